@@ -1,0 +1,121 @@
+/* The link: the protocol between the server and `stoker-runner serve`, over any byte stream.
+ *
+ * The node first sends the line LINK_GREETING; whatever precedes it, such as a login banner, is skipped. All
+ * else is frames: a 4-byte payload length, a 4-byte channel, a 1-byte type and the payload.
+ *
+ * The server opens a channel with a request and the node closes it with an end. In between, either side may
+ * send data while it has credit: it starts with LINK_WINDOW bytes, and one frame may overdraw. So a slow
+ * reader stalls its own channel only. Frames for a closed channel are dropped. */
+#pragma once
+
+#include "wire/buffer.h"
+
+#define LINK_GREETING_PREFIX "stoker-link "
+#define LINK_GREETING LINK_GREETING_PREFIX "1"
+
+enum {
+    FRAME_HEADER_SIZE = 9,
+    FRAME_PAYLOAD_LIMIT = 9 * 1024 * 1024, /* room for a plan */
+    LINK_CHUNK = 64 * 1024,
+    LINK_WINDOW = 4 * LINK_CHUNK,
+};
+
+typedef enum FrameType {
+    FRAME_REQUEST = 1, /* a message with RequestField */
+    FRAME_DATA = 2,    /* an empty one ends the server's input */
+    FRAME_CREDIT = 3,  /* a 4-byte count */
+    FRAME_END = 4,     /* a message with ReplyField */
+    FRAME_CANCEL = 5,
+} FrameType;
+
+typedef struct FrameHeader {
+    size_t size;
+    uint32_t channel;
+    FrameType type;
+} FrameHeader;
+
+typedef enum LinkOperation {
+    /* Describes the node. */
+    LINK_INSPECT = 1,
+    /* Replaces the file PATH with CONTENT, making its folders, if the disk has SPACE bytes free. */
+    LINK_WRITE = 2,
+    /* Starts a runner on the task folder PATH, and ends once the task is claimed. */
+    LINK_LAUNCH = 3,
+    /* Sends the task's whole records from OFFSET on; with FOLLOW, up to its end record. */
+    LINK_RECORDS = 4,
+    /* Ends when the task has no living runner; if it ever had one, TEXT says what became of it. */
+    LINK_OBSERVE = 5,
+    /* Makes the task's runner read its orders. */
+    LINK_WAKE = 6,
+    /* Claims the task for the server. ABANDONED is set unless a runner was first. */
+    LINK_ABANDON = 7,
+    /* Ends when nothing that the task started is left. */
+    LINK_RELEASE = 8,
+    /* Sends the task's STREAMs merged by time, a message with ChunkField in each frame: the last LINES of
+     * each, or all. With FOLLOW it goes on until the server ends its input. */
+    LINK_LOGS = 9,
+    /* Reads blob names, one a line, and sends back those that the folder PATH lacks. */
+    LINK_MISSING_BLOBS = 10,
+    /* Reads a bundle (wire/bundle.h) into the folder PATH. */
+    LINK_STORE_BLOBS = 11,
+    /* Sends a record with EntryField (wire/manifest.h) for all below PATH, less what is named in a SKIP and
+     * what is still as the manifest file MANIFEST has it. */
+    LINK_LIST = 12,
+    /* Sends the regular file NAME below PATH, following no link on the way. */
+    LINK_READ = 13,
+    /* Removes from PATH what LINK_LIST leaves out, then empty folders; COUNT is the files that stay. */
+    LINK_PRUNE = 14,
+    /* Removes every PATH and all below it; SIZE is the bytes freed. */
+    LINK_REMOVE = 15,
+    /* Removes the unused entries of the cache folder PATH (docs/formats.md), giving COUNT and SIZE. */
+    LINK_COLLECT = 16,
+} LinkOperation;
+
+typedef enum RequestField {
+    REQUEST_OPERATION = 1,
+    REQUEST_PATH = 2,
+    REQUEST_CONTENT = 3,
+    REQUEST_SPACE = 4,
+    REQUEST_OFFSET = 5,
+    REQUEST_FOLLOW = 6,
+    REQUEST_STREAM = 7, /* repeated, with StreamField */
+    REQUEST_LINES = 8,
+    REQUEST_MANIFEST = 9,
+    REQUEST_SKIP = 10, /* repeated text */
+    REQUEST_NAME = 11,
+} RequestField;
+
+typedef enum StreamField {
+    STREAM_NAME = 1,
+    STREAM_OFFSET = 2,     /* resumes here, whatever REQUEST_LINES says */
+    STREAM_BACKGROUND = 3, /* a tail leaves out what is older than the lines shown of the other streams */
+} StreamField;
+
+typedef enum ChunkField {
+    CHUNK_STREAM = 1, /* its place among the request's streams */
+    CHUNK_OFFSET = 2,
+    CHUNK_CONTENT = 3,
+    CHUNK_LINE_CUT = 4, /* the tail begins inside a line that is too long to show whole */
+} ChunkField;
+
+typedef enum ReplyField {
+    REPLY_ERROR = 1, /* text; present if the request failed */
+    REPLY_ERRNO = 2,
+    REPLY_TEXT = 3,
+    REPLY_COUNT = 4,
+    REPLY_SIZE = 5,
+    REPLY_ABANDONED = 6,
+
+    NODE_HOST = 10,
+    NODE_BOOT_ID = 11,
+    NODE_MILLICORES = 12,
+    NODE_MEMORY = 13,
+    NODE_MEMORY_METHOD = 14, /* as in a running record */
+    NODE_CPU_METHOD = 15,
+    NODE_LIMITS_DETAIL = 16, /* text: where the cgroups go, or why there are none */
+    NODE_SURVIVES_LOGOUT = 17,
+    NODE_LOGOUT = 18,
+} ReplyField;
+
+void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);
+FrameHeader frame_header_decode(const uint8_t data[FRAME_HEADER_SIZE]);

@@ -1,0 +1,70 @@
+/* A plan: all that a runner is to do for one task, as a message (wire/message.h).
+ *
+ * The runner makes the folders, runs the steps one after another, then runs the processes together. The task
+ * succeeds when every process has exited 0; the first that does not ends the others. */
+#pragma once
+
+enum {
+    PLAN_FORMAT = 1,
+    PLAN_SIZE_LIMIT = 8 * 1024 * 1024,
+};
+
+/* Every process of a task carries the attempt's token, by which it is found if the runner dies. */
+#define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
+
+typedef enum PlanField {
+    PLAN_VERSION = 1,
+    PLAN_TOKEN = 2,
+    PLAN_FOLDER = 3,         /* repeated text: made before anything runs */
+    PLAN_SCRATCH_PARENT = 4, /* text: the scratch folder is made in here */
+    PLAN_WORKDIR = 5,
+    PLAN_VARIABLE = 6,   /* repeated value, "NAME=text"; of two with one name the later wins */
+    PLAN_STEP = 7,       /* repeated, with StepField */
+    PLAN_PROCESS = 8,    /* repeated, with ProcessField */
+    PLAN_MILLICORES = 9, /* limits on the processes, not on the steps; absent means none */
+    PLAN_MEMORY = 10,    /* bytes */
+    PLAN_TIMEOUT = 11,   /* milliseconds from the runner's start */
+    PLAN_GRACE = 12,     /* milliseconds from TERM to KILL */
+    PLAN_LOG_LIMIT = 13, /* bytes, over all streams */
+    PLAN_UMASK = 14,
+    PLAN_OPEN_FILES = 15, /* the soft limit on descriptors */
+} PlanField;
+
+/* A value is a message whose fields, in order, are joined into one string. */
+typedef enum ValuePart {
+    VALUE_LITERAL = 1,
+    VALUE_HOST = 2,    /* this node's name */
+    VALUE_SCRATCH = 3, /* the scratch folder */
+    VALUE_SHELL = 4,   /* bash if this node has it, else sh */
+} ValuePart;
+
+typedef enum StepKind {
+    STEP_UNPACK = 1,  /* lays out the package STEP_PACKAGE from STEP_BLOBS at STEP_PATH, unless it is there */
+    STEP_WRITE = 2,   /* writes STEP_CONTENT to STEP_PATH */
+    STEP_COMMAND = 3, /* runs STEP_ARGUMENT in the working folder */
+} StepKind;
+
+typedef enum StepField {
+    STEP_KIND = 1,
+    STEP_TITLE = 2, /* text, as in "unpacking the package"; a step without one is not announced */
+    STEP_PATH = 3,
+    STEP_PACKAGE = 4,
+    STEP_BLOBS = 5,
+    STEP_CONTENT = 6,
+    STEP_ARGUMENT = 7, /* repeated value */
+} StepField;
+
+typedef enum ProcessField {
+    PROCESS_ARGUMENT = 1,   /* repeated value */
+    PROCESS_VARIABLE = 2,   /* repeated value, applied after the plan's */
+    PROCESS_LOG_PREFIX = 3, /* text, put before the names of its two log files */
+    /* Text, on the first process only: the title of a set-up phase that this process begins with. It gets
+     * the two descriptors below. It ends the phase by writing a line to the gate, and goes on when it has
+     * read one back. Limits apply, and the other processes start, at that moment. */
+    PROCESS_SETUP_TITLE = 4,
+} ProcessField;
+
+enum {
+    PROCESS_SETUP_OUTPUT_DESCRIPTOR = 8,
+    PROCESS_GATE_DESCRIPTOR = 9,
+};

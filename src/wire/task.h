@@ -1,0 +1,79 @@
+/* The task folder: the truth about one task. Each file in it has one writer.
+ *
+ *   plan          by the server (wire/plan.h); it exists only while something may be left to clean up
+ *   orders        by the server, replaced whole: a message with OrderField
+ *   records       by the runner (wire/record.h), with RecordField. Creating this file is the claim on the
+ *                 task. An empty one is the server's claim: the task never started and never will.
+ *   STREAM        by the runner: raw output, created with the first byte
+ *   STREAM.index  by the runner: pairs of 8-byte numbers (time, offset), both rising; the bytes from that
+ *                 offset on arrived at that time, to within LOG_INDEX_INTERVAL
+ *
+ * Times are microseconds since 1970. */
+#pragma once
+
+#define TASK_PLAN_FILE "plan"
+#define TASK_ORDERS_FILE "orders"
+#define TASK_RECORDS_FILE "records"
+
+#define LOG_STDOUT "stdout"
+#define LOG_STDERR "stderr"
+#define LOG_SETUP "setup"
+#define LOG_NOTES "notes"
+#define LOG_INDEX_SUFFIX ".index"
+
+enum {
+    TASK_FORMAT = 1,
+    LOG_INDEX_ENTRY_SIZE = 16,
+    LOG_INDEX_INTERVAL = 250 * 1000,
+};
+
+/* Orders state all that the server wants now, so giving them twice is harmless. */
+typedef enum OrderField {
+    ORDER_STOP = 1,
+    ORDER_KILL = 2,    /* stop without grace */
+    ORDER_TIMEOUT = 3, /* replaces the plan's; 0 means none */
+} OrderField;
+
+typedef enum RecordKind {
+    RECORD_CLAIM = 1,
+    RECORD_STEP = 2,
+    RECORD_RUNNING = 3,
+    RECORD_NOTICE = 4,
+    RECORD_STOPPING = 5,
+    RECORD_END = 6, /* written once no process is left */
+} RecordKind;
+
+typedef enum RecordField {
+    RECORD_KIND = 1,
+    RECORD_TIME = 2,
+    RECORD_TEXT = 3,
+    RECORD_PID = 4, /* in a claim the runner's, in a running record the first process's */
+
+    CLAIM_VERSION = 10,
+    CLAIM_START_TICKS = 11, /* with the pid and the boot id, identifies the runner */
+    CLAIM_BOOT_ID = 12,
+    CLAIM_HOST = 13,
+    CLAIM_CGROUP = 14, /* repeated text: cgroups that the runner may create */
+
+    RUNNING_MEMORY_METHOD = 20, /* text: "cgroup v2", "cgroup v1" or "sampling" */
+    RUNNING_CPU_METHOD = 21,
+    RUNNING_LOGOUT = 22, /* text: what a logout does to this task */
+
+    END_REASON = 30,
+    END_EXIT_CODE = 31, /* of the deciding process; absent if none ran, or if it died of END_SIGNAL */
+    END_SIGNAL = 32,
+    END_MEMORY_KILLS = 33, /* how many processes were killed for lack of memory */
+    END_CPU_TIME = 34,     /* microseconds */
+    END_PEAK_MEMORY = 35,
+    END_LOST_LOG_BYTES = 36,
+} RecordField;
+
+/* Whichever happened first. */
+typedef enum EndReason {
+    END_EXITED = 1,
+    END_START_FAILED = 2,
+    END_SETUP_FAILED = 3,
+    END_TIMED_OUT = 4,
+    END_STOPPED = 5,
+    END_TERMINATED = 6, /* the runner got TERM from outside, as at a shutdown */
+} EndReason;
