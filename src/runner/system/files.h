@@ -1,0 +1,44 @@
+/* Paths, descriptors, files and folders. Every descriptor opened here is closed on exec. */
+#pragma once
+
+#include <dirent.h>
+#include <sys/types.h>
+
+#include "runner/system/failure.h"
+#include "wire/buffer.h"
+
+/* Released at the end of their scope. Initialise a descriptor to -1 and a pointer to NULL. */
+#define AUTO_FREE __attribute__((cleanup(memory_clear)))
+#define AUTO_CLOSE __attribute__((cleanup(descriptor_clear)))
+#define AUTO_FOLDER __attribute__((cleanup(folder_clear)))
+
+/* Each releases what its argument points to, if anything, and resets it. They keep errno. */
+void memory_clear(void *pointer_address);
+void descriptor_clear(int *descriptor);
+void folder_clear(DIR **folder);
+/* Returns the descriptor and leaves -1 in its place. */
+int descriptor_take(int *descriptor);
+
+/* The caller frees these. */
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *path_join(const char *folder, const char *name) __attribute__((returns_nonnull));
+
+/* Appends the whole file to `contents`; one of more than `limit` bytes fails with EFBIG. */
+bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure);
+/* For a blocking descriptor. On failure errno is set, and a part may have been written. */
+bool write_all(int descriptor, Bytes bytes);
+/* Readers see the old contents or the new, never a part. Nothing is synced. */
+bool replace_file(const char *path, Bytes contents, mode_t mode, Failure *failure);
+
+/* Makes the folder and those above it that are missing, all with `mode` less the umask. */
+bool make_folders(const char *path, mode_t mode, Failure *failure);
+/* Opens `name` below the descriptor `parent` (or AT_FDCWD), unless it is a link. NULL sets errno. */
+DIR *folder_open(int parent, const char *name);
+/* The next entry other than "." and "..", or NULL. */
+struct dirent *folder_next(DIR *folder);
+/* Removes a file, a link, or a folder and all below it, read-only or not, following no link. What is already
+ * gone is no failure. Adds the sizes of the removed files to `freed`, which may be NULL. After a failure it
+ * has still removed all that it could. */
+bool remove_tree(const char *path, int64_t *freed, Failure *failure);
+
+void close_descriptors_from(int first);

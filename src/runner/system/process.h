@@ -1,0 +1,43 @@
+/* This node's identity and its processes, as /proc shows them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "wire/buffer.h"
+
+/* All zeros is an empty list. The functions that find processes append to one. */
+typedef struct ProcessList {
+    pid_t *pids;
+    size_t count;
+} ProcessList;
+
+#define AUTO_PROCESS_LIST __attribute__((cleanup(process_list_clear))) ProcessList
+
+typedef struct ProcessStatus {
+    bool alive; /* false for a zombie with no thread left */
+    pid_t parent;
+    int64_t start_ticks;
+    int64_t cpu_time; /* microseconds, with that of the children it has reaped */
+} ProcessStatus;
+
+/* Each is read once and kept; "" if the system does not say. */
+const char *boot_id(void);
+const char *host_name(void);
+
+/* False if there is no such process. */
+bool process_read_status(pid_t pid, ProcessStatus *ret_status);
+/* True if the process that started at `start_ticks` still has this pid, and is no zombie. */
+bool process_is_alive(pid_t pid, int64_t start_ticks);
+
+/* Finds all below `ancestor`, zombies too, parents before their children. Like every search here it is a
+ * snapshot, which misses a process that forks meanwhile: to kill them all, repeat until none is found. */
+void process_find_descendants(pid_t ancestor, ProcessList *found);
+/* Finds the living processes whose environment holds `entry` ("NAME=value") and their living descendants,
+ * never the caller. */
+void process_find_by_environment(const char *entry, ProcessList *found);
+
+void process_list_add(ProcessList *list, pid_t pid);
+/* Adds the pids in a file of decimal numbers. False if it cannot be read. */
+bool process_list_read(ProcessList *list, const char *path);
+void process_list_signal(const ProcessList *list, int signal_number);
+void process_list_clear(ProcessList *list);
