@@ -1,0 +1,222 @@
+#include "runner/system/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Newer than some libcs, and the same on every architecture. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+enum {
+    READ_STEP = 2048,
+    /* Each level of a tree that is being removed holds a descriptor. */
+    REMOVAL_DEPTH_LIMIT = 900,
+};
+
+void memory_clear(void *pointer_address)
+{
+    int saved = errno;
+    void *pointer = NULL;
+    memcpy(&pointer, pointer_address, sizeof pointer);
+    free(pointer);
+    pointer = NULL;
+    memcpy(pointer_address, &pointer, sizeof pointer);
+    errno = saved;
+}
+
+void descriptor_clear(int *descriptor)
+{
+    int saved = errno;
+    if (*descriptor >= 0)
+        (void)close(descriptor_take(descriptor));
+    errno = saved;
+}
+
+void folder_clear(DIR **folder)
+{
+    int saved = errno;
+    if (*folder)
+        (void)closedir(*folder);
+    *folder = NULL;
+    errno = saved;
+}
+
+int descriptor_take(int *descriptor)
+{
+    int taken = *descriptor;
+    *descriptor = -1;
+    return taken;
+}
+
+char *text_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        abort();
+    return text;
+}
+
+char *path_join(const char *folder, const char *name)
+{
+    return text_format("%s/%s", folder, name);
+}
+
+bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return fail(failure, errno, "cannot open %s", path);
+    for (size_t total = 0; total <= limit;) {
+        size_t room = READ_STEP + total;
+        ssize_t count = read(file, buffer_reserve(contents, room), room);
+        if (count == 0)
+            return true;
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            return fail(failure, errno, "cannot read %s", path);
+        buffer_commit(contents, (size_t)count);
+        total += (size_t)count;
+    }
+    return fail(failure, EFBIG, "%s holds more than %zu bytes", path, limit);
+}
+
+bool write_all(int descriptor, Bytes bytes)
+{
+    while (bytes.size > 0) {
+        ssize_t count = write(descriptor, bytes.data, bytes.size);
+        if (count < 0 && errno != EINTR)
+            return false;
+        if (count > 0)
+            bytes = bytes_after(bytes, (size_t)count);
+    }
+    return true;
+}
+
+bool replace_file(const char *path, Bytes contents, mode_t mode, Failure *failure)
+{
+    AUTO_FREE char *temporary = text_format("%s.%d.new", path, (int)getpid());
+    AUTO_CLOSE int file = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
+    /* NFS reports a full disk at close. */
+    if (file >= 0 && write_all(file, contents) && close(descriptor_take(&file)) == 0 &&
+        rename(temporary, path) == 0)
+        return true;
+    int code = errno;
+    (void)unlink(temporary);
+    return fail(failure, code, "cannot write %s", path);
+}
+
+static bool make_folder(const char *path, mode_t mode)
+{
+    if (mkdir(path, mode) == 0)
+        return true;
+    int code = errno;
+    struct stat status;
+    if (code != ENOENT && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    errno = code;
+    return false;
+}
+
+bool make_folders(const char *path, mode_t mode, Failure *failure)
+{
+    if (make_folder(path, mode))
+        return true;
+    const char *slash = strrchr(path, '/');
+    if (errno == ENOENT && slash && slash != path) {
+        AUTO_FREE char *parent = text_format("%.*s", (int)(slash - path), path);
+        if (!make_folders(parent, mode, failure))
+            return false;
+        if (make_folder(path, mode))
+            return true;
+    }
+    return fail(failure, errno, "cannot make the folder %s", path);
+}
+
+DIR *folder_open(int parent, const char *name)
+{
+    AUTO_CLOSE int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (folder)
+        (void)descriptor_take(&descriptor);
+    return folder;
+}
+
+struct dirent *folder_next(DIR *folder)
+{
+    struct dirent *entry = readdir(folder);
+    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+        entry = readdir(folder);
+    return entry;
+}
+
+/* These two return 0, or the first errno value that they met. */
+static int remove_entry(int parent, const char *name, int depth, int64_t *freed);
+
+static int empty_folder(int parent, const char *name, int depth, int64_t *freed)
+{
+    if (depth > REMOVAL_DEPTH_LIMIT)
+        return ENAMETOOLONG;
+    AUTO_FOLDER DIR *folder = folder_open(parent, name);
+    if (!folder)
+        return errno;
+    int first_code = 0;
+    for (struct dirent *entry; (entry = folder_next(folder));) {
+        int code = remove_entry(dirfd(folder), entry->d_name, depth + 1, freed);
+        if (first_code == 0 && code != ENOENT)
+            first_code = code;
+    }
+    return first_code;
+}
+
+static int remove_entry(int parent, const char *name, int depth, int64_t *freed)
+{
+    struct stat status;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno;
+    if (!S_ISDIR(status.st_mode)) {
+        if (unlinkat(parent, name, 0) != 0)
+            return errno;
+        *freed += S_ISREG(status.st_mode) ? status.st_size : 0;
+        return 0;
+    }
+    if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
+        return 0;
+    if ((status.st_mode & S_IRWXU) != S_IRWXU)
+        (void)fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    int code = empty_folder(parent, name, depth, freed);
+    if (code != 0)
+        return code;
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0 ? 0 : errno;
+}
+
+bool remove_tree(const char *path, int64_t *freed, Failure *failure)
+{
+    int64_t uncounted = 0;
+    int code = remove_entry(AT_FDCWD, path, 0, freed ? freed : &uncounted);
+    return code == 0 || code == ENOENT || fail(failure, code, "cannot remove %s", path);
+}
+
+void close_descriptors_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    AUTO_FOLDER DIR *folder = folder_open(AT_FDCWD, "/proc/self/fd");
+    for (struct dirent *entry; folder && (entry = folder_next(folder));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor >= first && descriptor != dirfd(folder))
+            (void)close(descriptor);
+    }
+}
