@@ -1,0 +1,12 @@
+# embed_files(NAME FILE...) writes NAME.c in the build folder, defining the array NAME of base/embedded.h.
+function(embed_files name)
+    set(source "#include \"base/embedded.h\"\n\nconst EmbeddedFile ${name}[] = {\n")
+    foreach(path ${ARGN})
+        get_filename_component(file_name ${path} NAME)
+        file(READ ${path} digits HEX)
+        string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${digits}")
+        string(APPEND source "    {\"${file_name}\", \"${escaped}\"},\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/${name}.c CONTENT "${source}    {0, 0},\n};\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+endfunction()

@@ -1,0 +1,10 @@
+/* Text files that the build puts into the program (cmake/embed.cmake). A NULL name ends an array. */
+#pragma once
+
+typedef struct EmbeddedFile {
+    const char *name;
+    const char *text;
+} EmbeddedFile;
+
+/* src/python: the installer that plans carry to a node. */
+extern const EmbeddedFile python_files[];

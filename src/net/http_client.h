@@ -1,0 +1,25 @@
+/* A blocking HTTP/1.1 client for commands. A connection that fails or ends early is ERROR_UNREACHABLE. */
+#pragma once
+
+#include "base/error.h"
+#include "wire/buffer.h"
+
+typedef struct HttpClient HttpClient;
+
+/* Takes over a connected socket. Requests go one after another on it. */
+HttpClient *http_client_new(int socket);
+void http_client_free(HttpClient *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpClient, http_client_free)
+
+/* `target` is already percent-encoded. `content_type` is NULL if there is no body. */
+bool http_client_send(HttpClient *client, const char *method, const char *target, const char *content_type,
+                      Bytes body, GError **error);
+/* The same with a chunked body; an empty piece ends it. */
+bool http_client_send_begin(HttpClient *client, const char *method, const char *target,
+                            const char *content_type, GError **error);
+bool http_client_send_piece(HttpClient *client, Bytes piece, GError **error);
+
+/* Also works after a failed send, if the server answered before it had read everything. */
+bool http_client_receive_head(HttpClient *client, int *ret_status, GError **error);
+/* The next piece of the body as soon as there is one, valid until the next call; empty at the end. */
+bool http_client_receive_piece(HttpClient *client, Bytes *ret_piece, GError **error);

@@ -1,0 +1,47 @@
+/* An HTTP/1.1 server on the event loop, with keep-alive, streaming both ways, and limits on sizes and time.
+ *
+ * A request lives from its head until its response is complete or its client goes away; then its lifetime
+ * ends. So after http_respond(), http_respond_end() or http_abort(), touch neither the request nor what its
+ * lifetime owns. Callbacks always come from the loop, never from inside one of these calls. */
+#pragma once
+
+#include "base/error.h"
+#include "loop/lifetime.h"
+#include "wire/buffer.h"
+
+typedef struct HttpServer HttpServer;
+typedef struct HttpRequest HttpRequest;
+
+/* Called when a request's head has arrived. A body that the handler does not ask for is discarded. */
+typedef void (*HttpHandler)(void *data, HttpRequest *request);
+typedef void (*HttpBodyCallback)(void *data, Bytes body, bool last);
+
+/* Takes over a listening unix socket. Peers of another user are turned away. */
+HttpServer *http_server_new(int listener, HttpHandler handler, void *data);
+/* Closes the listener and every connection, after one try at sending what is waiting. */
+void http_server_free(HttpServer *server);
+
+Lifetime *http_request_lifetime(const HttpRequest *request);
+const char *http_request_method(const HttpRequest *request);
+/* The path's segments, percent-decoded, then NULL. */
+const char *const *http_request_path(const HttpRequest *request);
+/* The decoded value of the `index`th query parameter of that name ("" if it has none), or NULL. */
+const char *http_request_query(const HttpRequest *request, const char *name, size_t index);
+const char *http_request_header(const HttpRequest *request, const char *name);
+
+/* Calls back once with the whole body. One over `limit` is answered with 413 instead. */
+void http_request_read_body(HttpRequest *request, size_t limit, HttpBodyCallback callback, void *data);
+/* Calls back once with the next piece of the body, of up to 1 MiB, valid during the call. Ask again for more.
+ */
+void http_request_read_piece(HttpRequest *request, HttpBodyCallback callback, void *data);
+
+void http_respond(HttpRequest *request, int status, const char *content_type, Bytes body);
+/* A chunked response. */
+void http_respond_begin(HttpRequest *request, int status, const char *content_type);
+/* Always takes the bytes. False means that the client is behind: wait for http_respond_when_drained(). */
+bool http_respond_write(HttpRequest *request, Bytes bytes);
+/* Calls back once, when what was written has been sent. A later call replaces an earlier one. */
+void http_respond_when_drained(HttpRequest *request, Callback callback, void *data);
+void http_respond_end(HttpRequest *request);
+/* Drops the connection, so that the client knows that the response is not whole. */
+void http_abort(HttpRequest *request);

@@ -1,0 +1,30 @@
+/* The configuration file. Strings are NULL and numbers SPEC_UNSET where neither it nor a default gives one.
+ */
+#pragma once
+
+#include "spec/job_spec.h"
+
+typedef struct CloudConfig {
+    char *name;
+    char *type;
+    int64_t millicores; /* `cpus`: what Stoker may hand out */
+    int64_t memory;
+    char *cgroup;  /* a path, or "none" */
+    char *root;    /* where jobs' folders and caches go; absolute */
+    char *scratch; /* default /tmp */
+    char *setup;
+    char **env; /* never NULL */
+} CloudConfig;
+
+typedef struct Config {
+    char *default_cloud;   /* default "local"; names one of `clouds` */
+    GPtrArray *clouds;     /* of CloudConfig; the first is `local` */
+    int64_t log_limit;     /* `logs.limit`, default 10G */
+    int64_t package_size;  /* `packages.max_size`, default 2G */
+    int64_t package_files; /* `packages.max_files`, default 100000 */
+} Config;
+
+/* A missing or empty file gives the defaults. */
+Config *config_load(const char *path, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

@@ -1,0 +1,56 @@
+/* A job as its user describes it. Files, flags and API requests are all documents, laid over one another. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/json.h"
+
+enum {
+    SPEC_UNSET = -1,
+};
+
+/* Strings are bytes (base/json.h) and NULL if unset; numbers are SPEC_UNSET unless said otherwise. */
+typedef struct JobSpec {
+    char *name;
+    char *cloud;
+    char *package; /* a path, or "none" */
+    char *workdir;
+    char *setup;
+    char *run;   /* shell code; a command is exactly one of run, argv and module */
+    char **argv; /* `run` given as a list */
+    char *module;
+    char **args;
+    char *python;
+    int64_t install; /* 0 or 1 */
+    char **env;      /* "NAME=value", no name twice; never NULL */
+    int64_t millicores;
+    int64_t memory;
+    int64_t timeout; /* milliseconds; 0 for `none` */
+    int64_t grace;
+    int64_t priority; /* 0 by default */
+} JobSpec;
+
+JobSpec *job_spec_new(void);
+void job_spec_free(JobSpec *spec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobSpec, job_spec_free)
+
+/* Lays a job file ("-" is standard input) over the spec. Its paths become absolute, from the file's folder.
+ */
+bool job_spec_read_file(JobSpec *spec, const char *path, GError **error);
+/* Lays a JSON object with a job file's keys over the spec; errors begin with `source`, such as "--memory".
+ * A command replaces the earlier one, `package` and `workdir` replace each other, and `env` merges. */
+bool job_spec_read_json(JobSpec *spec, const json_t *object, const char *source, GError **error);
+/* Checks the finished spec as a whole. */
+bool job_spec_check(const JobSpec *spec, GError **error);
+
+/* What is set, in a form that job_spec_read_json() reads back to an equal spec. */
+json_t *job_spec_to_json(const JobSpec *spec);
+/* The same as a job file. */
+char *job_spec_to_yaml(const JobSpec *spec);
+/* The command on one printable line of at most 200 characters, for lists. */
+char *job_spec_describe_command(const JobSpec *spec);
+/* A valid name made from the command: "train" for `python train.py`. */
+char *job_spec_default_name(const JobSpec *spec);
+/* "NAME-NUMBER", with the name cut if need be so that the result is valid. */
+char *job_name_with_suffix(const char *name, int64_t number);

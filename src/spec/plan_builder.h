@@ -1,0 +1,34 @@
+/* From a job to the plan (wire/plan.h) that its runner follows. Pure. */
+#pragma once
+
+#include "spec/config.h"
+#include "wire/buffer.h"
+
+/* Paths are absolute, on the node. */
+typedef struct PlanInput {
+    const JobSpec *spec;
+    const CloudConfig *cloud;
+    int64_t job_id;
+    const char *job_name;
+    int64_t attempt;
+    const char *token;
+    int64_t timeout; /* the job's present one, or 0 */
+    int64_t log_limit;
+
+    const char *const *inherited; /* the submitter's "NAME=value" entries */
+    int64_t umask;                /* or SPEC_UNSET */
+    int64_t open_files;           /* or SPEC_UNSET */
+
+    const char *task_folder;
+    const char *workdir; /* with a package, where its copy goes */
+    const char *output;
+    const char *package; /* a manifest's hash, or NULL */
+    const char *blobs;
+    const char *python_layer;
+    const char *python_cache;
+} PlanInput;
+
+void plan_build(const PlanInput *input, Buffer *plan);
+/* For a dry run: {"workdir", "steps": [text], "command": [argument], "env": {}, "limits": {}}. Build the plan
+ * without the inherited variables, which are never shown. */
+json_t *plan_describe(Bytes plan);
