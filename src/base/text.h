@@ -12,3 +12,12 @@ char *text_escape(const char *text);
 char *text_join_arguments(const char *const *arguments);
 /* The closest of the NULL-terminated candidates, or NULL if none is close. */
 const char *text_nearest(const char *word, const char *const *candidates);
+/* The text escaped and, if it then has more than `limit` characters, cut to that many with "..." last. */
+char *text_shorten(const char *text, size_t limit);
+/* The same, at a length that suits a quotation in a message. */
+char *text_excerpt(const char *text);
+/* One word that a POSIX shell reads back as exactly these bytes. */
+char *text_quote(const char *word);
+/* The words of a text by the shell's rules for quotes and backslashes, with no expansion and no comments.
+ * NULL if a quote is not closed. */
+char **text_split_arguments(const char *text);
