@@ -1,0 +1,71 @@
+"""Fixtures and options for the tests that drive the real binary: $STOKER_BIN, else build/bin/stoker.
+
+A test marked `extended` needs more than a plain machine, and is deselected unless --all is given. The marker
+names what it needs, as in `@pytest.mark.extended("root")`. Under --all a test whose need is not met is
+deselected too, with a line that says so, except in CI ($CI is set), where it fails.
+"""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BINARY, Stoker  # noqa: E402
+
+NEEDS = {
+    "root": lambda: os.geteuid() == 0,
+    "uv": lambda: os.access(os.environ.get("STOKER_TEST_UV", ""), os.X_OK),
+    "old-python": lambda: os.access(os.environ.get("STOKER_TEST_OLD_PYTHON", ""), os.X_OK),
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked `extended`")
+    parser.addoption("--long", action="store_true", help="lengthen the crash test")
+
+
+def pytest_report_header(config):
+    lines = [f"binary: {BINARY}"]
+    if config.getoption("--all"):
+        lines += [f"not available to extended tests: {need}" for need, is_met in NEEDS.items() if not is_met()]
+    return lines
+
+
+def unmet_needs(item):
+    return [need for marker in item.iter_markers("extended") for need in marker.args if not NEEDS[need]()]
+
+
+def is_selected(item):
+    if not item.get_closest_marker("extended"):
+        return True
+    return item.config.getoption("--all") and bool(os.environ.get("CI") or not unmet_needs(item))
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not is_selected(item)])
+    items[:] = filter(is_selected, items)
+
+
+def pytest_runtest_setup(item):
+    if missing := unmet_needs(item):
+        pytest.fail(f"CI must provide: {', '.join(missing)}", pytrace=False)
+
+
+@pytest.fixture
+def make_stoker(tmp_path):
+    """Makes homes, taking the options of Stoker(). Commands run in `tmp_path`."""
+    with ExitStack() as cleanups:
+
+        def make(**options):
+            made = Stoker(tmp_path, **options)
+            cleanups.callback(made.close)
+            return made
+
+        yield make
+
+
+@pytest.fixture
+def stoker(make_stoker):
+    return make_stoker()

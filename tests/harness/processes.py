@@ -1,0 +1,60 @@
+"""Processes, as /proc shows them. A zombie counts as gone, since a container's init may never reap it."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from harness.waiting import wait_until
+
+
+def _read(pid, name):
+    try:
+        return Path(f"/proc/{pid}/{name}").read_bytes()
+    except OSError:
+        return b""
+
+
+def _status_fields(pid):
+    return _read(pid, "stat").rpartition(b")")[2].split()
+
+
+def _all():
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def is_alive(pid):
+    fields = _status_fields(pid)
+    # A process whose first thread is a zombie holds its files until its other threads have ended.
+    return bool(fields) and (fields[0] not in (b"Z", b"X") or int(fields[17]) > 1)
+
+
+def parent_of(pid):
+    fields = _status_fields(pid)
+    return int(fields[1]) if fields else None
+
+
+def children_of(pid):
+    return [child for child in _all() if parent_of(child) == pid and is_alive(child)]
+
+
+def arguments_of(pid):
+    return [os.fsdecode(argument) for argument in _read(pid, "cmdline").split(b"\0")[:-1]]
+
+
+def mentioning(path):
+    """The processes that have this path in their arguments or their environment."""
+    text = os.fsencode(path)
+    return [pid for pid in _all() if text in _read(pid, "cmdline") or text in _read(pid, "environ")]
+
+
+def wait_until_gone(*pids):
+    wait_until(lambda: not any(map(is_alive, pids)), f"the end of processes {pids}")
+
+
+def kill(*pids):
+    """Sends KILL, and returns once the processes are gone."""
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_until_gone(*pids)
