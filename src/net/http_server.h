@@ -16,8 +16,12 @@ typedef struct HttpRequest HttpRequest;
 typedef void (*HttpHandler)(void *data, HttpRequest *request);
 typedef void (*HttpBodyCallback)(void *data, Bytes body, bool last);
 
-/* Takes over a listening unix socket. Peers of another user are turned away. */
+/* Takes over a listening unix socket. Peers of another user are turned away. The process must ignore
+ * SIGPIPE. */
 HttpServer *http_server_new(int listener, HttpHandler handler, void *data);
+/* How long a head may take in all (30 s at first), and how long a wanted body may stall (120 s). An idle
+ * connection and a response have no limit. */
+void http_server_set_time_limits(HttpServer *server, int64_t head_milliseconds, int64_t body_milliseconds);
 /* Closes the listener and every connection, after one try at sending what is waiting. */
 void http_server_free(HttpServer *server);
 
