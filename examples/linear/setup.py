@@ -1,0 +1,5 @@
+"""Declares the project, so that Stoker installs it into the job's layer."""
+
+from setuptools import setup
+
+setup(name="linear", version="1.0", packages=["trainer"])
