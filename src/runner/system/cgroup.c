@@ -152,22 +152,10 @@ static Buffer read_control(Cgroup group, const char *v1_file, const char *v2_fil
     return contents;
 }
 
-/* The number on the line "KEY NUMBER", or 0. */
-static int64_t find_number(const Buffer *contents, const char *key)
-{
-    size_t length = strlen(key);
-    for (const char *line = buffer_text(contents); *line; line += strspn(line, "\n")) {
-        if (strncmp(line, key, length) == 0 && line[length] == ' ')
-            return strtoll(line + length, NULL, 10);
-        line += strcspn(line, "\n");
-    }
-    return 0;
-}
-
 int64_t cgroup_count_memory_kills(Cgroup group)
 {
     AUTO_BUFFER events = read_control(group, "memory.oom_control", "memory.events");
-    return find_number(&events, "oom_kill");
+    return find_counter(&events, "oom_kill");
 }
 
 CgroupUsage cgroup_read_usage(Cgroup group)
@@ -176,8 +164,8 @@ CgroupUsage cgroup_read_usage(Cgroup group)
     AUTO_BUFFER counters = read_control(group, "memory.stat", "memory.stat");
     bool is_v1 = group.version == CGROUP_V1;
     /* Both versions count shared memory as cache, though it cannot be dropped. */
-    int64_t cache = find_number(&counters, is_v1 ? "total_cache" : "file");
-    int64_t shared = find_number(&counters, is_v1 ? "total_shmem" : "shmem");
+    int64_t cache = find_counter(&counters, is_v1 ? "total_cache" : "file");
+    int64_t shared = find_counter(&counters, is_v1 ? "total_shmem" : "shmem");
     return (CgroupUsage){
         .peak = strtoll(buffer_text(&peak), NULL, 10),
         .file_cache = cache - shared,

@@ -1,5 +1,6 @@
 #include "runner/system/files.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -93,6 +94,17 @@ bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failur
     return fail(failure, EFBIG, "%s holds more than %zu bytes", path, limit);
 }
 
+int64_t find_counter(const Buffer *contents, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *line = buffer_text(contents); *line; line += strspn(line, "\n")) {
+        if (strncmp(line, key, length) == 0 && isblank((unsigned char)line[length]))
+            return strtoll(line + length, NULL, 10);
+        line += strcspn(line, "\n");
+    }
+    return 0;
+}
+
 bool write_all(int descriptor, Bytes bytes)
 {
     while (bytes.size > 0) {
@@ -134,15 +146,18 @@ bool make_folders(const char *path, mode_t mode, Failure *failure)
 {
     if (make_folder(path, mode))
         return true;
+    if (errno == ENOENT && !make_parent_folders(path, mode, failure))
+        return false;
+    return make_folder(path, mode) || fail(failure, errno, "cannot make the folder %s", path);
+}
+
+bool make_parent_folders(const char *path, mode_t mode, Failure *failure)
+{
     const char *slash = strrchr(path, '/');
-    if (errno == ENOENT && slash && slash != path) {
-        AUTO_FREE char *parent = text_format("%.*s", (int)(slash - path), path);
-        if (!make_folders(parent, mode, failure))
-            return false;
-        if (make_folder(path, mode))
-            return true;
-    }
-    return fail(failure, errno, "cannot make the folder %s", path);
+    if (!slash || slash == path)
+        return true;
+    AUTO_FREE char *parent = text_format("%.*s", (int)(slash - path), path);
+    return make_folders(parent, mode, failure);
 }
 
 DIR *folder_open(int parent, const char *name)

@@ -25,6 +25,8 @@ char *path_join(const char *folder, const char *name) __attribute__((returns_non
 
 /* Appends the whole file to `contents`; one of more than `limit` bytes fails with EFBIG. */
 bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure);
+/* The number on the line "KEY NUMBER", as the kernel lists counters; 0 if there is none. */
+int64_t find_counter(const Buffer *contents, const char *key);
 /* For a blocking descriptor. On failure errno is set, and a part may have been written. */
 bool write_all(int descriptor, Bytes bytes);
 /* Readers see the old contents or the new, never a part. Nothing is synced. */
@@ -32,6 +34,8 @@ bool replace_file(const char *path, Bytes contents, mode_t mode, Failure *failur
 
 /* Makes the folder and those above it that are missing, all with `mode` less the umask. */
 bool make_folders(const char *path, mode_t mode, Failure *failure);
+/* The same for the folder that is to hold `path`. */
+bool make_parent_folders(const char *path, mode_t mode, Failure *failure);
 /* Opens `name` below the descriptor `parent` (or AT_FDCWD), unless it is a link. NULL sets errno. */
 DIR *folder_open(int parent, const char *name);
 /* The next entry other than "." and "..", or NULL. */

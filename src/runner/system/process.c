@@ -89,14 +89,6 @@ bool process_is_alive(pid_t pid, int64_t start_ticks)
     return process_read_status(pid, &status) && status.alive && status.start_ticks == start_ticks;
 }
 
-static bool process_list_holds(const ProcessList *list, pid_t pid)
-{
-    for (size_t index = 0; index < list->count; index++)
-        if (list->pids[index] == pid)
-            return true;
-    return false;
-}
-
 static void census_clear(Census *census)
 {
     process_list_clear(&census->processes);
@@ -183,6 +175,14 @@ void process_list_add(ProcessList *list, pid_t pid)
     if ((list->count & (list->count - 1)) == 0)
         list->pids = checked_realloc(list->pids, (2 * list->count + 1) * sizeof pid);
     list->pids[list->count++] = pid;
+}
+
+bool process_list_holds(const ProcessList *list, pid_t pid)
+{
+    for (size_t index = 0; index < list->count; index++)
+        if (list->pids[index] == pid)
+            return true;
+    return false;
 }
 
 bool process_list_read(ProcessList *list, const char *path)

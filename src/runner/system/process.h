@@ -37,6 +37,7 @@ void process_find_descendants(pid_t ancestor, ProcessList *found);
 void process_find_by_environment(const char *entry, ProcessList *found);
 
 void process_list_add(ProcessList *list, pid_t pid);
+bool process_list_holds(const ProcessList *list, pid_t pid);
 /* Adds the pids in a file of decimal numbers. False if it cannot be read. */
 bool process_list_read(ProcessList *list, const char *path);
 void process_list_signal(const ProcessList *list, int signal_number);

@@ -1,0 +1,60 @@
+# stoker-runner: a project of its own, so that it can be built with another compiler than the platform.
+cmake_minimum_required(VERSION 3.22)
+project(stoker-runner LANGUAGES C)
+
+option(STOKER_STATIC "Link the runner statically, so that it runs on any node" OFF)
+if(NOT STOKER_VERSION)
+    set(STOKER_VERSION unknown)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+    include(../../cmake/warnings.cmake)
+endif()
+
+add_executable(stoker-runner
+    main.c
+    serve/blobs.c
+    serve/channel.c
+    serve/controllers.c
+    serve/helper.c
+    serve/hierarchy.c
+    serve/log_search.c
+    serve/logs.c
+    serve/node.c
+    serve/operations.c
+    serve/records.c
+    serve/release.c
+    serve/serve.c
+    serve/storage.c
+    serve/survey.c
+    serve/systemd.c
+    serve/task_files.c
+    serve/tasks.c
+    serve/transport.c
+    serve/watch.c
+    system/cgroup.c
+    system/failure.c
+    system/files.c
+    system/loop.c
+    system/process.c
+    task/command.c
+    task/ending.c
+    task/execute.c
+    task/limits.c
+    task/logs.c
+    task/records.c
+    task/run.c
+    task/sampler.c
+    task/spawn.c
+    task/startup.c
+    task/unpack.c
+    ../wire/buffer.c
+    ../wire/bundle.c
+    ../wire/link.c
+    ../wire/manifest.c
+    ../wire/message.c
+    ../wire/record.c)
+target_include_directories(stoker-runner PRIVATE ..)
+target_compile_definitions(stoker-runner PRIVATE STOKER_VERSION="${STOKER_VERSION}")
+if(STOKER_STATIC)
+    target_link_options(stoker-runner PRIVATE -static)
+endif()

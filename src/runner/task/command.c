@@ -1,0 +1,143 @@
+#include "runner/task/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runner/system/process.h"
+#include "wire/message.h"
+#include "wire/plan.h"
+
+static const char *find_shell(void)
+{
+    static const char *const places[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
+    for (size_t index = 0; index < sizeof places / sizeof *places; index++)
+        if (access(places[index], X_OK) == 0)
+            return places[index];
+    return "/bin/sh";
+}
+
+static Bytes expand_part(unsigned kind, Bytes part, const char *scratch)
+{
+    switch (kind) {
+    case VALUE_LITERAL:
+        return (Bytes){part.data, strnlen((const char *)part.data, part.size)};
+    case VALUE_HOST:
+        return bytes_of_text(host_name());
+    case VALUE_SCRATCH:
+        return bytes_of_text(scratch);
+    case VALUE_SHELL:
+        return bytes_of_text(find_shell());
+    default:
+        return (Bytes){0};
+    }
+}
+
+static void add_values(Strings *strings, Bytes message, unsigned tag, const char *scratch)
+{
+    MESSAGE_FOREACH(value, message, tag) {
+        unsigned kind = 0;
+        for (Bytes rest = value, part; message_next(&rest, &kind, &part);) {
+            Bytes text = expand_part(kind, part, scratch);
+            buffer_append(&strings->storage, text.data, text.size);
+        }
+        buffer_append(&strings->storage, "", 1);
+    }
+}
+
+/* Sets the items, once the storage is whole, and returns their count. */
+static size_t list_items(Strings *strings)
+{
+    char *text = (char *)strings->storage.data;
+    size_t count = 0;
+    for (size_t offset = 0; offset < strings->storage.size; offset += strlen(text + offset) + 1)
+        count++;
+    strings->items = checked_realloc(NULL, (count + 1) * sizeof *strings->items);
+    for (size_t index = 0; index < count; index++, text += strlen(text) + 1)
+        strings->items[index] = text;
+    strings->items[count] = NULL;
+    return count;
+}
+
+static int compare_names(const char *left, const char *right)
+{
+    while (*left == *right && *left != '=' && *left != '\0') {
+        left++;
+        right++;
+    }
+    return *left - *right;
+}
+
+/* By name, then by place in the storage. */
+static int compare_variables(const void *left_item, const void *right_item)
+{
+    const char *left = *(char *const *)left_item;
+    const char *right = *(char *const *)right_item;
+    int order = compare_names(left, right);
+    return order != 0 ? order : (left > right) - (left < right);
+}
+
+static void keep_last_of_each_name(char **variables, size_t count)
+{
+    qsort(variables, count, sizeof *variables, compare_variables);
+    size_t kept = 0;
+    for (size_t index = 0; index < count; index++)
+        if (index + 1 == count || compare_names(variables[index], variables[index + 1]) != 0)
+            variables[kept++] = variables[index];
+    variables[kept] = NULL;
+}
+
+static Strings make_environment(Bytes plan, Bytes process, const char *scratch)
+{
+    Strings environment = {0};
+    add_values(&environment, plan, PLAN_VARIABLE, scratch);
+    add_values(&environment, process, PROCESS_VARIABLE, scratch);
+    const char *token = message_text(plan, PLAN_TOKEN);
+    buffer_append(&environment.storage, PLAN_TOKEN_VARIABLE "=", strlen(PLAN_TOKEN_VARIABLE "="));
+    buffer_append(&environment.storage, token, strlen(token) + 1);
+    size_t count = list_items(&environment);
+    keep_last_of_each_name(environment.items, count);
+    return environment;
+}
+
+static Strings make_arguments(Bytes message, unsigned tag, const char *scratch)
+{
+    Strings arguments = {0};
+    add_values(&arguments, message, tag, scratch);
+    (void)list_items(&arguments);
+    return arguments;
+}
+
+Command command_of_step(Bytes plan, Bytes step, const char *scratch)
+{
+    return (Command){make_arguments(step, STEP_ARGUMENT, scratch),
+                     make_environment(plan, (Bytes){0}, scratch)};
+}
+
+Command command_of_process(Bytes plan, Bytes process, const char *scratch)
+{
+    return (Command){make_arguments(process, PROCESS_ARGUMENT, scratch),
+                     make_environment(plan, process, scratch)};
+}
+
+const char *command_variable(const Command *command, const char *name)
+{
+    size_t length = strlen(name);
+    for (char **variable = command->environment.items; *variable; variable++)
+        if (strncmp(*variable, name, length) == 0 && (*variable)[length] == '=')
+            return *variable + length + 1;
+    return NULL;
+}
+
+static void strings_clear(Strings *strings)
+{
+    buffer_clear(&strings->storage);
+    free(strings->items);
+    strings->items = NULL;
+}
+
+void command_clear(Command *command)
+{
+    strings_clear(&command->arguments);
+    strings_clear(&command->environment);
+}

@@ -1,0 +1,23 @@
+/* Turns the values of a plan (wire/plan.h) into a command line and an environment. */
+#pragma once
+
+#include "wire/buffer.h"
+
+/* Strings as exec takes them. */
+typedef struct Strings {
+    Buffer storage; /* each with its NUL */
+    char **items;   /* ends with NULL */
+} Strings;
+
+typedef struct Command {
+    Strings arguments;
+    Strings environment;
+} Command;
+
+#define AUTO_COMMAND __attribute__((cleanup(command_clear))) Command
+
+Command command_of_step(Bytes plan, Bytes step, const char *scratch);
+Command command_of_process(Bytes plan, Bytes process, const char *scratch);
+/* NULL if it is not set. */
+const char *command_variable(const Command *command, const char *name);
+void command_clear(Command *command);

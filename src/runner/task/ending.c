@@ -1,0 +1,148 @@
+/* Takes a task down: TERM, the grace, KILL, then the clean-up and the end record. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "runner/system/files.h"
+#include "runner/task/supervisor.h"
+#include "wire/message.h"
+#include "wire/plan.h"
+
+enum {
+    /* Long enough for a `tee` or the like to see the end of its input. */
+    LINGER_TIME = 250 * MILLISECOND,
+    KILL_INTERVAL = 50 * MILLISECOND,
+};
+
+int64_t delay_of_milliseconds(int64_t milliseconds)
+{
+    const int64_t longest = INT64_MAX / 4 / MILLISECOND;
+    if (milliseconds < 0)
+        return 0;
+    return (milliseconds < longest ? milliseconds : longest) * MILLISECOND;
+}
+
+/* Signals whole process groups: unlike a list of processes, a group includes the child that is just being
+ * forked. Every group of a descendant is the task's, except the runner's own. */
+static void signal_descendants(int signal_number)
+{
+    AUTO_PROCESS_LIST descendants = {0};
+    process_find_descendants(getpid(), &descendants);
+    AUTO_PROCESS_LIST targets = {0};
+    for (size_t index = 0; index < descendants.count; index++) {
+        pid_t group = getpgid(descendants.pids[index]);
+        pid_t target = group <= 1 || group == getpgrp() ? descendants.pids[index] : -group;
+        if (!process_list_holds(&targets, target))
+            process_list_add(&targets, target);
+    }
+    process_list_signal(&targets, signal_number);
+    process_list_signal(&targets, SIGCONT);
+}
+
+static void escalate_after(Supervisor *supervisor, int64_t delay, void (*handler)(void *))
+{
+    supervisor->escalation.handler = handler;
+    supervisor->escalation.context = supervisor;
+    timer_start(&supervisor->loop, &supervisor->escalation, delay);
+}
+
+static void kill_everything(void *context)
+{
+    Supervisor *supervisor = context;
+    supervisor->phase = PHASE_KILLING;
+    limits_kill_members(&supervisor->limits);
+    signal_descendants(SIGKILL);
+    escalate_after(supervisor, KILL_INTERVAL, kill_everything);
+}
+
+static void on_grace_over(void *context)
+{
+    Supervisor *supervisor = context;
+    logs_note(&supervisor->logs, "the grace period is over; killing what is left");
+    kill_everything(supervisor);
+}
+
+static void begin_grace(Supervisor *supervisor)
+{
+    supervisor->phase = PHASE_GRACE;
+    limits_stop_pausing(&supervisor->limits);
+    signal_descendants(SIGTERM);
+    escalate_after(supervisor, delay_of_milliseconds(message_number(supervisor->plan, PLAN_GRACE)),
+                   on_grace_over);
+}
+
+static void on_linger_over(void *context)
+{
+    Supervisor *supervisor = context;
+    logs_announce(&supervisor->logs, RECORD_STOPPING, "stopping the processes that the job left running");
+    begin_grace(supervisor);
+}
+
+/* False if it was settled before. */
+static bool settle(Supervisor *supervisor, EndReason reason)
+{
+    if (supervisor->phase >= PHASE_LINGERING)
+        return false;
+    supervisor->phase = PHASE_LINGERING;
+    supervisor->reason = reason;
+    timer_stop(&supervisor->loop, &supervisor->timeout);
+    return true;
+}
+
+void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, const char *text)
+{
+    if (!settle(supervisor, reason))
+        return;
+    supervisor->status = status;
+    if (text)
+        (void)fail(&supervisor->explanation, 0, "%s", text);
+    if (supervisor->living_processes == 0) {
+        escalate_after(supervisor, LINGER_TIME, on_linger_over);
+        return;
+    }
+    logs_announce(&supervisor->logs, RECORD_STOPPING, "a process has failed; stopping the others");
+    begin_grace(supervisor);
+}
+
+void ending_stop(Supervisor *supervisor, EndReason reason, const char *why)
+{
+    if (!settle(supervisor, reason))
+        return;
+    logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+    begin_grace(supervisor);
+}
+
+void ending_kill(Supervisor *supervisor, const char *why)
+{
+    if (settle(supervisor, END_STOPPED))
+        logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+    kill_everything(supervisor);
+}
+
+/* The plan stays while anything does, so that a later release finds it. */
+static void clean_up(Supervisor *supervisor)
+{
+    Failure failure;
+    bool clean = limits_remove_groups(&supervisor->limits, &failure);
+    if (supervisor->scratch && !remove_tree(supervisor->scratch, NULL, &failure))
+        clean = false;
+    if (clean)
+        (void)unlink(TASK_PLAN_FILE);
+    else
+        records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
+}
+
+void ending_finish(Supervisor *supervisor)
+{
+    logs_close(&supervisor->logs);
+    const char *text = supervisor->explanation.text;
+    AUTO_BUFFER end = record_new(RECORD_END, *text ? text : NULL);
+    message_add_number(&end, END_REASON, supervisor->reason);
+    if (supervisor->status.signal_number != 0)
+        message_add_number(&end, END_SIGNAL, supervisor->status.signal_number);
+    else if (supervisor->status.known)
+        message_add_number(&end, END_EXIT_CODE, supervisor->status.code);
+    message_add_number(&end, END_LOST_LOG_BYTES, supervisor->logs.lost_bytes);
+    limits_report_usage(&supervisor->limits, &end);
+    clean_up(supervisor);
+    records_end(&supervisor->records, &end);
+}

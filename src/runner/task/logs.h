@@ -1,0 +1,36 @@
+/* Copies a task's output from pipes to the log files (wire/task.h) in the current folder.
+ *
+ * The pipes are always drained, so neither the limit nor a full disk holds up the task. What cannot be kept
+ * is announced and counted. */
+#pragma once
+
+#include "runner/system/loop.h"
+#include "runner/task/records.h"
+
+typedef struct LogStream LogStream;
+
+typedef struct Logs {
+    Loop *loop;
+    Records *records;
+    int64_t limit; /* 0 means none */
+    LogStream *streams;
+    LogStream *notes;
+    const LogStream *last_written;
+    int64_t last_time;
+    int64_t kept_bytes; /* those that count towards the limit */
+    int64_t lost_bytes;
+    bool limit_reached;
+    bool write_failed;
+} Logs;
+
+void logs_init(Logs *logs, Loop *loop, Records *records, int64_t limit);
+/* The descriptor that writes to a stream, which stays the logs' own; or -1. */
+int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure);
+/* Copies what is in the pipes now. */
+void logs_drain(Logs *logs);
+/* Adds the line "stoker: TEXT" to the notes, after all output so far. */
+void logs_note(Logs *logs, const char *text);
+/* The same, and a record with that text. */
+void logs_announce(Logs *logs, RecordKind kind, const char *text);
+/* Drains, adds the end of all lost output to the notes, and closes everything. The counts stay. */
+void logs_close(Logs *logs);

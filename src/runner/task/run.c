@@ -1,0 +1,244 @@
+#include "runner/task/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/system/files.h"
+#include "runner/task/supervisor.h"
+#include "wire/message.h"
+#include "wire/plan.h"
+
+enum {
+    ORDERS_SIZE_LIMIT = 64 * 1024,
+};
+
+static void process_ended(Supervisor *supervisor, ExitStatus status)
+{
+    supervisor->living_processes--;
+    if (supervisor->phase == PHASE_SETUP) {
+        ending_begin(supervisor, END_SETUP_FAILED, status, supervisor->title);
+    } else if (supervisor->phase == PHASE_RUNNING) {
+        if (exit_is_failure(status) || supervisor->living_processes == 0)
+            ending_begin(supervisor, END_EXITED, status, NULL);
+    } else if (supervisor->reason != END_START_FAILED && !exit_is_failure(supervisor->status)) {
+        supervisor->status = status;
+    }
+}
+
+static void child_ended(Supervisor *supervisor, pid_t pid, int wait_status, const struct rusage *usage)
+{
+    ExitStatus status = {
+        .known = true,
+        .code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,
+        .signal_number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
+    };
+    if (pid == supervisor->step) {
+        startup_step_ended(supervisor, status);
+        return;
+    }
+    int64_t resident_peak = (int64_t)usage->ru_maxrss * 1024;
+    if (resident_peak > supervisor->limits.largest_process)
+        supervisor->limits.largest_process = resident_peak;
+    for (size_t index = 0; index < supervisor->processes.count; index++) {
+        if (supervisor->processes.pids[index] == pid) {
+            supervisor->processes.pids[index] = 0;
+            process_ended(supervisor, status);
+        }
+    }
+}
+
+/* Returns whether any child is left. */
+static bool reap(Supervisor *supervisor)
+{
+    for (;;) {
+        int wait_status = 0;
+        struct rusage usage;
+        pid_t pid = wait4(-1, &wait_status, WNOHANG | __WALL, &usage);
+        if (pid <= 0)
+            return pid == 0;
+        child_ended(supervisor, pid, wait_status, &usage);
+    }
+}
+
+static void on_timeout(void *supervisor)
+{
+    (void)reap(supervisor);
+    ending_stop(supervisor, END_TIMED_OUT, "the job has reached its timeout; stopping it");
+}
+
+static void set_timeout(Supervisor *supervisor, int64_t milliseconds)
+{
+    timer_stop(&supervisor->loop, &supervisor->timeout);
+    if (milliseconds <= 0 || supervisor->phase >= PHASE_LINGERING)
+        return;
+    int64_t deadline = supervisor->started_at + delay_of_milliseconds(milliseconds);
+    timer_start(&supervisor->loop, &supervisor->timeout, deadline - monotonic_time());
+}
+
+static void obey_orders(Supervisor *supervisor)
+{
+    AUTO_BUFFER contents = {0};
+    (void)read_file(TASK_ORDERS_FILE, ORDERS_SIZE_LIMIT, &contents, NULL);
+    Bytes orders = buffer_bytes(&contents);
+    if (message_number(orders, ORDER_KILL))
+        ending_kill(supervisor, "killing the job, as requested");
+    else if (message_number(orders, ORDER_STOP))
+        ending_stop(supervisor, END_STOPPED, "stopping the job, as requested");
+    set_timeout(supervisor, message_has(orders, ORDER_TIMEOUT)
+                                ? message_number(orders, ORDER_TIMEOUT)
+                                : message_number(supervisor->plan, PLAN_TIMEOUT));
+}
+
+static void on_signal(void *context, uint32_t events)
+{
+    (void)events;
+    Supervisor *supervisor = context;
+    struct signalfd_siginfo received;
+    if (read(supervisor->signals.descriptor, &received, sizeof received) != sizeof received)
+        return;
+    /* Without reaping first: at a shutdown the task's processes die of the same TERM. A HUP changes nothing.
+     */
+    if (received.ssi_signo == SIGTERM || received.ssi_signo == SIGINT)
+        ending_stop(supervisor, END_TERMINATED, "the runner was told to terminate; stopping the job");
+    if (received.ssi_signo == SIGCHLD || received.ssi_signo == SIGUSR1)
+        (void)reap(supervisor);
+    /* After reaping: an exit that came before a stop wins. */
+    if (received.ssi_signo == SIGUSR1)
+        obey_orders(supervisor);
+}
+
+/* An ignored signal would stay ignored in the task, and an ignored CHLD loses exit statuses. This asks the
+ * kernel directly, because libc refuses the signals that it keeps for threads. */
+static void reset_signals(void)
+{
+    static const uint64_t default_action[8];
+    for (int number = 1; number < NSIG; number++)
+        (void)syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / 8);
+}
+
+static bool watch_signals(Supervisor *supervisor, Failure *failure)
+{
+    /* The last two are taken so that a failed write is only an error. */
+    static const int taken[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE, SIGXFSZ};
+    sigset_t set;
+    (void)sigemptyset(&set);
+    for (size_t index = 0; index < sizeof taken / sizeof *taken; index++)
+        (void)sigaddset(&set, taken[index]);
+    (void)sigprocmask(SIG_SETMASK, &set, NULL);
+    reset_signals();
+    Source *signals = &supervisor->signals;
+    signals->descriptor = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals->descriptor < 0 || !loop_watch(&supervisor->loop, signals, EPOLLIN))
+        return fail(failure, errno, "cannot watch for signals");
+    return true;
+}
+
+/* Keeps nothing of the launcher's but stderr. */
+static bool detach(Failure *failure)
+{
+    (void)setsid();
+    int null = open("/dev/null", O_RDWR);
+    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
+        return fail(failure, errno, "cannot open /dev/null");
+    if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+        (void)dup2(null, STDERR_FILENO);
+    close_descriptors_from(STDERR_FILENO + 1);
+    return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || fail(failure, errno, "cannot become a subreaper");
+}
+
+static bool read_plan(const char *folder, Buffer *plan, Failure *failure)
+{
+    if (chdir(folder) != 0)
+        return fail(failure, errno, "cannot enter the task folder");
+    if (!read_file(TASK_PLAN_FILE, PLAN_SIZE_LIMIT, plan, failure))
+        return false;
+    if (message_number(buffer_bytes(plan), PLAN_VERSION) != PLAN_FORMAT)
+        return fail(failure, 0, "the plan is damaged, or was written by another version of Stoker");
+    const char *token = message_text(buffer_bytes(plan), PLAN_TOKEN);
+    return (*token && !strchr(token, '/')) || fail(failure, 0, "the plan has no valid token");
+}
+
+static ClaimResult claim_task(Supervisor *supervisor, Failure *failure)
+{
+    ProcessStatus self;
+    if (!process_read_status(getpid(), &self)) {
+        (void)fail(failure, 0, "cannot read /proc; mount it");
+        return CLAIM_FAILED;
+    }
+    AUTO_BUFFER claim = record_new(RECORD_CLAIM, NULL);
+    message_add_number(&claim, CLAIM_VERSION, TASK_FORMAT);
+    message_add_number(&claim, RECORD_PID, getpid());
+    message_add_number(&claim, CLAIM_START_TICKS, self.start_ticks);
+    message_add_text(&claim, CLAIM_BOOT_ID, boot_id());
+    message_add_text(&claim, CLAIM_HOST, host_name());
+    limits_init(&supervisor->limits, supervisor->plan, &claim);
+    return records_claim(&supervisor->records, &claim, failure);
+}
+
+static void supervise(Supervisor *supervisor)
+{
+    Bytes plan = supervisor->plan;
+    (void)dup2(STDIN_FILENO, STDERR_FILENO);
+    if (message_has(plan, PLAN_UMASK))
+        (void)umask((mode_t)message_number(plan, PLAN_UMASK) & 0777);
+    logs_init(&supervisor->logs, &supervisor->loop, &supervisor->records,
+              message_number(plan, PLAN_LOG_LIMIT));
+    obey_orders(supervisor);
+    if (supervisor->phase == PHASE_STEPS)
+        startup_begin(supervisor);
+    while (supervisor->phase < PHASE_LINGERING || reap(supervisor))
+        loop_step(&supervisor->loop);
+    ending_finish(supervisor);
+}
+
+static void supervisor_clear(Supervisor *supervisor)
+{
+    loop_close(&supervisor->loop, &supervisor->gate);
+    loop_close(&supervisor->loop, &supervisor->signals);
+    loop_clear(&supervisor->loop);
+    limits_clear(&supervisor->limits);
+    process_list_clear(&supervisor->processes);
+    free(supervisor->scratch);
+}
+
+static bool claim_and_run(const char *folder, Failure *failure)
+{
+    AUTO_BUFFER plan = {0};
+    __attribute__((cleanup(supervisor_clear))) Supervisor supervisor = {
+        .started_at = monotonic_time(),
+        .loop.descriptor = -1,
+        .signals = {.descriptor = -1, .handler = on_signal, .context = &supervisor},
+        .gate.descriptor = -1,
+        .timeout = {.handler = on_timeout, .context = &supervisor},
+    };
+    if (!detach(failure) || !loop_init(&supervisor.loop, failure) || !watch_signals(&supervisor, failure))
+        return false;
+    /* Without a plan, the task has ended or was deleted. */
+    if (!read_plan(folder, &plan, failure))
+        return failure->code == ENOENT;
+    supervisor.plan = buffer_bytes(&plan);
+    ClaimResult result = claim_task(&supervisor, failure);
+    if (result == CLAIM_WON)
+        supervise(&supervisor);
+    return result != CLAIM_FAILED;
+}
+
+int run_task(const char *folder)
+{
+    Failure failure;
+    if (claim_and_run(folder, &failure))
+        return EXIT_SUCCESS;
+    (void)fprintf(stderr, "%s: %s\n", folder, failure.text);
+    return EXIT_FAILURE;
+}

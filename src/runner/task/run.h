@@ -1,0 +1,7 @@
+/* `stoker-runner run FOLDER`: claims a task folder (wire/task.h), carries out its plan and records the end.
+ */
+#pragma once
+
+/* Returns the exit code: 1, with a line on stderr, if the task can be neither run nor left to another runner.
+ * Stderr is closed once the claim is settled. How the task went is in its records alone. */
+int run_task(const char *folder);

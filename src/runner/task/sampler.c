@@ -1,0 +1,135 @@
+#include "runner/task/sampler.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+
+enum {
+    SAMPLE_INTERVAL = 100 * MILLISECOND,
+    /* On a node with very many processes the interval grows, so that sampling takes this part of a core. */
+    OVERHEAD_DIVISOR = 20,
+    COUNTERS_SIZE_LIMIT = 1024 * 1024,
+    KIBIBYTE = 1024,
+};
+
+typedef int64_t Measure(pid_t pid);
+
+static Buffer read_counters(pid_t pid, const char *file)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/%s", (int)pid, file);
+    Buffer counters = {0};
+    (void)read_file(path, COUNTERS_SIZE_LIMIT, &counters, NULL);
+    return counters;
+}
+
+/* Quick, but counts a page once for each process that shares it. File pages can be dropped, so are left out.
+ */
+static int64_t measure_resident(pid_t pid)
+{
+    AUTO_BUFFER counters = read_counters(pid, "status");
+    return KIBIBYTE * (find_counter(&counters, "RssAnon:") + find_counter(&counters, "RssShmem:"));
+}
+
+/* Exact, but walks the page tables. */
+static int64_t measure_proportional(pid_t pid)
+{
+    AUTO_BUFFER counters = read_counters(pid, "smaps_rollup");
+    if (counters.size == 0)
+        return measure_resident(pid);
+    int64_t size = find_counter(&counters, "Pss_Anon:") + find_counter(&counters, "Pss_Shmem:");
+    /* Before Linux 5.3 there is only the total. */
+    return KIBIBYTE * (size > 0 ? size : find_counter(&counters, "Pss:"));
+}
+
+static int64_t measure_cpu_time(pid_t pid)
+{
+    ProcessStatus status;
+    return process_read_status(pid, &status) ? status.cpu_time : 0;
+}
+
+static int64_t add_up(const ProcessList *processes, Measure *measure)
+{
+    int64_t total = 0;
+    for (size_t index = 0; index < processes->count; index++)
+        total += measure(processes->pids[index]);
+    return total;
+}
+
+static void enforce_memory(Sampler *sampler, const ProcessList *processes)
+{
+    int64_t used = add_up(processes, measure_resident);
+    if (used > sampler->memory_limit)
+        used = add_up(processes, measure_proportional);
+    if (used > sampler->peak_memory)
+        sampler->peak_memory = used;
+    if (used <= sampler->memory_limit)
+        return;
+    process_list_signal(processes, SIGKILL);
+    /* A large process may still be dying at the next sample. */
+    if (sampler->memory_kills == 0)
+        sampler->memory_kills = (int64_t)processes->count;
+}
+
+/* Returns the time until the next sample is wanted. */
+static int64_t enforce_cpu(Sampler *sampler, const ProcessList *processes, int64_t elapsed)
+{
+    /* The total dips while a child is being reaped, so only its growth counts. */
+    int64_t cpu_time = reaped_cpu_time() + add_up(processes, measure_cpu_time);
+    if (cpu_time > sampler->cpu_time) {
+        sampler->cpu_credit -= cpu_time - sampler->cpu_time;
+        sampler->cpu_time = cpu_time;
+    }
+    int64_t most_credit = SAMPLE_INTERVAL * sampler->millicores / 1000;
+    sampler->cpu_credit += elapsed * sampler->millicores / 1000;
+    if (sampler->cpu_credit > most_credit)
+        sampler->cpu_credit = most_credit;
+
+    bool in_debt = sampler->cpu_credit < 0;
+    if (in_debt || sampler->paused)
+        process_list_signal(processes, in_debt ? SIGSTOP : SIGCONT);
+    sampler->paused = in_debt;
+    int64_t repayment = -sampler->cpu_credit * 1000 / sampler->millicores;
+    return in_debt && repayment < SAMPLE_INTERVAL ? repayment + MILLISECOND : SAMPLE_INTERVAL;
+}
+
+static void on_sample(void *context)
+{
+    Sampler *sampler = context;
+    int64_t now = monotonic_time();
+    AUTO_PROCESS_LIST processes = {0};
+    process_find_descendants(getpid(), &processes);
+    int64_t delay = SAMPLE_INTERVAL;
+    if (sampler->memory_limit > 0)
+        enforce_memory(sampler, &processes);
+    if (sampler->millicores > 0)
+        delay = enforce_cpu(sampler, &processes, now - sampler->sampled_at);
+    sampler->sampled_at = now;
+    int64_t least_delay = OVERHEAD_DIVISOR * (monotonic_time() - now);
+    if (least_delay > SECOND)
+        least_delay = SECOND;
+    timer_start(sampler->loop, &sampler->timer, delay > least_delay ? delay : least_delay);
+}
+
+void sampler_start(Sampler *sampler, Loop *loop)
+{
+    if (sampler->memory_limit <= 0 && sampler->millicores <= 0)
+        return;
+    AUTO_PROCESS_LIST processes = {0};
+    process_find_descendants(getpid(), &processes);
+    sampler->cpu_time = reaped_cpu_time() + add_up(&processes, measure_cpu_time);
+    sampler->sampled_at = monotonic_time();
+    sampler->loop = loop;
+    sampler->timer = (Timer){.handler = on_sample, .context = sampler};
+    timer_start(loop, &sampler->timer, SAMPLE_INTERVAL);
+}
+
+int64_t reaped_cpu_time(void)
+{
+    struct rusage usage = {0};
+    (void)getrusage(RUSAGE_CHILDREN, &usage);
+    int64_t seconds = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec;
+    return seconds * SECOND + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+}

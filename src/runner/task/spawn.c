@@ -1,0 +1,121 @@
+#include "runner/task/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "runner/system/files.h"
+#include "runner/task/execute.h"
+#include "wire/message.h"
+#include "wire/plan.h"
+
+enum {
+    FIRST_FREE_DESCRIPTOR = PROCESS_GATE_DESCRIPTOR + 1,
+};
+
+/* What a child says before its exec, on a pipe that the exec closes. */
+typedef struct Report {
+    int exit_code; /* 0 if it goes on, but outside its cgroups */
+    Failure failure;
+} Report;
+
+static void become_child(const Spawn *spawn, pid_t runner)
+{
+    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != runner)
+        _exit(EXIT_FAILURE);
+    (void)setpgid(0, 0);
+    (void)dup2(spawn->output, STDOUT_FILENO);
+    (void)dup2(spawn->errors, STDERR_FILENO);
+    sigset_t none;
+    (void)sigemptyset(&none);
+    (void)sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Any of the three descriptors may be in the way, so all move up first. */
+static void place_setup_descriptors(const Spawn *spawn, int *reports)
+{
+    *reports = fcntl(*reports, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+    int gate = fcntl(spawn->gate, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+    int output = fcntl(spawn->setup_output, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+    (void)dup2(gate, PROCESS_GATE_DESCRIPTOR);
+    (void)dup2(output, PROCESS_SETUP_OUTPUT_DESCRIPTOR);
+}
+
+static void limit_open_files(int64_t count)
+{
+    struct rlimit limit;
+    if (count <= 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = (rlim_t)count < limit.rlim_max ? (rlim_t)count : limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void send_report(int reports, const Report *report)
+{
+    (void)write_all(reports, (Bytes){(const uint8_t *)report, sizeof *report});
+}
+
+static _Noreturn void run_command(const Spawn *spawn, const Command *command, int reports)
+{
+    Report report = {0};
+    if (spawn->limits && !limits_join(spawn->limits, &report.failure))
+        send_report(reports, &report);
+    if (spawn->gate >= 0)
+        place_setup_descriptors(spawn, &reports);
+    limit_open_files(message_number(spawn->plan, PLAN_OPEN_FILES));
+    report.exit_code = execute(command, message_optional_text(spawn->plan, PLAN_WORKDIR), &report.failure);
+    send_report(reports, &report);
+    _exit(report.exit_code);
+}
+
+static pid_t fork_child(const Spawn *spawn, Failure *failure)
+{
+    pid_t runner = getpid();
+    pid_t pid = spawn->limits ? limits_fork(spawn->limits) : fork();
+    if (pid == 0)
+        become_child(spawn, runner);
+    if (pid < 0)
+        (void)fail(failure, errno, "cannot start a process");
+    return pid;
+}
+
+pid_t spawn_command(const Spawn *spawn, const Command *command, int *ret_exit_code, Failure *failure)
+{
+    *ret_exit_code = 0;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        (void)fail(failure, errno, "cannot make a pipe");
+        return -1;
+    }
+    AUTO_CLOSE int reports = ends[0];
+    pid_t pid = fork_child(spawn, failure);
+    if (pid == 0)
+        run_command(spawn, command, ends[1]);
+    descriptor_clear(&ends[1]);
+    for (Report report; read(reports, &report, sizeof report) == sizeof report;) {
+        if (report.exit_code != 0) {
+            *ret_exit_code = report.exit_code;
+            *failure = report.failure;
+            return -1;
+        }
+        limits_distrust_cgroups(spawn->limits, &report.failure);
+    }
+    return pid;
+}
+
+pid_t spawn_work(const Spawn *spawn, SpawnedWork *work, Bytes argument, Failure *failure)
+{
+    pid_t pid = fork_child(spawn, failure);
+    if (pid != 0)
+        return pid;
+    if (work(argument, failure))
+        _exit(EXIT_SUCCESS);
+    (void)dprintf(STDERR_FILENO, "stoker: %s\n", failure->text);
+    _exit(EXIT_FAILURE);
+}

@@ -1,0 +1,24 @@
+/* Starts the runner's children. Each has its own process group and no blocked signal, shares the runner's
+ * stdin, and is killed if the runner dies. */
+#pragma once
+
+#include "runner/task/command.h"
+#include "runner/task/limits.h"
+
+typedef struct Spawn {
+    Bytes plan;
+    int output;
+    int errors;
+    /* For a set-up phase; otherwise the gate is -1. */
+    int gate;
+    int setup_output;
+    Limits *limits; /* NULL for none */
+} Spawn;
+
+typedef bool SpawnedWork(Bytes argument, Failure *failure);
+
+/* Returns once the command's program is loaded. If that fails it returns -1, and `ret_exit_code` is as from
+ * execute(), or 0 if there was no process; the caller reaps any that there was. */
+pid_t spawn_command(const Spawn *spawn, const Command *command, int *ret_exit_code, Failure *failure);
+/* The child exits 0 if the work succeeds, else prints the failure and exits 1. */
+pid_t spawn_work(const Spawn *spawn, SpawnedWork *work, Bytes argument, Failure *failure);

@@ -1,0 +1,72 @@
+/* The state of a running task, shared by the three files that drive it: run.c takes the events, startup.c
+ * brings the task up and ending.c takes it down.
+ *
+ * Phases only advance. From PHASE_LINGERING on, the reason for the end is settled and nothing is started. The
+ * task is over when, in such a phase, the runner has no child: as the subreaper it then has no descendant. */
+#pragma once
+
+#include "runner/system/process.h"
+#include "runner/task/limits.h"
+#include "runner/task/logs.h"
+
+typedef enum Phase {
+    PHASE_STEPS,
+    PHASE_SETUP, /* the first process has not come to its gate */
+    PHASE_RUNNING,
+    PHASE_LINGERING, /* what the processes left behind may end by itself */
+    PHASE_GRACE,
+    PHASE_KILLING,
+} Phase;
+
+typedef struct ExitStatus {
+    bool known;
+    int code;
+    int signal_number; /* 0 unless it died of one */
+} ExitStatus;
+
+static inline bool exit_is_failure(ExitStatus status)
+{
+    return status.code != 0 || status.signal_number != 0;
+}
+
+typedef struct Supervisor {
+    Bytes plan;
+    int64_t started_at; /* on the monotonic clock */
+    char *scratch;      /* NULL until it is made */
+    Loop loop;
+    Records records;
+    Logs logs;
+    Limits limits;
+    Source signals;
+    Source gate;
+    Timer timeout;
+    Timer escalation;
+
+    Phase phase;
+    Bytes steps_left;      /* the rest of the plan, after the current step */
+    Bytes processes_left;  /* the same, after the last process that was started */
+    const char *title;     /* of the current step or set-up phase */
+    pid_t step;            /* 0 if none is running */
+    ProcessList processes; /* the plan's; 0 once reaped */
+    size_t living_processes;
+
+    EndReason reason;
+    ExitStatus status;
+    Failure explanation; /* the end record's text */
+} Supervisor;
+
+/* Makes the folders and starts the first step, or the processes. */
+void startup_begin(Supervisor *supervisor);
+void startup_step_ended(Supervisor *supervisor, ExitStatus status);
+
+/* Each settles the reason for the end, unless that is done. The first is for a task that ended by itself,
+ * the second for one that is made to, with `why` for the user. */
+void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, const char *text);
+void ending_stop(Supervisor *supervisor, EndReason reason, const char *why);
+/* A stop without grace; it also cuts short a grace that has begun. */
+void ending_kill(Supervisor *supervisor, const char *why);
+/* Once nothing is left running: cleans up and writes the end record. */
+void ending_finish(Supervisor *supervisor);
+
+/* A duration from a plan or from orders, in the loop's unit. */
+int64_t delay_of_milliseconds(int64_t milliseconds);

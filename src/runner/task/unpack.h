@@ -1,0 +1,9 @@
+/* Lays out a package (wire/manifest.h) as a folder that the task may change. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "runner/system/failure.h"
+
+/* The folder `path` appears whole or not at all. */
+bool unpack_package(const char *blobs, const char *package, const char *path, Failure *failure);
