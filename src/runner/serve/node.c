@@ -1,0 +1,80 @@
+/* Prepares the node once, and describes it on request. */
+#include "runner/serve/node.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "runner/serve/controllers.h"
+#include "runner/serve/operations.h"
+#include "runner/serve/systemd.h"
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+#include "wire/message.h"
+
+enum {
+    PROCESSOR_LIMIT = 8192, /* the kernel's */
+};
+
+static Controller controllers[RESOURCE_COUNT];
+static Logout logout;
+
+static void export(const char *name, const char *value)
+{
+    (void)(value ? setenv(name, value, true) : unsetenv(name));
+}
+
+void node_prepare(const char *cgroup)
+{
+    if (!cgroup)
+        systemd_enter_scope();
+    logout = systemd_judge_logout();
+    controllers_prepare(controllers, cgroup);
+    export(MEMORY_CGROUPS_VARIABLE, controllers[RESOURCE_MEMORY].parent);
+    export(CPU_CGROUPS_VARIABLE, controllers[RESOURCE_CPU].parent);
+    export(LOGOUT_VARIABLE, logout.text);
+}
+
+static int64_t count_millicores(void)
+{
+    cpu_set_t allowed[PROCESSOR_LIMIT / CPU_SETSIZE] = {0};
+    bool known = sched_getaffinity(0, sizeof allowed, allowed) == 0;
+    return 1000 * (known ? CPU_COUNT_S(sizeof allowed, allowed) : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static int64_t measure_memory(void)
+{
+    struct sysinfo system = {0};
+    (void)sysinfo(&system);
+    return (int64_t)system.totalram * system.mem_unit;
+}
+
+static int64_t within_ceiling(Resource resource, int64_t amount)
+{
+    int64_t ceiling = controllers_find_ceiling(controllers, resource);
+    return ceiling < amount ? ceiling : amount;
+}
+
+static const char *limit_method(Resource resource)
+{
+    const Controller *controller = &controllers[resource];
+    return cgroup_method(controller->parent ? controller->hierarchy.version : CGROUP_NONE);
+}
+
+bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
+{
+    (void)request;
+    (void)failure;
+    AUTO_FREE char *detail = controllers_describe(controllers);
+    message_add_text(reply, NODE_HOST, host_name());
+    message_add_text(reply, NODE_BOOT_ID, boot_id());
+    message_add_number(reply, NODE_MILLICORES, within_ceiling(RESOURCE_CPU, count_millicores()));
+    message_add_number(reply, NODE_MEMORY, within_ceiling(RESOURCE_MEMORY, measure_memory()));
+    message_add_text(reply, NODE_MEMORY_METHOD, limit_method(RESOURCE_MEMORY));
+    message_add_text(reply, NODE_CPU_METHOD, limit_method(RESOURCE_CPU));
+    message_add_text(reply, NODE_LIMITS_DETAIL, detail);
+    message_add_number(reply, NODE_SURVIVES_LOGOUT, logout.survives);
+    message_add_text(reply, NODE_LOGOUT, logout.text);
+    return true;
+}

@@ -1,0 +1,41 @@
+/* The table of operations. */
+#include "runner/serve/operations.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "wire/message.h"
+
+static const Operation operations[] = {
+    [LINK_INSPECT] = {.quick = inspect_node, .path_is_optional = true},
+    [LINK_WRITE] = {.quick = write_requested_file},
+    [LINK_LAUNCH] = {.evented = &launch_handlers},
+    [LINK_RECORDS] = {.evented = &records_handlers},
+    [LINK_OBSERVE] = {.evented = &observe_handlers},
+    [LINK_WAKE] = {.quick = wake_runner},
+    [LINK_ABANDON] = {.quick = abandon_task},
+    [LINK_RELEASE] = {.helper = release_task, .is_done = task_is_released},
+    [LINK_LOGS] = {.evented = &logs_handlers},
+    [LINK_MISSING_BLOBS] = {.helper = find_missing_blobs},
+    [LINK_STORE_BLOBS] = {.helper = store_blobs},
+    [LINK_LIST] = {.helper = list_changes},
+    [LINK_READ] = {.helper = send_requested_file},
+    [LINK_PRUNE] = {.helper = prune_unchanged},
+    [LINK_REMOVE] = {.helper = remove_paths, .path_is_optional = true},
+    [LINK_COLLECT] = {.helper = collect_cache},
+};
+
+const Operation *operation_find(Bytes request, Failure *failure)
+{
+    int64_t number = message_number(request, REQUEST_OPERATION);
+    if (number < LINK_INSPECT || (uint64_t)number >= sizeof operations / sizeof *operations) {
+        (void)fail(failure, ENOSYS, "this runner does not know operation %" PRId64, number);
+        return NULL;
+    }
+    /* Names are joined to the path, so an empty one would stand for the root folder. */
+    if (!operations[number].path_is_optional && !*message_text(request, REQUEST_PATH)) {
+        (void)fail(failure, EINVAL, "operation %" PRId64 " needs a path", number);
+        return NULL;
+    }
+    return &operations[number];
+}

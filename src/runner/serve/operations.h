@@ -1,0 +1,45 @@
+/* The operations of the link. wire/link.h says what each one does. */
+#pragma once
+
+#include "runner/serve/channel.h"
+
+enum {
+    PRIVATE_FILE_MODE = 0600,
+    PRIVATE_FOLDER_MODE = 0700,
+};
+
+/* NULL if the request names no operation that this runner knows. */
+const Operation *operation_find(Bytes request, Failure *failure);
+
+/* node.c */
+Action inspect_node;
+
+/* tasks.c */
+extern const ChannelHandlers launch_handlers;
+extern const ChannelHandlers observe_handlers;
+Action wake_runner;
+Action abandon_task;
+
+/* records.c */
+extern const ChannelHandlers records_handlers;
+
+/* release.c */
+Action release_task;
+bool task_is_released(Bytes request);
+
+/* logs.c */
+extern const ChannelHandlers logs_handlers;
+
+/* blobs.c */
+Action find_missing_blobs;
+Action store_blobs;
+
+/* survey.c */
+Action list_changes;
+Action prune_unchanged;
+
+/* storage.c */
+Action write_requested_file;
+Action send_requested_file;
+Action remove_paths;
+Action collect_cache;

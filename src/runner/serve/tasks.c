@@ -1,0 +1,156 @@
+/* The operations on a task's runner: launch it, observe it, wake it, or take its place. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runner/serve/operations.h"
+#include "runner/serve/task_files.h"
+#include "runner/serve/transport.h"
+#include "runner/system/files.h"
+#include "runner/system/process.h"
+#include "wire/message.h"
+#include "wire/task.h"
+
+/* Newer than some libcs, and the same on every architecture. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
+typedef struct Launch {
+    Source errors; /* the runner's standard error, which it closes once the task is claimed */
+    Buffer complaint;
+} Launch;
+
+typedef struct Observation {
+    Source runner; /* a pidfd, where the kernel has them */
+    Claim claim;
+} Observation;
+
+/* Returns 0 or an errno value. */
+static int spawn_runner(const char *folder, int errors)
+{
+    posix_spawn_file_actions_t actions;
+    (void)posix_spawn_file_actions_init(&actions);
+    (void)posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+    (void)posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
+    (void)posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    char *arguments[] = {"stoker-runner", "run", (char *)folder, NULL};
+    pid_t pid;
+    int code = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+    (void)posix_spawn_file_actions_destroy(&actions);
+    return code;
+}
+
+static bool start_launch(Channel *channel, Failure *failure)
+{
+    Launch *launch = channel->state;
+    const char *folder = message_text(channel->request, REQUEST_PATH);
+    int errors[2] = {-1, -1};
+    int code = pipe2(errors, O_CLOEXEC | O_NONBLOCK) == 0 ? spawn_runner(folder, errors[1]) : errno;
+    descriptor_clear(&errors[1]);
+    launch->errors = channel_source(channel, errors[0]);
+    return code == 0 || fail(failure, code, "cannot start a runner");
+}
+
+static Progress resume_launch(Channel *channel, Failure *failure)
+{
+    Launch *launch = channel->state;
+    Progress progress = channel_read_to_end(&launch->errors, &launch->complaint, failure);
+    if (progress != PROGRESS_DONE || launch->complaint.size == 0)
+        return progress;
+    const char *text = buffer_text(&launch->complaint);
+    int length = (int)launch->complaint.size;
+    return fail(failure, 0, "%.*s", text[length - 1] == '\n' ? length - 1 : length, text);
+}
+
+static void clear_launch(Channel *channel)
+{
+    Launch *launch = channel->state;
+    loop_close(transport_loop(), &launch->errors);
+    buffer_clear(&launch->complaint);
+}
+
+const ChannelHandlers launch_handlers = {
+    .state_size = sizeof(Launch),
+    .start = start_launch,
+    .resume = resume_launch,
+    .clear = clear_launch,
+};
+
+static char *describe_loss(const Claim *claim)
+{
+    const char *host = message_text(buffer_bytes(&claim->record), CLAIM_HOST);
+    if (claim->record.size == 0)
+        return text_format("the runner's records are damaged, as after a crash of the machine");
+    if (strcmp(host, host_name()) != 0)
+        return text_format("the runner was started on %s, and this machine is %s", host, host_name());
+    if (claim->from_other_boot)
+        return text_format("the machine restarted");
+    return text_format("the runner (pid %d) died", (int)claim->pid);
+}
+
+static bool start_observation(Channel *channel, Failure *failure)
+{
+    Observation *observation = channel->state;
+    observation->runner = channel_source(channel, -1);
+    if (!claim_read(channel->request, &observation->claim, failure))
+        return false;
+    /* Whose pid this is gets checked afterwards, so it cannot be reused in between. */
+    observation->runner.descriptor = (int)syscall(SYS_pidfd_open, observation->claim.pid, 0);
+    return true;
+}
+
+static Progress resume_observation(Channel *channel, Failure *failure)
+{
+    (void)failure;
+    Observation *observation = channel->state;
+    if (claim_runner_is_alive(&observation->claim)) {
+        if (!loop_watch(transport_loop(), &observation->runner, EPOLLIN))
+            channel_poll(channel);
+        return PROGRESS_WAITING;
+    }
+    AUTO_FREE char *loss = observation->claim.exists ? describe_loss(&observation->claim) : NULL;
+    message_add_text(&channel->reply, REPLY_TEXT, loss);
+    return PROGRESS_DONE;
+}
+
+static void clear_observation(Channel *channel)
+{
+    Observation *observation = channel->state;
+    loop_close(transport_loop(), &observation->runner);
+    claim_clear(&observation->claim);
+}
+
+const ChannelHandlers observe_handlers = {
+    .state_size = sizeof(Observation),
+    .start = start_observation,
+    .resume = resume_observation,
+    .clear = clear_observation,
+};
+
+bool wake_runner(Bytes request, Buffer *reply, Failure *failure)
+{
+    (void)reply;
+    AUTO_CLAIM claim = {0};
+    if (!claim_read(request, &claim, failure))
+        return false;
+    if (claim_runner_is_alive(&claim) && kill(claim.pid, SIGUSR1) != 0 && errno != ESRCH)
+        return fail(failure, errno, "cannot signal the runner (pid %d)", (int)claim.pid);
+    return true;
+}
+
+bool abandon_task(Bytes request, Buffer *reply, Failure *failure)
+{
+    AUTO_FREE char *path = task_file_path(request, TASK_RECORDS_FILE);
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE_MODE);
+    if (file < 0 && errno != EEXIST && errno != ENOENT)
+        return fail(failure, errno, "cannot create %s", path);
+    int64_t size = task_file_size(path, failure);
+    if (size == 0)
+        message_add_number(reply, REPLY_ABANDONED, true);
+    return size >= 0;
+}

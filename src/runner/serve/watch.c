@@ -1,0 +1,78 @@
+/* The kernel gives one watch number to each file, so channels that follow the same file share it. */
+#include "runner/serve/watch.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "runner/serve/transport.h"
+
+static Source notifier = {.descriptor = -1};
+static Watch *watches;
+
+static void forget(Watch *watch)
+{
+    Watch **place = &watches;
+    while (*place != watch)
+        place = &(*place)->next;
+    *place = watch->next;
+    *watch = (Watch){0};
+}
+
+static void deliver(const struct inotify_event *event)
+{
+    for (Watch *watch = watches, *next; watch; watch = next) {
+        next = watch->next;
+        if (watch->number != event->wd && !(event->mask & IN_Q_OVERFLOW))
+            continue;
+        channel_wake(watch->channel);
+        if (event->mask & IN_IGNORED)
+            forget(watch);
+    }
+}
+
+static void on_events(void *context, uint32_t events)
+{
+    (void)context;
+    (void)events;
+    uint8_t queue[16 * (sizeof(struct inotify_event) + NAME_MAX + 1)];
+    ssize_t size = read(notifier.descriptor, queue, sizeof queue);
+    struct inotify_event event;
+    for (ssize_t offset = 0; offset < size; offset += (ssize_t)(sizeof event + event.len)) {
+        memcpy(&event, queue + offset, sizeof event);
+        deliver(&event);
+    }
+}
+
+static bool open_notifier(void)
+{
+    if (notifier.descriptor < 0)
+        notifier = (Source){.descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC), .handler = on_events};
+    return notifier.descriptor >= 0 && loop_watch(transport_loop(), &notifier, EPOLLIN);
+}
+
+void watch_arm(Watch *watch, Channel *channel, const char *path)
+{
+    if (watch->channel)
+        return;
+    int number = open_notifier() ? inotify_add_watch(notifier.descriptor, path, IN_MODIFY | IN_MOVED_TO) : -1;
+    if (number < 0) {
+        channel_poll(channel);
+        return;
+    }
+    *watch = (Watch){.channel = channel, .number = number, .next = watches};
+    watches = watch;
+}
+
+void watch_clear(Watch *watch)
+{
+    if (!watch->channel)
+        return;
+    int number = watch->number;
+    forget(watch);
+    for (const Watch *other = watches; other; other = other->next)
+        if (other->number == number)
+            return;
+    (void)inotify_rm_watch(notifier.descriptor, number);
+}

@@ -1,0 +1,16 @@
+/* Resumes channels when files change, through one inotify descriptor. */
+#pragma once
+
+#include "runner/serve/channel.h"
+
+/* Starts as all zeros. */
+typedef struct Watch {
+    Channel *channel; /* NULL while nothing is watched */
+    int number;
+    struct Watch *next;
+} Watch;
+
+/* Sees to it that the channel resumes after the next write to `path`, or to a file in that folder: by polling
+ * if the path is missing or the kernel has no watch to give. Call it before every look at the files. */
+void watch_arm(Watch *watch, Channel *channel, const char *path);
+void watch_clear(Watch *watch);
