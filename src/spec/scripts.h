@@ -1,0 +1,20 @@
+/* The shell code in a plan. It is POSIX, for bash and dash alike, and holds users' text only in quotes. */
+#pragma once
+
+#include "spec/plan_builder.h"
+
+/* What the installer does for a job. */
+typedef enum PythonWork {
+    PYTHON_NOTHING,
+    PYTHON_LAYER_ONLY, /* gives `setup` somewhere to install, if there is an interpreter */
+    PYTHON_INSTALL,
+} PythonWork;
+
+PythonWork python_work(const PlanInput *input);
+/* The job's argv, or NULL if its command is shell code. */
+char **command_arguments(const JobSpec *spec);
+
+/* Runs the installer that lies in `folder`. */
+char *installer_script(const PlanInput *input, const char *folder);
+/* Sets up the job's shell, passes the gate (wire/plan.h), then runs the command. */
+char *process_script(const PlanInput *input);

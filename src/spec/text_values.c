@@ -1,0 +1,232 @@
+/* Values that are text: names, paths, shell code, arguments and variables. */
+#include "base/text.h"
+#include "spec/values.h"
+
+size_t quoted_size(const char *text)
+{
+    g_autofree char *quoted = text ? text_quote(text) : NULL;
+    return quoted ? strlen(quoted) : 0;
+}
+
+static bool expect_text(const Node *node, const char *wanted, size_t limit, GError **error)
+{
+    if (!node_expect(node, NODE_TEXT, wanted, error))
+        return false;
+    return strlen(node->text) <= limit ||
+           error_set(error, ERROR_INVALID, "longer than the limit of %zu bytes; shorten it", limit);
+}
+
+static bool expect_printable(const char *text, GError **error)
+{
+    if (text_is_printable(text))
+        return true;
+    g_autofree char *shown = text_excerpt(text);
+    return error_set(error, ERROR_INVALID, "'%s' holds a control character or invalid UTF-8; remove that",
+                     shown);
+}
+
+static bool store_text(void *field, char *text)
+{
+    *(char **)field = text;
+    return true;
+}
+
+static json_t *write_text(const void *field)
+{
+    const char *text = *(char *const *)field;
+    return text ? json_from_bytes(text) : NULL;
+}
+
+static void clear_text(void *field)
+{
+    g_clear_pointer((char **)field, g_free);
+}
+
+static bool read_word(const Value *value, GError **error)
+{
+    return expect_text(value->node, "a name", WORD_LIMIT, error) &&
+           expect_printable(value->node->text, error) &&
+           store_text(value->field, g_strdup(value->node->text));
+}
+
+static bool read_name(const Value *value, GError **error)
+{
+    const char *name = value->node->text;
+    if (!node_expect(value->node, NODE_TEXT, "a name", error) || !expect_printable(name, error))
+        return false;
+    if (g_utf8_strlen(name, -1) > NAME_LENGTH_LIMIT)
+        return error_set(error, ERROR_INVALID, "longer than the limit of %d characters; shorten it",
+                         NAME_LENGTH_LIMIT);
+    if (name[strspn(name, "0123456789")] == '\0')
+        return error_set(error, ERROR_INVALID, "'%s' would be taken for a job's id; add a letter", name);
+    return store_text(value->field, g_strdup(name));
+}
+
+static bool read_shell_code(const Value *value, GError **error)
+{
+    if (!node_expect(value->node, NODE_TEXT, "shell code (write `|` and then one command a line)", error))
+        return false;
+    if (quoted_size(value->node->text) > value->key->limit)
+        return error_set(error, ERROR_INVALID, "longer than the limit of %zu KiB; move it into a script",
+                         value->key->limit / 1024);
+    return store_text(value->field, g_strdup(value->node->text));
+}
+
+/* A relative path stays so if the document has no folder. Links are kept: a venv's python is one. */
+static char *resolve_path(const char *path, const char *folder)
+{
+    if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/"))
+        return g_canonicalize_filename(path + 1 + strspn(path + 1, "/"), g_get_home_dir());
+    return folder && !g_path_is_absolute(path) ? g_canonicalize_filename(path, folder) : g_strdup(path);
+}
+
+static bool read_path(const Value *value, GError **error)
+{
+    if (!expect_text(value->node, "a path", PATH_LIMIT, error))
+        return false;
+    const char *scheme = g_uri_peek_scheme(value->node->text);
+    if (scheme && g_str_has_prefix(value->node->text + strlen(scheme), "://"))
+        return error_set(error, ERROR_INVALID,
+                         "%.20s:// addresses are not supported by this version of Stoker; give a local path",
+                         scheme);
+    g_autofree char *path = resolve_path(value->node->text, value->cursor->document->folder);
+    if (strlen(path) > PATH_LIMIT)
+        return error_set(error, ERROR_INVALID, "the full path is longer than the limit of %d bytes",
+                         PATH_LIMIT);
+    return store_text(value->field, g_steal_pointer(&path));
+}
+
+static bool read_path_or_none(const Value *value, GError **error)
+{
+    if (value->node->kind == NODE_TEXT && g_ascii_strcasecmp(value->node->text, "none") == 0)
+        return store_text(value->field, g_strdup("none"));
+    return read_path(value, error);
+}
+
+static bool read_program(const Value *value, GError **error)
+{
+    bool is_path = value->node->kind == NODE_TEXT && strchr(value->node->text, '/');
+    return is_path ? read_path(value, error) : read_word(value, error);
+}
+
+const ValueType word_type = {.read = read_word, .write = write_text, .clear = clear_text};
+const ValueType name_type = {.read = read_name, .write = write_text, .clear = clear_text};
+const ValueType shell_code_type = {.read = read_shell_code, .write = write_text, .clear = clear_text};
+const ValueType path_type = {.read = read_path, .write = write_text, .clear = clear_text};
+const ValueType path_or_none_type = {.read = read_path_or_none, .write = write_text, .clear = clear_text};
+const ValueType program_type = {.read = read_program, .write = write_text, .clear = clear_text};
+
+static char **arguments_from_list(const Value *value, GError **error)
+{
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    for (size_t index = 0; index < value->node->values->len; index++) {
+        const Node *item = value->node->values->pdata[index];
+        if (!node_expect(item, NODE_TEXT, "an argument", error)) {
+            value->cursor->line = item->line;
+            return NULL;
+        }
+        g_strv_builder_add(arguments, item->text);
+    }
+    return g_strv_builder_end(arguments);
+}
+
+static char **arguments_from_text(const Value *value, GError **error)
+{
+    char **arguments = text_split_arguments(value->node->text);
+    if (!arguments)
+        error_set(error, ERROR_INVALID, "a quote is not closed; close it, or put a backslash before it");
+    return arguments;
+}
+
+static bool read_arguments(const Value *value, GError **error)
+{
+    if (value->node->kind == NODE_MAP)
+        return node_expect(value->node, NODE_LIST, "a list such as [--lr, 0.1]", error);
+    g_auto(GStrv) arguments = value->node->kind == NODE_LIST ? arguments_from_list(value, error)
+                                                             : arguments_from_text(value, error);
+    if (!arguments)
+        return false;
+    g_autofree char *joined = text_join_arguments((const char *const *)arguments);
+    if (g_strv_length(arguments) > ARGUMENT_COUNT_LIMIT || strlen(joined) > COMMAND_LIMIT)
+        return error_set(error, ERROR_INVALID,
+                         "past the limits of %d arguments and %d KiB; pass them in a file",
+                         ARGUMENT_COUNT_LIMIT, COMMAND_LIMIT / 1024);
+    if (arguments[0])
+        *(char ***)value->field = g_steal_pointer(&arguments);
+    return true;
+}
+
+static json_t *write_arguments(const void *field)
+{
+    char *const *arguments = *(char **const *)field;
+    json_t *array = arguments ? json_array() : NULL;
+    for (; arguments && *arguments; arguments++)
+        json_array_append_new(array, json_from_bytes(*arguments));
+    return array;
+}
+
+static void clear_list(void *field)
+{
+    g_clear_pointer((char ***)field, g_strfreev);
+}
+
+/* Shells drop other names, so a job would see them only as long as it had no `setup`. */
+static bool is_variable_name(const char *name)
+{
+    return *name && !g_ascii_isdigit(*name) && strlen(name) <= WORD_LIMIT &&
+           name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_")] == '\0';
+}
+
+static bool variables_fit(char *const *variables)
+{
+    size_t count = 0;
+    size_t size = 0;
+    for (; variables[count]; count++)
+        size += strlen(variables[count]);
+    return count <= VARIABLE_COUNT_LIMIT && size <= VARIABLES_LIMIT;
+}
+
+static bool read_variable(const char *name, const Node *node, char ***variables, GError **error)
+{
+    if (!is_variable_name(name))
+        return error_set(error, ERROR_INVALID,
+                         "not a variable's name; write `NAME: value`, with up to %d letters, digits and _, "
+                         "and no digit first",
+                         WORD_LIMIT);
+    if (!expect_text(node, "the variable's value", VARIABLE_LIMIT, error))
+        return false;
+    *variables = g_environ_setenv(*variables, name, node->text, TRUE);
+    return variables_fit(*variables) ||
+           error_set(error, ERROR_INVALID, "past the limits of %d variables and %d KiB; pass them in a file",
+                     VARIABLE_COUNT_LIMIT, VARIABLES_LIMIT / 1024);
+}
+
+static bool read_variables(const Value *value, GError **error)
+{
+    const Node *map = value->node;
+    if (!node_expect(map, NODE_MAP, "lines of the form `NAME: value`", error))
+        return false;
+    for (size_t index = 0; index < map->keys->len; index++) {
+        const Node *name = map->keys->pdata[index];
+        size_t entered = cursor_enter(value->cursor, name);
+        if (!read_variable(name->text, map->values->pdata[index], value->field, error))
+            return false;
+        cursor_leave(value->cursor, entered);
+    }
+    return true;
+}
+
+static json_t *write_variables(const void *field)
+{
+    char *const *variables = *(char **const *)field;
+    json_t *object = variables && *variables ? json_object() : NULL;
+    for (; object && *variables; variables++) {
+        g_auto(GStrv) parts = g_strsplit(*variables, "=", 2);
+        json_object_set_new(object, parts[0], json_from_bytes(parts[1]));
+    }
+    return object;
+}
+
+const ValueType arguments_type = {.read = read_arguments, .write = write_arguments, .clear = clear_list};
+const ValueType variables_type = {
+    .read = read_variables, .write = write_variables, .clear = clear_list, .merges = true};

@@ -1,0 +1,44 @@
+/* The types of value that job files and the configuration share. */
+#pragma once
+
+#include "spec/schema.h"
+
+enum {
+    NAME_LENGTH_LIMIT = 128, /* characters */
+    WORD_LIMIT = 256,        /* bytes, like the rest that are not counts */
+    PATH_LIMIT = 4000,
+    /* Linux allows one argument 128 KiB, and a plan puts these two and a path or two into one. */
+    COMMAND_LIMIT = 96 * 1024,
+    CLOUD_SETUP_LIMIT = 16 * 1024,
+    ARGUMENT_COUNT_LIMIT = 10000,
+    VARIABLE_LIMIT = 64 * 1024,
+    VARIABLE_COUNT_LIMIT = 1000,
+    VARIABLES_LIMIT = 512 * 1024,
+    PRIORITY_LIMIT = 1000000,
+    COUNT_LIMIT = 1000000000,
+    LEAST_MILLICORES = 10, /* the smallest share that the kernel can enforce */
+};
+
+/* The field is a `char *`. */
+extern const ValueType word_type;         /* printable, within WORD_LIMIT */
+extern const ValueType name_type;         /* of a job */
+extern const ValueType shell_code_type;   /* within the key's limit once quoted */
+extern const ValueType path_type;         /* from the document's folder, or from the home after "~/" */
+extern const ValueType path_or_none_type; /* the same, or "none" */
+extern const ValueType program_type;      /* a path if it has a slash, else a name to look up */
+
+/* The field is a `char **`. */
+extern const ValueType arguments_type; /* a list, or one text to split */
+extern const ValueType variables_type;
+
+/* The field is an `int64_t`. */
+extern const ValueType size_type;
+extern const ValueType duration_type;
+extern const ValueType timeout_type; /* 0 for "none" */
+extern const ValueType cores_type;
+extern const ValueType count_type;    /* from 1 */
+extern const ValueType priority_type; /* 0 when unset */
+extern const ValueType flag_type;
+
+/* The bytes that a text takes in a script, or 0 for NULL. */
+size_t quoted_size(const char *text);
