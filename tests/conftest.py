@@ -6,13 +6,14 @@ deselected too, with a line that says so, except in CI ($CI is set), where it fa
 """
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, Stoker  # noqa: E402
+from harness.hosts import Host  # noqa: E402
 
 NEEDS = {
     "root": lambda: os.geteuid() == 0,
@@ -54,18 +55,25 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture
-def make_stoker(tmp_path):
-    """Makes homes, taking the options of Stoker(). Commands run in `tmp_path`."""
-    with ExitStack() as cleanups:
+def cleanups():
+    with ExitStack() as stack:
+        yield stack
 
-        def make(**options):
-            made = Stoker(tmp_path, **options)
-            cleanups.callback(made.close)
-            return made
 
-        yield make
+@pytest.fixture
+def make_host(cleanups):
+    """Makes stand-ins for other hosts; needs root."""
+    return lambda: cleanups.enter_context(closing(Host()))
+
+
+@pytest.fixture
+def make_stoker(tmp_path, make_host):
+    """Makes homes, taking the options of Stoker(). They are closed before the hosts that they may be on."""
+    with ExitStack() as homes:
+        yield lambda **options: homes.enter_context(closing(Stoker(tmp_path, **options)))
 
 
 @pytest.fixture
 def stoker(make_stoker):
+    """A home of its own, whose commands run in `tmp_path`."""
     return make_stoker()

@@ -31,7 +31,7 @@ def _try_cgroup_parent():
 class Stoker:
     """One Stoker home, with 4 CPUs and 4 GiB to hand out whatever the machine has.
 
-    Commands run in `work` with the environment `env`, behind the words in `prefix`; tests may change all three.
+    Tests may change how commands run: `binary`, in the folder `work`, with `env`, behind the words in `prefix`.
     Arguments may be text, bytes, paths or numbers.
     """
 
@@ -44,6 +44,7 @@ class Stoker:
         for folder in (self.home, self.scratch, self.reports, self.root / "user"):
             folder.mkdir(mode=0o700, parents=True)
         self.cgroup = _try_cgroup_parent() if cgroups else None
+        self.binary = BINARY
         self.prefix = []
         self.env = {
             "PATH": "/usr/bin:/bin:/usr/sbin:/sbin",
@@ -77,7 +78,7 @@ class Stoker:
 
     def spawn(self, *arguments, program="stoker", env=None, text=True, **options):
         """Starts a command with its output piped. `env` adds variables, or removes those set to None."""
-        words = [*self.prefix, BINARY.with_name(program), *arguments]
+        words = [*self.prefix, self.binary.with_name(program), *arguments]
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         if text:
             defaults |= {"encoding": "utf-8", "errors": "surrogateescape"}
@@ -171,11 +172,15 @@ class Stoker:
     def kill_server(self):
         processes.kill(self.server()["pid"])
 
-    # Teardown
+    def processes(self, *arguments):
+        """All that this home started (commands, servers, runners, jobs), or those with these first arguments."""
+        found = processes.mentioning(self.root)
+        return [pid for pid in found if tuple(processes.arguments_of(pid)[1 : 1 + len(arguments)]) == arguments]
 
-    def processes(self):
-        """All that this home started: commands, the server, runners and jobs."""
-        return processes.mentioning(self.root)
+    def servers(self):
+        return self.processes("server", "run")
+
+    # Teardown
 
     def stop_everything(self):
         """Ends commands, jobs and the server in the ordinary way, and returns the processes that remain."""

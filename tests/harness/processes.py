@@ -53,8 +53,9 @@ def wait_until_gone(*pids):
 
 
 def kill(*pids):
-    """Sends KILL, and returns once the processes are gone."""
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    """Ends the processes so that none sees another die, and returns once they are gone."""
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
     wait_until_gone(*pids)

@@ -1,0 +1,20 @@
+"""Shell code for jobs that a test steers through files in their working folder."""
+
+from harness.waiting import wait_until
+
+
+def until_file(name):
+    """Holds a job until the test writes this file."""
+    return f"until [ -e {name} ]; do sleep 0.02; done"
+
+
+def escapee(pid_file):
+    """Leaves a process that double-forks, starts a session and ignores TERM, and waits until it has."""
+    daemon = f"trap '' TERM HUP; echo \\$\\$ >{pid_file}; exec sleep 1000"
+    return f'(setsid sh -c "{daemon}" &); until [ -s {pid_file} ]; do sleep 0.01; done'
+
+
+def read_pid(path):
+    """Waits for a job to write a process id to this file."""
+    wait_until(lambda: path.exists() and path.read_text().endswith("\n"), f"a process id in {path}")
+    return int(path.read_text())
