@@ -1,0 +1,163 @@
+#include "job/diagnosis.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/units.h"
+
+enum {
+    SIGNAL_EXIT_BASE = 128,
+};
+
+typedef struct Verdict {
+    JobState state;
+    const char *cause;
+    char *message;
+} Verdict;
+
+static const char *const ending_names[ENDING_COUNT] = {
+    [ENDING_EXITED] = "exited",
+    [ENDING_START_FAILED] = "start-failed",
+    [ENDING_SETUP_FAILED] = "setup-failed",
+    [ENDING_TIMED_OUT] = "timed-out",
+    [ENDING_STOPPED] = "stopped",
+    [ENDING_TERMINATED] = "terminated",
+    [ENDING_LOST] = "lost",
+};
+
+json_t *job_ending_new(Ending ending, const char *text)
+{
+    return json_pack("{ss so*}", "reason", ending_names[ending], "text", text ? json_from_bytes(text) : NULL);
+}
+
+static Ending ending_parse(const char *name)
+{
+    for (Ending ending = 0; ending < ENDING_COUNT; ending++) {
+        if (g_strcmp0(name, ending_names[ending]) == 0)
+            return ending;
+    }
+    return ENDING_LOST;
+}
+
+static const char *signal_name(int64_t number)
+{
+    return number > 0 && number < NSIG ? sigabbrev_np((int)number) : NULL;
+}
+
+static char *describe_status(const Job *job)
+{
+    if (job->exit_code == JOB_NO_EXIT_CODE)
+        return g_strdup("gave no exit status");
+    const char *name = signal_name(job->exit_code - SIGNAL_EXIT_BASE);
+    if (job->signal && name)
+        return g_strdup_printf("was killed by SIG%s", name);
+    if (job->signal)
+        return g_strdup_printf("was killed by signal %" PRId64, job->signal);
+    /* A shell turns its child's death into this status, and so may anything else. */
+    if (name)
+        return g_strdup_printf("exited with %" PRId64 ", the status of a process killed by SIG%s",
+                               job->exit_code, name);
+    return g_strdup_printf("exited with %" PRId64, job->exit_code);
+}
+
+static Verdict judge_memory(const Job *job)
+{
+    g_autofree char *limit = size_describe(job->memory);
+    char *message = job->memory
+                        ? g_strdup_printf("ran out of memory with a limit of %s; ask for more with -M", limit)
+                        : g_strdup("ran out of memory: the machine had none left");
+    return (Verdict){JOB_FAILED, "out-of-memory", message};
+}
+
+static Verdict judge_exit(const Job *job, bool memory_killed)
+{
+    if (job->exit_code == 0) {
+        const char *warning = memory_killed ? "one of its processes was killed for lack of memory" : NULL;
+        return (Verdict){JOB_SUCCEEDED, NULL, g_strdup(warning)};
+    }
+    if (memory_killed)
+        return judge_memory(job);
+    g_autofree char *status = describe_status(job);
+    return (Verdict){JOB_FAILED, job->signal ? "signal" : "exit", g_strconcat("the command ", status, NULL)};
+}
+
+static Verdict judge_setup(const Job *job, const char *step)
+{
+    g_autofree char *status = job->exit_code ? describe_status(job) : g_strdup("exited before the command");
+    return (Verdict){JOB_FAILED, "setup",
+                     g_strdup_printf("%s failed: it %s", step ? step : "set-up", status)};
+}
+
+static Verdict judge(const Job *job, const json_t *ending)
+{
+    g_autofree char *text = json_get_bytes(ending, "text");
+    g_autofree char *timeout = duration_format(job->timeout);
+    switch (ending_parse(json_get_text(ending, "reason"))) {
+    case ENDING_EXITED:
+        return judge_exit(job, json_get_number(ending, "memory_kills") > 0);
+    case ENDING_START_FAILED:
+        return (Verdict){JOB_FAILED, "start", g_strdup(text ? text : "it could not be started")};
+    case ENDING_SETUP_FAILED:
+        return judge_setup(job, text);
+    case ENDING_TIMED_OUT:
+        return (Verdict){
+            JOB_FAILED, "timeout",
+            g_strconcat("it reached its time limit", job->timeout ? " of " : NULL, timeout, NULL)};
+    case ENDING_STOPPED:
+        return (Verdict){JOB_STOPPED, "user",
+                         g_strdup(job->started_at ? "stopped on request" : "stopped before it started")};
+    case ENDING_TERMINATED:
+        return (Verdict){JOB_FAILED, "node-lost",
+                         g_strdup("its runner was told to end from outside, as at a shutdown or logout")};
+    default:
+        return (Verdict){JOB_FAILED, "node-lost", g_strdup(text ? text : "its runner disappeared")};
+    }
+}
+
+void job_conclude(Job *job, const json_t *ending)
+{
+    job->signal = MIN(json_get_number(ending, "signal"), SIGNAL_EXIT_BASE - 1);
+    if (job->signal)
+        job->exit_code = SIGNAL_EXIT_BASE + job->signal;
+    else if (json_object_get(ending, "exit_code"))
+        job->exit_code = json_get_number(ending, "exit_code");
+    job->cpu_time = json_get_number(ending, "cpu_time");
+    job->peak_memory = json_get_number(ending, "peak_memory");
+    job->lost_log_bytes = json_get_number(ending, "lost_log_bytes");
+
+    Verdict verdict = judge(job, ending);
+    job->state = verdict.state;
+    g_free(job->cause);
+    job->cause = g_strdup(verdict.cause);
+    g_free(job->message);
+    job->message = verdict.message;
+}
+
+static void append_usage(GString *text, const Job *job)
+{
+    g_autofree char *time = duration_describe((job->ended_at - job->started_at) / 1000);
+    g_string_append_printf(text, " (time %s", time);
+    /* A runner that died took these figures with it. */
+    if (job->cpu_time || job->peak_memory) {
+        g_autofree char *cpu = duration_describe(job->cpu_time / 1000);
+        g_autofree char *memory = size_describe(job->peak_memory);
+        g_string_append_printf(text, ", CPU %s, peak memory %s", cpu, memory);
+    }
+    g_string_append_c(text, ')');
+}
+
+char *job_summarize(const Job *job)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "job %" PRId64 " %s", job->id, job_state_name(job->state));
+    if (job->message)
+        g_string_append_printf(text, ": %s", job->message);
+    if (job->started_at)
+        append_usage(text, job);
+    if (job->lost_log_bytes) {
+        g_autofree char *lost = size_describe(job->lost_log_bytes);
+        g_string_append_printf(text, "; %s of its output could not be kept", lost);
+    }
+    return g_string_free(text, FALSE);
+}

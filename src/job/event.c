@@ -1,0 +1,154 @@
+#include "job/event.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "job/diagnosis.h"
+
+typedef char *(*ApplyFunction)(Job *job, const JobEvent *event);
+
+static void set_message(Job *job, const char *message)
+{
+    g_free(job->message);
+    job->message = g_strdup(message);
+}
+
+/* A stop may be requested before the news of an earlier phase arrives, so states only move forward. */
+static void enter(Job *job, JobState state, const char *message)
+{
+    if (state < job->state)
+        return;
+    job->state = state;
+    set_message(job, message);
+}
+
+static char *apply_submitted(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    job->submitted_at = event->time;
+    return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
+}
+
+static char *apply_dispatched(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    job->record_offset = 0;
+    enter(job, JOB_PENDING, NULL);
+    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->host);
+}
+
+static char *apply_claimed(Job *job, const JobEvent *event)
+{
+    job->started_at = event->time;
+    enter(job, JOB_PREPARING, NULL);
+    return g_strdup_printf("the runner started (pid %" PRId64 ")", json_get_number(event->data, "pid"));
+}
+
+static char *apply_step(Job *job, const JobEvent *event)
+{
+    const char *title = json_get_text(event->data, "text");
+    enter(job, JOB_PREPARING, title);
+    return g_strdup(title);
+}
+
+static char *apply_running(Job *job, const JobEvent *event)
+{
+    enter(job, JOB_RUNNING, NULL);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "the command started (pid %" PRId64 ")", json_get_number(event->data, "pid"));
+    static const char *const clauses[][2] = {
+        {"cpu_method", "; CPU limits by "},
+        {"memory_method", "; memory limits by "},
+        {"logout", "; it "},
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(clauses); index++) {
+        const char *value = json_get_text(event->data, clauses[index][0]);
+        if (value)
+            g_string_append_printf(text, "%s%s", clauses[index][1], value);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *apply_notice(Job *job G_GNUC_UNUSED, const JobEvent *event)
+{
+    return g_strdup(json_get_text(event->data, "text"));
+}
+
+static char *apply_stopping(Job *job, const JobEvent *event)
+{
+    const char *reason = json_get_text(event->data, "text");
+    enter(job, JOB_STOPPING, reason);
+    return g_strdup(reason);
+}
+
+static char *apply_ended(Job *job, const JobEvent *event)
+{
+    job->ended_at = MAX(event->time, job->started_at);
+    job_conclude(job, event->data);
+    return job_summarize(job);
+}
+
+static void request_stop(Job *job, int64_t time)
+{
+    job->stop_requested = true;
+    if (job_is_active(job)) {
+        enter(job, JOB_STOPPING, "a stop was requested");
+    } else if (job->state == JOB_QUEUED) {
+        g_autoptr(json_t) ending = job_ending_new(ENDING_STOPPED, NULL);
+        job->ended_at = time;
+        job_conclude(job, ending);
+    }
+}
+
+static char *apply_stop_requested(Job *job, const JobEvent *event)
+{
+    job->kill_requested |= json_get_flag(event->data, "now");
+    request_stop(job, event->time);
+    return g_strdup(job->kill_requested ? "a stop without grace was requested" : "a stop was requested");
+}
+
+static char *apply_updated(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    job->timeout_changed |= json_object_get(event->data, "timeout") != NULL;
+    g_autofree char *timeout = job->timeout ? duration_format(job->timeout) : g_strdup("none");
+    return g_strdup_printf("updated: timeout %s, priority %" PRId64, timeout, job->priority);
+}
+
+static char *apply_delete_requested(Job *job, const JobEvent *event)
+{
+    job->deleting = true;
+    job->delete_outputs |= json_get_flag(event->data, "outputs");
+    request_stop(job, event->time);
+    return g_strdup("deletion was requested");
+}
+
+static const struct {
+    const char *name;
+    ApplyFunction apply;
+} event_types[EVENT_TYPE_COUNT] = {
+    [EVENT_SUBMITTED] = {"submitted", apply_submitted},
+    [EVENT_DISPATCHED] = {"dispatched", apply_dispatched},
+    [EVENT_CLAIMED] = {"claimed", apply_claimed},
+    [EVENT_STEP] = {"step", apply_step},
+    [EVENT_RUNNING] = {"running", apply_running},
+    [EVENT_NOTICE] = {"notice", apply_notice},
+    [EVENT_STOPPING] = {"stopping", apply_stopping},
+    [EVENT_ENDED] = {"ended", apply_ended},
+    [EVENT_STOP_REQUESTED] = {"stop-requested", apply_stop_requested},
+    [EVENT_UPDATED] = {"updated", apply_updated},
+    [EVENT_DELETE_REQUESTED] = {"delete-requested", apply_delete_requested},
+};
+
+const char *job_event_name(JobEventType type)
+{
+    return event_types[type].name;
+}
+
+char *job_apply(Job *job, const JobEvent *event)
+{
+    job->event_count++;
+    job->record_offset = MAX(job->record_offset, json_get_number(event->data, "record_offset"));
+    char *sentence = event_types[event->type].apply(job, event);
+    return sentence ? sentence : g_strdup("");
+}

@@ -1,0 +1,36 @@
+/* What can happen to a job, and the one function by which that changes its state. */
+#pragma once
+
+#include "job/job.h"
+#include "wire/buffer.h"
+
+/* Beside each is what its data holds. Those that come from a task's records also have `record_offset`. */
+typedef enum JobEventType {
+    EVENT_SUBMITTED,        /* the job's first fields, named as in Job */
+    EVENT_DISPATCHED,       /* attempt, token, pool, host, boot_id */
+    EVENT_CLAIMED,          /* pid */
+    EVENT_STEP,             /* text */
+    EVENT_RUNNING,          /* pid, cpu_method, memory_method, logout */
+    EVENT_NOTICE,           /* text */
+    EVENT_STOPPING,         /* text */
+    EVENT_ENDED,            /* see job/diagnosis.h; nothing of the attempt is left */
+    EVENT_STOP_REQUESTED,   /* now */
+    EVENT_UPDATED,          /* timeout or priority, or both */
+    EVENT_DELETE_REQUESTED, /* outputs */
+    EVENT_TYPE_COUNT,
+} JobEventType;
+
+typedef struct JobEvent {
+    JobEventType type;
+    int64_t time;
+    json_t *data;
+} JobEvent;
+
+const char *job_event_name(JobEventType type);
+
+/* Folds the event into the job, and returns a sentence about it for people, to be freed. */
+char *job_apply(Job *job, const JobEvent *event);
+
+/* The event that a task's record amounts to, with new `data`; false for a kind that this version does not
+ * know. Records are not trusted: text is cut and made printable. */
+bool job_event_from_record(Bytes record, JobEvent *ret_event);

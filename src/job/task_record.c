@@ -1,0 +1,78 @@
+/* From a runner's records (wire/task.h) to events. */
+#include "base/text.h"
+#include "job/diagnosis.h"
+#include "job/event.h"
+#include "wire/message.h"
+#include "wire/task.h"
+
+enum {
+    TEXT_LIMIT = 2000,
+};
+
+/* The last microsecond that a date can show: the end of the year 9999. */
+#define TIME_LIMIT (INT64_C(253402300800) * G_USEC_PER_SEC - 1)
+
+static void copy_text(json_t *data, const char *key, Bytes record, RecordField field)
+{
+    g_autofree char *cut = g_strndup(message_text(record, field), TEXT_LIMIT);
+    g_autofree char *printable = text_escape(cut);
+    if (*printable)
+        json_object_set_new(data, key, json_from_bytes(printable));
+}
+
+static void copy_number(json_t *data, const char *key, Bytes record, RecordField field)
+{
+    if (message_has(record, field))
+        json_object_set_new(data, key, json_integer(MAX(message_number(record, field), 0)));
+}
+
+static Ending ending_of(EndReason reason)
+{
+    switch (reason) {
+    case END_EXITED:
+        return ENDING_EXITED;
+    case END_START_FAILED:
+        return ENDING_START_FAILED;
+    case END_SETUP_FAILED:
+        return ENDING_SETUP_FAILED;
+    case END_TIMED_OUT:
+        return ENDING_TIMED_OUT;
+    case END_STOPPED:
+        return ENDING_STOPPED;
+    case END_TERMINATED:
+        return ENDING_TERMINATED;
+    }
+    return ENDING_LOST;
+}
+
+static json_t *read_end(Bytes record)
+{
+    json_t *data = job_ending_new(ending_of((EndReason)message_number(record, END_REASON)), NULL);
+    copy_number(data, "exit_code", record, END_EXIT_CODE);
+    copy_number(data, "signal", record, END_SIGNAL);
+    copy_number(data, "memory_kills", record, END_MEMORY_KILLS);
+    copy_number(data, "cpu_time", record, END_CPU_TIME);
+    copy_number(data, "peak_memory", record, END_PEAK_MEMORY);
+    copy_number(data, "lost_log_bytes", record, END_LOST_LOG_BYTES);
+    return data;
+}
+
+bool job_event_from_record(Bytes record, JobEvent *ret_event)
+{
+    static const JobEventType types[] = {
+        [RECORD_CLAIM] = EVENT_CLAIMED, [RECORD_STEP] = EVENT_STEP,         [RECORD_RUNNING] = EVENT_RUNNING,
+        [RECORD_NOTICE] = EVENT_NOTICE, [RECORD_STOPPING] = EVENT_STOPPING, [RECORD_END] = EVENT_ENDED,
+    };
+    int64_t kind = message_number(record, RECORD_KIND);
+    if (kind < RECORD_CLAIM || kind > RECORD_END)
+        return false;
+    json_t *data = kind == RECORD_END ? read_end(record) : json_object();
+    copy_text(data, "text", record, RECORD_TEXT);
+    copy_number(data, "pid", record, RECORD_PID);
+    copy_text(data, "cpu_method", record, RUNNING_CPU_METHOD);
+    copy_text(data, "memory_method", record, RUNNING_MEMORY_METHOD);
+    copy_text(data, "logout", record, RUNNING_LOGOUT);
+    int64_t time = message_number(record, RECORD_TIME);
+    *ret_event = (JobEvent){types[kind], CLAMP(time, 1, TIME_LIMIT), data};
+    return true;
+}

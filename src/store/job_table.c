@@ -1,0 +1,192 @@
+#include "store/job_table.h"
+
+#include "base/hash.h"
+
+/* Returns the document's id, or 0 on error. */
+static int64_t use_document(Database *database, int64_t owner, const json_t *document, GError **error)
+{
+    g_autofree char *body = json_to_text(document);
+    g_autofree char *hash = hash_bytes(bytes_of_text(body));
+    g_autoptr(json_t) values =
+        json_pack("{sI ss ss}", "owner", (json_int_t)owner, "hash", hash, "body", body);
+    g_autoptr(json_t) row =
+        database_query_row(database,
+                           "INSERT INTO documents (owner, uses, hash, body) VALUES (:owner, 1, :hash, :body)"
+                           " ON CONFLICT (owner, hash) DO UPDATE SET uses = uses + 1 RETURNING id",
+                           values, error);
+    return json_get_number(row, "id");
+}
+
+static bool insert_job(Database *database, const json_t *arguments, json_t *columns, GError **error)
+{
+    if (!database_require_room(database, error))
+        return false;
+    static const char *const documents[] = {"spec", "origin"};
+    for (size_t index = 0; index < G_N_ELEMENTS(documents); index++) {
+        const json_t *document = json_object_get(arguments, documents[index]);
+        int64_t id = use_document(database, json_get_number(columns, "owner"), document, error);
+        if (!id)
+            return false;
+        json_object_set_new(columns, documents[index], json_integer(id));
+    }
+    json_object_set(columns, "request_key", json_object_get(arguments, "request_key"));
+    return database_run(
+        database,
+        "INSERT INTO jobs (id, owner, name, state, resumes, package, request_key, spec, origin, folded)"
+        " VALUES (:id, :owner, :name, :state, nullif(:files_of, :id), :package, :request_key,"
+        " :spec, :origin, :folded)",
+        columns, error);
+}
+
+json_t *job_table_save(Database *database, const json_t *arguments, GError **error)
+{
+    json_t *job = json_object_get(arguments, "job");
+    g_autoptr(json_t) columns = json_copy(job);
+    json_object_set(columns, "folded", job);
+    g_autoptr(json_t) event = json_copy(json_object_get(arguments, "event"));
+    json_object_set(event, "job", json_object_get(job, "id"));
+
+    bool saved = json_object_get(arguments, "spec")
+                     ? insert_job(database, arguments, columns, error)
+                     : database_run(database,
+                                    "UPDATE jobs SET state = :state, deleting = ifnull(:deleting, 0),"
+                                    " folded = :folded WHERE id = :id",
+                                    columns, error);
+    if (!saved)
+        return NULL;
+    return database_query(
+        database, "INSERT INTO events VALUES (:job, :sequence, :time, :type, :state, :message, :data)", event,
+        error);
+}
+
+json_t *job_table_delete(Database *database, const json_t *arguments, GError **error)
+{
+    static const char *const statements[] = {
+        "UPDATE documents SET uses = uses - 1 WHERE id IN"
+        " (SELECT spec FROM jobs WHERE id = :id UNION ALL SELECT origin FROM jobs WHERE id = :id)",
+        "DELETE FROM documents WHERE uses <= 0 AND id IN"
+        " (SELECT spec FROM jobs WHERE id = :id UNION ALL SELECT origin FROM jobs WHERE id = :id)",
+        "DELETE FROM events WHERE job = :id",
+        "DELETE FROM jobs WHERE id = :id",
+        "UPDATE counters SET value = max(value, :id) WHERE name = 'deleted_job'",
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(statements); index++) {
+        if (!database_run(database, statements[index], arguments, error))
+            return NULL;
+    }
+    return json_true();
+}
+
+json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(json_t) loaded =
+        database_query_row(database,
+                           "SELECT max(value, ifnull((SELECT max(id) FROM jobs), 0)) AS last_id"
+                           " FROM counters WHERE name = 'deleted_job'",
+                           NULL, error);
+    if (!loaded)
+        return NULL;
+    json_t *jobs =
+        database_query(database,
+                       "SELECT folded AS job_json FROM jobs WHERE id IN (SELECT id FROM jobs WHERE state IN"
+                       " ('queued', 'pending', 'preparing', 'running', 'stopping')"
+                       " UNION SELECT id FROM jobs WHERE deleting)",
+                       NULL, error);
+    if (!jobs)
+        return NULL;
+    json_object_set_new(loaded, "jobs", jobs);
+    json_int_t oldest = json_get_number(loaded, "last_id") - JOB_TABLE_REMEMBERED_KEYS;
+    g_autoptr(json_t) range = json_pack("{sI}", "oldest", oldest);
+    json_t *keys = database_query(
+        database,
+        "SELECT request_key, id FROM jobs WHERE id > :oldest AND request_key IS NOT NULL ORDER BY id", range,
+        error);
+    if (!keys)
+        return NULL;
+    json_object_set_new(loaded, "keys", keys);
+    return g_steal_pointer(&loaded);
+}
+
+json_t *job_table_find(Database *database, const json_t *arguments, GError **error)
+{
+    return database_query_row(
+        database,
+        "SELECT folded AS job_json, body AS spec_json FROM jobs"
+        " JOIN documents ON documents.id = spec WHERE jobs.owner = :owner AND jobs.id ="
+        " ifnull(:id, (SELECT max(id) FROM jobs WHERE owner = :owner AND name = :name))",
+        arguments, error);
+}
+
+json_t *job_table_documents(Database *database, const json_t *arguments, GError **error)
+{
+    return database_query_row(database,
+                              "SELECT (SELECT body FROM documents WHERE id = spec) AS spec_json,"
+                              " (SELECT body FROM documents WHERE id = origin) AS origin_json"
+                              " FROM jobs WHERE id = :id",
+                              arguments, error);
+}
+
+static int compare_newest_first(const void *first, const void *second)
+{
+    int64_t first_id = json_get_number(*(json_t *const *)first, "id");
+    int64_t second_id = json_get_number(*(json_t *const *)second, "id");
+    return (first_id < second_id) - (first_id > second_id);
+}
+
+/* One query for each state walks the index in order; a single one would sort every job that ever ran. */
+json_t *job_table_list(Database *database, const json_t *arguments, GError **error)
+{
+    g_autoptr(json_t) found = json_array();
+    size_t index = 0;
+    json_t *item = NULL;
+    json_array_foreach(json_object_get(arguments, "states"), index, item) {
+        g_autoptr(json_t) values = json_copy((json_t *)arguments);
+        json_object_update(values, item);
+        g_autoptr(json_t) rows =
+            database_query(database,
+                           "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_state"
+                           " WHERE state = :state AND id < :before AND owner = :owner"
+                           " ORDER BY id DESC LIMIT :limit",
+                           values, error);
+        if (!rows)
+            return NULL;
+        json_array_extend(found, rows);
+    }
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    json_array_foreach(found, index, item)
+        g_ptr_array_add(sorted, item);
+    g_ptr_array_sort(sorted, compare_newest_first);
+    json_t *page = json_array();
+    for (index = 0; index < sorted->len && index < JOB_TABLE_PAGE; index++)
+        json_array_append(page, sorted->pdata[index]);
+    return page;
+}
+
+json_t *job_table_events(Database *database, const json_t *arguments, GError **error)
+{
+    g_autoptr(json_t) job =
+        database_query_row(database, "SELECT state FROM jobs WHERE id = :id", arguments, error);
+    if (!job)
+        return NULL;
+    g_autoptr(json_t) values = json_copy((json_t *)arguments);
+    json_object_set_new(values, "limit", json_integer(JOB_TABLE_PAGE));
+    json_t *events = database_query(database,
+                                    "SELECT sequence, time, type, state, message FROM events"
+                                    " WHERE job = :id AND sequence > :after ORDER BY sequence LIMIT :limit",
+                                    values, error);
+    return events ? json_pack("{sO* so}", "state", json_object_get(job, "state"), "events", events) : NULL;
+}
+
+json_t *job_table_sharers(Database *database, const json_t *arguments, GError **error)
+{
+    return database_query(
+        database, "SELECT id, state FROM jobs WHERE (id = :files_of OR resumes = :files_of) AND NOT deleting",
+        arguments, error);
+}
+
+json_t *job_table_packages(Database *database, const json_t *arguments, GError **error)
+{
+    return database_query(database,
+                          "SELECT DISTINCT package FROM jobs WHERE owner = :owner AND package IS NOT NULL",
+                          arguments, error);
+}

@@ -1,0 +1,31 @@
+/* The store's functions (store/store.h) for jobs and their events. Beside each are its arguments and its
+ * result. A `job` is in its stored form (job/job.h). */
+#pragma once
+
+#include "store/database.h"
+
+enum {
+    JOB_TABLE_PAGE = 256,
+    JOB_TABLE_REMEMBERED_KEYS = 10000,
+};
+
+/* {job, event: {sequence, time, type, state, message, data}}. A job's first event also brings spec, origin
+ * and perhaps request_key. */
+json_t *job_table_save(Database *database, const json_t *arguments, GError **error);
+/* {id} */
+json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);
+
+/* -> {jobs: [{job}] that are unfinished or being deleted, keys: [{request_key, id}] oldest first, last_id} */
+json_t *job_table_load(Database *database, const json_t *arguments, GError **error);
+/* {owner, and id or name} -> {job, spec}, or null. A name means its newest job. */
+json_t *job_table_find(Database *database, const json_t *arguments, GError **error);
+/* {id} -> {spec, origin}, or null */
+json_t *job_table_documents(Database *database, const json_t *arguments, GError **error);
+/* {owner, before, states: [{state, limit}]} -> a page of [{id, job}], newest first */
+json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
+/* {id, after} -> {state, or none if there is no such job; events: a page of them} */
+json_t *job_table_events(Database *database, const json_t *arguments, GError **error);
+/* {files_of} -> [{id, state}] of the jobs that use those files and are not being deleted */
+json_t *job_table_sharers(Database *database, const json_t *arguments, GError **error);
+/* {owner} -> [{package}] that some job uses */
+json_t *job_table_packages(Database *database, const json_t *arguments, GError **error);

@@ -1,0 +1,29 @@
+#include "store/schema.h"
+
+const char *const schema_migrations[] = {
+    "CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);"
+    "INSERT INTO users VALUES (1, 'owner');"
+
+    /* The highest id ever deleted, so that no id is given twice. */
+    "CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;"
+    "INSERT INTO counters VALUES ('deleted_job', 0);"
+
+    /* Specs and submitters' environments, stored once however many jobs use them. */
+    "CREATE TABLE documents (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
+    "    uses INTEGER NOT NULL, hash TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (owner, hash));"
+
+    /* `folded` is the job's state; the columns before it repeat the parts that are searched. */
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
+    "    name TEXT NOT NULL, state TEXT NOT NULL, deleting INTEGER NOT NULL DEFAULT 0, resumes INTEGER,"
+    "    package TEXT, request_key TEXT, spec INTEGER NOT NULL, origin INTEGER NOT NULL, folded TEXT NOT NULL);"
+    "CREATE INDEX jobs_by_name ON jobs (owner, name);"
+    "CREATE INDEX jobs_by_state ON jobs (state);"
+    "CREATE INDEX jobs_deleting ON jobs (deleting) WHERE deleting;"
+    "CREATE INDEX jobs_resuming ON jobs (resumes) WHERE resumes IS NOT NULL;"
+
+    "CREATE TABLE events (job INTEGER NOT NULL, sequence INTEGER NOT NULL, time INTEGER NOT NULL,"
+    "    type TEXT NOT NULL, state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL,"
+    "    PRIMARY KEY (job, sequence)) WITHOUT ROWID;",
+};
+
+const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

@@ -1,0 +1,33 @@
+/* The thread that owns the database.
+ *
+ * All that is asked of it during one turn of the event loop, or while it is busy, forms a batch. The batch's
+ * writes share one transaction and one sync; its reads run after that. Callbacks come in the same order, so
+ * none ever sees what is not yet on disk.
+ *
+ * If a write fails, so do the rest of its batch and all later writes, until store_resume(): they may have
+ * been decided on a state that was never stored. */
+#pragma once
+
+#include "loop/lifetime.h"
+#include "store/database.h"
+#include "store/ownership.h"
+
+typedef struct Store Store;
+
+/* Runs on the store's thread, and returns a new value, or NULL with an error. It may be run twice. */
+typedef json_t *(*StoreFunction)(Database *database, const json_t *arguments, GError **error);
+/* `result` is borrowed, and NULL on error. */
+typedef void (*StoreCallback)(void *data, json_t *result, const GError *error);
+
+/* Takes over the database. If the ownership is ever lost, the process exits at once. */
+Store *store_new(Database *database, const Ownership *ownership);
+/* Finishes what the thread has begun, without calling back. */
+void store_free(Store *store);
+
+/* Both take over `arguments`, which must not be changed afterwards. */
+void store_read(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
+                StoreCallback callback, void *data);
+void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
+                 StoreCallback callback, void *data);
+/* Writes asked for from now on are tried again. */
+void store_resume(Store *store);
