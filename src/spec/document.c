@@ -1,6 +1,8 @@
 /* Documents: their nodes, their encodings, and the choice between the two parsers. */
 #include "spec/document.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -212,15 +214,30 @@ static char *folder_of(const char *path)
     return resolved ? resolved : g_canonicalize_filename(folder, NULL);
 }
 
+/* Not through /dev/stdin, which cannot be opened if it is a socket or another user's pipe. */
+static GString *read_standard_input(GError **error)
+{
+    g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), DOCUMENT_SIZE_LIMIT + 1);
+    g_string_truncate(text, fread(text->str, 1, text->len, stdin));
+    if (ferror(stdin))
+        error_set_errno(error, errno, "read standard input");
+    else if (text->len > DOCUMENT_SIZE_LIMIT)
+        error_set(error, ERROR_TOO_LARGE, "standard input is larger than the limit of %d KiB",
+                  DOCUMENT_SIZE_LIMIT / 1024);
+    else
+        return g_steal_pointer(&text);
+    return NULL;
+}
+
 Document *document_read_file(const char *path, GError **error)
 {
     bool is_input = g_str_equal(path, "-");
-    const char *file = is_input ? "/dev/stdin" : path;
-    g_autoptr(GString) text = file_read(file, DOCUMENT_SIZE_LIMIT, error);
+    g_autoptr(GString) text =
+        is_input ? read_standard_input(error) : file_read(path, DOCUMENT_SIZE_LIMIT, error);
     if (!text)
         return NULL;
     Document *document = document_from_text(text->str, text->len, is_input ? "standard input" : path, error);
     if (document)
-        document->folder = folder_of(file);
+        document->folder = folder_of(path);
     return document;
 }

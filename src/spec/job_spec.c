@@ -70,6 +70,7 @@ static const Key job_keys[] = {
     {"hang_timeout", .neutral = "none"},
     {.name = "image"},
     {.name = "queue"},
+    {.name = "framework"},
     {.name = "launcher"},
     {.name = "mounts"},
     {.name = "roles"},
@@ -174,6 +175,8 @@ bool job_spec_check(const JobSpec *spec, GError **error)
                          "module: '%s' is not a Python module's name; write it as in trainer.task, with its "
                          "arguments in `args`",
                          spec->module);
+    if (spec->workdir && !g_path_is_absolute(spec->workdir))
+        return error_set(error, ERROR_INVALID, "workdir: give an absolute path, or one that begins with ~/");
     if (command_size(spec) > COMMAND_LIMIT)
         return error_set(
             error, ERROR_INVALID,
