@@ -1,0 +1,224 @@
+#include "cli/cli.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+const Option common_options[] = {
+    {.names = "--json", .help = "Print JSON"},
+    {.names = "-h, --help", .help = "Show this help"},
+    {0},
+};
+
+static const Command *const job_commands[] = {
+    &submit_command, &run_command,    &list_command, &show_command,     &logs_command,
+    &events_command, &wait_command,   &stop_command, &resubmit_command, &update_command,
+    &get_command,    &delete_command, NULL,
+};
+
+static const Command *const machine_commands[] = {
+    &doctor_command,
+    &cloud_list_command,
+    &gc_command,
+    &server_status_command,
+    &server_start_command,
+    &server_stop_command,
+    &server_restart_command,
+    &server_run_command,
+    &server_takeover_command,
+    NULL,
+};
+
+static const HelpSection sections[] = {
+    {"Jobs (each may also follow `job` or `jobs`)", job_commands},
+    {"This machine", machine_commands},
+    {0},
+};
+
+static const Persona *const personas[] = {&cloudml_persona};
+
+/* Otherwise a socket or a file could take the place of a closed one, and be written to in its stead. */
+static void open_standard_descriptors(void)
+{
+    struct pollfd standard[] = {{.fd = 0}, {.fd = 1}, {.fd = 2}};
+    (void)poll(standard, G_N_ELEMENTS(standard), 0);
+    for (size_t index = 0; index < G_N_ELEMENTS(standard); index++) {
+        if (standard[index].revents & POLLNVAL)
+            (void)open("/dev/null", O_RDWR);
+    }
+}
+
+static void add_commands(GPtrArray *all, const Command *const *commands)
+{
+    for (; *commands; commands++)
+        g_ptr_array_add(all, (void *)*commands);
+}
+
+/* Takes on the persona that `path` names, if any. The result is NULL-terminated. */
+static GPtrArray *collect_commands(const char *path)
+{
+    GPtrArray *all = g_ptr_array_new();
+    g_autofree char *program = g_path_get_basename(path);
+    const char *name = "stoker";
+    for (size_t index = 0; index < G_N_ELEMENTS(personas); index++) {
+        if (strcmp(program, personas[index]->program) == 0) {
+            name = program;
+            add_commands(all, personas[index]->commands);
+        }
+    }
+    g_set_prgname(name);
+    for (const HelpSection *section = sections; section->title; section++)
+        add_commands(all, section->commands);
+    g_ptr_array_add(all, NULL);
+    return all;
+}
+
+static bool word_is(const char *word, const char *one, const char *other)
+{
+    return word && (g_strcmp0(word, one) == 0 || g_strcmp0(word, other) == 0);
+}
+
+static bool is_in_group(const Command *command, const char *group)
+{
+    return g_str_has_prefix(command->name, group) && command->name[strlen(group)] == ' ';
+}
+
+/* On success, moves `*words` past the command's name. */
+static const Command *find_command(const Command *const *commands, char ***words)
+{
+    const char *first = (*words)[0];
+    for (; *commands; commands++) {
+        const Command *command = *commands;
+        if (word_is(first, command->name, command->alias)) {
+            *words += 1;
+            return command;
+        }
+        if (is_in_group(command, first) && g_strcmp0((*words)[1], command->name + strlen(first) + 1) == 0) {
+            *words += 2;
+            return command;
+        }
+    }
+    return NULL;
+}
+
+/* The commands of a group such as `server`, NULL-terminated, or NULL if there is no such group. */
+static GPtrArray *find_group(const Command *const *commands, const char *group)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    for (; *commands; commands++) {
+        if (is_in_group(*commands, group))
+            g_ptr_array_add(members, (void *)*commands);
+    }
+    g_ptr_array_add(members, NULL);
+    return members->len > 1 ? g_steal_pointer(&members) : NULL;
+}
+
+static void refuse_unknown_command(const Command *const *commands, const char *typed)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (; *commands; commands++)
+        g_ptr_array_add(names, (void *)(*commands)->name);
+    g_ptr_array_add(names, NULL);
+    const char *nearest = text_nearest(typed, (const char *const *)names->pdata);
+    if (typed[0] == '-')
+        print_error("a command must come before %s", typed);
+    else if (nearest)
+        print_error("unknown command '%s'; did you mean '%s'?", typed, nearest);
+    else
+        print_error("unknown command '%s'", typed);
+    print_note("See `%s help` for the commands.", g_get_prgname());
+}
+
+/* For a command line that names no command: a group, nothing at all, or a mistake. */
+static int show_choices(const Command *const *commands, char **words, bool wants_help)
+{
+    g_autoptr(GPtrArray) group = words[0] ? find_group(commands, words[0]) : NULL;
+    const char *next = words[group ? 1 : 0];
+    if (next && !word_is(next, "-h", "--help")) {
+        g_autofree char *typed = g_strjoin(" ", words[0], group ? next : NULL, NULL);
+        refuse_unknown_command(commands, typed);
+        return EXIT_USAGE;
+    }
+    wants_help = wants_help || next;
+    FILE *stream = wants_help ? stdout : stderr;
+    if (group)
+        help_print_section(stream, &(HelpSection){"Commands", (const Command *const *)group->pdata});
+    else
+        help_print_overview(stream, sections);
+    return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+static bool check_words(const Command *command, const Arguments *arguments, GError **error)
+{
+    const char *extra = arguments_word(arguments, command->most_words);
+    if (extra)
+        return error_set(error, ERROR_USAGE, "unexpected argument '%s'", extra);
+    if (arguments->words->len < command->least_words)
+        return error_set(error, ERROR_USAGE, "name a job, by its id or its name");
+    return true;
+}
+
+static bool parse_and_run(const Command *command, char **words, Call *call, GError **error)
+{
+    if (!arguments_parse(&call->arguments, words, command->options, command->starts_command, error))
+        return false;
+    if (arguments_have(&call->arguments, "--help")) {
+        help_print_command(command);
+        return true;
+    }
+    call->json = arguments_have(&call->arguments, "--json");
+    return check_words(command, &call->arguments, error) && command->run(call, error);
+}
+
+static int execute(const Command *command, char **words)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Client) client = client_new();
+    Call call = {.client = client};
+    bool done = parse_and_run(command, words, &call, &error);
+    arguments_clear(&call.arguments);
+    if (done)
+        return call.exit_status;
+
+    print_error("%s", error->message);
+    if (!error_is(error, ERROR_USAGE))
+        return EXIT_FAILURE;
+    print_note("See `%s %s --help`.", g_get_prgname(), command->name);
+    return EXIT_USAGE;
+}
+
+static int dispatch(const Command *const *commands, char **words)
+{
+    if (word_is(*words, "-v", "--version") || word_is(*words, "version", NULL)) {
+        printf("stoker %s\n", STOKER_VERSION);
+        return EXIT_SUCCESS;
+    }
+    bool wants_help = word_is(*words, "help", NULL);
+    words += wants_help;
+    words += word_is(*words, "job", "jobs");
+    const Command *command = *words ? find_command(commands, &words) : NULL;
+    if (!command)
+        return show_choices(commands, words, wants_help);
+    if (!wants_help)
+        return execute(command, words);
+    help_print_command(command);
+    return EXIT_SUCCESS;
+}
+
+int cli_main(char **argv)
+{
+    open_standard_descriptors();
+    g_autoptr(GPtrArray) commands = collect_commands(argv[0]);
+    int status = dispatch((const Command *const *)commands->pdata, argv + 1);
+    g_autoptr(GError) error = NULL;
+    if (output_flush(&error))
+        return status;
+    print_error("%s", error->message);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,212 @@
+#include "cli/client.h"
+
+#include <string.h>
+
+#include "base/home.h"
+#include "cli/connect.h"
+#include "net/http_client.h"
+
+#define API_ROOT "/api/v1"
+
+enum {
+    FIRST_ERROR_STATUS = 300,
+    /* With these pauses, a server that keeps failing is given up after about 20 seconds. */
+    FAILURE_LIMIT = 50,
+    PAUSE_STEP = 16 * 1000,
+    /* A GET that lasted this long was waiting or following, so its failure is a first one. */
+    HEALTHY_TRY_TIME = 2 * G_USEC_PER_SEC,
+};
+
+struct Client {
+    char *socket_path;
+    HttpClient *http;
+    pid_t server;
+    bool is_reading; /* the latest request was a GET */
+};
+
+typedef struct JsonCall {
+    const char *method;
+    const char *target;
+    const json_t *body;
+    json_t *answer;
+} JsonCall;
+
+Client *client_new(void)
+{
+    return g_new0(Client, 1);
+}
+
+void client_free(Client *client)
+{
+    if (!client)
+        return;
+    client_disconnect(client);
+    g_free(client->socket_path);
+    g_free(client);
+}
+
+void client_disconnect(Client *client)
+{
+    g_clear_pointer(&client->http, http_client_free);
+}
+
+const char *client_socket_path(const Client *client)
+{
+    return client->socket_path;
+}
+
+pid_t client_server_pid(const Client *client)
+{
+    return client->server;
+}
+
+static bool connect_by(Client *client, int (*connect)(const char *, pid_t *, GError **), GError **error)
+{
+    if (client->http)
+        return true;
+    g_free(client->socket_path);
+    client->socket_path = home_socket_path(error);
+    int connection = client->socket_path ? connect(client->socket_path, &client->server, error) : -1;
+    if (connection >= 0)
+        client->http = http_client_new(connection);
+    return connection >= 0;
+}
+
+bool client_connect_if_running(Client *client, GError **error)
+{
+    return connect_by(client, connect_if_running, error);
+}
+
+bool client_exchange(Client *client, Exchange exchange, void *data, GError **error)
+{
+    for (unsigned failures = 0;; failures++) {
+        g_autoptr(GError) failure = NULL;
+        int64_t start = g_get_monotonic_time();
+        client->is_reading = false;
+        if (connect_by(client, connect_or_start, &failure) && exchange(client, data, &failure))
+            return true;
+        client_disconnect(client);
+
+        bool lost = error_is(failure, ERROR_UNREACHABLE);
+        if (lost && client->is_reading && g_get_monotonic_time() - start > HEALTHY_TRY_TIME)
+            failures = 0;
+        if (!(lost || error_is(failure, ERROR_BUSY)) || failures == FAILURE_LIMIT) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        g_usleep(failures * PAUSE_STEP);
+    }
+}
+
+static bool receive_body(Client *client, Receiver receive, void *data, GError **error)
+{
+    for (;;) {
+        Bytes piece;
+        if (!http_client_receive_piece(client->http, &piece, error))
+            return false;
+        if (piece.size == 0)
+            return true;
+        if (!receive(data, piece, error))
+            return false;
+    }
+}
+
+static bool append_piece(void *buffer, Bytes piece, GError **error G_GNUC_UNUSED)
+{
+    buffer_append(buffer, piece.data, piece.size);
+    return true;
+}
+
+static json_t *receive_json(Client *client, GError **error)
+{
+    AUTO_BUFFER body = {0};
+    if (!receive_body(client, append_piece, &body, error))
+        return NULL;
+    json_t *value = json_loadb(buffer_text(&body), body.size, 0, NULL);
+    if (!value)
+        error_set(error, ERROR_FAILED, "the server's answer is not JSON; try `stoker server restart`");
+    return value;
+}
+
+/* Leaves the body to be read, unless it is the server's error. */
+static bool receive_head(Client *client, GError **error)
+{
+    int status = 0;
+    if (!http_client_receive_head(client->http, &status, error))
+        return false;
+    if (status < FIRST_ERROR_STATUS)
+        return true;
+    g_autoptr(json_t) answer = receive_json(client, error);
+    if (!answer)
+        return false;
+    const json_t *refusal = json_object_get(answer, "error");
+    g_autofree char *message = json_get_bytes(refusal, "message");
+    if (!message)
+        return error_set(error, ERROR_FAILED, "the server answered with status %d", status);
+    return error_set(error, error_code_from_name(json_get_text(refusal, "code")), "%s", message);
+}
+
+/* Takes `failure`, the error of sending. A server that refuses a request early closes the connection, which
+ * fails the sending; its answer then says more. */
+static bool await_answer(Client *client, GError *failure, GError **error)
+{
+    if (!failure || error_is(failure, ERROR_UNREACHABLE)) {
+        g_clear_error(&failure);
+        return receive_head(client, error);
+    }
+    g_propagate_error(error, failure);
+    return false;
+}
+
+static bool request(Client *client, const char *method, const char *target, const json_t *body,
+                    GError **error)
+{
+    g_autofree char *path = g_strconcat(API_ROOT, target, NULL);
+    g_autofree char *text = body ? json_to_text(body) : NULL;
+    GError *failure = NULL;
+    client->is_reading = strcmp(method, "GET") == 0;
+    (void)http_client_send(client->http, method, path, text ? "application/json" : NULL,
+                           bytes_of_text(text ? text : ""), &failure);
+    return await_answer(client, failure, error);
+}
+
+json_t *client_call_once(Client *client, const char *method, const char *target, const json_t *body,
+                         GError **error)
+{
+    return request(client, method, target, body, error) ? receive_json(client, error) : NULL;
+}
+
+static bool exchange_json(Client *client, void *data, GError **error)
+{
+    JsonCall *call = data;
+    call->answer = client_call_once(client, call->method, call->target, call->body, error);
+    return call->answer != NULL;
+}
+
+json_t *client_call(Client *client, const char *method, const char *target, const json_t *body,
+                    GError **error)
+{
+    JsonCall call = {.method = method, .target = target, .body = body};
+    return client_exchange(client, exchange_json, &call, error) ? call.answer : NULL;
+}
+
+bool client_get_stream(Client *client, const char *target, Receiver receive, void *data, GError **error)
+{
+    return request(client, "GET", target, NULL, error) && receive_body(client, receive, data, error);
+}
+
+bool client_send_piece(Client *client, Bytes piece, GError **error)
+{
+    return http_client_send_piece(client->http, piece, error);
+}
+
+json_t *client_post_stream(Client *client, const char *target, Exchange send, void *data, GError **error)
+{
+    g_autofree char *path = g_strconcat(API_ROOT, target, NULL);
+    GError *failure = NULL;
+    client->is_reading = false;
+    if (http_client_send_begin(client->http, "POST", path, "application/octet-stream", &failure) &&
+        send(client, data, &failure))
+        (void)client_send_piece(client, (Bytes){0}, &failure);
+    return await_answer(client, failure, error) ? receive_json(client, error) : NULL;
+}

@@ -1,0 +1,67 @@
+/* What a command is, and all of them. Each has a file in cli/commands. */
+#pragma once
+
+#include "cli/client.h"
+#include "cli/options.h"
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_SIGNAL_BASE = 128,
+    ANY_WORDS = G_MAXINT,
+};
+
+/* One run of a command. */
+typedef struct Call {
+    Arguments arguments;
+    Client *client;
+    bool json;       /* --json was given */
+    int exit_status; /* for a command that returns true: 0 unless it sets another */
+} Call;
+
+typedef struct Command {
+    const char *name; /* one word, or a group's and its own: "server start" */
+    const char *alias;
+    const char *usage; /* what follows the name */
+    const char *summary;
+    const char *details; /* may be NULL */
+    const char *examples;
+    const Option *const *options;
+    unsigned least_words;
+    unsigned most_words;
+    StartsCommand starts_command; /* only for one that takes a job's command */
+    bool (*run)(Call *call, GError **error);
+} Command;
+
+/* --json and --help, the last table of every command. */
+extern const Option common_options[];
+
+extern const Command submit_command;
+extern const Command run_command;
+extern const Command resubmit_command;
+extern const Command list_command;
+extern const Command show_command;
+extern const Command logs_command;
+extern const Command events_command;
+extern const Command wait_command;
+extern const Command stop_command;
+extern const Command update_command;
+extern const Command delete_command;
+extern const Command get_command;
+
+extern const Command cloud_list_command;
+extern const Command gc_command;
+extern const Command doctor_command;
+extern const Command server_status_command;
+extern const Command server_start_command;
+extern const Command server_stop_command;
+extern const Command server_restart_command;
+extern const Command server_run_command;
+extern const Command server_takeover_command;
+
+/* Another tool's habits, kept when the program is called by that tool's name. */
+typedef struct Persona {
+    const char *program;
+    const Command *const *commands; /* NULL-terminated; they replace ours of the same name */
+} Persona;
+
+extern const Persona cloudml_persona;

@@ -1,0 +1,96 @@
+/* stoker list */
+#include <inttypes.h>
+
+#include "cli/fields.h"
+#include "cli/jobs.h"
+#include "cli/table.h"
+
+enum {
+    DEFAULT_LIMIT = 20,
+    COMMAND_WIDTH = 36,
+};
+
+static const Option options[] = {
+    {.names = "-a, --all", .help = "Every job"},
+    {.names = "-n, --limit", .value = "COUNT", .help = "This many ended jobs (default: 20)"},
+    {.names = "-f, --framework-id", .value = "ID", .aliases = "--framework"},
+    {0},
+};
+
+/* Why it waits or why it failed. The state says enough about the others. */
+static char *job_note(const json_t *job)
+{
+    return job_is_in(job, "succeeded") ? NULL : json_get_bytes(job, "message");
+}
+
+static void add_row(Table *table, const json_t *job)
+{
+    const char *state = json_get_text(job, "state");
+    table_take(table, STYLE_PLAIN, field_number(job, "id"));
+    table_take(table, STYLE_PLAIN, json_get_bytes(job, "name"));
+    table_add(table, state_style(state), "%s", state);
+    table_take(table, STYLE_PLAIN, field_interval(job, "submitted_at", NULL));
+    table_take(table, STYLE_PLAIN, field_interval(job, "started_at", "ended_at"));
+    table_take(table, STYLE_PLAIN, json_get_bytes(job, "command"));
+    table_cut_cell(table, COMMAND_WIDTH);
+    char *note = job_note(job);
+    if (note)
+        table_take(table, STYLE_FAINT, note);
+    table_end_row(table);
+}
+
+static void print_jobs(const json_t *jobs, int64_t limit)
+{
+    g_autoptr(Table) table = table_new();
+    table_add_header(table, "ID NAME STATE AGE TIME COMMAND NOTE");
+    int64_t ended = 0;
+    size_t index;
+    json_t *job;
+    json_array_foreach(jobs, index, job) {
+        if (!job_has_ended(job) || ++ended <= limit)
+            add_row(table, job);
+    }
+    table_fit_terminal(table);
+    table_print(table, stdout);
+    if (ended > limit)
+        print_note("Older jobs are not shown; --all shows them.");
+}
+
+static bool list(Call *call, GError **error)
+{
+    const Arguments *arguments = &call->arguments;
+    if (arguments_have(arguments, "--framework-id"))
+        return error_set(error, ERROR_USAGE, "-f: frameworks are not supported by this version of Stoker");
+    int64_t limit = DEFAULT_LIMIT;
+    g_autofree char *filter = state_filter(arguments, error);
+    if (!filter || !arguments_number(arguments, "--limit", &limit, error))
+        return false;
+
+    /* The table asks for one job more than it shows, to learn whether there are older ones. */
+    bool all = arguments_have(arguments, "--all");
+    g_autofree char *target = all ? g_strconcat("/jobs?all=true", filter, NULL)
+                                  : g_strdup_printf("/jobs?limit=%" PRId64 "%s", limit + !call->json, filter);
+    g_autoptr(json_t) jobs = client_call(call->client, "GET", target, NULL, error);
+    if (!jobs)
+        return false;
+    if (call->json)
+        print_json(jobs);
+    else if (json_array_size(jobs) > 0)
+        print_jobs(jobs, all ? G_MAXINT64 : limit);
+    else if (*filter)
+        print_note("No job is in that state.");
+    else
+        print_note("No jobs yet. Try `%s run echo hello`.", g_get_prgname());
+    return true;
+}
+
+const Command list_command = {
+    .name = "list",
+    .alias = "ls",
+    .usage = "[FLAGS]",
+    .summary = "List the unfinished jobs and the newest 20 others",
+    .details = "The states are queued, pending, preparing, running, stopping, succeeded, failed and stopped.",
+    .examples = "list -s running -s queued",
+    .options = OPTION_TABLES(state_options, options, common_options),
+    .run = list,
+};

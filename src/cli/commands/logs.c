@@ -1,0 +1,71 @@
+/* stoker logs */
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/jobs.h"
+#include "cli/log_export.h"
+#include "cli/log_printer.h"
+
+static const Option options[] = {
+    {.names = "-f, --follow", .help = "Go on until the job has ended"},
+    {.names = "-n, --lines", .value = "COUNT", .help = "Start at the last COUNT lines", .aliases = "--tail"},
+    {.names = "--task", .value = "TASK", .help = "Only this task; a job has the one task 0"},
+    {.names = "--download", .help = "Write each stream to job-ID.STREAM.log, and print the paths"},
+    {0},
+};
+
+static bool print_logs(Call *call, const json_t *jobs, const LogQuery *query, GError **error)
+{
+    LogPrinter printer = log_printer_make(STDOUT_FILENO);
+    size_t index;
+    json_t *job;
+    json_array_foreach(jobs, index, job) {
+        g_autofree char *label = job_label(job);
+        if (call->arguments.words->len > 1) {
+            log_printer_end_line(&printer);
+            print_note("==> job %s <==", label);
+        }
+        if (query->follow && job_is_in(job, "queued")) {
+            g_autofree char *outcome = job_describe_outcome(job);
+            print_error("%s", outcome);
+        }
+        if (!log_read(call->client, job, query, log_printer_write, &printer, error)) {
+            log_printer_end_line(&printer);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool logs(Call *call, GError **error)
+{
+    const Arguments *arguments = &call->arguments;
+    const char *task = arguments_value(arguments, "--task");
+    if (task && strcmp(task, "0") != 0)
+        return error_set(error, ERROR_NOT_FOUND, "there is no task '%s': a job has the one task 0", task);
+    LogQuery query = {.lines = LOG_ALL_LINES, .follow = arguments_have(arguments, "--follow")};
+    if (!arguments_number(arguments, "--lines", &query.lines, error))
+        return false;
+    g_autoptr(json_t) jobs = jobs_choose(call, error);
+    if (!jobs)
+        return false;
+    if (arguments_have(arguments, "--download"))
+        return logs_download(call, jobs, &query, error);
+    if (call->json)
+        return logs_print_json(call, jobs, &query, error);
+    return print_logs(call, jobs, &query, error);
+}
+
+const Command logs_command = {
+    .name = "logs",
+    .alias = "log",
+    .usage = "JOB... [FLAGS]",
+    .summary = "Print a job's output",
+    .details = "The job's stdout goes to stdout. Its stderr, its set-up and Stoker's notes go to stderr.",
+    .examples = "logs linear -f -n 20\n"
+                "logs 7 2>&1 | grep loss",
+    .options = OPTION_TABLES(options, common_options),
+    .least_words = 1,
+    .most_words = ANY_WORDS,
+    .run = logs,
+};

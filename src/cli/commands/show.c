@@ -1,0 +1,83 @@
+/* stoker show */
+#include "cli/fields.h"
+#include "cli/jobs.h"
+#include "cli/table.h"
+
+typedef struct Field {
+    const char *title;
+    const char *key;
+    char *(*describe)(const json_t *object, const char *key);
+} Field;
+
+static char *describe_run_time(const json_t *job, const char *key)
+{
+    return field_interval(job, key, "ended_at");
+}
+
+/* The path that the user gave says more than the package's hash. */
+static char *describe_from_spec(const json_t *job, const char *key)
+{
+    return json_get_bytes(json_object_get(job, "spec"), key);
+}
+
+static const Field fields[] = {
+    {"Cause", "cause", json_get_bytes},
+    {"Message", "message", json_get_bytes},
+    {"Exit code", "exit_code", field_number},
+    {"Command", "command", json_get_bytes},
+    {"Setup", "setup", describe_from_spec},
+    {"Package", "package", describe_from_spec},
+    {"Cloud", "cloud", json_get_bytes},
+    {"Host", "host", json_get_bytes},
+    {"Attempt", "attempt", field_number},
+    {"Priority", "priority", field_number},
+    {"CPU", "cpu", field_number},
+    {"Memory", "memory", field_size},
+    {"Timeout", "timeout", field_duration},
+    {"Submitted", "submitted_at", field_time},
+    {"Started", "started_at", field_time},
+    {"Ended", "ended_at", field_time},
+    {"Run time", "started_at", describe_run_time},
+    {"CPU time", "cpu_time", field_duration},
+    {"Peak memory", "peak_memory", field_size},
+    {"Workdir", "workdir", json_get_bytes},
+    {"Output", "output", json_get_bytes},
+};
+
+static void print_job(const json_t *job)
+{
+    g_autoptr(Table) table = table_new();
+    const char *state = json_get_text(job, "state");
+    table_take_field(table, "Id", field_number(job, "id"));
+    table_take_field(table, "Name", json_get_bytes(job, "name"));
+    table_add(table, STYLE_BOLD, "State");
+    table_add(table, state_style(state), "%s", state);
+    table_end_row(table);
+    for (size_t index = 0; index < G_N_ELEMENTS(fields); index++)
+        table_take_field(table, fields[index].title, fields[index].describe(job, fields[index].key));
+    table_print(table, stdout);
+}
+
+static bool show(Call *call, GError **error)
+{
+    g_autoptr(json_t) job = job_fetch(call->client, arguments_word(&call->arguments, 0), error);
+    if (job && call->json)
+        print_json(job);
+    else if (job)
+        print_job(job);
+    return job != NULL;
+}
+
+const Command show_command = {
+    .name = "show",
+    .alias = "describe",
+    .usage = "JOB",
+    .summary = "Show a job's state, settings, usage and folders",
+    .details = "JOB is an id or a name. A name means the newest job that has it.",
+    .examples = "show linear\n"
+                "show 7 --json",
+    .options = OPTION_TABLES(common_options),
+    .least_words = 1,
+    .most_words = 1,
+    .run = show,
+};

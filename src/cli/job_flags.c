@@ -1,0 +1,172 @@
+#include "cli/job_flags.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
+
+const Option job_options[] = {
+    {"-n, --name", "NAME", "The job's name (default: from its command)", "name", "-j --jobname --job_name"},
+    {"-m, --module", "MODULE", "Run `python -m MODULE`", "module", "--module_name"},
+    {"-a, --args", "TEXT", "The module's arguments, split as a shell would", "args", "--job_args"},
+    {"-u, --package", "PATH", "Run in a copy of this folder, tar.gz or zip", "package", "--trainer_uri"},
+    {"--workdir", "FOLDER", "Run in this folder (default: the current one)", "workdir", NULL},
+    {"-c, --cpu", "CORES", "Reserve and limit CPU, such as 0.5 or 8", "resources.cpu", "--cpu_limit"},
+    {"-M, --memory", "SIZE", "Reserve and limit memory, such as 100M or 32G", "resources.memory",
+     "--memory_limit"},
+    {"-e, --env", "NAME[=VALUE]", "Set a variable, or copy yours; may repeat", "env", NULL},
+    {"-t, --timeout", "TIME", "End the job after this long, such as 90s or 12h", "timeout", NULL},
+    {"--grace", "TIME", "From TERM to KILL (default: 30s)", "grace", NULL},
+    {"--priority", "NUMBER", "Higher ones leave the queue first (default: 0)", "priority", NULL},
+    {"--setup", "TEXT", "Shell code to run first, in the command's shell", "setup", NULL},
+    {"--python", "PROGRAM", "The interpreter for the module and the package", "python", NULL},
+    {"--no-install", NULL, "Do not install the package's Python requirements", "install", NULL},
+    {"--cloud", "NAME", "Where to run (default: local)", "cloud", NULL},
+
+    {.names = "-f, --framework-id", .value = "ID"},
+
+    /* The job file's reader refuses these keys, and says why. */
+    {"-g, --gpu", "COUNT", NULL, "resources.gpu", "--gpu_limit"},
+    {"-d, --image", "IMAGE", NULL, "image", "--docker_image"},
+    {"-q, --queue", "QUEUE", NULL, "queue", NULL},
+    {"--replicas", "COUNT", NULL, "replicas", NULL},
+    {"--launcher", "NAME", NULL, "launcher", NULL},
+    {"--processes", "COUNT", NULL, "processes", NULL},
+    {"--mount", "PATHS", NULL, "mounts", NULL},
+    {0},
+};
+
+bool is_shell_text(const char *word)
+{
+    return strpbrk(word, SHELL_CHARACTERS) && access(word, F_OK) < 0;
+}
+
+static bool is_job_file(const char *word)
+{
+    if (strcmp(word, "-") == 0 || g_str_has_suffix(word, ".yaml") || g_str_has_suffix(word, ".yml") ||
+        g_str_has_suffix(word, ".json"))
+        return true;
+    struct stat status;
+    if (stat(word, &status) < 0 || S_ISDIR(status.st_mode))
+        return false;
+    if (!S_ISREG(status.st_mode))
+        return true;
+    g_autoptr(JobSpec) trial = job_spec_new();
+    return !(status.st_mode & 0111) && job_spec_read_file(trial, word, NULL);
+}
+
+bool starts_command_after_job(const char *word, size_t position)
+{
+    return position > 0 && !is_shell_text(word);
+}
+
+bool starts_command_after_file(const char *word, size_t position)
+{
+    return !is_shell_text(word) && (position > 0 || !is_job_file(word));
+}
+
+/* Takes `value`. */
+static bool apply_value(JobSpec *spec, const char *key, json_t *value, const char *source, GError **error)
+{
+    const char *dot = strchr(key, '.');
+    g_autoptr(json_t) document = dot ? json_pack("{s%:{so}}", key, (size_t)(dot - key), dot + 1, value)
+                                     : json_pack("{so}", key, value);
+    g_autoptr(GError) failure = NULL;
+    return job_spec_read_json(spec, document, source, &failure) ||
+           error_set(error, ERROR_USAGE, "%s", failure->message);
+}
+
+static json_t *variable_value(const Flag *flag, GError **error)
+{
+    const char *equals = strchr(flag->value, '=');
+    g_autofree char *name = g_strndup(flag->value, strcspn(flag->value, "="));
+    const char *value = equals ? equals + 1 : g_getenv(name);
+    if (!value) {
+        error_set(error, ERROR_USAGE, "%s: you have no variable %s to copy; write %s=VALUE", flag->name, name,
+                  name);
+        return NULL;
+    }
+    g_autoptr(json_t) key = json_from_bytes(name);
+    return json_pack("{so}", json_string_value(key), json_from_bytes(value));
+}
+
+static bool is_relative_path(const char *key, const char *value)
+{
+    if (!*value || *value == '/' || *value == '~')
+        return false;
+    if (strcmp(key, "package") == 0)
+        return g_ascii_strcasecmp(value, "none") != 0 && !strstr(value, "://");
+    return strcmp(key, "workdir") == 0;
+}
+
+static json_t *flag_value(const Flag *flag, GError **error)
+{
+    const char *key = flag->option->key;
+    if (!flag->value) /* a switch turns its key off */
+        return json_false();
+    if (strcmp(key, "env") == 0)
+        return variable_value(flag, error);
+    bool is_program_path = strcmp(key, "python") == 0 && strchr(flag->value, '/') && *flag->value != '~';
+    if (!is_program_path && !is_relative_path(key, flag->value))
+        return json_from_bytes(flag->value);
+    g_autofree char *path = g_canonicalize_filename(flag->value, NULL);
+    return json_from_bytes(path);
+}
+
+static bool apply_flags(JobSpec *spec, const Arguments *arguments, GError **error)
+{
+    for (size_t index = 0; index < arguments->flags->len; index++) {
+        const Flag *flag = &g_array_index(arguments->flags, Flag, index);
+        const char *key = flag->option->key;
+        if (!key)
+            continue;
+        json_t *value = flag_value(flag, error);
+        if (!value || !apply_value(spec, key, value, flag->name, error))
+            return false;
+    }
+    return true;
+}
+
+static json_t *command_words(const Arguments *arguments, size_t skipped_words)
+{
+    json_t *words = json_array();
+    for (size_t index = skipped_words; index < arguments->words->len; index++)
+        json_array_append_new(words, json_from_bytes(arguments_word(arguments, index)));
+    for (char **word = arguments->rest; word && *word; word++)
+        json_array_append_new(words, json_from_bytes(*word));
+    return words;
+}
+
+static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
+{
+    g_autoptr(json_t) words = command_words(arguments, skipped_words);
+    size_t count = json_array_size(words);
+    if (count == 0)
+        return true;
+    if (arguments_have(arguments, "--module")) {
+        if (!arguments->rest_follows_dashes || arguments_have(arguments, "--args"))
+            return error_set(error, ERROR_USAGE, "a module's arguments go either in -a 'TEXT' or after --");
+        return apply_value(spec, "args", json_incref(words), "the arguments", error);
+    }
+    const char *shell_text = arguments_word(arguments, skipped_words);
+    if (shell_text && count > 1) {
+        return error_set(
+            error, ERROR_USAGE,
+            "'%s' is shell text, which must be one word; put all of the command inside the quotes",
+            shell_text);
+    }
+    bool is_text = shell_text || (count == 1 && skipped_words > 0 && !arguments->rest_follows_dashes);
+    return apply_value(spec, "run", json_incref(is_text ? json_array_get(words, 0) : words), "the command",
+                       error);
+}
+
+bool job_flags_apply(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
+{
+    if (arguments_have(arguments, "--framework-id")) {
+        return error_set(
+            error, ERROR_USAGE,
+            "-f: frameworks are not supported by this version of Stoker; a job file needs no flag");
+    }
+    return apply_flags(spec, arguments, error) && apply_command(spec, arguments, skipped_words, error);
+}

@@ -1,0 +1,179 @@
+#include "cli/submission.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/dry_run.h"
+#include "cli/follow.h"
+#include "cli/job_flags.h"
+#include "cli/jobs.h"
+#include "cli/server_control.h"
+#include "cli/upload.h"
+
+enum {
+    /* A file may change while it is packed, and `gc` may remove what was just sent. */
+    PACKAGE_TRY_LIMIT = 4,
+};
+
+const Option submission_options[] = {
+    {.names = "--dry-run", .help = "Print the job and its plan, and submit nothing"},
+    {0},
+};
+
+void submission_clear(Submission *submission)
+{
+    g_clear_pointer(&submission->spec, job_spec_free);
+}
+
+bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error)
+{
+    const char *first = arguments_word(arguments, 0);
+    bool first_is_file = !file && first && !is_shell_text(first);
+    if (first_is_file)
+        file = first;
+    else if (first && !is_shell_text(first))
+        return error_set(error, ERROR_USAGE, "a job has one file, not both %s and %s", file, first);
+    return (!file || job_spec_read_file(submission->spec, file, error)) &&
+           job_flags_apply(submission->spec, arguments, first_is_file, error);
+}
+
+static bool check_spec(const JobSpec *spec, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!job_spec_check(spec, &failure))
+        return error_set(error, ERROR_USAGE, "%s", failure->message);
+    struct stat status;
+    if (spec->workdir && stat(spec->workdir, &status) < 0)
+        return error_set_errno(error, errno, "workdir %s", spec->workdir);
+    if (spec->workdir && !S_ISDIR(status.st_mode))
+        return error_set(error, ERROR_INVALID, "workdir %s is not a folder", spec->workdir);
+    return true;
+}
+
+static json_t *describe_origin(GError **error)
+{
+    g_autofree char *folder = getcwd(NULL, 0);
+    if (!folder) {
+        error_set_errno(error, errno, "find the current folder");
+        return NULL;
+    }
+    json_t *environment = json_array();
+    for (char **entry = environ; *entry; entry++) {
+        if (**entry != '=' && strchr(*entry, '='))
+            json_array_append_new(environment, json_from_bytes(*entry));
+    }
+    mode_t mask = umask(0);
+    (void)umask(mask);
+    struct rlimit open_files = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &open_files);
+    return json_pack("{so so si si}", "folder", json_from_bytes(folder), "environment", environment, "umask",
+                     (int)mask, "open_files", (int)MIN(open_files.rlim_cur, G_MAXINT));
+}
+
+/* All but the spec and the package. */
+static json_t *begin_request(const Submission *submission, const Arguments *arguments, GError **error)
+{
+    uint64_t random[2];
+    if (getrandom(random, sizeof random, 0) != sizeof random) {
+        error_set_errno(error, errno, "get random bytes");
+        return NULL;
+    }
+    json_t *origin = describe_origin(error);
+    if (!origin)
+        return NULL;
+    json_t *request = json_pack("{so so sb}", "origin", origin, "key",
+                                json_sprintf("%016" PRIx64 "%016" PRIx64, random[0], random[1]), "rename",
+                                !arguments_have(arguments, "--name"));
+    if (arguments_have(arguments, "--dry-run"))
+        json_object_set_new(request, "dry_run", json_true());
+    if (submission->earlier_job)
+        json_object_set_new(request, "resubmit", json_integer(submission->earlier_job));
+    if (submission->resume)
+        json_object_set_new(request, "resume", json_true());
+    return request;
+}
+
+static json_t *post_job(Client *client, JobSpec *spec, json_t *request, GError **error)
+{
+    json_object_set_new(request, "spec", job_spec_to_json(spec));
+    return client_call(client, "POST", "/jobs", request, error);
+}
+
+/* The usual resubmit of unchanged code needs no upload, so the job goes first. */
+static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request, GError **error)
+{
+    g_auto(Progress) progress = {0};
+    g_autoptr(Package) package = upload_scan(client, spec, &progress, error);
+    if (!package)
+        return NULL;
+    if (package->has_python_files && spec->install == SPEC_UNSET)
+        spec->install = true;
+    json_object_set_new(request, "package", json_string(package->id));
+
+    g_autoptr(GError) failure = NULL;
+    json_t *answer = post_job(client, spec, request, &failure);
+    if (error_is(failure, ERROR_PACKAGE_MISSING) && !json_get_flag(request, "dry_run")) {
+        bool sent = upload_send(client, package, &progress, error);
+        return sent ? post_job(client, spec, request, error) : NULL;
+    }
+    if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    else if (json_get_flag(request, "dry_run"))
+        json_object_set_new(answer, "package",
+                            json_pack("{ss sI sI}", "id", package->id, "files", (json_int_t)package->files,
+                                      "size", (json_int_t)package->size));
+    return answer;
+}
+
+static json_t *post(const Submission *submission, Call *call, json_t *request, GError **error)
+{
+    JobSpec *spec = submission->spec;
+    bool keeps_package = submission->earlier_job && !arguments_have(&call->arguments, "--package");
+    if (!spec->package || strcmp(spec->package, "none") == 0 || keeps_package)
+        return post_job(call->client, spec, request, error);
+
+    for (unsigned tries = 1;; tries++) {
+        g_autoptr(GError) failure = NULL;
+        json_t *answer = post_packaged_job(call->client, spec, request, &failure);
+        if (!error_is(failure, ERROR_PACKAGE_MISSING) || tries == PACKAGE_TRY_LIMIT) {
+            if (failure)
+                g_propagate_error(error, g_steal_pointer(&failure));
+            return answer;
+        }
+    }
+}
+
+static void print_notes(const Client *client, const json_t *job)
+{
+    g_autofree char *reason = job_is_in(job, "queued") ? json_get_bytes(job, "message") : NULL;
+    if (reason)
+        print_error("job %" PRId64 " is queued: %s", job_id(job), reason);
+    if (server_config_is_stale(client))
+        print_error("config.yaml is newer than the server; `stoker server restart` applies it");
+}
+
+bool submission_send(Submission *submission, Call *call, GError **error)
+{
+    if (!check_spec(submission->spec, error))
+        return false;
+    g_autoptr(json_t) request = begin_request(submission, &call->arguments, error);
+    g_autoptr(json_t) answer = request ? post(submission, call, request, error) : NULL;
+    if (!answer)
+        return false;
+    if (json_get_flag(request, "dry_run"))
+        return dry_run_print(call, answer, error);
+
+    if (submission->follow)
+        follow_announce(answer);
+    else if (call->json)
+        print_json(answer);
+    else
+        printf("%" PRId64 "\n", job_id(answer));
+    print_notes(call->client, answer);
+    return !submission->follow || follow_to_end(call, answer, error);
+}

@@ -1,0 +1,23 @@
+/* What submit, run and resubmit share: from a command line to an accepted job. */
+#pragma once
+
+#include "cli/command.h"
+#include "spec/job_spec.h"
+
+/* --dry-run, which submission_send() honours. */
+extern const Option submission_options[];
+
+typedef struct Submission {
+    JobSpec *spec;
+    int64_t earlier_job; /* the id of the job that this one repeats, or 0 */
+    bool resume;
+    bool follow; /* as `run` does; otherwise the id is the result */
+} Submission;
+
+void submission_clear(Submission *submission);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
+
+/* Lays [FILE] [flags] [COMMAND] over the spec. `file` is one that a flag has named, or NULL. */
+bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error);
+/* Sends the job, with its package if the server lacks that, and prints the result. */
+bool submission_send(Submission *submission, Call *call, GError **error);
