@@ -34,11 +34,13 @@ class Distribution:
     def requirements(self):
         # type: () -> list[str]
         """The dependencies of the distribution and of all its extras, with their markers."""
-        declared = self.values("Requires-Dist")
-        egg_file = os.path.join(self.folder, "requires.txt")
-        if declared or not os.path.isfile(egg_file):
-            return declared
-        return egg_requirements(common.read_text(egg_file))
+        return self.values("Requires-Dist") or egg_requirements(self.read("requires.txt"))
+
+    def read(self, name):
+        # type: (str) -> str
+        """One of the metadata files; empty if there is none."""
+        path = os.path.join(self.folder, name)
+        return common.read_text(path) if os.path.isfile(path) else ""
 
     def identity(self):
         # type: () -> str

@@ -29,6 +29,8 @@ BUILD_VARIABLES = [
     "TORCH_CUDA_ARCH_LIST",
 ]
 
+_probed = {}  # type: dict[str, list[str]]
+
 
 def digest(parts):
     # type: (list[str]) -> str
@@ -56,10 +58,22 @@ def gpu_architectures():
     return []
 
 
+def build_identity():
+    # type: () -> list[str]
+    """What shapes code that is compiled here, beyond what a wheel's tags say. Often nothing."""
+    if "gpus" not in _probed:
+        _probed["gpus"] = gpu_architectures()
+    return [name + "=" + os.environ[name] for name in BUILD_VARIABLES if name in os.environ] + _probed["gpus"]
+
+
+def installer_cache(usual):
+    # type: (str) -> str
+    """A part of pip's or uv's own cache, which would else supply a wheel built for another GPU."""
+    return os.path.join(usual, "stoker-" + digest(build_identity()))
+
+
 def node_identity():
     # type: () -> list[str]
     parts = [FORMAT, os.path.realpath(sys.executable), sys.prefix, sys.version]
     parts += [str(sysconfig.get_config_var("SOABI")), str(sys.maxunicode)]
-    parts += [platform.machine(), libc_version()]
-    parts += [name + "=" + os.environ.get(name, "") for name in BUILD_VARIABLES]
-    return parts + gpu_architectures()
+    return parts + [platform.machine(), libc_version()] + build_identity()

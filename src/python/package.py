@@ -89,8 +89,8 @@ class Package:
         # type: (str, requirements.Requirements) -> str
         path = os.path.join(self._stack.top.root, name)
         common.write_lines(path, ["# coding: utf-8"] + listed.lines, 0o600)
-        # uv would split a plain path at its spaces.
-        return locations.as_word(path)
+        # uv would split a path at its spaces, and an old pip misreads a URL outside a UTF-8 locale.
+        return locations.as_word(path) if " " in path else path
 
     def _add_build_tool(self, name):
         # type: (str) -> None

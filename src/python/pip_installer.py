@@ -1,11 +1,12 @@
-"""Installs with pip. An installer has `name`, `identity`, `needs_wheel` and `install`."""
+"""Installs with pip. uv_installer.Uv has the same members as Pip, and either can do every step."""
 
 import sys
 
 import common
 import interpreter
+import keys
 import layers
-import settings  # noqa: F401 (used in type comments)
+import settings
 import stack  # noqa: F401 (used in type comments)
 
 QUIET_VARIABLES = {
@@ -65,4 +66,7 @@ class Pip:
         environment = layer.environment()
         environment.update(QUIET_VARIABLES)
         environment.update(self._settings.pip_variables())
+        if keys.build_identity() and "no-cache-dir" not in self._settings.values:
+            usual = self._settings.values.get("cache-dir") or settings.user_cache("pip")
+            environment["PIP_CACHE_DIR"] = keys.installer_cache(usual)
         common.run(self.name, [layer.python, layer.pip, "install"] + arguments, environment, advice)

@@ -1,7 +1,7 @@
 """Reads requirements files, and sorts their lines by where they have to go.
 
-Only what Stoker must understand is parsed: includes, index options and local paths. Any other line
-reaches the installer as it was written, so a ${TOKEN} is never copied to disk.
+Only what Stoker must understand is parsed: includes, index options and local paths. The rest of
+the syntax is left to the installer.
 """
 
 import os
@@ -133,7 +133,8 @@ class Requirements:
 
     def _keep(self, line, identity):
         # type: (str, list[str]) -> None
-        self.lines.append(line)
+        # uv expands variables only in URLs, which is also where they are likely to be secrets.
+        self.lines.append(line if "://" in line else expand(line))
         self.identity += identity
 
 

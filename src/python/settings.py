@@ -50,6 +50,11 @@ def configuration_home():
     return os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
 
 
+def user_cache(program):
+    # type: (str) -> str
+    return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), program)
+
+
 def system_configuration_folders():
     # type: () -> list[str]
     return (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)

@@ -19,7 +19,6 @@ class Stack:
         self.top = top
         self._cache = cache_folder
         self._user = user
-        self._node = []  # type: list[str]
 
     def add(self, title, identity, build):
         # type: (str, list[str], Callable[[layers.Layer], None]) -> None
@@ -39,8 +38,7 @@ class Stack:
 
     def _key(self, identity):
         # type: (list[str]) -> str
-        self._node = self._node or keys.node_identity()
         below = [os.path.basename(layer.root) for layer in self.top.below]
         # The keys alone would not do: a layer that gc removed may be rebuilt with newer versions.
         below += sorted(found.identity() for found in self.top.visible_below().values())
-        return keys.digest(self._node + below + identity)
+        return keys.digest(keys.node_identity() + below + identity)

@@ -15,6 +15,7 @@ import sys
 import common
 import distributions
 import interpreter
+import keys
 import layers
 import locations
 import settings
@@ -41,6 +42,7 @@ INCIDENTAL_VARIABLES = re.compile(
     r"UV_(CACHE_DIR|CONCURRENT_\w+|HTTP_\w+|LINK_MODE|NO_CACHE|NO_PROGRESS|(SYSTEM_)?PYTHON)$"
 )
 FILE_VARIABLES = ["UV_BUILD_CONSTRAINT", "UV_CONFIG_FILE", "UV_CONSTRAINT", "UV_OVERRIDE"]
+ARCHIVE_NAME = re.compile(r"([A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*?)-\d")
 UV_TABLES = re.compile(r"(?ms)^\[+tool\.uv\b.*?(?=^\[|\Z)")
 
 
@@ -81,10 +83,13 @@ class Stubs:
         metadata.append("Version: " + distribution.version)
         metadata += ["Provides-Extra: " + extra for extra in distribution.values("Provides-Extra")]
         metadata += ["Requires-Dist: " + line for line in distribution.requirements()]
-        record = [name + "/" + member + ",," for member in (STUB_MARK, "METADATA", "RECORD")]
+        # A build that is not isolated reads the stub too, and needs the commands of setuptools.
+        entry_points = [distribution.read("entry_points.txt")]
+        files = {STUB_MARK: [], "METADATA": metadata, "entry_points.txt": entry_points}
+        files["RECORD"] = [name + "/" + member + ",," for member in list(files) + ["RECORD"]]
         folder = os.path.join(self._site, name)
         common.make_folder(folder)
-        for member, lines in [(STUB_MARK, []), ("METADATA", metadata), ("RECORD", record)]:
+        for member, lines in files.items():
             common.write_lines(os.path.join(folder, member), lines)
 
 
@@ -158,11 +163,24 @@ class Uv:
         # type: (layers.Layer) -> bool
         return True
 
+    def _refreshed(self):
+        # type: () -> list[str]
+        """uv's cache goes by file name, and would hide a local wheel that was built again."""
+        if "UV_OFFLINE" in os.environ:
+            return []  # uv refuses to refresh anything then
+        folders = [locations.local_path(location) for location in self._settings.words("find-links")]
+        paths = [path for folder in folders if folder for path in common.list_folder(folder)]
+        matches = [ARCHIVE_NAME.match(os.path.basename(path)) for path in paths]
+        return sorted({"--refresh-package=" + match.group(1) for match in matches if match})
+
     def install(self, layer, arguments, advice):
         # type: (layers.Layer, list[str], str) -> None
         environment = layer.environment()
+        if keys.build_identity():
+            usual = common.probe([self._program, "cache", "dir"]) or settings.user_cache("uv")
+            environment["UV_CACHE_DIR"] = keys.installer_cache(usual.rstrip("\n"))
         command = [self._program, "pip", "install", "--python", layer.python]
-        command += translate(self._settings, environment) + arguments
+        command += translate(self._settings, environment) + self._refreshed() + arguments
         advice += ", or try pip with STOKER_INSTALLER=pip"
         with Stubs(layer.site, {} if "--no-deps" in arguments else layer.visible_below()):
             common.run(self.name, command, environment, advice)

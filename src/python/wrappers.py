@@ -6,7 +6,6 @@ then start workers without the job's packages. Its wrapper runs it under the job
 
 import os
 import re
-import shlex
 
 import common
 
@@ -40,9 +39,10 @@ def script_interpreter(path):
     # type: (str) -> str
     """The program that a script names, also where an installer has gone through /bin/sh."""
     head = read_head(path)
-    indirect = re.match(r"/bin/sh\n'''exec' (.*) \"\$0\" \"\$@\"\n", head)
+    indirect = re.match(r"/bin/sh\n'''exec' [\"']?(.*?)[\"']? \"\$0\" \"\$@\"\n", head)
     if indirect:
-        return shlex.split(indirect.group(1))[0]
+        # Undoes the two ways of writing a single quote between single quotes.
+        return re.sub(r"'(\\'|\"'\")'", "'", indirect.group(1))
     return re.split(r"[\n\0]", head)[0].strip()
 
 
