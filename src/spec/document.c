@@ -47,6 +47,13 @@ bool document_fail(const Document *document, size_t line, GError **error, const 
     return error_set(error, ERROR_INVALID, "%s:%zu: %s", document->source, line, message);
 }
 
+const char *lookalike_advice(const char *text)
+{
+    if (strstr(text, "\u00a0") || strstr(text, "\u3000"))
+        return "replace the no-break or full-width spaces with plain ones";
+    return strstr(text, "\uff1a") ? "replace the full-width colon with ': '" : NULL;
+}
+
 bool node_is_empty(const Node *node)
 {
     return !node || node->is_null || (node->kind == NODE_TEXT ? !*node->text : node->values->len == 0);

@@ -43,6 +43,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 bool document_fail(const Document *document, size_t line, GError **error, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
+/* What to do about a character in the text that only looks like YAML's punctuation, or NULL if it has none.
+ */
+const char *lookalike_advice(const char *text);
+
 /* Whether the node is absent, null, or an empty text, list or map. */
 bool node_is_empty(const Node *node);
 /* NULL unless `map` is a map with that key. */

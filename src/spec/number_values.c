@@ -56,11 +56,27 @@ static json_t *write_timeout(const void *field)
     return *(const int64_t *)field == 0 ? json_string("none") : write_duration(field);
 }
 
+/* Programs that write JSON may spell 0.5 as 5e-1, and 2 as 2.0. */
+static char *plain_number(const char *text)
+{
+    g_autoptr(json_t) number = json_loads(text, JSON_DECODE_ANY, NULL);
+    double real = json_real_value(number);
+    if (!json_is_real(number) || ABS(real) > 1e15 || (real != 0 && ABS(real) < 1e-9))
+        return g_strstrip(g_strdup(text));
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    size_t length = strlen(g_ascii_formatd(digits, sizeof digits, "%.9f", real));
+    while (digits[length - 1] == '0')
+        length--;
+    return g_strndup(digits, length - (digits[length - 1] == '.'));
+}
+
 static bool read_cores(const Value *value, GError **error)
 {
     int64_t *millicores = value->field;
-    if (!node_expect(value->node, NODE_TEXT, "a number of cores", error) ||
-        !cores_parse(value->node->text, millicores, error))
+    if (!node_expect(value->node, NODE_TEXT, "a number of cores", error))
+        return false;
+    g_autofree char *text = plain_number(value->node->text);
+    if (!cores_parse(text, millicores, error))
         return false;
     if (*millicores > 0)
         *millicores = MAX(*millicores, LEAST_MILLICORES);
@@ -79,7 +95,7 @@ static bool read_integer(const Value *value, int least, int most, GError **error
 {
     if (!node_expect(value->node, NODE_TEXT, "a whole number", error))
         return false;
-    g_autofree char *text = g_strstrip(g_strdup(value->node->text));
+    g_autofree char *text = plain_number(value->node->text);
     if (g_ascii_string_to_signed(text, 10, least, most, value->field, NULL))
         return true;
     g_autofree char *shown = text_excerpt(text);

@@ -23,7 +23,9 @@ bool node_expect(const Node *node, NodeKind kind, const char *wanted, GError **e
         return true;
     if (node->kind == NODE_TEXT) {
         g_autofree char *shown = text_excerpt(node->text);
-        return error_set(error, ERROR_INVALID, "expected %s, not the text '%s'", wanted, shown);
+        const char *advice = lookalike_advice(node->text);
+        return error_set(error, ERROR_INVALID, "expected %s, not the text '%s'%s%s", wanted, shown,
+                         advice ? "; " : "", advice ? advice : "");
     }
     const char *advice = kind == NODE_TEXT ? "; quote a text that holds ': ' or begins with '[' or '{'" : "";
     return error_set(error, ERROR_INVALID, "expected %s, not a %s%s", wanted,
@@ -71,6 +73,8 @@ static bool fail_on_unknown_key(const Key *keys, const char *name, GError **erro
 {
     const Key *nearest = nearest_key(keys, name);
     const Key *section = find_section(keys, name, nearest ? find_key : nearest_key);
+    if (lookalike_advice(name))
+        return error_set(error, ERROR_INVALID, "unknown key; %s", lookalike_advice(name));
     if (strchr(name, ':'))
         return error_set(error, ERROR_INVALID, "unknown key; put a space after the colon");
     if (section)

@@ -9,6 +9,7 @@
 
 enum {
     BYTES_PER_WEIGHT = 100, /* a long text weighs as much as several nodes */
+    LINES_TO_BLAME = 3,
 };
 
 typedef struct Anchor {
@@ -33,6 +34,27 @@ static bool spells_null(const char *text)
     return g_strv_contains((const char *const[]){"", "~", "null", "Null", "NULL", NULL}, text);
 }
 
+/* Pasted text often causes a fault that shows only a line or two later, so the lines before it count too. */
+static const char *pasting_advice(const char *text, size_t fault_line)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", (int)fault_line + 1);
+    const char *advice = NULL;
+    for (size_t index = 0; index < fault_line && lines[index]; index++) {
+        char *line = g_strchug(lines[index]);
+        if (index + LINES_TO_BLAME < fault_line || *line == '#')
+            continue;
+        if (g_str_has_prefix(line, "```"))
+            return "remove the Markdown fence (```)";
+        if (g_str_has_prefix(line, "//"))
+            return "begin a comment with #, not //";
+        char *value = strstr(line, ": ");
+        if (value)
+            *value = '\0';
+        advice = advice ? advice : lookalike_advice(line);
+    }
+    return advice;
+}
+
 static const char *syntax_advice(const Reader *reader)
 {
     const char *problem = reader->parser.problem;
@@ -45,6 +67,9 @@ static const char *syntax_advice(const Reader *reader)
         return "indent with spaces, not tabs";
     if (strstr(problem, "escape"))
         return "inside double quotes write a backslash as \\\\, or use single quotes";
+    const char *advice = pasting_advice(reader->text, reader->line);
+    if (advice)
+        return advice;
     if (!*position)
         return "close the quote or bracket, or add the missing colon";
     return "check the indentation, and quote a value that holds ': ' or begins with punctuation";

@@ -130,6 +130,7 @@ TEST(scalars_are_read_by_their_key)
                  "'timeout':'12h','grace':'0s','priority':-1}");
     assert_reads("---\nrun: true\nname:\nimage: ''\nresources:\ntimeout: none\n---\n",
                  "{'run':'true','timeout':'none'}");
+    assert_reads("{resources: {cpu: 7E-02}, priority: 1200.0}", "{'resources':{'cpu':0.07},'priority':1200}");
     assert_reads("module: m\nargs: --tag '#1 a' $HOME", "{'module':'m','args':['--tag','#1 a','$HOME']}");
     assert_reads("{\"run\": [\"\\ud83d\\ude00\", 1.5, true]}", "{'run':['😀','1.5','true']}");
 }
@@ -174,6 +175,12 @@ TEST(errors_name_the_line_the_key_and_the_fix)
         {"run: a\nname: caf\xe9", "f.yaml:2: *not valid UTF-8*"},
         {"run: &a [*a]", "f.yaml:1: no anchor*"},
         {"{\"name\": \"\\ud83d\\ude00\",\n\"run\" 1}", "f.yaml:2: this is not valid JSON*"},
+        {"```yaml\nrun: a\n```", "f.yaml:1: *Markdown fence*"},
+        {"{\n// a note\n\"run\": \"a\"}", "f.yaml:3: *with #, not //"},
+        {"name:\u00a0a\nrun: b", "f.yaml:2: *no-break*"},
+        {"env:\n\u00a0\u00a0A: 1", "f.yaml:2: *no-break*"},
+        {"run\uff1aa", "f.yaml:1: *full-width colon*"},
+        {"priority: 1.5", "f.yaml:1: priority: '1.5' is not a whole number*"},
         {"echo hello", "f.yaml:1: expected lines of the form*"},
         {"", "the job has no command*"},
         {"module: a/b.py", "module: *as in trainer.task*"},
