@@ -1,0 +1,14 @@
+/* The two kinds of thing that a package is made from. */
+#pragma once
+
+#include "package/bundle_writer.h"
+
+typedef struct SourceKind {
+    /* Fills the listing from its origin: sorted, hashed and within the limits. */
+    bool (*scan)(Listing *listing, GError **error);
+    /* Writes the blobs of these items, in any order. */
+    bool (*send)(const Listing *listing, GPtrArray *items, BundleWriter *writer, GError **error);
+} SourceKind;
+
+extern const SourceKind folder_source;
+extern const SourceKind archive_source;
