@@ -60,9 +60,9 @@ static char *owned_folder(const Cloud *cloud, const char *kind, int64_t owner)
     return cloud_path(cloud, cloud_stored_path(cloud, name));
 }
 
-char *cloud_blob_folder(const Cloud *cloud, int64_t owner)
+char *cloud_blob_cache(const Cloud *cloud, int64_t owner)
 {
-    return owned_folder(cloud, "blobs", owner);
+    return owned_folder(cloud, "cache/blobs", owner);
 }
 
 char *cloud_python_cache(const Cloud *cloud, int64_t owner)

@@ -67,5 +67,5 @@ char *cloud_stored_path(const Cloud *cloud, const char *name);
 /* The absolute path for a stored one, which this takes over. */
 char *cloud_path(const Cloud *cloud, char *stored);
 /* An owner's caches on the cloud, as absolute paths. */
-char *cloud_blob_folder(const Cloud *cloud, int64_t owner);
+char *cloud_blob_cache(const Cloud *cloud, int64_t owner);
 char *cloud_python_cache(const Cloud *cloud, int64_t owner);

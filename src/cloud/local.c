@@ -19,8 +19,8 @@ typedef struct Relay {
 
 static Relay *relay_new(Lifetime *lifetime, Relay values)
 {
-    Relay *relay = g_memdup2(&values, sizeof values);
-    lifetime_on_end(lifetime, g_free, relay);
+    Relay *relay = lifetime_alloc(lifetime, sizeof values);
+    *relay = values;
     return relay;
 }
 

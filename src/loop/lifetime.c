@@ -64,6 +64,13 @@ void lifetime_forget(LifetimeHook *hook)
     g_free(hook);
 }
 
+void *lifetime_alloc(Lifetime *lifetime, size_t size)
+{
+    void *memory = g_malloc0(size);
+    lifetime_on_end(lifetime, g_free, memory);
+    return memory;
+}
+
 static void delay_free(void *data)
 {
     Delay *delay = data;

@@ -24,5 +24,8 @@ LifetimeHook *lifetime_on_end(Lifetime *lifetime, Callback callback, void *data)
 /* Withdraws a hook that has not run. */
 void lifetime_forget(LifetimeHook *hook);
 
+/* Zeroed memory that is freed when the lifetime ends, after the hooks added later have run. */
+void *lifetime_alloc(Lifetime *lifetime, size_t size);
+
 /* Calls `callback` once after the delay, unless the lifetime ends first. */
 void lifetime_after(Lifetime *lifetime, int64_t milliseconds, Callback callback, void *data);

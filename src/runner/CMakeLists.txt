@@ -52,6 +52,7 @@ add_executable(stoker-runner
     ../wire/link.c
     ../wire/manifest.c
     ../wire/message.c
+    ../wire/orders.c
     ../wire/record.c)
 target_include_directories(stoker-runner PRIVATE ..)
 target_compile_definitions(stoker-runner PRIVATE STOKER_VERSION="${STOKER_VERSION}")

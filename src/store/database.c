@@ -22,6 +22,7 @@ struct Database {
     char *path;
     char *ballast_path;
     bool has_ballast;
+    bool refused_new_work; /* the transaction failed for that, and not on a write */
 };
 
 static bool fail(const Database *database, GError **error)
@@ -185,6 +186,10 @@ bool database_run(Database *database, const char *sql, const json_t *values, GEr
 
 bool database_make_room(Database *database)
 {
+    if (database->refused_new_work) {
+        database->refused_new_work = false;
+        return false;
+    }
     bool dropped = unlink(database->ballast_path) == 0;
     database->has_ballast = false;
     /* After a checkpoint the log is written from its start again, into space that it already has. */
@@ -204,6 +209,7 @@ bool database_require_room(Database *database, GError **error)
         take_ballast(database);
     if (has_room && database->has_ballast)
         return true;
+    database->refused_new_work = true;
     return error_set(
         error, ERROR_DISK_FULL,
         "the disk that holds %s is full; free some space (`stoker delete` and `stoker gc` still work)",

@@ -99,8 +99,8 @@ json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED
     g_autoptr(json_t) range = json_pack("{sI}", "oldest", oldest);
     json_t *keys = database_query(
         database,
-        "SELECT request_key, id FROM jobs WHERE id > :oldest AND request_key IS NOT NULL ORDER BY id", range,
-        error);
+        "SELECT owner, request_key, id FROM jobs WHERE id > :oldest AND request_key IS NOT NULL ORDER BY id",
+        range, error);
     if (!keys)
         return NULL;
     json_object_set_new(loaded, "keys", keys);

@@ -15,7 +15,8 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);
 
-/* -> {jobs: [{job}] that are unfinished or being deleted, keys: [{request_key, id}] oldest first, last_id} */
+/* -> {jobs: [{job}] that are unfinished or being deleted, keys: [{owner, request_key, id}] oldest first,
+ * last_id} */
 json_t *job_table_load(Database *database, const json_t *arguments, GError **error);
 /* {owner, and id or name} -> {job, spec}, or null. A name means its newest job. */
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error);

@@ -69,6 +69,8 @@ typedef enum LinkOperation {
     LINK_REMOVE = 15,
     /* Removes the unused entries of the cache folder PATH (docs/formats.md), giving COUNT and SIZE. */
     LINK_COLLECT = 16,
+    /* Replaces the task's orders with ORDERS. */
+    LINK_ORDER = 17,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -83,6 +85,7 @@ typedef enum RequestField {
     REQUEST_MANIFEST = 9,
     REQUEST_SKIP = 10, /* repeated text */
     REQUEST_NAME = 11,
+    REQUEST_ORDERS = 12, /* text (wire/orders.h) */
 } RequestField;
 
 typedef enum StreamField {

@@ -1,7 +1,7 @@
 /* The task folder: the truth about one task. Each file in it has one writer.
  *
  *   plan          by the server (wire/plan.h); it exists only while something may be left to clean up
- *   orders        by the server, replaced whole: a message with OrderField
+ *   orders        by the server (wire/orders.h)
  *   records       by the runner (wire/record.h), with RecordField. Creating this file is the claim on the
  *                 task. An empty one is the server's claim: the task never started and never will.
  *   STREAM        by the runner: raw output, created with the first byte
@@ -26,13 +26,6 @@ enum {
     LOG_INDEX_ENTRY_SIZE = 16,
     LOG_INDEX_INTERVAL = 250 * 1000,
 };
-
-/* Orders state all that the server wants now, so giving them twice is harmless. */
-typedef enum OrderField {
-    ORDER_STOP = 1,
-    ORDER_KILL = 2,    /* stop without grace */
-    ORDER_TIMEOUT = 3, /* replaces the plan's; 0 means none */
-} OrderField;
 
 typedef enum RecordKind {
     RECORD_CLAIM = 1,

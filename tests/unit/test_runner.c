@@ -16,6 +16,7 @@
 
 #include "wire/manifest.h"
 #include "wire/message.h"
+#include "wire/orders.h"
 #include "wire/plan.h"
 #include "wire/record.h"
 #include "wire/task.h"
@@ -175,11 +176,11 @@ static Bytes finish(pid_t pid, const char *expected_kinds, EndReason expected_re
     return record;
 }
 
-static void give_order(pid_t pid, OrderField field)
+static void give_orders(pid_t pid, Orders orders)
 {
-    AUTO_BUFFER orders = {0};
-    message_add_number(&orders, field, 1);
-    put_file(TASK_ORDERS_FILE, buffer_bytes(&orders), 0600);
+    char text[ORDERS_TEXT_SIZE];
+    orders_format(orders, text);
+    assert_int_equal(symlink(text, TASK_ORDERS_FILE), 0);
     assert_true(pid == 0 || kill(pid, SIGUSR1) == 0);
 }
 
@@ -295,7 +296,7 @@ static void test_stop_reaches_a_handler_below_a_shell(void **state)
         NULL);
     pid_t pid = start();
     await_file("ready");
-    give_order(pid, ORDER_STOP);
+    give_orders(pid, (Orders){.stop = true});
     assert_int_equal(message_number(finish(pid, "CRXE", END_STOPPED), END_SIGNAL), SIGTERM);
     assert_file(LOG_STDOUT, "saved\n");
 }
@@ -304,7 +305,7 @@ static void test_stop_before_the_start_runs_nothing(void **state)
 {
     (void)state;
     add_process("touch ran", NULL, NULL);
-    give_order(0, ORDER_STOP);
+    give_orders(0, (Orders){.stop = true});
     assert_false(message_has(finish(start(), "CXE", END_STOPPED), END_EXIT_CODE));
     assert_missing("ran");
 }
@@ -316,7 +317,7 @@ static void test_orders_replace_the_timeout(void **state)
     add_process(WAIT, NULL, NULL);
     pid_t pid = start();
     await_file("ready");
-    give_order(pid, ORDER_TIMEOUT);
+    give_orders(pid, (Orders){.timeout = 1});
     (void)finish(pid, "CRXE", END_TIMED_OUT);
 }
 
@@ -326,7 +327,7 @@ static void test_leftover_is_killed_and_the_exit_stands(void **state)
     add_process("trap '' TERM; setsid sleep 1000 & echo $!", NULL, NULL);
     pid_t pid = start();
     await_file(LOG_NOTES);
-    give_order(pid, ORDER_KILL);
+    give_orders(pid, (Orders){.kill = true});
     assert_int_equal(message_number(finish(pid, "CRXE", END_EXITED), END_EXIT_CODE), 0);
     g_autofree char *leftover = get_file(LOG_STDOUT);
     assert_int_equal(kill((pid_t)g_ascii_strtoll(leftover, NULL, 10), 0), -1);

@@ -23,6 +23,7 @@ static const Operation operations[] = {
     [LINK_PRUNE] = {.helper = prune_unchanged},
     [LINK_REMOVE] = {.helper = remove_paths, .path_is_optional = true},
     [LINK_COLLECT] = {.helper = collect_cache},
+    [LINK_ORDER] = {.quick = give_orders},
 };
 
 const Operation *operation_find(Bytes request, Failure *failure)

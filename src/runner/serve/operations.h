@@ -17,6 +17,7 @@ Action inspect_node;
 /* tasks.c */
 extern const ChannelHandlers launch_handlers;
 extern const ChannelHandlers observe_handlers;
+Action give_orders;
 Action wake_runner;
 Action abandon_task;
 

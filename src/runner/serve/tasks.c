@@ -1,8 +1,9 @@
-/* The operations on a task's runner: launch it, observe it, wake it, or take its place. */
+/* The operations on a task's runner: launch it, observe it, give it orders, or take its place. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -131,6 +132,17 @@ const ChannelHandlers observe_handlers = {
     .resume = resume_observation,
     .clear = clear_observation,
 };
+
+bool give_orders(Bytes request, Buffer *reply, Failure *failure)
+{
+    (void)reply;
+    AUTO_FREE char *path = task_file_path(request, TASK_ORDERS_FILE);
+    AUTO_FREE char *draft = text_format("%s.new", path);
+    (void)unlink(draft);
+    if (symlink(message_text(request, REQUEST_ORDERS), draft) != 0 || rename(draft, path) != 0)
+        return fail(failure, errno, "cannot write %s", path);
+    return true;
+}
 
 bool wake_runner(Bytes request, Buffer *reply, Failure *failure)
 {

@@ -17,11 +17,8 @@
 #include "runner/system/files.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
+#include "wire/orders.h"
 #include "wire/plan.h"
-
-enum {
-    ORDERS_SIZE_LIMIT = 64 * 1024,
-};
 
 static void process_ended(Supervisor *supervisor, ExitStatus status)
 {
@@ -88,16 +85,14 @@ static void set_timeout(Supervisor *supervisor, int64_t milliseconds)
 
 static void obey_orders(Supervisor *supervisor)
 {
-    AUTO_BUFFER contents = {0};
-    (void)read_file(TASK_ORDERS_FILE, ORDERS_SIZE_LIMIT, &contents, NULL);
-    Bytes orders = buffer_bytes(&contents);
-    if (message_number(orders, ORDER_KILL))
+    char text[ORDERS_TEXT_SIZE] = "";
+    Orders orders = readlink(TASK_ORDERS_FILE, text, sizeof text - 1) > 0 ? orders_parse(text) : NO_ORDERS;
+    if (orders.kill)
         ending_kill(supervisor, "killing the job, as requested");
-    else if (message_number(orders, ORDER_STOP))
+    else if (orders.stop)
         ending_stop(supervisor, END_STOPPED, "stopping the job, as requested");
-    set_timeout(supervisor, message_has(orders, ORDER_TIMEOUT)
-                                ? message_number(orders, ORDER_TIMEOUT)
-                                : message_number(supervisor->plan, PLAN_TIMEOUT));
+    bool as_planned = orders.timeout == ORDERS_PLANNED_TIMEOUT;
+    set_timeout(supervisor, as_planned ? message_number(supervisor->plan, PLAN_TIMEOUT) : orders.timeout);
 }
 
 static void on_signal(void *context, uint32_t events)

@@ -1,0 +1,20 @@
+/* Sees one attempt of a job through: starts it at most once, turns its records into events, passes on orders,
+ * and reports its end when nothing of it is left. It keeps no state that matters, and on any trouble begins
+ * again from the job and the task folder. */
+#pragma once
+
+#include "job/event.h"
+#include "server/context.h"
+
+typedef struct Attempt Attempt;
+/* Must fold the event into the job before it returns. */
+typedef void (*AttemptCallback)(void *data, const JobEvent *event);
+
+/* The job's dispatch must be on disk. `recovering` says that it may have been acted on before. The attempt is
+ * freed with the lifetime, which the job must outlast. */
+Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, bool recovering,
+                       AttemptCallback report, void *data);
+/* Takes the job's stop requests and timeout, which must be on disk, as the orders. */
+void attempt_update_orders(Attempt *attempt);
+/* What it is waiting to try again, or NULL. */
+const char *attempt_obstacle(const Attempt *attempt);

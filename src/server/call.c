@@ -1,0 +1,176 @@
+#include "server/call.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "store/job_table.h"
+
+typedef struct Lookup {
+    Call *call;
+    RouteHandler then;
+    char *reference;
+    LifetimeHook *hook;
+} Lookup;
+
+void call_reply(Call *call, int status, json_t *value)
+{
+    g_autofree char *text = json_to_text(value);
+    json_decref(value);
+    http_respond(call->request, status, "application/json", bytes_of_text(text));
+}
+
+static int status_of(ErrorCode code)
+{
+    switch (code) {
+    case ERROR_USAGE:
+    case ERROR_INVALID:
+        return 400;
+    case ERROR_NOT_FOUND:
+        return 404;
+    case ERROR_CONFLICT:
+    case ERROR_PACKAGE_MISSING:
+        return 409;
+    case ERROR_TOO_LARGE:
+        return 413;
+    case ERROR_UNREACHABLE:
+        return 502;
+    case ERROR_BUSY:
+        return 503;
+    case ERROR_DISK_FULL:
+        return 507;
+    case ERROR_FAILED:
+        break;
+    }
+    return 500;
+}
+
+void call_refuse(Call *call, ErrorCode code, const char *format, ...)
+{
+    if (call->streaming) {
+        http_abort(call->request);
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    call_reply(
+        call, status_of(code),
+        json_pack("{s{ss so}}", "error", "code", error_code_name(code), "message", json_from_bytes(message)));
+}
+
+void call_fail(Call *call, const GError *error)
+{
+    call_refuse(call, error->domain == STOKER_ERROR ? (ErrorCode)error->code : ERROR_FAILED, "%s",
+                error->message);
+}
+
+void call_begin_stream(Call *call, const char *content_type)
+{
+    if (!call->streaming)
+        http_respond_begin(call->request, 200, content_type);
+    call->streaming = true;
+}
+
+bool call_write(Call *call, const char *text)
+{
+    return !*text || http_respond_write(call->request, bytes_of_text(text));
+}
+
+static void release_source(void *data)
+{
+    Call *call = data;
+    if (call->source)
+        link_call_hold(call->source, false);
+}
+
+void call_relay(Call *call, Bytes bytes)
+{
+    if (bytes.size == 0 || http_respond_write(call->request, bytes) || !call->source)
+        return;
+    link_call_hold(call->source, true);
+    http_respond_when_drained(call->request, release_source, call);
+}
+
+bool call_flag(const Call *call, const char *name)
+{
+    const char *value = http_request_query(call->request, name, 0);
+    return value && g_strv_contains((const char *const[]){"", "1", "true", NULL}, value);
+}
+
+bool call_number(const Call *call, const char *name, int64_t *value, GError **error)
+{
+    const char *text = http_request_query(call->request, name, 0);
+    return !text || g_ascii_string_to_signed(text, 10, 0, INT64_MAX, value, NULL) ||
+           error_set(error, ERROR_INVALID, "%s must be a whole number, 0 or more", name);
+}
+
+static void lookup_free(void *data)
+{
+    Lookup *lookup = data;
+    g_free(lookup->reference);
+    g_free(lookup);
+}
+
+static void take_job(void *data, json_t *found, const GError *error)
+{
+    Lookup *lookup = data;
+    Call *call = lookup->call;
+    if (error) {
+        call_fail(call, error);
+        return;
+    }
+    if (json_is_null(found)) {
+        g_autofree char *shown = text_escape(lookup->reference);
+        call_refuse(call, ERROR_NOT_FOUND, "there is no job %s; `stoker list --all` shows all jobs", shown);
+        return;
+    }
+    job_free(call->job);
+    call->job = job_from_json(json_object_get(found, "job"));
+    json_decref(call->spec);
+    call->spec = json_incref(json_object_get(found, "spec"));
+    RouteHandler then = lookup->then;
+    lifetime_forget(lookup->hook);
+    lookup_free(lookup);
+    then(call);
+}
+
+static void look_up(Call *call, const char *reference, bool await_commit, RouteHandler then)
+{
+    Lookup *lookup = g_new(Lookup, 1);
+    *lookup = (Lookup){call, then, g_strdup(reference), lifetime_on_end(call->lifetime, lookup_free, lookup)};
+    json_t *arguments = json_pack("{sI}", "owner", (json_int_t)call->owner);
+    if (*reference && strspn(reference, "0123456789") == strlen(reference))
+        json_object_set_new(arguments, "id", json_integer(g_ascii_strtoll(reference, NULL, 10)));
+    else
+        json_object_set_new(arguments, "name", json_from_bytes(reference));
+    /* As one of the writes, the query shares their fate: it fails if they do. */
+    (await_commit ? store_write : store_read)(call->server->store, call->lifetime, job_table_find, arguments,
+                                              take_job, lookup);
+}
+
+void call_find_job(Call *call, const char *reference, RouteHandler then)
+{
+    look_up(call, reference, false, then);
+}
+
+void call_refresh_job(Call *call, RouteHandler then)
+{
+    g_autofree char *reference = g_strdup_printf("%" PRId64, call->job->id);
+    look_up(call, reference, false, then);
+}
+
+void call_await_commit(Call *call, int64_t id, RouteHandler then)
+{
+    g_autofree char *reference = g_strdup_printf("%" PRId64, id);
+    look_up(call, reference, true, then);
+}
+
+Cloud *call_cloud(Call *call)
+{
+    g_autoptr(GError) error = NULL;
+    Cloud *cloud = server_find_cloud(call->server, call->job->cloud, &error);
+    if (!cloud)
+        call_fail(call, error);
+    return cloud;
+}

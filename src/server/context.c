@@ -1,0 +1,47 @@
+#include "server/context.h"
+
+#include <inttypes.h>
+
+#include "base/home.h"
+#include "base/text.h"
+
+Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
+{
+    for (guint index = 0; index < server->clouds->len; index++) {
+        Cloud *cloud = server->clouds->pdata[index];
+        if (g_str_equal(cloud->config->name, name))
+            return cloud;
+    }
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint index = 0; index < server->clouds->len; index++) {
+        const Cloud *cloud = server->clouds->pdata[index];
+        g_string_append_printf(known, "%s%s", index ? ", " : "", cloud->config->name);
+    }
+    g_autofree char *shown = text_escape(name);
+    error_set(error, ERROR_INVALID, "there is no cloud named %s; the clouds are: %s", shown, known->str);
+    return NULL;
+}
+
+char *server_blob_folder(int64_t owner)
+{
+    return g_strdup_printf("%s/blobs/%" PRId64, home_folder(), owner);
+}
+
+char *server_blob_folder_on(const Cloud *cloud, int64_t owner)
+{
+    bool works_in_home = cloud->type->is_submitters_machine && !cloud->config->root;
+    return works_in_home ? server_blob_folder(owner) : cloud_blob_cache(cloud, owner);
+}
+
+bool server_hold_blobs(Server *server, GError **error)
+{
+    if (server->collecting)
+        return error_set(error, ERROR_BUSY, "unused packages are being removed; try again in a moment");
+    server->blob_users++;
+    return true;
+}
+
+void server_release_blobs(void *server)
+{
+    ((Server *)server)->blob_users--;
+}

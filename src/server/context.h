@@ -1,0 +1,38 @@
+/* What the parts of a running server share. */
+#pragma once
+
+#include "cloud/cloud.h"
+#include "store/store.h"
+
+enum {
+    /* A personal server has one user. */
+    PERSONAL_OWNER = 1,
+};
+
+typedef struct Jobs Jobs;
+
+typedef struct Server {
+    Lifetime *lifetime;
+    Config *config;
+    Store *store;
+    GPtrArray *clouds; /* of Cloud, as in the configuration */
+    Jobs *jobs;
+    char *socket_path;
+    int64_t started_at;
+
+    /* Unused blobs are collected only while no request is adding or adopting any. */
+    unsigned blob_users;
+    bool collecting;
+} Server;
+
+/* ERROR_INVALID, naming those there are, for an unknown one. */
+Cloud *server_find_cloud(const Server *server, const char *name, GError **error);
+
+/* The folder of an owner's stored packages. */
+char *server_blob_folder(int64_t owner);
+/* Where runners on the cloud read blobs: that same folder if they can, else the cloud's cache. */
+char *server_blob_folder_on(const Cloud *cloud, int64_t owner);
+
+/* ERROR_BUSY during a collection. Each success needs a server_release_blobs(). */
+bool server_hold_blobs(Server *server, GError **error);
+void server_release_blobs(void *server);

@@ -1,0 +1,404 @@
+#include "server/jobs.h"
+
+#include "base/hash.h"
+#include "server/attempt.h"
+#include "server/job_index.h"
+#include "server/removal.h"
+#include "store/job_table.h"
+
+enum {
+    RETRY_DELAY = 1000,
+    TOKEN_DIGITS = 24,
+};
+
+typedef struct LiveJob {
+    Jobs *jobs;
+    Job *job;
+    Cloud *cloud;     /* NULL if it has left the configuration */
+    unsigned unsaved; /* events not yet on disk */
+    bool holds_name;
+    Lifetime *action; /* of the attempt or the removal under way, if any */
+    Attempt *attempt;
+    json_t *deletion;
+} LiveJob;
+
+struct Jobs {
+    Server *server;
+    Watches *watches;
+    unsigned pauses;
+    DoneCallback loaded; /* until the first reading is over */
+    void *loaded_data;
+
+    /* What a failed commit discards. */
+    Lifetime *era;
+    bool ready;
+    GHashTable *live; /* of LiveJob, by id */
+    JobIndex *index;
+    int64_t last_id;
+};
+
+static void load(void *data);
+static void post(LiveJob *live, const JobEvent *event, json_t *documents);
+
+static LiveJob *find_live(const Jobs *jobs, int64_t id)
+{
+    return g_hash_table_lookup(jobs->live, &id);
+}
+
+static void end_action(LiveJob *live)
+{
+    g_clear_pointer(&live->action, lifetime_end);
+    live->attempt = NULL;
+}
+
+static void live_job_free(void *data)
+{
+    LiveJob *live = data;
+    end_action(live);
+    if (live->cloud)
+        queue_remove(live->cloud->queue, live->job->id);
+    json_decref(live->deletion);
+    job_free(live->job);
+    g_free(live);
+}
+
+static LiveJob *adopt(Jobs *jobs, Job *job, const char *cloud)
+{
+    LiveJob *live = g_new(LiveJob, 1);
+    *live = (LiveJob){.jobs = jobs, .job = job, .cloud = server_find_cloud(jobs->server, cloud, NULL)};
+    g_hash_table_insert(jobs->live, &job->id, live);
+    return live;
+}
+
+/* Brings what is derived from the job's state, its hold on a name and its place in a queue, into line. */
+static void reflect(LiveJob *live)
+{
+    const Job *job = live->job;
+    bool unfinished = !job_state_is_final(job->state);
+    if (live->holds_name != unfinished)
+        job_index_count_name(live->jobs->index, job->owner, job->name, unfinished ? 1 : -1);
+    live->holds_name = unfinished;
+    if (!live->cloud)
+        return;
+    Resources need = {job->millicores, job->memory};
+    if (unfinished)
+        queue_put(live->cloud->queue, job->id, job->priority, need, job_is_active(job) ? job->pool : NULL);
+    else
+        queue_remove(live->cloud->queue, job->id);
+}
+
+static void note_admission(void *data, int64_t id, const char *pool)
+{
+    json_array_append_new(data, json_pack("{sI ss}", "id", (json_int_t)id, "pool", pool));
+}
+
+static void dispatch(LiveJob *live, const char *pool)
+{
+    g_autofree char *token = random_token(TOKEN_DIGITS);
+    g_autoptr(json_t) data =
+        json_pack("{sI ss ss so ss}", "attempt", (json_int_t)live->job->attempt + 1, "token", token, "pool",
+                  pool, "host", json_from_bytes(cloud_node_text(live->cloud, NODE_HOST)), "boot_id",
+                  cloud_node_text(live->cloud, NODE_BOOT_ID));
+    post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data}, NULL);
+}
+
+static void schedule(Jobs *jobs)
+{
+    if (!jobs->ready || jobs->pauses > 0)
+        return;
+    g_autoptr(json_t) admitted = json_array();
+    for (guint index = 0; index < jobs->server->clouds->len; index++) {
+        const Cloud *cloud = jobs->server->clouds->pdata[index];
+        queue_schedule(cloud->queue, note_admission, admitted);
+    }
+    for (size_t index = 0; index < json_array_size(admitted); index++) {
+        const json_t *admission = json_array_get(admitted, index);
+        dispatch(find_live(jobs, json_get_number(admission, "id")), json_get_text(admission, "pool"));
+    }
+}
+
+static void start_over(Jobs *jobs, const GError *error)
+{
+    g_printerr("stoker: %s\n", error->message);
+    jobs->ready = false;
+    g_hash_table_remove_all(jobs->live);
+    lifetime_end(jobs->era);
+    jobs->era = lifetime_new();
+    load(jobs);
+}
+
+static void take_attempt_event(void *data, const JobEvent *event)
+{
+    LiveJob *live = data;
+    post(live, event, NULL);
+    if (event->type == EVENT_ENDED)
+        schedule(live->jobs);
+}
+
+static void forget_deleted(void *data, json_t *result G_GNUC_UNUSED, const GError *error)
+{
+    LiveJob *live = data;
+    Jobs *jobs = live->jobs;
+    if (error) {
+        start_over(jobs, error);
+        return;
+    }
+    int64_t id = live->job->id;
+    g_autoptr(json_t) deletion = g_steal_pointer(&live->deletion);
+    g_hash_table_remove(jobs->live, &id);
+    watches_notify(jobs->watches, id, deletion);
+}
+
+static void delete_row(void *data, json_t *deletion)
+{
+    LiveJob *live = data;
+    live->deletion = json_incref(deletion);
+    store_write(live->jobs->server->store, live->jobs->era, job_table_delete,
+                json_pack("{sI}", "id", (json_int_t)live->job->id), forget_deleted, live);
+}
+
+/* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
+static void advance(LiveJob *live, bool recovering)
+{
+    const Job *job = live->job;
+    Server *server = live->jobs->server;
+    if (live->unsaved > 0 || job->state == JOB_QUEUED)
+        return;
+    if (job_is_active(job)) {
+        if (live->cloud && !live->attempt) {
+            live->action = lifetime_new();
+            live->attempt =
+                attempt_begin(server, live->cloud, job, live->action, recovering, take_attempt_event, live);
+        }
+        if (live->attempt)
+            attempt_update_orders(live->attempt);
+        return;
+    }
+    if (live->attempt)
+        end_action(live);
+    if (!job->deleting) {
+        g_hash_table_remove(live->jobs->live, &job->id);
+    } else if (!live->action) {
+        live->action = lifetime_new();
+        removal_begin(server, live->cloud, job, live->action, delete_row, live);
+    }
+}
+
+static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *error)
+{
+    LiveJob *live = data;
+    Jobs *jobs = live->jobs;
+    if (error) {
+        start_over(jobs, error);
+        return;
+    }
+    int64_t id = live->job->id;
+    live->unsaved--;
+    advance(live, false);
+    watches_notify(jobs->watches, id, NULL);
+}
+
+static void post(LiveJob *live, const JobEvent *event, json_t *documents)
+{
+    Job *job = live->job;
+    g_autofree char *sentence = job_apply(job, event);
+    reflect(live);
+    json_t *arguments = documents ? documents : json_object();
+    json_object_set_new(arguments, "job", job_to_json(job));
+    json_object_set_new(arguments, "event",
+                        json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
+                                  (json_int_t)event->time, "type", job_event_name(event->type), "state",
+                                  job_state_name(job->state), "message", json_from_bytes(sentence), "data",
+                                  event->data));
+    live->unsaved++;
+    store_write(live->jobs->server->store, live->jobs->era, job_table_save, arguments, note_saved, live);
+}
+
+static void take_up_all(void *data)
+{
+    Jobs *jobs = data;
+    g_autoptr(GList) all = g_hash_table_get_values(jobs->live);
+    for (const GList *item = all; item; item = item->next)
+        advance(item->data, true);
+    schedule(jobs);
+}
+
+static void install(Jobs *jobs, const json_t *stored)
+{
+    g_clear_pointer(&jobs->index, job_index_free);
+    jobs->index = job_index_new(JOB_TABLE_REMEMBERED_KEYS);
+    jobs->last_id = json_get_number(stored, "last_id");
+    size_t index = 0;
+    const json_t *row = NULL;
+    json_array_foreach(json_object_get(stored, "keys"), index, row)
+        job_index_add_key(jobs->index, json_get_number(row, "owner"), json_get_text(row, "request_key"),
+                          json_get_number(row, "id"));
+    json_array_foreach(json_object_get(stored, "jobs"), index, row) {
+        Job *job = job_from_json(json_object_get(row, "job"));
+        reflect(adopt(jobs, job, job->cloud));
+    }
+    store_resume(jobs->server->store);
+    jobs->ready = true;
+}
+
+static void take_loaded(void *data, json_t *stored, const GError *error)
+{
+    Jobs *jobs = data;
+    DoneCallback loaded = jobs->loaded;
+    jobs->loaded = NULL;
+    if (stored)
+        install(jobs, stored);
+    /* After a failure the cause, such as a full disk, is likely to last a while. */
+    if (stored && loaded)
+        take_up_all(jobs);
+    else
+        lifetime_after(jobs->era, RETRY_DELAY, stored ? take_up_all : load, jobs);
+    if (loaded)
+        loaded(jobs->loaded_data, error);
+}
+
+static void load(void *data)
+{
+    Jobs *jobs = data;
+    store_read(jobs->server->store, jobs->era, job_table_load, NULL, take_loaded, jobs);
+}
+
+Jobs *jobs_new(Server *server, DoneCallback loaded, void *data)
+{
+    Jobs *jobs = g_new(Jobs, 1);
+    *jobs = (Jobs){
+        .server = server,
+        .watches = watches_new(),
+        .loaded = loaded,
+        .loaded_data = data,
+        .era = lifetime_new(),
+        .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, live_job_free),
+    };
+    load(jobs);
+    return jobs;
+}
+
+void jobs_free(Jobs *jobs)
+{
+    g_hash_table_unref(jobs->live);
+    lifetime_end(jobs->era);
+    g_clear_pointer(&jobs->index, job_index_free);
+    watches_free(jobs->watches);
+    g_free(jobs);
+}
+
+bool jobs_check_ready(const Jobs *jobs, GError **error)
+{
+    return jobs->ready ||
+           error_set(error, ERROR_BUSY, "the server is reading its jobs; try again in a moment");
+}
+
+int64_t jobs_next_id(const Jobs *jobs)
+{
+    return jobs->last_id + 1;
+}
+
+void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
+{
+    LiveJob *live = adopt(jobs, job_new(++jobs->last_id, owner), json_get_text(fields, "cloud"));
+    const char *key = json_get_text(documents, "request_key");
+    if (key)
+        job_index_add_key(jobs->index, owner, key, live->job->id);
+    post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields}, documents);
+    json_decref(fields);
+    schedule(jobs);
+}
+
+void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
+{
+    LiveJob *live = find_live(jobs, stored->id);
+    if (!live) {
+        g_autoptr(json_t) copy = job_to_json(stored);
+        live = adopt(jobs, job_from_json(copy), stored->cloud);
+    }
+    /* Its row is on the way out, and an event would outlive it. */
+    if (!live->deletion)
+        post(live, &(JobEvent){type, g_get_real_time(), data}, NULL);
+    json_decref(data);
+    schedule(jobs);
+}
+
+const Job *jobs_latest(const Jobs *jobs, const Job *stored)
+{
+    const LiveJob *live = find_live(jobs, stored->id);
+    return live ? live->job : stored;
+}
+
+int64_t jobs_find_key(const Jobs *jobs, int64_t owner, const char *key)
+{
+    return job_index_find_key(jobs->index, owner, key);
+}
+
+bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name)
+{
+    return job_index_has_name(jobs->index, owner, name);
+}
+
+static gboolean uses_files(void *id G_GNUC_UNUSED, void *live, void *files_of)
+{
+    const Job *job = ((LiveJob *)live)->job;
+    return job->files_of == *(int64_t *)files_of && !job_state_is_final(job->state);
+}
+
+int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of)
+{
+    const LiveJob *live = g_hash_table_find(jobs->live, uses_files, &files_of);
+    return live ? live->job->id : 0;
+}
+
+int64_t jobs_count(const Jobs *jobs, JobState first, JobState last)
+{
+    int64_t count = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, jobs->live);
+    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
+        JobState state = ((LiveJob *)live)->job->state;
+        count += state >= first && state <= last;
+    }
+    return count;
+}
+
+static gboolean is_unsettled(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
+{
+    const LiveJob *live = data;
+    return live->unsaved > 0 || job_is_active(live->job);
+}
+
+bool jobs_are_settled(const Jobs *jobs)
+{
+    return jobs->ready && !g_hash_table_find(jobs->live, is_unsettled, NULL);
+}
+
+char *jobs_explain_wait(const Jobs *jobs, int64_t id)
+{
+    const LiveJob *live = find_live(jobs, id);
+    if (!live || job_state_is_final(live->job->state))
+        return NULL;
+    if (!live->cloud)
+        return g_strdup_printf("the cloud %s is no longer in the configuration", live->job->cloud);
+    return live->attempt ? g_strdup(attempt_obstacle(live->attempt))
+                         : queue_explain_wait(live->cloud->queue, id);
+}
+
+void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data)
+{
+    watches_add(jobs->watches, id, lifetime, watcher, data);
+}
+
+static void resume_dispatch(void *data)
+{
+    Jobs *jobs = data;
+    jobs->pauses--;
+    schedule(jobs);
+}
+
+void jobs_pause_dispatch(Jobs *jobs, Lifetime *lifetime)
+{
+    jobs->pauses++;
+    lifetime_on_end(lifetime, resume_dispatch, jobs);
+}

@@ -1,0 +1,132 @@
+#include "server/launch.h"
+
+#include "server/delivery.h"
+#include "spec/plan_builder.h"
+#include "store/job_table.h"
+#include "wire/task.h"
+
+enum {
+    /* On a disk with less than this, a job waits instead of failing, and so do those queued behind it. */
+    SPACE_TO_START = 512 * 1024,
+};
+
+typedef struct Launch {
+    Server *server;
+    Cloud *cloud;
+    const Job *job;
+    const Placement *placement;
+    Lifetime *lifetime;
+    DoneCallback done;
+    void *data;
+} Launch;
+
+char *launch_workdir(const Cloud *cloud, const Job *job)
+{
+    if (job->workdir)
+        return g_strdup(job->workdir);
+    return cloud_path(cloud, job->package ? job_copy_folder(job) : job_output_folder(job));
+}
+
+static char **inherited_variables(const Cloud *cloud, const json_t *origin)
+{
+    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
+    if (!cloud->type->is_submitters_machine)
+        return g_strv_builder_end(variables);
+    size_t index = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(json_object_get(origin, "environment"), index, entry) {
+        g_autofree char *variable = json_to_bytes(entry);
+        g_strv_builder_add(variables, variable);
+    }
+    return g_strv_builder_end(variables);
+}
+
+static int64_t optional_number(const json_t *object, const char *key)
+{
+    return json_object_get(object, key) ? json_get_number(object, key) : SPEC_UNSET;
+}
+
+void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,
+                       const json_t *origin, Buffer *plan)
+{
+    g_auto(GStrv) inherited = inherited_variables(cloud, origin);
+    g_autofree char *task_folder = cloud_path(cloud, job_task_folder(job, job->attempt));
+    g_autofree char *workdir = launch_workdir(cloud, job);
+    g_autofree char *output = cloud_path(cloud, job_output_folder(job));
+    g_autofree char *blobs = server_blob_folder_on(cloud, job->owner);
+    g_autofree char *python_layer = cloud_path(cloud, job_python_layer(job));
+    g_autofree char *python_cache = cloud_python_cache(cloud, job->owner);
+    PlanInput input = {
+        .spec = spec,
+        .cloud = cloud->config,
+        .job_id = job->id,
+        .job_name = job->name,
+        .attempt = job->attempt,
+        .token = job->token,
+        .timeout = job->timeout,
+        .log_limit = server->config->log_limit,
+        .inherited = (const char *const *)inherited,
+        .umask = optional_number(origin, "umask"),
+        .open_files = optional_number(origin, "open_files"),
+        .task_folder = task_folder,
+        .workdir = workdir,
+        .output = output,
+        .package = job->package,
+        .blobs = blobs,
+        .python_layer = python_layer,
+        .python_cache = python_cache,
+    };
+    plan_build(&input, plan);
+}
+
+static void start_runner(void *data, const GError *error)
+{
+    const Launch *launch = data;
+    if (error)
+        launch->done(launch->data, error);
+    else
+        launch->cloud->type->start(launch->cloud, launch->placement, launch->lifetime, launch->done,
+                                   launch->data);
+}
+
+static void write_plan(void *data, json_t *documents, const GError *error)
+{
+    Launch *launch = data;
+    g_autoptr(JobSpec) spec = job_spec_new();
+    g_autoptr(GError) spec_error = NULL;
+    if (error ||
+        !job_spec_read_json(spec, json_object_get(documents, "spec"), "the stored job", &spec_error)) {
+        launch->done(launch->data, error ? error : spec_error);
+        return;
+    }
+    AUTO_BUFFER plan = {0};
+    launch_build_plan(launch->server, launch->cloud, launch->job, spec, json_object_get(documents, "origin"),
+                      &plan);
+    g_autofree char *path = g_build_filename(launch->placement->task_folder, TASK_PLAN_FILE, NULL);
+    Buffer request = link_request(LINK_WRITE, path);
+    message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
+    message_add_number(&request, REQUEST_SPACE, SPACE_TO_START);
+    link_do(launch->cloud->link, launch->lifetime, &request, start_runner, launch);
+}
+
+static void load_documents(void *data, const GError *error)
+{
+    Launch *launch = data;
+    if (error) {
+        launch->done(launch->data, error);
+        return;
+    }
+    store_read(launch->server->store, launch->lifetime, job_table_documents,
+               json_pack("{sI}", "id", (json_int_t)launch->job->id), write_plan, launch);
+}
+
+void launch_task(Server *server, Cloud *cloud, const Job *job, const Placement *placement, Lifetime *lifetime,
+                 DoneCallback done, void *data)
+{
+    Launch *launch = lifetime_alloc(lifetime, sizeof(Launch));
+    *launch = (Launch){server, cloud, job, placement, lifetime, done, data};
+    if (job->package)
+        deliver_package(cloud, job, lifetime, load_documents, launch);
+    else
+        load_documents(launch, NULL);
+}

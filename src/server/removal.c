@@ -1,0 +1,164 @@
+#include "server/removal.h"
+
+#include "server/delivery.h"
+#include "store/job_table.h"
+
+enum {
+    RETRY_DELAY = 500,
+};
+
+typedef struct Removal {
+    Server *server;
+    Cloud *cloud;
+    const Job *job;
+    Lifetime *lifetime;
+    RemovalCallback done;
+    void *data;
+
+    size_t step;
+    bool shared;
+    bool removing_outputs;
+    json_t *kept;
+    char *subject; /* the folder that the present step is about */
+} Removal;
+
+/* Begins a step and returns true, or returns false if there is nothing for it to do. */
+typedef bool (*StepFunction)(Removal *removal);
+
+static void run_steps(void *data);
+
+static void finish_step(void *data, Bytes reply, const GError *error)
+{
+    Removal *removal = data;
+    if (error_is(error, ERROR_UNREACHABLE)) {
+        lifetime_after(removal->lifetime, RETRY_DELAY, run_steps, removal);
+        return;
+    }
+    if (removal->subject && (error || message_number(reply, REPLY_COUNT) > 0))
+        json_array_append_new(removal->kept, json_from_bytes(removal->subject));
+    removal->step++;
+    run_steps(removal);
+}
+
+static bool ask(Removal *removal, Buffer *request, char *subject)
+{
+    removal->subject = cloud_path(removal->cloud, subject);
+    link_ask(removal->cloud->link, removal->lifetime, request, finish_step, removal);
+    return true;
+}
+
+static void add_path(const Removal *removal, Buffer *request, char *stored)
+{
+    g_autofree char *path = cloud_path(removal->cloud, stored);
+    message_add_text(request, REQUEST_PATH, path);
+}
+
+static bool remove_own_parts(Removal *removal)
+{
+    const Job *job = removal->job;
+    Buffer request = link_request(LINK_REMOVE, NULL);
+    for (int64_t attempt = 1; attempt <= job->attempt; attempt++)
+        add_path(removal, &request, job_task_folder(job, attempt));
+    add_path(removal, &request, job_python_layer(job));
+    if (job->files_of != job->id)
+        add_path(removal, &request, g_strdup(job->folder));
+    return ask(removal, &request, g_strdup(job->folder));
+}
+
+static bool keeps_made_files(const Removal *removal)
+{
+    return !removal->shared && !removal->removing_outputs;
+}
+
+static void finish_delivery(void *data, const GError *error)
+{
+    finish_step(data, (Bytes){0}, error);
+}
+
+static bool provide_manifest(Removal *removal)
+{
+    if (!keeps_made_files(removal) || !removal->job->package)
+        return false;
+    deliver_manifest(removal->cloud, removal->job, removal->lifetime, finish_delivery, removal);
+    return true;
+}
+
+static bool prune_copy(Removal *removal)
+{
+    if (!keeps_made_files(removal) || !removal->job->package)
+        return false;
+    Buffer request = made_files_request(LINK_PRUNE, removal->cloud, removal->job);
+    return ask(removal, &request, job_copy_folder(removal->job));
+}
+
+static bool prune_output(Removal *removal)
+{
+    if (!keeps_made_files(removal))
+        return false;
+    Buffer request = link_request(LINK_PRUNE, NULL);
+    add_path(removal, &request, job_output_folder(removal->job));
+    return ask(removal, &request, job_output_folder(removal->job));
+}
+
+static bool remove_files(Removal *removal)
+{
+    if (removal->shared || json_array_size(removal->kept) > 0)
+        return false;
+    Buffer request = link_request(LINK_REMOVE, NULL);
+    add_path(removal, &request, g_strdup(removal->job->files));
+    return ask(removal, &request, g_strdup(removal->job->files));
+}
+
+static void run_steps(void *data)
+{
+    static const StepFunction steps[] = {remove_own_parts, provide_manifest, prune_copy, prune_output,
+                                         remove_files};
+    Removal *removal = data;
+    g_clear_pointer(&removal->subject, g_free);
+    for (; removal->cloud && removal->step < G_N_ELEMENTS(steps); removal->step++) {
+        if (steps[removal->step](removal))
+            return;
+    }
+    const Job *job = removal->job;
+    if (!removal->cloud)
+        json_array_append_new(removal->kept, json_from_bytes(job->files));
+    else if (removal->shared) {
+        g_autofree char *files = cloud_path(removal->cloud, g_strdup(job->files));
+        json_array_append_new(removal->kept, json_from_bytes(files));
+    }
+    g_autoptr(json_t) deletion =
+        json_pack("{sI so sO sb}", "id", (json_int_t)job->id, "name", json_from_bytes(job->name), "kept",
+                  removal->kept, "shared", removal->shared);
+    removal->done(removal->data, deletion);
+}
+
+static void take_sharers(void *data, json_t *sharers, const GError *error)
+{
+    Removal *removal = data;
+    removal->shared = error || json_array_size(sharers) > 0;
+    run_steps(removal);
+}
+
+static void removal_clear(void *data)
+{
+    Removal *removal = data;
+    json_decref(removal->kept);
+    g_free(removal->subject);
+}
+
+void removal_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, RemovalCallback done,
+                   void *data)
+{
+    Removal *removal = lifetime_alloc(lifetime, sizeof(Removal));
+    *removal = (Removal){server,
+                         cloud,
+                         job,
+                         lifetime,
+                         done,
+                         data,
+                         .removing_outputs = job->delete_outputs,
+                         .kept = json_array()};
+    lifetime_on_end(lifetime, removal_clear, removal);
+    store_read(server->store, lifetime, job_table_sharers,
+               json_pack("{sI}", "files_of", (json_int_t)job->files_of), take_sharers, removal);
+}

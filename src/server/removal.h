@@ -1,0 +1,13 @@
+/* Clears away what a finished job has on its cloud: logs, Python layer and the package's copy. Files that the
+ * job made stay unless it is deleted with its outputs, and all files stay while another job shares them. */
+#pragma once
+
+#include "job/job.h"
+#include "server/context.h"
+
+/* `deletion` is the API's answer. A folder that could not be removed is listed as kept. */
+typedef void (*RemovalCallback)(void *data, json_t *deletion);
+
+/* Safe to repeat. With no cloud, nothing is removed. The job must outlast the lifetime. */
+void removal_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, RemovalCallback done,
+                   void *data);

@@ -1,0 +1,141 @@
+/* The files that a job made: in its output folder, and in its copy of its package. */
+#include "server/delivery.h"
+#include "server/routes.h"
+#include "wire/manifest.h"
+#include "wire/record.h"
+
+#define OUTPUT_AREA "output"
+#define COPY_AREA "copy"
+
+typedef struct FileListing {
+    Cloud *cloud;
+    const char *area;
+    Buffer records; /* received, and not yet whole */
+    int64_t sent;
+} FileListing;
+
+static json_t *view_entry(const char *area, const ManifestEntry *entry)
+{
+    bool is_link = entry->kind == ENTRY_LINK;
+    return json_pack("{ss so ss si sI sI so}", "area", area, "path", json_from_bytes(entry->path), "type",
+                     is_link ? "link" : "file", "mode", entry->mode, "size", (json_int_t)entry->size,
+                     "modified", (json_int_t)entry->modified, "target",
+                     json_from_bytes(is_link ? entry->content : NULL));
+}
+
+static void relay_entries(void *data, Bytes bytes)
+{
+    Call *call = data;
+    FileListing *listing = call->state;
+    buffer_append(&listing->records, bytes.data, bytes.size);
+    g_autoptr(GString) text = g_string_new(NULL);
+    Bytes rest = buffer_bytes(&listing->records);
+    for (Bytes record = {0}; record_take(&rest, &record);) {
+        ManifestEntry entry = entry_decode(record);
+        g_autoptr(json_t) view = view_entry(listing->area, &entry);
+        g_autofree char *item = json_to_text(view);
+        g_string_append_printf(text, "%s%s", listing->sent++ ? "," : "[", item);
+    }
+    buffer_discard(&listing->records, listing->records.size - rest.size);
+    if (text->len > 0)
+        call_begin_stream(call, "application/json");
+    call_relay(call, bytes_of_text(text->str));
+}
+
+static void list_area(Call *call, const char *area, Buffer *request, LinkReplyCallback done)
+{
+    FileListing *listing = call->state;
+    listing->area = area;
+    LinkHandlers handlers = {.data = relay_entries, .end = done};
+    call->source = link_call(listing->cloud->link, call->lifetime, request, &handlers, call);
+}
+
+static void finish_listing(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
+{
+    Call *call = data;
+    if (error) {
+        call_fail(call, error);
+    } else if (((FileListing *)call->state)->sent == 0) {
+        call_reply(call, 200, json_array());
+    } else {
+        (void)call_write(call, "]");
+        http_respond_end(call->request);
+    }
+}
+
+static void list_copy(void *data, const GError *error)
+{
+    Call *call = data;
+    if (error) {
+        call_fail(call, error);
+        return;
+    }
+    Buffer request = made_files_request(LINK_LIST, ((FileListing *)call->state)->cloud, call->job);
+    list_area(call, COPY_AREA, &request, finish_listing);
+}
+
+static void finish_output(void *data, Bytes reply, const GError *error)
+{
+    Call *call = data;
+    call->source = NULL;
+    if (error || !call->job->package)
+        finish_listing(call, reply, error);
+    else
+        deliver_manifest(((FileListing *)call->state)->cloud, call->job, call->lifetime, list_copy, call);
+}
+
+static void listing_clear(void *data)
+{
+    buffer_clear(&((FileListing *)data)->records);
+}
+
+void route_files(Call *call)
+{
+    Cloud *cloud = call_cloud(call);
+    if (!cloud)
+        return;
+    FileListing *listing = lifetime_alloc(call->lifetime, sizeof(FileListing));
+    listing->cloud = cloud;
+    lifetime_on_end(call->lifetime, listing_clear, listing);
+    call->state = listing;
+    g_autofree char *output = cloud_path(cloud, job_output_folder(call->job));
+    Buffer request = link_request(LINK_LIST, output);
+    list_area(call, OUTPUT_AREA, &request, finish_output);
+}
+
+static void relay_content(void *call, Bytes bytes)
+{
+    call_begin_stream(call, "application/octet-stream");
+    call_relay(call, bytes);
+}
+
+static void finish_content(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
+{
+    Call *call = data;
+    if (error) {
+        call_fail(call, error);
+        return;
+    }
+    call_begin_stream(call, "application/octet-stream");
+    http_respond_end(call->request);
+}
+
+void route_file(Call *call)
+{
+    const char *area = http_request_query(call->request, "area", 0);
+    const char *path = http_request_query(call->request, "path", 0);
+    bool in_output = g_strcmp0(area, OUTPUT_AREA) == 0;
+    if ((!in_output && g_strcmp0(area, COPY_AREA) != 0) || !path || !entry_path_is_valid(path)) {
+        call_refuse(call, ERROR_INVALID, "give area=output or area=copy, and a relative path with no \"..\"");
+        return;
+    }
+    Cloud *cloud = call_cloud(call);
+    if (!cloud)
+        return;
+    g_autofree char *folder =
+        cloud_path(cloud, in_output ? job_output_folder(call->job) : job_copy_folder(call->job));
+    Buffer request = link_request(LINK_READ, folder);
+    message_add_text(&request, REQUEST_NAME, path);
+    LinkHandlers handlers = {.data = relay_content, .end = finish_content};
+    call->source = link_call(cloud->link, call->lifetime, &request, &handlers, call);
+}

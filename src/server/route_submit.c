@@ -1,0 +1,239 @@
+/* Accepting a job. What has to be looked up comes first; the decision and the job's first event then follow
+ * in one turn of the loop, so nothing that was checked can change in between. */
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "loop/workers.h"
+#include "server/launch.h"
+#include "server/routes.h"
+#include "server/submission.h"
+#include "server/view.h"
+#include "spec/plan_builder.h"
+#include "store/blobs.h"
+#include "store/job_table.h"
+
+enum {
+    DEFAULT_MILLICORES = 1000,
+    /* Keeps a folder from being mistaken for that of a job with the same id in another, or an earlier, home.
+     */
+    FOLDER_SUFFIX_DIGITS = 6,
+};
+
+static char *choose_name(const Call *call, const Submission *submission, GError **error)
+{
+    const char *wanted = submission->spec->name;
+    if (!wanted)
+        return job_spec_default_name(submission->spec);
+    g_autofree char *name = g_strdup(wanted);
+    for (int64_t number = 2; jobs_name_is_taken(call->server->jobs, call->owner, name); number++) {
+        if (!submission->rename) {
+            error_set(error, ERROR_CONFLICT,
+                      "a job named %s has not ended yet; stop it, or choose another name", name);
+            return NULL;
+        }
+        g_free(name);
+        name = job_name_with_suffix(wanted, number);
+    }
+    return g_steal_pointer(&name);
+}
+
+static bool choose_reservation(const Cloud *cloud, const JobSpec *spec, Resources *ret_need, GError **error)
+{
+    int64_t by_default = MIN(DEFAULT_MILLICORES, cloud->capacity.millicores);
+    Resources need = {spec->millicores == SPEC_UNSET ? by_default : spec->millicores, MAX(spec->memory, 0)};
+    g_autofree char *misfit = queue_explain_misfit(cloud->queue, need);
+    if (misfit) {
+        return error_set(
+            error, ERROR_INVALID,
+            "the job can never start on %s: it %s; ask for less, or raise cpus or memory under `%s` in the "
+            "configuration",
+            cloud->config->name, misfit, cloud->config->name);
+    }
+    *ret_need = need;
+    return true;
+}
+
+/* For a resubmission, the call's job is the earlier one. */
+static bool check_resume(const Call *call, const Submission *submission, GError **error)
+{
+    const Job *earlier = jobs_latest(call->server->jobs, call->job);
+    int64_t user = jobs_find_using_files(call->server->jobs, earlier->files_of);
+    if (user)
+        return error_set(error, ERROR_CONFLICT,
+                         "job %" PRId64 " is still using those files; wait for it or stop it", user);
+    if (earlier->deleting)
+        return error_set(error, ERROR_CONFLICT, "job %" PRId64 " is being deleted", earlier->id);
+    if (g_strcmp0(submission->package, earlier->package) != 0)
+        return error_set(error, ERROR_INVALID,
+                         "a resumed job goes on in the same files, so its package cannot change");
+    return true;
+}
+
+static bool settle_package(const Call *call, Submission *submission, GError **error)
+{
+    if (submission->package || !submission_wants_package(submission))
+        return true;
+    g_autofree char *earlier_source = json_get_bytes(call->spec, "package");
+    if (g_strcmp0(earlier_source, submission->spec->package) == 0)
+        submission->package = g_strdup(call->job->package);
+    else if (submission->dry_run)
+        submission->package = g_strnfill(HASH_TEXT_LENGTH, '0');
+    return submission->package ||
+           error_set(error, ERROR_INVALID,
+                     "spec.package names a package: send it, and give its id as `package`");
+}
+
+static void set_text(json_t *fields, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(fields, key, json_from_bytes(text));
+}
+
+static void add_places(json_t *fields, const Call *call, const Submission *submission, const Cloud *cloud)
+{
+    int64_t id = jobs_next_id(call->server->jobs);
+    g_autofree char *suffix = random_token(FOLDER_SUFFIX_DIGITS);
+    g_autofree char *name = g_strdup_printf("jobs/%" PRId64 "-%s", id, suffix);
+    g_autofree char *folder = cloud_stored_path(cloud, name);
+    g_autofree char *origin_folder = json_get_bytes(submission->origin, "folder");
+    set_text(fields, "folder", folder);
+    set_text(fields, "files", submission->resume ? call->job->files : folder);
+    json_object_set_new(fields, "files_of", json_integer(submission->resume ? call->job->files_of : id));
+    set_text(fields, "package", submission->package);
+    if (!submission->package)
+        set_text(fields, "workdir", submission->spec->workdir ? submission->spec->workdir : origin_folder);
+}
+
+/* The data of the job's first event. */
+static json_t *decide(const Call *call, Submission *submission, GError **error)
+{
+    const JobSpec *spec = submission->spec;
+    const char *cloud_name = spec->cloud ? spec->cloud : call->server->config->default_cloud;
+    const Cloud *cloud = server_find_cloud(call->server, cloud_name, error);
+    Resources need = {0};
+    if (!cloud || !choose_reservation(cloud, spec, &need, error) ||
+        !settle_package(call, submission, error) ||
+        (submission->resume && !check_resume(call, submission, error)))
+        return NULL;
+    g_autofree char *name = choose_name(call, submission, error);
+    if (!name)
+        return NULL;
+    g_autofree char *command = job_spec_describe_command(spec);
+    json_t *fields = json_pack("{sI sI sI sI}", "millicores", (json_int_t)need.millicores, "memory",
+                               (json_int_t)need.memory, "priority", (json_int_t)spec->priority, "timeout",
+                               (json_int_t)MAX(spec->timeout, 0));
+    set_text(fields, "name", name);
+    set_text(fields, "cloud", cloud_name);
+    set_text(fields, "command", command);
+    add_places(fields, call, submission, cloud);
+    return fields;
+}
+
+static void reply_with_plan(Call *call, const Submission *submission, const json_t *fields)
+{
+    g_autoptr(Job) job = job_new(jobs_next_id(call->server->jobs), call->owner);
+    job_assign(job, fields);
+    job->attempt = 1;
+    job->token = g_strdup("TOKEN");
+    AUTO_BUFFER plan = {0};
+    launch_build_plan(call->server, server_find_cloud(call->server, job->cloud, NULL), job, submission->spec,
+                      NULL, &plan);
+    json_t *spec = job_spec_to_json(submission->spec);
+    set_text(spec, "name", job->name);
+    call_reply(call, 200, json_pack("{so so}", "spec", spec, "plan", plan_describe(buffer_bytes(&plan))));
+}
+
+static void reply_with_job(Call *call)
+{
+    call_reply(call, 201, view_job_with_spec(call->server, call->job, call->spec));
+}
+
+static void accept_job(Call *call)
+{
+    Submission *submission = call->state;
+    Jobs *jobs = call->server->jobs;
+    g_autoptr(GError) error = NULL;
+    if (!jobs_check_ready(jobs, &error)) {
+        call_fail(call, error);
+        return;
+    }
+    int64_t id =
+        submission->key && !submission->dry_run ? jobs_find_key(jobs, call->owner, submission->key) : 0;
+    if (id) {
+        call_await_commit(call, id, reply_with_job);
+        return;
+    }
+    g_autoptr(json_t) fields = decide(call, submission, &error);
+    if (!fields) {
+        call_fail(call, error);
+    } else if (submission->dry_run) {
+        reply_with_plan(call, submission, fields);
+    } else {
+        id = jobs_next_id(jobs);
+        json_t *documents = json_pack("{so so ss*}", "spec", job_spec_to_json(submission->spec), "origin",
+                                      g_steal_pointer(&submission->origin), "request_key", submission->key);
+        jobs_submit(jobs, call->owner, g_steal_pointer(&fields), documents);
+        call_await_commit(call, id, reply_with_job);
+    }
+}
+
+static void take_earlier_origin(void *data, json_t *documents, const GError *error)
+{
+    Call *call = data;
+    Submission *submission = call->state;
+    if (error) {
+        call_fail(call, error);
+        return;
+    }
+    json_t *origin = json_object_get(documents, "origin");
+    if (origin) {
+        json_decref(submission->origin);
+        submission->origin = json_incref(origin);
+    }
+    /* Last, since it also shows that the job is still there and is the caller's. */
+    g_autofree char *reference = g_strdup_printf("%" PRId64, submission->resubmit);
+    call_find_job(call, reference, accept_job);
+}
+
+static void find_earlier_job(void *data, const GError *error)
+{
+    Call *call = data;
+    const Submission *submission = call->state;
+    if (error)
+        call_fail(call, error);
+    else if (submission->resubmit)
+        store_read(call->server->store, call->lifetime, job_table_documents,
+                   json_pack("{sI}", "id", (json_int_t)submission->resubmit), take_earlier_origin, call);
+    else
+        accept_job(call);
+}
+
+static bool require_package(void *task, GError **error)
+{
+    char **folder_and_id = task;
+    return blobs_require_package(folder_and_id[0], folder_and_id[1], error);
+}
+
+static void clear_submission(void *submission)
+{
+    submission_clear(submission);
+}
+
+void route_submit(Call *call)
+{
+    Submission *submission = lifetime_alloc(call->lifetime, sizeof(Submission));
+    lifetime_on_end(call->lifetime, clear_submission, submission);
+    call->state = submission;
+    g_autoptr(GError) error = NULL;
+    bool sound = submission_read(submission, call->body, &error);
+    bool needs_blobs = sound && submission_wants_package(submission) && !submission->dry_run;
+    if (needs_blobs && server_hold_blobs(call->server, &error))
+        lifetime_on_end(call->lifetime, server_release_blobs, call->server);
+    if (error || !needs_blobs || !submission->package) {
+        find_earlier_job(call, error);
+        return;
+    }
+    g_autofree char *folder = server_blob_folder(call->owner);
+    char **task = g_strdupv((char *[]){folder, submission->package, NULL});
+    workers_run(call->lifetime, require_package, task, (GDestroyNotify)g_strfreev, find_earlier_job, call);
+}

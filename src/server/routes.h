@@ -1,0 +1,24 @@
+/* The API (docs/api.md). Each route's file parses, calls the rest of the server, and formats. */
+#pragma once
+
+#include "server/call.h"
+
+/* An HttpHandler; `server` is the Server. */
+void routes_dispatch(void *server, HttpRequest *request);
+
+void route_server(Call *call);
+void route_server_stop(Call *call);
+void route_clouds(Call *call);
+void route_collect(Call *call);
+void route_add_package(Call *call);
+void route_add_blobs(Call *call);
+void route_submit(Call *call);
+void route_list(Call *call);
+void route_show(Call *call);
+void route_update(Call *call);
+void route_stop(Call *call);
+void route_delete(Call *call);
+void route_events(Call *call);
+void route_logs(Call *call);
+void route_files(Call *call);
+void route_file(Call *call);

@@ -1,0 +1,80 @@
+#include "server/view.h"
+
+#include "base/units.h"
+#include "server/jobs.h"
+#include "server/launch.h"
+
+static json_t *take_text(char *text)
+{
+    json_t *value = json_from_bytes(text);
+    g_free(text);
+    return value;
+}
+
+json_t *view_time(int64_t microseconds)
+{
+    return take_text(microseconds ? time_format(microseconds) : NULL);
+}
+
+json_t *view_ratio(int64_t amount, int64_t unit)
+{
+    return amount % unit == 0 ? json_integer(amount / unit) : json_real((double)amount / (double)unit);
+}
+
+static json_t *view_amount(int64_t amount, int64_t unit)
+{
+    return amount ? view_ratio(amount, unit) : json_null();
+}
+
+json_t *view_job(const Server *server, const Job *job)
+{
+    const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    g_autofree char *obstacle =
+        job_state_is_final(job->state) ? NULL : jobs_explain_wait(server->jobs, job->id);
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"id", json_integer(job->id)},
+        {"name", json_from_bytes(job->name)},
+        {"state", json_string(job_state_name(job->state))},
+        {"cause", json_from_bytes(job->cause)},
+        {"exit_code", job->exit_code == JOB_NO_EXIT_CODE ? json_null() : json_integer(job->exit_code)},
+        {"signal", view_amount(job->signal, 1)},
+        {"attempt", json_integer(MAX(job->attempt, 1))},
+        {"cloud", json_from_bytes(job->cloud)},
+        {"message", json_from_bytes(obstacle ? obstacle : job->message)},
+        {"command", json_from_bytes(job->command)},
+        {"priority", json_integer(job->priority)},
+        {"cpu", view_ratio(job->millicores, 1000)},
+        {"memory", view_amount(job->memory, 1)},
+        {"timeout", view_amount(job->timeout, 1000)},
+        {"cpu_time", view_amount(job->cpu_time, G_USEC_PER_SEC)},
+        {"peak_memory", view_amount(job->peak_memory, 1)},
+        {"submitted_at", view_time(job->submitted_at)},
+        {"started_at", view_time(job->started_at)},
+        {"ended_at", view_time(job->ended_at)},
+        {"host", json_from_bytes(job->host)},
+        {"workdir", take_text(cloud ? launch_workdir(cloud, job) : NULL)},
+        {"output", take_text(cloud ? cloud_path(cloud, job_output_folder(job)) : NULL)},
+        {"package", json_from_bytes(job->package)},
+    };
+    json_t *view = json_object();
+    for (size_t index = 0; index < G_N_ELEMENTS(members); index++)
+        json_object_set_new_nocheck(view, members[index].key, members[index].value);
+    return view;
+}
+
+json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec)
+{
+    json_t *present = json_copy(spec);
+    json_object_set_new(present, "name", json_from_bytes(job->name));
+    if (job->timeout_changed)
+        json_object_set_new(present, "timeout",
+                            take_text(job->timeout ? duration_format(job->timeout) : g_strdup("none")));
+    if (job->priority || json_object_get(present, "priority"))
+        json_object_set_new(present, "priority", json_integer(job->priority));
+    json_t *view = view_job(server, job);
+    json_object_set_new(view, "spec", present);
+    return view;
+}

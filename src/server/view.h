@@ -1,0 +1,14 @@
+/* How the API shows things. */
+#pragma once
+
+#include "job/job.h"
+#include "server/context.h"
+
+json_t *view_job(const Server *server, const Job *job);
+/* With its stored spec, brought up to date with the job's name, timeout and priority. */
+json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec);
+
+/* null for 0. */
+json_t *view_time(int64_t microseconds);
+/* A whole number where it is one. */
+json_t *view_ratio(int64_t amount, int64_t unit);
