@@ -6,7 +6,7 @@
 #include "loop/workers.h"
 #include "server/launch.h"
 #include "server/routes.h"
-#include "server/submission.h"
+#include "server/submit_request.h"
 #include "server/view.h"
 #include "spec/plan_builder.h"
 #include "store/blobs.h"
@@ -19,7 +19,7 @@ enum {
     FOLDER_SUFFIX_DIGITS = 6,
 };
 
-static char *choose_name(const Call *call, const Submission *submission, GError **error)
+static char *choose_name(const Call *call, const SubmitRequest *submission, GError **error)
 {
     const char *wanted = submission->spec->name;
     if (!wanted)
@@ -54,7 +54,7 @@ static bool choose_reservation(const Cloud *cloud, const JobSpec *spec, Resource
 }
 
 /* For a resubmission, the call's job is the earlier one. */
-static bool check_resume(const Call *call, const Submission *submission, GError **error)
+static bool check_resume(const Call *call, const SubmitRequest *submission, GError **error)
 {
     const Job *earlier = jobs_latest(call->server->jobs, call->job);
     int64_t user = jobs_find_using_files(call->server->jobs, earlier->files_of);
@@ -69,9 +69,9 @@ static bool check_resume(const Call *call, const Submission *submission, GError 
     return true;
 }
 
-static bool settle_package(const Call *call, Submission *submission, GError **error)
+static bool settle_package(const Call *call, SubmitRequest *submission, GError **error)
 {
-    if (submission->package || !submission_wants_package(submission))
+    if (submission->package || !submit_request_wants_package(submission))
         return true;
     g_autofree char *earlier_source = json_get_bytes(call->spec, "package");
     if (g_strcmp0(earlier_source, submission->spec->package) == 0)
@@ -89,7 +89,7 @@ static void set_text(json_t *fields, const char *key, const char *text)
         json_object_set_new(fields, key, json_from_bytes(text));
 }
 
-static void add_places(json_t *fields, const Call *call, const Submission *submission, const Cloud *cloud)
+static void add_places(json_t *fields, const Call *call, const SubmitRequest *submission, const Cloud *cloud)
 {
     int64_t id = jobs_next_id(call->server->jobs);
     g_autofree char *suffix = random_token(FOLDER_SUFFIX_DIGITS);
@@ -105,7 +105,7 @@ static void add_places(json_t *fields, const Call *call, const Submission *submi
 }
 
 /* The data of the job's first event. */
-static json_t *decide(const Call *call, Submission *submission, GError **error)
+static json_t *decide(const Call *call, SubmitRequest *submission, GError **error)
 {
     const JobSpec *spec = submission->spec;
     const char *cloud_name = spec->cloud ? spec->cloud : call->server->config->default_cloud;
@@ -129,7 +129,7 @@ static json_t *decide(const Call *call, Submission *submission, GError **error)
     return fields;
 }
 
-static void reply_with_plan(Call *call, const Submission *submission, const json_t *fields)
+static void reply_with_plan(Call *call, const SubmitRequest *submission, const json_t *fields)
 {
     g_autoptr(Job) job = job_new(jobs_next_id(call->server->jobs), call->owner);
     job_assign(job, fields);
@@ -150,7 +150,7 @@ static void reply_with_job(Call *call)
 
 static void accept_job(Call *call)
 {
-    Submission *submission = call->state;
+    SubmitRequest *submission = call->state;
     Jobs *jobs = call->server->jobs;
     g_autoptr(GError) error = NULL;
     if (!jobs_check_ready(jobs, &error)) {
@@ -180,7 +180,7 @@ static void accept_job(Call *call)
 static void take_earlier_origin(void *data, json_t *documents, const GError *error)
 {
     Call *call = data;
-    Submission *submission = call->state;
+    SubmitRequest *submission = call->state;
     if (error) {
         call_fail(call, error);
         return;
@@ -198,7 +198,7 @@ static void take_earlier_origin(void *data, json_t *documents, const GError *err
 static void find_earlier_job(void *data, const GError *error)
 {
     Call *call = data;
-    const Submission *submission = call->state;
+    const SubmitRequest *submission = call->state;
     if (error)
         call_fail(call, error);
     else if (submission->resubmit)
@@ -216,17 +216,17 @@ static bool require_package(void *task, GError **error)
 
 static void clear_submission(void *submission)
 {
-    submission_clear(submission);
+    submit_request_clear(submission);
 }
 
 void route_submit(Call *call)
 {
-    Submission *submission = lifetime_alloc(call->lifetime, sizeof(Submission));
+    SubmitRequest *submission = lifetime_alloc(call->lifetime, sizeof(SubmitRequest));
     lifetime_on_end(call->lifetime, clear_submission, submission);
     call->state = submission;
     g_autoptr(GError) error = NULL;
-    bool sound = submission_read(submission, call->body, &error);
-    bool needs_blobs = sound && submission_wants_package(submission) && !submission->dry_run;
+    bool sound = submit_request_read(submission, call->body, &error);
+    bool needs_blobs = sound && submit_request_wants_package(submission) && !submission->dry_run;
     if (needs_blobs && server_hold_blobs(call->server, &error))
         lifetime_on_end(call->lifetime, server_release_blobs, call->server);
     if (error || !needs_blobs || !submission->package) {

@@ -1,4 +1,4 @@
-#include "server/submission.h"
+#include "server/submit_request.h"
 
 #include "wire/manifest.h"
 
@@ -40,11 +40,11 @@ static bool check_origin(json_t *origin, GError **error)
            error_set(error, ERROR_INVALID, "origin: environment must be an array of NAME=value strings");
 }
 
-static bool check_members(const Submission *submission, GError **error)
+static bool check_members(const SubmitRequest *submission, GError **error)
 {
     if (submission->package && !hash_is_valid(submission->package))
         return error_set(error, ERROR_INVALID, "package must be an id from /packages");
-    if (submission->package && !submission_wants_package(submission))
+    if (submission->package && !submit_request_wants_package(submission))
         return error_set(error, ERROR_INVALID, "with a package, set spec.package to where it came from");
     if (submission->spec->workdir && !g_path_is_absolute(submission->spec->workdir))
         return error_set(error, ERROR_INVALID, "spec: workdir must be an absolute path");
@@ -55,7 +55,7 @@ static bool check_members(const Submission *submission, GError **error)
     return true;
 }
 
-bool submission_read(Submission *submission, json_t *body, GError **error)
+bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error)
 {
     json_t *spec = NULL;
     json_t *origin = NULL;
@@ -70,7 +70,7 @@ bool submission_read(Submission *submission, json_t *body, GError **error)
                        &origin, "package", &package, "key", &key, "resubmit", &resubmit, "resume", &resume,
                        "rename", &rename, "dry_run", &dry_run) < 0)
         return error_set(error, ERROR_INVALID, "the request: %s", fault.text);
-    *submission = (Submission){
+    *submission = (SubmitRequest){
         .spec = job_spec_new(),
         .package = g_strdup(package),
         .origin = origin ? json_incref(origin) : minimal_origin(),
@@ -85,7 +85,7 @@ bool submission_read(Submission *submission, json_t *body, GError **error)
            check_members(submission, error);
 }
 
-void submission_clear(Submission *submission)
+void submit_request_clear(SubmitRequest *submission)
 {
     g_clear_pointer(&submission->spec, job_spec_free);
     g_clear_pointer(&submission->package, g_free);
@@ -93,7 +93,7 @@ void submission_clear(Submission *submission)
     g_clear_pointer(&submission->key, g_free);
 }
 
-bool submission_wants_package(const Submission *submission)
+bool submit_request_wants_package(const SubmitRequest *submission)
 {
     return submission->spec->package && !g_str_equal(submission->spec->package, "none");
 }

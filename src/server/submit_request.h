@@ -3,7 +3,7 @@
 
 #include "spec/job_spec.h"
 
-typedef struct Submission {
+typedef struct SubmitRequest {
     JobSpec *spec;
     char *package; /* NULL if none was given */
     json_t *origin;
@@ -12,11 +12,11 @@ typedef struct Submission {
     bool resume;
     bool rename;
     bool dry_run;
-} Submission;
+} SubmitRequest;
 
 /* Clear the submission afterwards even if this fails. */
-bool submission_read(Submission *submission, json_t *body, GError **error);
-void submission_clear(Submission *submission);
+bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error);
+void submit_request_clear(SubmitRequest *submission);
 
 /* Whether the spec names a package. */
-bool submission_wants_package(const Submission *submission);
+bool submit_request_wants_package(const SubmitRequest *submission);
