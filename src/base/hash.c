@@ -21,7 +21,7 @@ void hasher_free(Hasher *hasher)
     g_aligned_free(hasher);
 }
 
-void hasher_begin(Hasher *hasher)
+void hasher_init(Hasher *hasher)
 {
     start_library();
     crypto_generichash_init(&hasher->state, NULL, 0, HASH_SIZE);
@@ -32,21 +32,21 @@ void hasher_add(Hasher *hasher, Bytes bytes)
     crypto_generichash_update(&hasher->state, bytes.data, bytes.size);
 }
 
-void hasher_finish(Hasher *hasher, char ret_hash[HASH_TEXT_LENGTH + 1])
+Hash hasher_finish(Hasher *hasher)
 {
-    unsigned char hash[HASH_SIZE];
-    crypto_generichash_final(&hasher->state, hash, sizeof hash);
-    sodium_bin2hex(ret_hash, HASH_TEXT_LENGTH + 1, hash, sizeof hash);
+    unsigned char raw[HASH_SIZE];
+    crypto_generichash_final(&hasher->state, raw, sizeof raw);
+    Hash hash;
+    sodium_bin2hex(hash.text, sizeof hash.text, raw, sizeof raw);
+    return hash;
 }
 
-char *hash_bytes(Bytes bytes)
+Hash hash_of(Bytes bytes)
 {
     Hasher hasher;
-    hasher_begin(&hasher);
+    hasher_init(&hasher);
     hasher_add(&hasher, bytes);
-    char *hash = g_malloc(HASH_TEXT_LENGTH + 1);
-    hasher_finish(&hasher, hash);
-    return hash;
+    return hasher_finish(&hasher);
 }
 
 char *random_token(size_t digits)

@@ -6,6 +6,10 @@
 
 #include "wire/manifest.h"
 
+typedef struct Hash {
+    char text[HASH_TEXT_LENGTH + 1];
+} Hash;
+
 typedef struct Hasher {
     crypto_generichash_state state;
 } Hasher;
@@ -14,10 +18,10 @@ typedef struct Hasher {
 Hasher *hasher_new(void);
 void hasher_free(Hasher *hasher);
 
-void hasher_begin(Hasher *hasher);
+void hasher_init(Hasher *hasher);
 void hasher_add(Hasher *hasher, Bytes bytes);
-void hasher_finish(Hasher *hasher, char ret_hash[HASH_TEXT_LENGTH + 1]);
+Hash hasher_finish(Hasher *hasher);
+Hash hash_of(Bytes bytes);
 
-char *hash_bytes(Bytes bytes);
 /* `digits` unguessable hexadecimal digits, at most HASH_TEXT_LENGTH. */
 char *random_token(size_t digits);

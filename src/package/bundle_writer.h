@@ -2,7 +2,7 @@
  * been checked, so that the sink never gets the whole of a wrong one. */
 #pragma once
 
-#include "package/hasher.h"
+#include "base/hash.h"
 #include "package/listing.h"
 
 typedef struct BundleWriter {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/home.h"
-#include "package/hasher.h"
 
 typedef struct Record {
     FileStamp stamp;

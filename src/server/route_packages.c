@@ -12,7 +12,7 @@ typedef struct Upload {
     Buffer piece;
     bool last;
 
-    char *id;
+    Hash id;
     GPtrArray *missing;
 
     Intake *intake;
@@ -25,7 +25,6 @@ static void upload_clear(void *data)
     server_release_blobs(upload->server);
     g_free(upload->folder);
     buffer_clear(&upload->piece);
-    g_free(upload->id);
     g_clear_pointer(&upload->missing, g_ptr_array_unref);
     g_clear_pointer(&upload->intake, intake_free);
 }
@@ -66,9 +65,9 @@ static void hand_to_worker(Call *call, Bytes piece, bool last, WorkFunction work
 static bool add_package(void *task, GError **error)
 {
     Upload *upload = task;
-    upload->id = hash_bytes(buffer_bytes(&upload->piece));
-    upload->missing =
-        blobs_add_package(upload->folder, upload->id, buffer_bytes(&upload->piece), upload->limits, error);
+    upload->id = hash_of(buffer_bytes(&upload->piece));
+    upload->missing = blobs_add_package(upload->folder, upload->id.text, buffer_bytes(&upload->piece),
+                                        upload->limits, error);
     return upload->missing != NULL;
 }
 
@@ -83,7 +82,7 @@ static void reply_with_missing(void *data, const GError *error)
     json_t *missing = json_array();
     for (guint index = 0; index < upload->missing->len; index++)
         json_array_append_new(missing, json_string(upload->missing->pdata[index]));
-    call_reply(call, 200, json_pack("{ss so}", "id", upload->id, "missing", missing));
+    call_reply(call, 200, json_pack("{ss so}", "id", upload->id.text, "missing", missing));
 }
 
 static void take_manifest(void *call, Bytes body, bool last)

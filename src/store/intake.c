@@ -73,15 +73,14 @@ static bool begin_blob(Intake *intake, GError **error)
     if (intake->file < 0)
         return fail_to_store(intake, error);
     g_hash_table_add(intake->names, g_strdup(name));
-    hasher_begin(intake->hasher);
+    hasher_init(intake->hasher);
     return true;
 }
 
 static bool end_blob(Intake *intake, GError **error)
 {
-    char hash[HASH_TEXT_LENGTH + 1];
-    hasher_finish(intake->hasher, hash);
-    if (!g_str_equal(hash, intake->reader.name))
+    Hash hash = hasher_finish(intake->hasher);
+    if (!g_str_equal(hash.text, intake->reader.name))
         return error_set(error, ERROR_INVALID, "blob %s does not match its hash", intake->reader.name);
     if (g_hash_table_size(intake->names) <= SEPARATE_SYNC_LIMIT && fdatasync(intake->file) < 0)
         return fail_to_store(intake, error);

@@ -6,9 +6,9 @@
 static int64_t use_document(Database *database, int64_t owner, const json_t *document, GError **error)
 {
     g_autofree char *body = json_to_text(document);
-    g_autofree char *hash = hash_bytes(bytes_of_text(body));
+    Hash hash = hash_of(bytes_of_text(body));
     g_autoptr(json_t) values =
-        json_pack("{sI ss ss}", "owner", (json_int_t)owner, "hash", hash, "body", body);
+        json_pack("{sI ss ss}", "owner", (json_int_t)owner, "hash", hash.text, "body", body);
     g_autoptr(json_t) row =
         database_query_row(database,
                            "INSERT INTO documents (owner, uses, hash, body) VALUES (:owner, 1, :hash, :body)"
