@@ -1,0 +1,549 @@
+openapi: 3.1.0
+info:
+  title: Stoker
+  version: "1"
+  description: >
+    The API of a Stoker server, on the unix socket that `stoker server status` names. Only the server's own user
+    may connect. JSON strings hold only Unicode, so in arguments, variables and paths, a byte that is not part of
+    valid UTF-8 is written as the character U+10FF00 + byte. Later versions may add members to answers.
+servers:
+  - url: /api/v1
+
+paths:
+  /server:
+    get:
+      operationId: getServer
+      summary: Describes the server
+      responses:
+        "200":
+          description: The server
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Server"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /server/stop:
+    post:
+      operationId: stopServer
+      summary: Ends the server. Jobs go on
+      responses:
+        "200":
+          description: The server exits after this answer
+          content:
+            application/json:
+              schema: {type: object, properties: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /clouds:
+    get:
+      operationId: listClouds
+      summary: Lists the clouds, with their capacity and their way of enforcing limits
+      responses:
+        "200":
+          description: The clouds
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Cloud"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /gc:
+    post:
+      operationId: collectGarbage
+      summary: Removes the packages and Python environments that no job uses
+      responses:
+        "200":
+          description: What was removed
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [packages, environments, bytes]
+                properties:
+                  packages: {type: integer}
+                  environments: {type: integer}
+                  bytes: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+
+  /packages:
+    post:
+      operationId: storePackage
+      summary: Stores a package, or says which of its blobs to send first
+      requestBody:
+        required: true
+        description: A manifest, as formats.md describes it
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The package is stored if nothing is missing
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, missing]
+                properties:
+                  id: {$ref: "#/components/schemas/Hash"}
+                  missing: {type: array, items: {$ref: "#/components/schemas/Hash"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /blobs:
+    post:
+      operationId: storeBlobs
+      summary: Stores the contents of files. Post the manifest again afterwards
+      requestBody:
+        required: true
+        description: A bundle. Each blob is the line `HASH SIZE` and then that many bytes
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: How many blobs were stored
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [stored]
+                properties:
+                  stored: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs:
+    post:
+      operationId: submitJob
+      summary: Submits a job
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Submission"}
+      responses:
+        "200":
+          description: The answer to a dry run
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/DryRun"}
+        "201":
+          description: The job, which is on disk
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Job"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: listJobs
+      summary: Lists the unfinished jobs and the newest others
+      parameters:
+        - name: limit
+          in: query
+          description: How many ended jobs
+          schema: {type: integer, minimum: 0, default: 20}
+        - name: all
+          in: query
+          description: Lifts the limit
+          schema: {type: boolean}
+        - name: state
+          in: query
+          description: Only jobs in these states
+          schema: {type: array, items: {$ref: "#/components/schemas/State"}}
+      responses:
+        "200":
+          description: The jobs, newest first
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getJob
+      summary: Describes a job
+      parameters:
+        - name: wait
+          in: query
+          description: Holds the answer back until the job has ended
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: The job, with its spec
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Job", required: [spec]}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: updateJob
+      summary: Changes an unfinished job's timeout or priority
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                timeout: {$ref: "#/components/schemas/Spec/properties/timeout"}
+                priority: {$ref: "#/components/schemas/Spec/properties/priority"}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteJob
+      summary: Stops a job, then deletes it with its log and events
+      parameters:
+        - name: outputs
+          in: query
+          description: Also deletes the files that the job made
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: The job is gone
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, name, kept, shared]
+                properties:
+                  id: {type: integer}
+                  name: {type: string}
+                  kept: {type: array, items: {type: string}, description: The folders that stay}
+                  shared: {type: boolean, description: Another job uses those folders}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/stop:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    post:
+      operationId: stopJob
+      summary: Asks a job to stop, and answers at once. An ended job is left as it is
+      parameters:
+        - name: now
+          in: query
+          description: Kills it without grace
+          schema: {type: boolean}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/events:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getEvents
+      summary: Gives a job's history
+      parameters:
+        - name: after
+          in: query
+          description: Only the events past this sequence number
+          schema: {type: integer, minimum: 0}
+        - name: follow
+          in: query
+          description: Sends server-sent events until the job has ended
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: The events, oldest first. In a stream, the data of each message is one event
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Event"}}
+            text/event-stream: {}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/logs:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getLogs
+      summary: Gives a job's log
+      parameters:
+        - name: lines
+          in: query
+          description: Starts at the last so many lines
+          schema: {type: integer, minimum: 0}
+        - name: follow
+          in: query
+          description: Goes on until the job has ended
+          schema: {type: boolean}
+        - name: stream
+          in: query
+          description: Gives this stream's bytes alone, without chunk lines
+          schema: {enum: [stdout, stderr, setup, notes]}
+        - {name: stdout, in: query, schema: {$ref: "#/components/schemas/Offset"}}
+        - {name: stderr, in: query, schema: {$ref: "#/components/schemas/Offset"}}
+        - {name: setup, in: query, schema: {$ref: "#/components/schemas/Offset"}}
+        - {name: notes, in: query, schema: {$ref: "#/components/schemas/Offset"}}
+      responses:
+        "200":
+          description: >
+            Chunks in the order of their arrival, each the line `STREAM OFFSET SIZE` and then that many bytes.
+            Text from the server, such as the closing summary, comes as the stream `server`. With `stream`, the
+            answer is plain bytes.
+          content:
+            application/vnd.stoker.log: {}
+            application/octet-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/files:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: listFiles
+      summary: Lists the files that a job made
+      responses:
+        "200":
+          description: The files
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/File"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/file:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getFile
+      summary: Gives one file that a job made
+      parameters:
+        - {name: area, in: query, required: true, schema: {$ref: "#/components/schemas/Area"}}
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file's bytes
+          content:
+            application/octet-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  parameters:
+    Job:
+      name: job
+      in: path
+      required: true
+      description: An id, or a name, which means its newest job
+      schema: {type: string}
+
+  responses:
+    Job:
+      description: The job
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    Invalid:
+      description: The request is wrong, or asks for more than the cloud has
+      content: &error
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    NotFound:
+      description: There is no such job or file
+      content: *error
+    Conflict:
+      description: Not possible in the present state. After the code `package-missing`, send the package first
+      content: *error
+    TooLarge:
+      description: A limit is exceeded
+      content: *error
+    Error:
+      description: Any other failure, such as a full disk (507). After the code `busy` (503), repeat the request
+      content: *error
+
+  schemas:
+    Hash: {type: string, pattern: "^[0-9a-f]{64}$", description: BLAKE2b-256}
+    Time: {type: string, format: date-time}
+    Offset: {type: integer, minimum: 0, description: Resumes the stream at this byte}
+    State: {enum: [queued, pending, preparing, running, stopping, succeeded, failed, stopped]}
+    Area: {enum: [output, copy], description: "$STOKER_OUTPUT, or the job's copy of its package"}
+    Method: {enum: [cgroup v2, cgroup v1, sampling], description: How a limit is enforced}
+    Strings: {type: array, items: {type: string}}
+    Variables: {type: object, additionalProperties: {type: string}}
+
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code: {enum: [failed, invalid, not-found, conflict, too-large, disk-full, busy, unreachable, package-missing]}
+            message: {type: string}
+
+    Server:
+      type: object
+      required: [pid, version, host, home, socket, started_at, jobs, limits]
+      properties:
+        pid: {type: integer}
+        version: {type: string}
+        host: {type: string}
+        home: {type: string}
+        socket: {type: string}
+        started_at: {$ref: "#/components/schemas/Time"}
+        jobs:
+          type: object
+          required: [queued, active]
+          properties:
+            queued: {type: integer}
+            active: {type: integer}
+        limits:
+          type: object
+          required: [package_size, package_files, log_size]
+          properties:
+            package_size: {type: integer, description: Bytes}
+            package_files: {type: integer}
+            log_size: {type: integer, description: Bytes for each task}
+
+    Cloud:
+      type: object
+      required: [name, type, root, host, cpu, cpu_used, memory, memory_used, cpu_method, memory_method,
+                 limits_detail, survives_logout, logout]
+      properties:
+        name: {type: string}
+        type: {type: string}
+        root: {type: string, description: Where jobs' folders and caches go}
+        host: {type: string}
+        cpu: {type: number, description: Cores that Stoker may hand out}
+        cpu_used: {type: number}
+        memory: {type: integer, description: Bytes that Stoker may hand out}
+        memory_used: {type: integer}
+        cpu_method: {$ref: "#/components/schemas/Method"}
+        memory_method: {$ref: "#/components/schemas/Method"}
+        limits_detail: {type: string, description: "Where cgroups go, or why there are none"}
+        survives_logout: {type: boolean}
+        logout: {type: string, description: What a logout does to jobs}
+
+    Spec:
+      type: object
+      description: A job file, as job-file.md describes it, with absolute paths
+      properties:
+        name: {type: string, maxLength: 128}
+        cloud: {type: string}
+        package: {type: string}
+        workdir: {type: string}
+        setup: {type: string}
+        run:
+          description: Shell code, or an argv
+          oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
+        module: {type: string}
+        args: {$ref: "#/components/schemas/Strings"}
+        python: {type: string}
+        install: {type: boolean}
+        env: {$ref: "#/components/schemas/Variables"}
+        resources:
+          type: object
+          properties:
+            cpu: {type: number, minimum: 0}
+            memory: {type: string, examples: [32G]}
+        timeout: {type: string, examples: [1h30m, none]}
+        grace: {type: string, examples: [60s]}
+        priority: {type: integer}
+
+    Submission:
+      type: object
+      required: [spec]
+      properties:
+        spec: {$ref: "#/components/schemas/Spec"}
+        package:
+          $ref: "#/components/schemas/Hash"
+          description: A stored package. Set `spec.install` if it has Python requirements or a project to install
+        origin:
+          type: object
+          description: The submitter. Without it, a job has a minimal environment and runs in its output folder
+          properties:
+            folder: {type: string}
+            environment: {$ref: "#/components/schemas/Strings", description: "`NAME=value` entries, never shown"}
+            umask: {type: integer}
+            open_files: {type: integer}
+        rename: {type: boolean, description: "If an unfinished job has the name, adds a number instead of refusing"}
+        key: {type: string, maxLength: 64, description: A second request with this key answers the first one's job}
+        resubmit:
+          type: integer
+          description: >
+            An earlier job, whose origin is used. So is its package, if `spec.package` is unchanged and `package`
+            is absent.
+        resume: {type: boolean, description: Runs on the files of the job in `resubmit`}
+        dry_run: {type: boolean, description: Answers what would run and stores nothing}
+
+    DryRun:
+      type: object
+      required: [spec, plan]
+      properties:
+        spec: {$ref: "#/components/schemas/Spec"}
+        plan:
+          type: object
+          required: [workdir, steps, command, env, limits]
+          properties:
+            workdir: {type: string}
+            steps: {$ref: "#/components/schemas/Strings"}
+            command: {$ref: "#/components/schemas/Strings"}
+            env: {$ref: "#/components/schemas/Variables"}
+            limits: {type: object, additionalProperties: {type: string}}
+
+    Job:
+      type: object
+      description: What does not apply is null
+      required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
+                 timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package]
+      properties:
+        id: {type: integer, minimum: 1}
+        name: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        cause: {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, user, null]}
+        exit_code: {type: [integer, "null"], description: "After a signal, 128 plus its number"}
+        signal: {type: [integer, "null"]}
+        attempt: {type: integer}
+        cloud: {type: string}
+        message: {type: [string, "null"], description: "Why it waits, or how it ended"}
+        command: {type: string, description: "On one line, and cut to 200 characters"}
+        priority: {type: integer}
+        cpu: {type: number, description: Reserved cores}
+        memory: {type: [integer, "null"], description: Reserved bytes}
+        timeout: {type: [number, "null"], description: Seconds}
+        cpu_time: {type: [number, "null"], description: Seconds}
+        peak_memory: {type: [integer, "null"], description: Bytes}
+        submitted_at: {$ref: "#/components/schemas/Time"}
+        started_at: {type: [string, "null"], format: date-time}
+        ended_at: {type: [string, "null"], format: date-time}
+        host: {type: [string, "null"]}
+        workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
+        output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}
+        package: {type: [string, "null"], description: Its package's id}
+        spec: {$ref: "#/components/schemas/Spec"}
+
+    Event:
+      type: object
+      required: [sequence, time, type, state, message]
+      properties:
+        sequence: {type: integer, minimum: 1}
+        time: {$ref: "#/components/schemas/Time"}
+        type:
+          enum: [submitted, dispatched, claimed, step, running, notice, stopping, ended, stop-requested, updated,
+                 delete-requested]
+        state: {$ref: "#/components/schemas/State", description: The job's state after the event}
+        message: {type: string}
+
+    File:
+      type: object
+      required: [area, path, type, mode, size, modified, target]
+      properties:
+        area: {$ref: "#/components/schemas/Area"}
+        path: {type: string}
+        type: {enum: [file, link]}
+        mode: {type: integer}
+        size: {type: integer}
+        modified: {type: integer, description: Nanoseconds since 1970}
+        target: {type: [string, "null"], description: Of a link}
