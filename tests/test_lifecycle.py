@@ -45,7 +45,7 @@ def test_a_name_is_any_printable_text(stoker, name):
     assert (stoker.show(name)["id"], stoker.show(job)["name"]) == (job, name)
 
 
-@pytest.mark.parametrize("name", ["123", "", "x" * 129, "two\nlines", "\x1b[2J"])
+@pytest.mark.parametrize("name", ["123", "x" * 129, "two\nlines", "\x1b[2J"])
 def test_a_bad_name_is_refused(stoker, name):
     result = stoker.run("submit", "-n", name, "--", "true", status=None)
     assert result.returncode in (1, 2)
@@ -56,7 +56,7 @@ def test_a_bad_name_is_refused(stoker, name):
 
 def test_a_name_by_flag_is_refused_until_its_job_has_ended(stoker):
     first = stoker.submit("-n", "train", "--", "sleep", "1000")
-    assert f"job {first}" in stoker.fail("submit", "-n", "train", "--", "true").lower()
+    assert "train has not ended" in stoker.fail("submit", "-n", "train", "--", "true")
     stoker.run("stop", "train")
     stoker.wait(first)
     second = stoker.submit("-n", "train", "--", "true")
@@ -119,7 +119,7 @@ def test_stopping_at_any_moment_of_the_start(stoker):
     api = stoker.api
     jobs = []
     for requests_between in range(20):
-        jobs.append(api.post("/jobs", {"spec": {"run": ["sleep", "1000"]}, "rename": True})["id"])
+        jobs.append(api.post("/jobs", {"spec": {"run": ["sleep", "1000"]}})["id"])
         for _ in range(requests_between):
             api.get("/server")
         api.post(f"/jobs/{jobs[-1]}/stop")

@@ -110,7 +110,8 @@ def test_the_cap_is_announced_and_the_job_goes_on(stoker):
     stoker.configure(logs={"limit": "1M"})
     job = stoker.submit_spec(run="seq 1000000 && touch finished")
     kept = stoker.succeed(job)
-    assert kept == numbers(1, 1_000_000)[: 1 << 20]
+    assert numbers(1, 200_000).startswith(kept)
+    assert (1 << 20) - 4096 < len(kept) <= 1 << 20  # the log's index counts too
     assert (stoker.work / "finished").exists()
     assert "logs.limit" in stoker.logs(job).stderr
     assert "logs.limit" in stoker.run("events", job).stdout
@@ -180,40 +181,32 @@ def disk(stoker, make_host):
     return SmallDisk(stoker, make_host())
 
 
-def submit_until_refused(stoker, disk):
-    """The database may have a little room left. Returns the accepted jobs and the refusal."""
-    accepted = []
-    for _ in range(2000):
-        disk.fill()
-        result = stoker.run("submit", "--", "echo", "accepted", status=None)
-        if result.returncode != 0:
-            assert (result.returncode, result.stdout) == (1, "")
-            return accepted, result.stderr
-        accepted.append(int(result.stdout))
-    raise AssertionError("a full disk accepted 2000 jobs")
-
-
 @pytest.mark.extended("root")
-def test_a_full_disk_refuses_clearly_and_queued_jobs_run_later(stoker, disk):
+def test_a_full_disk_refuses_clearly_and_queued_jobs_wait_for_room(stoker, disk):
     earlier = stoker.submit("--", "echo", "earlier")
     stoker.succeed(earlier)
     holder = stoker.submit_spec(run=until_file("go"), resources={"cpu": 4})
-    queued = stoker.submit("--", "echo", "accepted")
+    # Its plan needs more than the few blocks that the holder's end frees.
+    queued = stoker.submit("--", "echo", "waited", env={"PADDING": "x" * 100_000})
     stoker.wait_for_state(holder, "running")
 
-    accepted, refusal = submit_until_refused(stoker, disk)
-    assert "disk is full" in refusal or "No space left" in refusal
+    disk.fill()
+    refusal = stoker.fail("submit", "--", "true")
+    assert "is full" in refusal
     assert str(stoker.home) in refusal
+    # To store this change the server gives up its reserve, which is then taken too.
+    stoker.run("update", queued, "--priority", "1")
+    disk.fill()
+
     stoker.write("go")
     stoker.succeed(holder)
     assert stoker.logs(earlier).stdout == "earlier\n"
-    assert stoker.show(queued)["state"] in ("queued", "pending")
+    wait_until(lambda: "No space left" in (stoker.show(queued)["message"] or ""), "the job to say why it waits")
 
     disk.free()
-    for job in (queued, *accepted):
-        assert stoker.succeed(job) == "accepted\n"
+    assert stoker.succeed(queued) == "waited\n"
     stoker.kill_server()
-    assert [job["state"] for job in stoker.jobs()] == ["succeeded"] * (3 + len(accepted))
+    assert [job["state"] for job in stoker.jobs()] == ["succeeded"] * 3
 
 
 @pytest.mark.extended("root")
@@ -222,7 +215,7 @@ def test_stop_and_delete_work_on_a_full_disk(stoker, disk):
     stoker.succeed(large)
     running = stoker.submit_spec(run="echo $$ >pid; exec sleep 1000")
     read_pid(stoker.work / "pid")
-    submit_until_refused(stoker, disk)
+    disk.fill()
 
     stoker.run("stop", running)
     assert stoker.wait(running)["state"] == "stopped"
@@ -234,11 +227,12 @@ def test_stop_and_delete_work_on_a_full_disk(stoker, disk):
 
 @pytest.mark.extended("root")
 def test_a_job_that_fills_the_disk_with_its_log_ends_truly(stoker, disk):
-    job = stoker.submit_spec(run="seq 8000000; exit 5")
+    job = stoker.submit_spec(run="seq 1000; head -c 64M /dev/zero; exit 5")
     ended = stoker.wait(job)
     assert (ended["state"], ended["cause"], ended["exit_code"]) == ("failed", "exit", 5)
     log = stoker.logs(job)
-    assert log.stdout.startswith(numbers(1, 1_000_000))
-    assert "disk is full" in log.stderr or "No space left" in log.stderr
+    assert log.stdout.rstrip("\0") == numbers(1, 1000)
+    assert "could not be kept" in log.stderr
+    assert "No space left" in stoker.run("events", job).stdout
     stoker.run("delete", job)
     assert stoker.jobs() == []

@@ -386,6 +386,6 @@ def test_a_reboot(stoker, make_host):
     rebooted.run("mount", "--bind", boot_id, "/proc/sys/kernel/random/boot_id")
     stoker.prefix = rebooted.prefix(stoker.work)
     assert_lost(stoker, job)
-    assert "boot" in stoker.show(job)["message"]
+    assert "restarted" in stoker.show(job)["message"]
     assert stoker.succeed(waiting) == "after the reboot\n"
     assert_nothing_is_left(stoker)

@@ -158,11 +158,9 @@ def test_a_second_host_is_told_where_the_server_runs(stoker, hosts, first_server
     if first_server == "dead":
         stoker.kill_server()
     stoker.prefix = hosts[1]
-    for command in (["list"], ["submit", "true"], ["server", "status"]):
-        error = stoker.fail(*command)
-        assert "login-a" in error
-        assert "server takeover" in error
+    errors = [stoker.fail(*command) for command in (["list"], ["submit", "true"], ["server", "status"])]
     stoker.prefix = hosts[0]
+    assert all("login-a" in error and "server takeover" in error for error in errors), errors
     assert stoker.jobs() == []
 
 
