@@ -119,13 +119,22 @@ static GPtrArray *find_group(const Command *const *commands, const char *group)
     return members->len > 1 ? g_steal_pointer(&members) : NULL;
 }
 
-static void refuse_unknown_command(const Command *const *commands, const char *typed)
+static const char *nearest_command(const Command *const *commands, const char *typed)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (; *commands; commands++)
+    for (; *commands; commands++) {
+        const char *space = strchr((*commands)->name, ' ');
+        if (space && strcmp(space + 1, typed) == 0)
+            return (*commands)->name;
         g_ptr_array_add(names, (void *)(*commands)->name);
+    }
     g_ptr_array_add(names, NULL);
-    const char *nearest = text_nearest(typed, (const char *const *)names->pdata);
+    return text_nearest(typed, (const char *const *)names->pdata);
+}
+
+static void refuse_unknown_command(const Command *const *commands, const char *typed)
+{
+    const char *nearest = nearest_command(commands, typed);
     if (typed[0] == '-')
         print_error("a command must come before %s", typed);
     else if (nearest)

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "spec/document.h"
+
 #define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
 
 const Option job_options[] = {
@@ -42,6 +44,17 @@ bool is_shell_text(const char *word)
     return strpbrk(word, SHELL_CHARACTERS) && access(word, F_OK) < 0;
 }
 
+/* One that has a command counts even with a mistake in it, so that the mistake is what gets reported. */
+static bool reads_as_job_file(const char *path)
+{
+    g_autoptr(Document) document = document_read_file(path, NULL);
+    if (!document || node_is_empty(document->root))
+        return false;
+    g_autoptr(JobSpec) trial = job_spec_new();
+    return node_member(document->root, "run") || node_member(document->root, "module") ||
+           job_spec_read_file(trial, path, NULL);
+}
+
 static bool is_job_file(const char *word)
 {
     if (strcmp(word, "-") == 0 || g_str_has_suffix(word, ".yaml") || g_str_has_suffix(word, ".yml") ||
@@ -52,8 +65,7 @@ static bool is_job_file(const char *word)
         return false;
     if (!S_ISREG(status.st_mode))
         return true;
-    g_autoptr(JobSpec) trial = job_spec_new();
-    return !(status.st_mode & 0111) && job_spec_read_file(trial, word, NULL);
+    return !(status.st_mode & 0111) && reads_as_job_file(word);
 }
 
 bool starts_command_after_job(const char *word, size_t position)
@@ -93,7 +105,7 @@ static json_t *variable_value(const Flag *flag, GError **error)
 
 static bool is_relative_path(const char *key, const char *value)
 {
-    if (!*value || *value == '/' || *value == '~')
+    if (*value == '/' || *value == '~')
         return false;
     if (strcmp(key, "package") == 0)
         return g_ascii_strcasecmp(value, "none") != 0 && !strstr(value, "://");
@@ -105,6 +117,11 @@ static json_t *flag_value(const Flag *flag, GError **error)
     const char *key = flag->option->key;
     if (!flag->value) /* a switch turns its key off */
         return json_false();
+    /* To the reader, empty means unset, and `-M "$UNSET"` would quietly lift a limit. */
+    if (!*flag->value && strcmp(key, "args") != 0 && strcmp(key, "setup") != 0) {
+        error_set(error, ERROR_USAGE, "%s: %s cannot be empty", flag->name, key);
+        return NULL;
+    }
     if (strcmp(key, "env") == 0)
         return variable_value(flag, error);
     bool is_program_path = strcmp(key, "python") == 0 && strchr(flag->value, '/') && *flag->value != '~';

@@ -124,7 +124,8 @@ char *job_label(const json_t *job)
 char *job_describe_outcome(const json_t *job)
 {
     g_autofree char *label = job_label(job);
-    g_autofree char *message = job_is_in(job, "succeeded") ? NULL : json_get_bytes(job, "message");
+    bool is_plain = job_is_in(job, "succeeded") || job_is_in(job, "stopped");
+    g_autofree char *message = is_plain ? NULL : json_get_bytes(job, "message");
     return g_strdup_printf("job %s %s%s%s%s", label, job_has_ended(job) ? "" : "is ",
                            json_get_text(job, "state"), message ? ": " : "", message ? message : "");
 }

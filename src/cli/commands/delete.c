@@ -25,7 +25,8 @@ static json_t *delete_job(Call *call, json_t *job, GError **error)
     g_autofree char *target = job_target(job, outputs ? "?outputs=true" : "");
     g_autofree char *label = job_label(job);
     g_autoptr(GError) failure = NULL;
-    slow_note_set("Waiting for job %s to go.", label);
+    if (!job_has_ended(job))
+        slow_note_set("Waiting for job %s to end.", label);
     json_t *answer = client_call(call->client, "DELETE", target, NULL, &failure);
     slow_note_cancel();
     /* It was there a moment ago: a try whose answer was lost has deleted it, or another command has. */

@@ -12,8 +12,6 @@
 #include "cli/table.h"
 #include "spec/config.h"
 
-#define CGROUP_FIX "for exact limits, set `local.cgroup` in config.yaml to a cgroup that is delegated to you"
-
 enum {
     NO_SPACE = 1024 * 1024,
     LITTLE_SPACE = 1024 * 1024 * 1024,
@@ -122,14 +120,16 @@ static void check_runner(GArray *findings)
         report(findings, "runner", VERDICT_OK, NULL, "%s", runner_path());
 }
 
-static void check_limit(GArray *findings, const char *check, const json_t *cloud, const char *key)
+static void check_limits(GArray *findings, const json_t *cloud)
 {
-    const char *method = json_get_text(cloud, key);
+    const char *cpu = json_get_text(cloud, "cpu_method");
+    const char *memory = json_get_text(cloud, "memory_method");
     g_autofree char *detail = json_get_bytes(cloud, "limits_detail");
-    bool is_exact = method && strcmp(method, "sampling") != 0;
+    bool is_exact = g_strcmp0(cpu, "sampling") != 0 && g_strcmp0(memory, "sampling") != 0;
     bool has_detail = detail && *detail;
-    report(findings, check, is_exact ? VERDICT_OK : VERDICT_WARNING, CGROUP_FIX, "enforced by %s%s%s",
-           method ? method : "an unknown method", has_detail ? ": " : "", has_detail ? detail : "");
+    report(findings, "limits", is_exact ? VERDICT_OK : VERDICT_WARNING,
+           "for exact limits, set `local.cgroup` in config.yaml to a cgroup that is delegated to you",
+           "CPU by %s, memory by %s%s%s", cpu, memory, has_detail ? "; " : "", has_detail ? detail : "");
 }
 
 static void check_local_cloud(GArray *findings, Client *client)
@@ -141,8 +141,7 @@ static void check_local_cloud(GArray *findings, Client *client)
         return;
     }
     const json_t *local = json_array_get(clouds, 0);
-    check_limit(findings, "cpu limits", local, "cpu_method");
-    check_limit(findings, "memory limits", local, "memory_method");
+    check_limits(findings, local);
     g_autofree char *logout = json_get_bytes(local, "logout");
     report(findings, "logout", json_get_flag(local, "survives_logout") ? VERDICT_OK : VERDICT_WARNING,
            "run `loginctl enable-linger`, then `stoker server restart`", "%s", logout ? logout : "unknown");
