@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/home.h"
+#include "server/server.h"
 #include "wire/plan.h"
 
 #define READY_DESCRIPTOR 3
@@ -30,10 +31,10 @@ int connect_if_running(const char *socket_path, pid_t *ret_server, GError **erro
     if (connection < 0 ||
         TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) < 0 ||
         getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) {
-        if (errno == ENOENT || errno == ECONNREFUSED)
-            error_set(error, ERROR_NOT_FOUND, "the server is not running");
-        else
+        if (errno != ENOENT && errno != ECONNREFUSED)
             error_set_errno(error, errno, "connect to %s", socket_path);
+        else if (server_check_host(error))
+            error_set(error, ERROR_NOT_FOUND, "the server is not running");
         return -1;
     }
     /* A submit carries the environment, and with it the user's secrets. */

@@ -157,7 +157,7 @@ char *job_summarize(const Job *job)
         append_usage(text, job);
     if (job->lost_log_bytes) {
         g_autofree char *lost = size_describe(job->lost_log_bytes);
-        g_string_append_printf(text, "; %s of its output could not be kept", lost);
+        g_string_append_printf(text, "; %s of its output could not be kept (its events say why)", lost);
     }
     return g_string_free(text, FALSE);
 }

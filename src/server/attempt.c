@@ -14,8 +14,7 @@ struct Attempt {
     Server *server;
     Cloud *cloud;
     const Job *job;
-    AttemptCallback report;
-    void *data;
+    AttemptOwner owner;
     Placement placement;
 
     Lifetime *stage; /* of what is under way now */
@@ -47,8 +46,18 @@ static void replace_text(char **place, const char *text)
     *place = g_strdup(text);
 }
 
+static void note_caught_up(void *data, const GError *error G_GNUC_UNUSED)
+{
+    AttemptOwner *owner = &((Attempt *)data)->owner;
+    Callback caught_up = owner->caught_up;
+    owner->caught_up = NULL;
+    if (caught_up)
+        caught_up(owner->data);
+}
+
 static void try_again_later(Attempt *attempt, const char *obstacle)
 {
+    note_caught_up(attempt, NULL);
     g_free(attempt->obstacle);
     attempt->obstacle = g_strconcat("waiting to try again: ", obstacle, NULL);
     begin_stage(attempt);
@@ -65,7 +74,8 @@ static void report_end(void *data, const GError *error)
         try_again_later(attempt, error->message);
         return;
     }
-    attempt->report(attempt->data, &attempt->end);
+    attempt->owner.report(attempt->owner.data, &attempt->end);
+    note_caught_up(attempt, NULL);
 }
 
 static void release(Attempt *attempt)
@@ -105,7 +115,7 @@ static void take_records(void *data, Bytes bytes)
         if (event.type == EVENT_ENDED) {
             attempt->end = event;
         } else {
-            attempt->report(attempt->data, &event);
+            attempt->owner.report(attempt->owner.data, &event);
             json_decref(event.data);
         }
     }
@@ -220,6 +230,11 @@ static void watch(Attempt *attempt)
     read_records(attempt, true, finish_following);
     attempt->cloud->type->observe(attempt->cloud, &attempt->placement, attempt->stage, note_gone, attempt);
     send_orders(attempt);
+    if (attempt->owner.caught_up) {
+        /* If the runner is dead, that answer comes before this one and ends the stage. */
+        Buffer request = link_request(LINK_INSPECT, NULL);
+        link_do(attempt->cloud->link, attempt->stage, &request, note_caught_up, attempt);
+    }
 }
 
 /* Starting */
@@ -243,6 +258,7 @@ static void start_or_watch(Attempt *attempt)
         watch(attempt);
         return;
     }
+    note_caught_up(attempt, NULL);
     begin_stage(attempt);
     launch_task(attempt->server, attempt->cloud, attempt->job, &attempt->placement, attempt->stage,
                 finish_launch, attempt);
@@ -280,23 +296,21 @@ static void attempt_free(void *data)
     g_free(attempt);
 }
 
-Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, bool recovering,
-                       AttemptCallback report, void *data)
+Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, AttemptOwner owner)
 {
     Attempt *attempt = g_new(Attempt, 1);
     *attempt = (Attempt){
         .server = server,
         .cloud = cloud,
         .job = job,
-        .report = report,
-        .data = data,
+        .owner = owner,
         .placement = {job->token, cloud_path(cloud, job_task_folder(job, job->attempt))},
         .offset = job->record_offset,
         .orders = orders_of(job),
         .retry_delay = FIRST_RETRY_DELAY,
     };
     lifetime_on_end(lifetime, attempt_free, attempt);
-    if (recovering)
+    if (owner.caught_up)
         take_stock(attempt);
     else
         start_or_watch(attempt);

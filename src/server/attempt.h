@@ -7,13 +7,18 @@
 #include "server/context.h"
 
 typedef struct Attempt Attempt;
-/* Must fold the event into the job before it returns. */
-typedef void (*AttemptCallback)(void *data, const JobEvent *event);
 
-/* The job's dispatch must be on disk. `recovering` says that it may have been acted on before. The attempt is
- * freed with the lifetime, which the job must outlast. */
-Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, bool recovering,
-                       AttemptCallback report, void *data);
+typedef struct AttemptOwner {
+    /* Must fold the event into the job before it returns. */
+    void (*report)(void *data, const JobEvent *event);
+    /* Set if the dispatch may have been acted on before. Called once, when what happened since has been
+     * reported, or cannot be learned for now. */
+    Callback caught_up;
+    void *data;
+} AttemptOwner;
+
+/* The job's dispatch must be on disk. The attempt is freed with the lifetime, which the job must outlast. */
+Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, AttemptOwner owner);
 /* Takes the job's stop requests and timeout, which must be on disk, as the orders. */
 void attempt_update_orders(Attempt *attempt);
 /* What it is waiting to try again, or NULL. */

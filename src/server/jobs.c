@@ -8,6 +8,7 @@
 
 enum {
     RETRY_DELAY = 1000,
+    CATCH_UP_LIMIT = 1000,
     TOKEN_DIGITS = 24,
 };
 
@@ -26,7 +27,7 @@ struct Jobs {
     Server *server;
     Watches *watches;
     unsigned pauses;
-    DoneCallback loaded; /* until the first reading is over */
+    DoneCallback loaded; /* until the start-up is over */
     void *loaded_data;
 
     /* What a failed commit discards. */
@@ -35,6 +36,7 @@ struct Jobs {
     GHashTable *live; /* of LiveJob, by id */
     JobIndex *index;
     int64_t last_id;
+    unsigned catching_up; /* recovered attempts whose news is still to come */
 };
 
 static void load(void *data);
@@ -121,6 +123,7 @@ static void start_over(Jobs *jobs, const GError *error)
 {
     g_printerr("stoker: %s\n", error->message);
     jobs->ready = false;
+    finish_start_up(jobs, NULL);
     g_hash_table_remove_all(jobs->live);
     lifetime_end(jobs->era);
     jobs->era = lifetime_new();
@@ -133,6 +136,26 @@ static void take_attempt_event(void *data, const JobEvent *event)
     post(live, event, NULL);
     if (event->type == EVENT_ENDED)
         schedule(live->jobs);
+}
+
+static void finish_start_up(Jobs *jobs, const GError *error)
+{
+    DoneCallback loaded = jobs->loaded;
+    jobs->loaded = NULL;
+    if (loaded)
+        loaded(jobs->loaded_data, error);
+}
+
+static void stop_catching_up(void *jobs)
+{
+    finish_start_up(jobs, NULL);
+}
+
+static void note_caught_up(void *data)
+{
+    Jobs *jobs = ((LiveJob *)data)->jobs;
+    if (--jobs->catching_up == 0)
+        finish_start_up(jobs, NULL);
 }
 
 static void forget_deleted(void *data, json_t *result G_GNUC_UNUSED, const GError *error)
@@ -167,8 +190,9 @@ static void advance(LiveJob *live, bool recovering)
     if (job_is_active(job)) {
         if (live->cloud && !live->attempt) {
             live->action = lifetime_new();
-            live->attempt =
-                attempt_begin(server, live->cloud, job, live->action, recovering, take_attempt_event, live);
+            live->jobs->catching_up += recovering;
+            AttemptOwner owner = {take_attempt_event, recovering ? note_caught_up : NULL, live};
+            live->attempt = attempt_begin(server, live->cloud, job, live->action, owner);
         }
         if (live->attempt)
             attempt_update_orders(live->attempt);
@@ -227,6 +251,7 @@ static void install(Jobs *jobs, const json_t *stored)
 {
     g_clear_pointer(&jobs->index, job_index_free);
     jobs->index = job_index_new(JOB_TABLE_REMEMBERED_KEYS);
+    jobs->catching_up = 0;
     jobs->last_id = json_get_number(stored, "last_id");
     size_t index = 0;
     const json_t *row = NULL;
@@ -244,17 +269,19 @@ static void install(Jobs *jobs, const json_t *stored)
 static void take_loaded(void *data, json_t *stored, const GError *error)
 {
     Jobs *jobs = data;
-    DoneCallback loaded = jobs->loaded;
-    jobs->loaded = NULL;
     if (stored)
         install(jobs, stored);
-    /* After a failure the cause, such as a full disk, is likely to last a while. */
-    if (stored && loaded)
-        take_up_all(jobs);
-    else
+    if (!jobs->loaded) {
+        /* What made a commit fail, such as a full disk, is likely to last a while. */
         lifetime_after(jobs->era, RETRY_DELAY, stored ? take_up_all : load, jobs);
-    if (loaded)
-        loaded(jobs->loaded_data, error);
+        return;
+    }
+    if (stored)
+        take_up_all(jobs);
+    if (jobs->catching_up > 0)
+        lifetime_after(jobs->era, CATCH_UP_LIMIT, stop_catching_up, jobs);
+    else
+        finish_start_up(jobs, error);
 }
 
 static void load(void *data)

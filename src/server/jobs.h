@@ -9,7 +9,8 @@
 #include "server/context.h"
 #include "server/watches.h"
 
-/* Reads the jobs and takes them up where they were; `loaded` hears how the reading went. */
+/* Reads the jobs and takes them up where they were; `loaded` is called when the server has caught up on
+ * what they did while it was away, or has tried for a second. */
 Jobs *jobs_new(Server *server, DoneCallback loaded, void *data);
 void jobs_free(Jobs *jobs);
 

@@ -203,6 +203,11 @@ bool server_run(int ready, GError **error)
     return started;
 }
 
+bool server_check_host(GError **error)
+{
+    return ownership_check_host(home_folder(), error);
+}
+
 bool server_take_over(bool force, char **ret_previous, GError **error)
 {
     return ownership_take_over(home_folder(), force, ret_previous, error);

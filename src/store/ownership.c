@@ -85,6 +85,12 @@ static bool check_owner(const Ownership *ownership, GError **error)
         ownership->home, other, other);
 }
 
+bool ownership_check_host(const char *home, GError **error)
+{
+    g_autoptr(Ownership) ownership = ownership_new(home);
+    return check_owner(ownership, error);
+}
+
 /* ERROR_BUSY if someone else has the lock. */
 static bool take_lock(Ownership *ownership, int tries, GError **error)
 {

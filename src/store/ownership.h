@@ -15,5 +15,7 @@ bool ownership_is_intact(const Ownership *ownership);
 void ownership_renounce(const Ownership *ownership);
 void ownership_free(Ownership *ownership);
 
+/* Fails, saying where the server runs, if another host owns the home. */
+bool ownership_check_host(const char *home, GError **error);
 /* See server_take_over(). */
 bool ownership_take_over(const char *home, bool force, char **ret_previous, GError **error);
