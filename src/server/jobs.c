@@ -119,6 +119,14 @@ static void schedule(Jobs *jobs)
     }
 }
 
+static void finish_start_up(Jobs *jobs, const GError *error)
+{
+    DoneCallback loaded = jobs->loaded;
+    jobs->loaded = NULL;
+    if (loaded)
+        loaded(jobs->loaded_data, error);
+}
+
 static void start_over(Jobs *jobs, const GError *error)
 {
     g_printerr("stoker: %s\n", error->message);
@@ -136,14 +144,6 @@ static void take_attempt_event(void *data, const JobEvent *event)
     post(live, event, NULL);
     if (event->type == EVENT_ENDED)
         schedule(live->jobs);
-}
-
-static void finish_start_up(Jobs *jobs, const GError *error)
-{
-    DoneCallback loaded = jobs->loaded;
-    jobs->loaded = NULL;
-    if (loaded)
-        loaded(jobs->loaded_data, error);
 }
 
 static void stop_catching_up(void *jobs)
