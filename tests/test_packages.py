@@ -426,3 +426,11 @@ def test_the_size_limit_holds_before_anything_is_inflated(stoker):
     assert "packages.max_size" in refusal_of(stoker, gzip.compress(header.tobuf() + bytes(2048)))
     copies = [link(f"copy{index}", "a", tarfile.LNKTYPE) for index in range(3)]
     assert "packages.max_size" in refusal_of(stoker, tar_of(entry("a", bytes(2**19)), *copies))
+
+
+def test_an_sdist_is_unwrapped_and_installed(stoker):
+    setup = b"import setuptools; setuptools.setup(name='mine', package_dir={'': 'src'}, py_modules=['mine'])"
+    sdist = tar_gz_of(entry("mine-1.0/setup.py", setup), entry("mine-1.0/src/mine.py", b"print('installed')"))
+    stoker.env |= {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+    job = stoker.submit("-u", stoker.write("mine-1.0.tar.gz", sdist), "-m", "mine")
+    assert stoker.succeed(job) == "installed\n"
