@@ -2,15 +2,38 @@
 
 #include <inttypes.h>
 
+#include "base/home.h"
+
+enum {
+    /* How long a request waits for the other sites once one is ready. */
+    STRAGGLER_LIMIT = 1000,
+};
+
 static const CloudType *const cloud_types[] = {&local_cloud};
 
-static int open_link(void *data, GError **error)
+typedef struct Preparation {
+    Cloud *cloud;
+    Lifetime *lifetime;
+    guint unanswered;
+    DoneCallback done; /* NULL once called */
+    void *data;
+} Preparation;
+
+static void free_site(void *site)
 {
-    Cloud *cloud = data;
-    return cloud->type->open_link(cloud, error);
+    site_free(site);
 }
 
-Cloud *cloud_new(const CloudConfig *config, GError **error)
+static void add_sites(Cloud *cloud)
+{
+    const CloudConfig *config = cloud->config;
+    for (char **host = config->hosts; host && *host; host++)
+        g_ptr_array_add(cloud->sites, site_new(cloud, *host, *host));
+    if (!config->hosts)
+        g_ptr_array_add(cloud->sites, site_new(cloud, config->name, config->login_node));
+}
+
+Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, GError **error)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(cloud_types); index++) {
         if (g_strcmp0(cloud_types[index]->name, config->type) != 0)
@@ -19,9 +42,13 @@ Cloud *cloud_new(const CloudConfig *config, GError **error)
         *cloud = (Cloud){
             .type = cloud_types[index],
             .config = config,
-            .link = link_new(open_link, cloud),
+            .lifetime = lifetime_new(),
+            .sites = g_ptr_array_new_with_free_func(free_site),
             .queue = queue_new(),
+            .room_appeared = room_appeared,
+            .data = data,
         };
+        add_sites(cloud);
         return cloud;
     }
     error_set(error, ERROR_INVALID, "cloud %s has the unknown type %s", config->name, config->type);
@@ -30,16 +57,71 @@ Cloud *cloud_new(const CloudConfig *config, GError **error)
 
 void cloud_free(Cloud *cloud)
 {
-    link_free(cloud->link);
+    lifetime_end(cloud->lifetime);
+    g_ptr_array_unref(cloud->sites);
     queue_free(cloud->queue);
-    buffer_clear(&cloud->node);
-    g_free(cloud->base);
     g_free(cloud);
 }
 
-const char *cloud_node_text(const Cloud *cloud, ReplyField field)
+Site *cloud_find_site(const Cloud *cloud, const char *name)
 {
-    return message_text(buffer_bytes(&cloud->node), field);
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        Site *site = cloud->sites->pdata[index];
+        if (g_strcmp0(site->name, name) == 0)
+            return site;
+    }
+    return NULL;
+}
+
+const char *cloud_trouble(const Cloud *cloud)
+{
+    const char *trouble = NULL;
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        const Site *site = cloud->sites->pdata[index];
+        if (site->ready)
+            return NULL;
+        trouble = trouble ? trouble : site->trouble;
+    }
+    return trouble ? trouble : "not connected yet";
+}
+
+void cloud_connect_if_needed(Cloud *cloud)
+{
+    for (guint index = 0; index < cloud->sites->len; index++)
+        site_connect_if_needed(cloud->sites->pdata[index]);
+}
+
+static void finish_preparation(void *data)
+{
+    Preparation *preparation = data;
+    DoneCallback done = preparation->done;
+    preparation->done = NULL;
+    const char *trouble = cloud_trouble(preparation->cloud);
+    g_autoptr(GError) error = NULL;
+    if (trouble)
+        error_set(&error, ERROR_FAILED, "cloud %s is unreachable: %s", preparation->cloud->config->name,
+                  trouble);
+    if (done)
+        done(preparation->data, error);
+}
+
+static void count_answer(void *data, const GError *error)
+{
+    Preparation *preparation = data;
+    if (--preparation->unanswered == 0)
+        finish_preparation(preparation);
+    else if (!error)
+        lifetime_after(preparation->lifetime, STRAGGLER_LIMIT, finish_preparation, preparation);
+}
+
+void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Preparation *preparation = lifetime_alloc(lifetime, sizeof(Preparation));
+    *preparation = (Preparation){cloud, lifetime, cloud->sites->len, done, data};
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        site_hurry(cloud->sites->pdata[index]);
+        site_prepare(cloud->sites->pdata[index], lifetime, count_answer, preparation);
+    }
 }
 
 char *cloud_stored_path(const Cloud *cloud, const char *name)
@@ -47,17 +129,10 @@ char *cloud_stored_path(const Cloud *cloud, const char *name)
     return g_build_filename(cloud->config->root ? cloud->config->root : "", name, NULL);
 }
 
-char *cloud_path(const Cloud *cloud, char *stored)
-{
-    char *path = g_canonicalize_filename(stored, cloud->base);
-    g_free(stored);
-    return path;
-}
-
 static char *owned_folder(const Cloud *cloud, const char *kind, int64_t owner)
 {
     g_autofree char *name = g_strdup_printf("%s/%" PRId64, kind, owner);
-    return cloud_path(cloud, cloud_stored_path(cloud, name));
+    return cloud_stored_path(cloud, name);
 }
 
 char *cloud_blob_cache(const Cloud *cloud, int64_t owner)
@@ -68,4 +143,21 @@ char *cloud_blob_cache(const Cloud *cloud, int64_t owner)
 char *cloud_python_cache(const Cloud *cloud, int64_t owner)
 {
     return owned_folder(cloud, "cache/python", owner);
+}
+
+static char *resolve(char *stored, const char *base)
+{
+    char *path = g_canonicalize_filename(stored, base);
+    g_free(stored);
+    return path;
+}
+
+char *site_path(const Site *site, char *stored)
+{
+    return resolve(stored, site_base(site));
+}
+
+char *job_path(const Job *job, char *stored)
+{
+    return resolve(stored, job->base ? job->base : home_folder());
 }

@@ -1,16 +1,16 @@
 /* A cloud: somewhere that runners can be placed. Each kind is one constant table, and does nothing more;
- * plans, records, logs and files all travel over the cloud's link. Callers test capabilities, never names. */
+ * plans, records, logs and files all travel over the link to one of its sites. Callers test capabilities,
+ * never names. */
 #pragma once
 
-#include "cloud/link.h"
-#include "queue/queue.h"
+#include "cloud/site.h"
+#include "job/job.h"
 #include "spec/config.h"
-
-typedef struct Cloud Cloud;
 
 /* A task, as a cloud needs to know it. */
 typedef struct Placement {
-    const char *token;
+    Site *site; /* ready, except that its link may be lost at any time */
+    const Job *job;
     const char *task_folder; /* absolute; holds the plan */
 } Placement;
 
@@ -18,54 +18,60 @@ typedef struct Placement {
  * or is NULL if none was ever seen. */
 typedef void (*ObserveCallback)(void *data, const char *evidence, const GError *error);
 
-/* Every operation is safe to repeat, since after a crash the server does not know how far it got. A placement
- * is valid until the lifetime ends. ERROR_UNREACHABLE and ERROR_DISK_FULL mean "try again later". */
+/* Every operation is safe to repeat, since after a crash the server does not know how far it got. Arguments
+ * are valid until the lifetime ends. ERROR_UNREACHABLE and ERROR_DISK_FULL mean "try again later". */
 typedef struct CloudType {
     const char *name;
-    /* Its jobs run on the submitter's machine, so they inherit the folder and the environment. */
+    /* Its jobs run on the submitter's machine, so they may inherit the folder and the environment. */
     bool is_submitters_machine;
+    /* Its tasks run on its sites, which the queue packs. Otherwise it has a scheduler of its own. */
+    bool runs_on_sites;
 
-    /* See LinkOpenFunction. */
-    int (*open_link)(Cloud *cloud, GError **error);
-    /* Fills in the cloud's facts. */
-    void (*inspect)(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
-    void (*start)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, DoneCallback done,
+    /* Calls back once, perhaps at once, unless the lifetime ends first. That ends when the site is ready. */
+    void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
+    void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);
     /* Stays silent as long as the runner lives. */
-    void (*observe)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, ObserveCallback gone,
-                    void *data);
+    void (*observe)(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
     /* Makes the runner read its orders. */
-    void (*signal)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, DoneCallback done,
-                   void *data);
+    void (*signal)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
     /* Ends whatever the task has left behind; only then may its resources go to another. */
-    void (*release)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, DoneCallback done,
-                    void *data);
+    void (*release)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
 } CloudType;
 
 struct Cloud {
     const CloudType *type;
     const CloudConfig *config;
-    Link *link;
+    Lifetime *lifetime;
+    GPtrArray *sites; /* at least one */
     Queue *queue;
 
-    /* Facts. */
-    Buffer node;        /* the reply to LINK_INSPECT */
-    Resources capacity; /* what may be handed out */
-    char *base;         /* the folder on the cloud from which relative paths start */
+    /* Called when a site has become ready. */
+    Callback room_appeared;
+    void *data;
 };
 
 extern const CloudType local_cloud;
 
-Cloud *cloud_new(const CloudConfig *config, GError **error);
+/* Connects to nothing yet. */
+Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, GError **error);
 void cloud_free(Cloud *cloud);
 
-const char *cloud_node_text(const Cloud *cloud, ReplyField field);
+Site *cloud_find_site(const Cloud *cloud, const char *name);
+/* NULL if some site is ready; else why none is. */
+const char *cloud_trouble(const Cloud *cloud);
+/* Connects to its sites if it has any job. */
+void cloud_connect_if_needed(Cloud *cloud);
+/* For a person's request: tries every site that is not ready, and calls back from the loop when all have
+ * answered, or one has and the others are slow. The error is ERROR_FAILED, if none is ready. */
+void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
 
-/* A path below the cloud's root, as it is stored in a job: relative with the default root, so that a home can
- * be moved, and else absolute, so that the root can be changed. */
+/* Paths are stored relative to their site's base where they can be, so that a home can be moved; with a root
+ * that is absolute they are too, so that the root can be changed. Each of these gives a stored path. */
 char *cloud_stored_path(const Cloud *cloud, const char *name);
-/* The absolute path for a stored one, which this takes over. */
-char *cloud_path(const Cloud *cloud, char *stored);
-/* An owner's caches on the cloud, as absolute paths. */
 char *cloud_blob_cache(const Cloud *cloud, int64_t owner);
 char *cloud_python_cache(const Cloud *cloud, int64_t owner);
+
+/* The absolute path for a stored one, which these take over: on a site, or where a placed job is. */
+char *site_path(const Site *site, char *stored);
+char *job_path(const Job *job, char *stored);

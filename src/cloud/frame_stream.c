@@ -93,7 +93,7 @@ static void write_output(evutil_socket_t descriptor, short events G_GNUC_UNUSED,
         stream->lost(stream->data, failure);
         return;
     }
-    if (evbuffer_get_length(stream->output) == 0)
+    if (descriptor < 0 || evbuffer_get_length(stream->output) == 0)
         return;
     if (evbuffer_write(stream->output, descriptor) < 0 && errno != EAGAIN && errno != EINTR)
         frame_stream_fail(stream, "the link to stoker-runner was lost");
@@ -101,23 +101,30 @@ static void write_output(evutil_socket_t descriptor, short events G_GNUC_UNUSED,
         event_add(stream->writable, NULL);
 }
 
-FrameStream *frame_stream_new(int descriptor, FrameCallback receive, DoneCallback lost, void *data)
+FrameStream *frame_stream_new(FrameCallback receive, DoneCallback lost, void *data)
 {
     FrameStream *stream = g_new(FrameStream, 1);
     *stream = (FrameStream){
-        .descriptor = descriptor,
-        .readable = event_new(loop_base(), descriptor, EV_READ | EV_PERSIST, read_input, stream),
-        .writable = event_new(loop_base(), descriptor, EV_WRITE, write_output, stream),
+        .descriptor = -1,
+        .readable = event_new(loop_base(), -1, 0, read_input, stream),
+        .writable = event_new(loop_base(), -1, 0, write_output, stream),
         .output = evbuffer_new(),
         .receive = receive,
         .lost = lost,
         .data = data,
     };
-    if (descriptor >= 0) {
-        evutil_make_socket_nonblocking(descriptor);
-        event_add(stream->readable, NULL);
-    }
     return stream;
+}
+
+void frame_stream_attach(FrameStream *stream, int descriptor)
+{
+    stream->descriptor = descriptor;
+    evutil_make_socket_nonblocking(descriptor);
+    event_del(stream->writable);
+    event_assign(stream->readable, loop_base(), descriptor, EV_READ | EV_PERSIST, read_input, stream);
+    event_assign(stream->writable, loop_base(), descriptor, EV_WRITE, write_output, stream);
+    event_add(stream->readable, NULL);
+    event_active(stream->writable, EV_WRITE, 0);
 }
 
 void frame_stream_free(FrameStream *stream)

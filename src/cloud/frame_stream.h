@@ -8,8 +8,10 @@ typedef struct FrameStream FrameStream;
 /* Must not free the stream. */
 typedef void (*FrameCallback)(void *data, FrameHeader header, Bytes payload);
 
-/* Takes over the descriptor. `lost` gets ERROR_UNREACHABLE, once, and should free the stream. */
-FrameStream *frame_stream_new(int descriptor, FrameCallback receive, DoneCallback lost, void *data);
+/* `lost` gets ERROR_UNREACHABLE, once, and should free the stream. */
+FrameStream *frame_stream_new(FrameCallback receive, DoneCallback lost, void *data);
+/* Takes over the descriptor. Frames that were sent before wait for it. */
+void frame_stream_attach(FrameStream *stream, int descriptor);
 void frame_stream_free(FrameStream *stream);
 
 /* Frames sent in one turn of the loop go out together. */

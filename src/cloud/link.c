@@ -3,7 +3,8 @@
 #include "cloud/frame_stream.h"
 
 struct Link {
-    LinkOpenFunction open_stream;
+    Callback dial;
+    DoneCallback lost;
     void *data;
     FrameStream *stream; /* NULL while there is no connection */
     GHashTable *calls;   /* by channel */
@@ -22,10 +23,10 @@ struct LinkCall {
     bool held;
 };
 
-Link *link_new(LinkOpenFunction open_stream, void *data)
+Link *link_new(Callback dial, DoneCallback lost, void *data)
 {
     Link *link = g_new(Link, 1);
-    *link = (Link){.open_stream = open_stream, .data = data, .calls = g_hash_table_new(NULL, NULL)};
+    *link = (Link){.dial = dial, .lost = lost, .data = data, .calls = g_hash_table_new(NULL, NULL)};
     return link;
 }
 
@@ -122,6 +123,7 @@ static void lose_stream(void *data, const GError *error)
 {
     Link *link = data;
     g_clear_pointer(&link->stream, frame_stream_free);
+    link->lost(link->data, error);
     /* By channel, since a callback may cancel other calls, or make new ones on a new stream. */
     g_autoptr(GList) channels = g_hash_table_get_keys(link->calls);
     for (const GList *item = channels; item; item = item->next) {
@@ -131,13 +133,15 @@ static void lose_stream(void *data, const GError *error)
     }
 }
 
-static void connect_stream(Link *link)
+void link_attach(Link *link, int descriptor)
 {
-    g_autoptr(GError) error = NULL;
-    int descriptor = link->open_stream(link->data, &error);
-    link->stream = frame_stream_new(descriptor, receive_frame, lose_stream, link);
-    if (descriptor < 0)
-        frame_stream_fail(link->stream, error->message);
+    frame_stream_attach(link->stream, descriptor);
+}
+
+void link_fail(Link *link, const char *reason)
+{
+    if (link->stream)
+        frame_stream_fail(link->stream, reason);
 }
 
 Buffer link_request(LinkOperation operation, const char *path)
@@ -150,8 +154,10 @@ Buffer link_request(LinkOperation operation, const char *path)
 
 LinkCall *link_call(Link *link, Lifetime *lifetime, Buffer *request, const LinkHandlers *handlers, void *data)
 {
-    if (!link->stream)
-        connect_stream(link);
+    if (!link->stream) {
+        link->stream = frame_stream_new(receive_frame, lose_stream, link);
+        link->dial(link->data);
+    }
     LinkCall *call = g_new(LinkCall, 1);
     *call = (LinkCall){
         .link = link,

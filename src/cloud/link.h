@@ -13,8 +13,6 @@ typedef struct Link Link;
 /* Valid until its end callback begins, or its lifetime ends. */
 typedef struct LinkCall LinkCall;
 
-/* Returns a descriptor whose other end is `stoker-runner serve`, or -1. */
-typedef int (*LinkOpenFunction)(void *data, GError **error);
 typedef void (*LinkReplyCallback)(void *data, Bytes reply, const GError *error);
 
 typedef struct LinkHandlers {
@@ -23,7 +21,13 @@ typedef struct LinkHandlers {
     LinkReplyCallback end;
 } LinkHandlers;
 
-Link *link_new(LinkOpenFunction open_stream, void *data);
+/* `dial` is called when a connection is needed, and answers with one of the two calls below, now or later.
+ * `lost` hears of every failure before the calls do. */
+Link *link_new(Callback dial, DoneCallback lost, void *data);
+/* Takes over a descriptor whose other end is `stoker-runner serve`. */
+void link_attach(Link *link, int descriptor);
+/* Also gives up a connection that has been made. */
+void link_fail(Link *link, const char *reason);
 /* The lifetimes of all its calls must have ended. */
 void link_free(Link *link);
 

@@ -7,7 +7,7 @@
 /* Beside each is what its data holds. Those that come from a task's records also have `record_offset`. */
 typedef enum JobEventType {
     EVENT_SUBMITTED,        /* the job's first fields, named as in Job */
-    EVENT_DISPATCHED,       /* attempt, token, pool, host, boot_id */
+    EVENT_DISPATCHED,       /* attempt, token, pool, base, host, boot_id */
     EVENT_CLAIMED,          /* pid */
     EVENT_STEP,             /* text */
     EVENT_RUNNING,          /* pid, cpu_method, memory_method, logout */

@@ -27,6 +27,8 @@ static const Field fields[] = {
     FIELD(message),
     FIELD(name),
     FIELD(cloud),
+    FIELD(group),
+    FIELD(base),
     FIELD(command),
     FIELD(millicores),
     FIELD(memory),

@@ -19,7 +19,7 @@ enum {
     JOB_NO_EXIT_CODE = -1,
 };
 
-/* Times are microseconds since 1970, or 0. Paths are as the job's cloud takes them (cloud_path()). */
+/* Times are microseconds since 1970, or 0. Paths are stored ones (cloud/cloud.h). */
 typedef struct Job {
     int64_t id;
     int64_t owner;
@@ -29,6 +29,7 @@ typedef struct Job {
 
     char *name;
     char *cloud;
+    char *group; /* the part of the cloud that was asked for, such as a partition; or NULL */
     char *command;
     int64_t millicores; /* reserved */
     int64_t memory;
@@ -45,6 +46,7 @@ typedef struct Job {
     int64_t attempt; /* 0 until it is first dispatched */
     char *token;
     char *pool;
+    char *base; /* where its relative paths start, unless in the home */
     char *host;
     char *boot_id;
     int64_t record_offset; /* how much of the task's records is folded in; 0 until a runner has claimed it */

@@ -130,6 +130,11 @@ void queue_set_pool(Queue *queue, const char *pool, Resources capacity)
     waiting_line_refilter(queue->line);
 }
 
+bool queue_is_empty(const Queue *queue)
+{
+    return g_hash_table_size(queue->entries) == 0;
+}
+
 Resources queue_capacity(const Queue *queue)
 {
     Resources total = {0};

@@ -12,7 +12,7 @@ enum {
 
 struct Attempt {
     Server *server;
-    Cloud *cloud;
+    Site *site;
     const Job *job;
     AttemptOwner owner;
     Placement placement;
@@ -81,7 +81,7 @@ static void report_end(void *data, const GError *error)
 static void release(Attempt *attempt)
 {
     begin_stage(attempt);
-    attempt->cloud->type->release(attempt->cloud, &attempt->placement, attempt->stage, report_end, attempt);
+    attempt->site->cloud->type->release(&attempt->placement, attempt->stage, report_end, attempt);
 }
 
 static void end_without_record(Attempt *attempt, Ending ending, const char *text)
@@ -93,9 +93,10 @@ static void end_without_record(Attempt *attempt, Ending ending, const char *text
 /* Why the attempt cannot be alive, if the node is not the one that it was dispatched to; else NULL. */
 static const char *node_change(const Attempt *attempt)
 {
-    if (g_strcmp0(attempt->job->boot_id, cloud_node_text(attempt->cloud, NODE_BOOT_ID)) == 0)
+    if (!attempt->job->boot_id ||
+        g_strcmp0(attempt->job->boot_id, site_fact(attempt->site, NODE_BOOT_ID)) == 0)
         return NULL;
-    bool same_host = g_strcmp0(attempt->job->host, cloud_node_text(attempt->cloud, NODE_HOST)) == 0;
+    bool same_host = g_strcmp0(attempt->job->host, site_fact(attempt->site, NODE_HOST)) == 0;
     return same_host ? "the machine restarted" : "its host was given up for dead";
 }
 
@@ -131,7 +132,7 @@ static void read_records(Attempt *attempt, bool follow, LinkReplyCallback done)
     message_add_number(&request, REQUEST_OFFSET, attempt->offset);
     if (follow)
         message_add_number(&request, REQUEST_FOLLOW, 1);
-    link_call(attempt->cloud->link, attempt->stage, &request,
+    link_call(attempt->site->link, attempt->stage, &request,
               &(LinkHandlers){.data = take_records, .end = done}, attempt);
 }
 
@@ -184,7 +185,7 @@ static void note_gone(void *data, const char *evidence, const GError *error)
     }
     /* One may yet be on its way, and only holding the claim makes sure that it does nothing. */
     Buffer request = link_request(LINK_ABANDON, attempt->placement.task_folder);
-    link_ask(attempt->cloud->link, attempt->stage, &request, conclude_unclaimed, attempt);
+    link_ask(attempt->site->link, attempt->stage, &request, conclude_unclaimed, attempt);
 }
 
 /* A runner that may be alive */
@@ -201,8 +202,7 @@ static void signal_runner(void *data, const GError *error)
     if (error)
         try_again_later(attempt, error->message);
     else
-        attempt->cloud->type->signal(attempt->cloud, &attempt->placement, attempt->stage, check_signal,
-                                     attempt);
+        attempt->site->cloud->type->signal(&attempt->placement, attempt->stage, check_signal, attempt);
 }
 
 static void send_orders(Attempt *attempt)
@@ -213,7 +213,7 @@ static void send_orders(Attempt *attempt)
     orders_format(attempt->orders, text);
     Buffer request = link_request(LINK_ORDER, attempt->placement.task_folder);
     message_add_text(&request, REQUEST_ORDERS, text);
-    link_do(attempt->cloud->link, attempt->stage, &request, signal_runner, attempt);
+    link_do(attempt->site->link, attempt->stage, &request, signal_runner, attempt);
 }
 
 static void finish_following(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
@@ -228,12 +228,11 @@ static void watch(Attempt *attempt)
     attempt->watching = true;
     g_clear_pointer(&attempt->obstacle, g_free);
     read_records(attempt, true, finish_following);
-    attempt->cloud->type->observe(attempt->cloud, &attempt->placement, attempt->stage, note_gone, attempt);
+    attempt->site->cloud->type->observe(&attempt->placement, attempt->stage, note_gone, attempt);
     send_orders(attempt);
     if (attempt->owner.caught_up) {
         /* If the runner is dead, that answer comes before this one and ends the stage. */
-        Buffer request = link_request(LINK_INSPECT, NULL);
-        link_do(attempt->cloud->link, attempt->stage, &request, note_caught_up, attempt);
+        site_prepare(attempt->site, attempt->stage, note_caught_up, attempt);
     }
 }
 
@@ -260,8 +259,7 @@ static void start_or_watch(Attempt *attempt)
     }
     note_caught_up(attempt, NULL);
     begin_stage(attempt);
-    launch_task(attempt->server, attempt->cloud, attempt->job, &attempt->placement, attempt->stage,
-                finish_launch, attempt);
+    launch_task(attempt->server, &attempt->placement, attempt->stage, finish_launch, attempt);
 }
 
 static void finish_taking_stock(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
@@ -296,21 +294,21 @@ static void attempt_free(void *data)
     g_free(attempt);
 }
 
-Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, AttemptOwner owner)
+Attempt *attempt_begin(Server *server, Site *site, const Job *job, Lifetime *lifetime, AttemptOwner owner)
 {
     Attempt *attempt = g_new(Attempt, 1);
     *attempt = (Attempt){
         .server = server,
-        .cloud = cloud,
+        .site = site,
         .job = job,
         .owner = owner,
-        .placement = {job->token, cloud_path(cloud, job_task_folder(job, job->attempt))},
+        .placement = {site, job, job_path(job, job_task_folder(job, job->attempt))},
         .offset = job->record_offset,
         .orders = orders_of(job),
         .retry_delay = FIRST_RETRY_DELAY,
     };
     lifetime_on_end(lifetime, attempt_free, attempt);
-    if (owner.caught_up)
+    if (owner.caught_up || !site->ready)
         take_stock(attempt);
     else
         start_or_watch(attempt);

@@ -18,7 +18,7 @@ typedef struct AttemptOwner {
 } AttemptOwner;
 
 /* The job's dispatch must be on disk. The attempt is freed with the lifetime, which the job must outlast. */
-Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, AttemptOwner owner);
+Attempt *attempt_begin(Server *server, Site *site, const Job *job, Lifetime *lifetime, AttemptOwner owner);
 /* Takes the job's stop requests and timeout, which must be on disk, as the orders. */
 void attempt_update_orders(Attempt *attempt);
 /* What it is waiting to try again, or NULL. */

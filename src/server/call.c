@@ -166,11 +166,16 @@ void call_await_commit(Call *call, int64_t id, RouteHandler then)
     look_up(call, reference, true, then);
 }
 
-Cloud *call_cloud(Call *call)
+Site *call_site(Call *call)
 {
-    g_autoptr(GError) error = NULL;
-    Cloud *cloud = server_find_cloud(call->server, call->job->cloud, &error);
-    if (!cloud)
-        call_fail(call, error);
-    return cloud;
+    const Job *job = call->job;
+    Site *site = server_site_of(call->server, job);
+    if (site)
+        site_hurry(site);
+    else if (job->pool)
+        call_refuse(call, ERROR_CONFLICT, "%s of cloud %s is no longer in the configuration", job->pool,
+                    job->cloud);
+    else
+        call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " has not started, so it has no files", job->id);
+    return site;
 }

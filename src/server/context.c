@@ -22,15 +22,28 @@ Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
     return NULL;
 }
 
+Site *server_own_site(const Server *server)
+{
+    const Cloud *local = server->clouds->pdata[0];
+    return local->sites->pdata[0];
+}
+
+Site *server_site_of(const Server *server, const Job *job)
+{
+    const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    return cloud ? cloud_find_site(cloud, job->pool) : NULL;
+}
+
 char *server_blob_folder(int64_t owner)
 {
     return g_strdup_printf("%s/blobs/%" PRId64, home_folder(), owner);
 }
 
-char *server_blob_folder_on(const Cloud *cloud, int64_t owner)
+char *server_blob_folder_on(const Cloud *cloud, const Job *job)
 {
     bool works_in_home = cloud->type->is_submitters_machine && !cloud->config->root;
-    return works_in_home ? server_blob_folder(owner) : cloud_blob_cache(cloud, owner);
+    return works_in_home ? server_blob_folder(job->owner)
+                         : job_path(job, cloud_blob_cache(cloud, job->owner));
 }
 
 bool server_hold_blobs(Server *server, GError **error)

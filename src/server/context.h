@@ -28,10 +28,15 @@ typedef struct Server {
 /* ERROR_INVALID, naming those there are, for an unknown one. */
 Cloud *server_find_cloud(const Server *server, const char *name, GError **error);
 
+/* The machine that the server runs on. */
+Site *server_own_site(const Server *server);
+/* Where the job's files are; NULL if it has none yet, or that site has left the configuration. */
+Site *server_site_of(const Server *server, const Job *job);
+
 /* The folder of an owner's stored packages. */
 char *server_blob_folder(int64_t owner);
-/* Where runners on the cloud read blobs: that same folder if they can, else the cloud's cache. */
-char *server_blob_folder_on(const Cloud *cloud, int64_t owner);
+/* Where the job's runners read blobs: that same folder if they can, else the cloud's cache. */
+char *server_blob_folder_on(const Cloud *cloud, const Job *job);
 
 /* ERROR_BUSY during a collection. Each success needs a server_release_blobs(). */
 bool server_hold_blobs(Server *server, GError **error);

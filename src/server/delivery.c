@@ -41,16 +41,16 @@ static void delivery_unref(void *delivery)
     g_rc_box_release_full(delivery, delivery_clear);
 }
 
-static Delivery *delivery_new(Cloud *cloud, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
+static Delivery *delivery_new(Site *site, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
 {
     Delivery *delivery = g_rc_box_new(Delivery);
     *delivery = (Delivery){
-        .link = cloud->link,
+        .link = site->link,
         .lifetime = lifetime,
         .done = done,
         .data = data,
         .source = server_blob_folder(job->owner),
-        .target = server_blob_folder_on(cloud, job->owner),
+        .target = server_blob_folder_on(site->cloud, job),
         .package = g_strdup(job->package),
     };
     lifetime_on_end(lifetime, delivery_unref, delivery);
@@ -161,25 +161,25 @@ static bool list_names(void *task, GError **error)
     return delivery->names != NULL;
 }
 
-void deliver_package(Cloud *cloud, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
+void deliver_package(Site *site, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    Delivery *delivery = delivery_new(cloud, job, lifetime, done, data);
+    Delivery *delivery = delivery_new(site, job, lifetime, done, data);
     workers_run(lifetime, list_names, g_rc_box_acquire(delivery), delivery_unref, ask_what_is_missing,
                 delivery);
 }
 
-void deliver_manifest(Cloud *cloud, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
+void deliver_manifest(Site *site, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    Delivery *delivery = delivery_new(cloud, job, lifetime, done, data);
+    Delivery *delivery = delivery_new(site, job, lifetime, done, data);
     delivery->names = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(delivery->names, g_strconcat(job->package, MANIFEST_SUFFIX, NULL));
     ask_what_is_missing(delivery, NULL);
 }
 
-Buffer made_files_request(LinkOperation operation, const Cloud *cloud, const Job *job)
+Buffer made_files_request(LinkOperation operation, const Site *site, const Job *job)
 {
-    g_autofree char *copy = cloud_path(cloud, job_copy_folder(job));
-    g_autofree char *blobs = server_blob_folder_on(cloud, job->owner);
+    g_autofree char *copy = job_path(job, job_copy_folder(job));
+    g_autofree char *blobs = server_blob_folder_on(site->cloud, job);
     g_autofree char *manifest = g_strconcat(blobs, "/", job->package, MANIFEST_SUFFIX, NULL);
     Buffer request = link_request(operation, copy);
     message_add_text(&request, REQUEST_MANIFEST, manifest);

@@ -96,15 +96,18 @@ static void note_admission(void *data, int64_t id, const char *pool)
 
 static void dispatch(LiveJob *live, const char *pool)
 {
+    const Site *site = cloud_find_site(live->cloud, pool);
+    const CloudType *type = live->cloud->type;
     g_autofree char *token = random_token(TOKEN_DIGITS);
-    g_autoptr(json_t) data =
-        json_pack("{sI ss ss so ss}", "attempt", (json_int_t)live->job->attempt + 1, "token", token, "pool",
-                  pool, "host", json_from_bytes(cloud_node_text(live->cloud, NODE_HOST)), "boot_id",
-                  cloud_node_text(live->cloud, NODE_BOOT_ID));
+    g_autoptr(json_t) data = json_pack(
+        "{sI ss so so so so}", "attempt", (json_int_t)live->job->attempt + 1, "token", token, "pool",
+        json_from_bytes(pool), "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)),
+        "host", json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
+        json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
     post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data}, NULL);
 }
 
-static void schedule(Jobs *jobs)
+void jobs_schedule(Jobs *jobs)
 {
     if (!jobs->ready || jobs->pauses > 0)
         return;
@@ -143,7 +146,7 @@ static void take_attempt_event(void *data, const JobEvent *event)
     LiveJob *live = data;
     post(live, event, NULL);
     if (event->type == EVENT_ENDED)
-        schedule(live->jobs);
+        jobs_schedule(live->jobs);
 }
 
 static void stop_catching_up(void *jobs)
@@ -188,11 +191,12 @@ static void advance(LiveJob *live, bool recovering)
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
-        if (live->cloud && !live->attempt) {
+        Site *site = server_site_of(server, job);
+        if (site && !live->attempt) {
             live->action = lifetime_new();
             live->jobs->catching_up += recovering;
             AttemptOwner owner = {take_attempt_event, recovering ? note_caught_up : NULL, live};
-            live->attempt = attempt_begin(server, live->cloud, job, live->action, owner);
+            live->attempt = attempt_begin(server, site, job, live->action, owner);
         }
         if (live->attempt)
             attempt_update_orders(live->attempt);
@@ -204,7 +208,7 @@ static void advance(LiveJob *live, bool recovering)
         g_hash_table_remove(live->jobs->live, &job->id);
     } else if (!live->action) {
         live->action = lifetime_new();
-        removal_begin(server, live->cloud, job, live->action, delete_row, live);
+        removal_begin(server, job, live->action, delete_row, live);
     }
 }
 
@@ -244,7 +248,9 @@ static void take_up_all(void *data)
     g_autoptr(GList) all = g_hash_table_get_values(jobs->live);
     for (const GList *item = all; item; item = item->next)
         advance(item->data, true);
-    schedule(jobs);
+    for (guint index = 0; index < jobs->server->clouds->len; index++)
+        cloud_connect_if_needed(jobs->server->clouds->pdata[index]);
+    jobs_schedule(jobs);
 }
 
 static void install(Jobs *jobs, const json_t *stored)
@@ -333,7 +339,7 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
         job_index_add_key(jobs->index, owner, key, live->job->id);
     post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields}, documents);
     json_decref(fields);
-    schedule(jobs);
+    jobs_schedule(jobs);
 }
 
 void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
@@ -347,7 +353,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
     if (!live->deletion)
         post(live, &(JobEvent){type, g_get_real_time(), data}, NULL);
     json_decref(data);
-    schedule(jobs);
+    jobs_schedule(jobs);
 }
 
 const Job *jobs_latest(const Jobs *jobs, const Job *stored)
@@ -406,10 +412,14 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     const LiveJob *live = find_live(jobs, id);
     if (!live || job_state_is_final(live->job->state))
         return NULL;
-    if (!live->cloud)
-        return g_strdup_printf("the cloud %s is no longer in the configuration", live->job->cloud);
-    return live->attempt ? g_strdup(attempt_obstacle(live->attempt))
-                         : queue_explain_wait(live->cloud->queue, id);
+    const Job *job = live->job;
+    if (!live->cloud || (job_is_active(job) && !cloud_find_site(live->cloud, job->pool)))
+        return g_strdup_printf("%s is no longer in the configuration", live->cloud ? job->pool : job->cloud);
+    if (live->attempt)
+        return g_strdup(attempt_obstacle(live->attempt));
+    const char *trouble = cloud_trouble(live->cloud);
+    return trouble ? g_strdup_printf("%s is unreachable: %s", job->cloud, trouble)
+                   : queue_explain_wait(live->cloud->queue, id);
 }
 
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data)
@@ -421,7 +431,7 @@ static void resume_dispatch(void *data)
 {
     Jobs *jobs = data;
     jobs->pauses--;
-    schedule(jobs);
+    jobs_schedule(jobs);
 }
 
 void jobs_pause_dispatch(Jobs *jobs, Lifetime *lifetime)

@@ -39,5 +39,7 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id);
 
 /* Calls back once, after the job's next commit. Called from a store callback, it misses none. */
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data);
+/* Starts the queued jobs that there is room for. */
+void jobs_schedule(Jobs *jobs);
 /* Starts no queued job until the lifetime ends. */
 void jobs_pause_dispatch(Jobs *jobs, Lifetime *lifetime);

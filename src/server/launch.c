@@ -12,19 +12,18 @@ enum {
 
 typedef struct Launch {
     Server *server;
-    Cloud *cloud;
-    const Job *job;
     const Placement *placement;
     Lifetime *lifetime;
     DoneCallback done;
     void *data;
+    JobSpec *spec;
 } Launch;
 
-char *launch_workdir(const Cloud *cloud, const Job *job)
+char *launch_workdir(const Job *job)
 {
     if (job->workdir)
         return g_strdup(job->workdir);
-    return cloud_path(cloud, job->package ? job_copy_folder(job) : job_output_folder(job));
+    return job_path(job, job->package ? job_copy_folder(job) : job_output_folder(job));
 }
 
 static char **inherited_variables(const Cloud *cloud, const json_t *origin)
@@ -50,12 +49,12 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
                        const json_t *origin, Buffer *plan)
 {
     g_auto(GStrv) inherited = inherited_variables(cloud, origin);
-    g_autofree char *task_folder = cloud_path(cloud, job_task_folder(job, job->attempt));
-    g_autofree char *workdir = launch_workdir(cloud, job);
-    g_autofree char *output = cloud_path(cloud, job_output_folder(job));
-    g_autofree char *blobs = server_blob_folder_on(cloud, job->owner);
-    g_autofree char *python_layer = cloud_path(cloud, job_python_layer(job));
-    g_autofree char *python_cache = cloud_python_cache(cloud, job->owner);
+    g_autofree char *task_folder = job_path(job, job_task_folder(job, job->attempt));
+    g_autofree char *workdir = launch_workdir(job);
+    g_autofree char *output = job_path(job, job_output_folder(job));
+    g_autofree char *blobs = server_blob_folder_on(cloud, job);
+    g_autofree char *python_layer = job_path(job, job_python_layer(job));
+    g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
     PlanInput input = {
         .spec = spec,
         .cloud = cloud->config,
@@ -85,14 +84,14 @@ static void start_runner(void *data, const GError *error)
     if (error)
         launch->done(launch->data, error);
     else
-        launch->cloud->type->start(launch->cloud, launch->placement, launch->lifetime, launch->done,
-                                   launch->data);
+        launch->placement->site->cloud->type->start(launch->placement, launch->spec, launch->lifetime,
+                                                    launch->done, launch->data);
 }
 
 static void write_plan(void *data, json_t *documents, const GError *error)
 {
     Launch *launch = data;
-    g_autoptr(JobSpec) spec = job_spec_new();
+    JobSpec *spec = launch->spec;
     g_autoptr(GError) spec_error = NULL;
     if (error ||
         !job_spec_read_json(spec, json_object_get(documents, "spec"), "the stored job", &spec_error)) {
@@ -100,13 +99,13 @@ static void write_plan(void *data, json_t *documents, const GError *error)
         return;
     }
     AUTO_BUFFER plan = {0};
-    launch_build_plan(launch->server, launch->cloud, launch->job, spec, json_object_get(documents, "origin"),
-                      &plan);
+    launch_build_plan(launch->server, launch->placement->site->cloud, launch->placement->job, spec,
+                      json_object_get(documents, "origin"), &plan);
     g_autofree char *path = g_build_filename(launch->placement->task_folder, TASK_PLAN_FILE, NULL);
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
     message_add_number(&request, REQUEST_SPACE, SPACE_TO_START);
-    link_do(launch->cloud->link, launch->lifetime, &request, start_runner, launch);
+    link_do(launch->placement->site->link, launch->lifetime, &request, start_runner, launch);
 }
 
 static void load_documents(void *data, const GError *error)
@@ -117,16 +116,22 @@ static void load_documents(void *data, const GError *error)
         return;
     }
     store_read(launch->server->store, launch->lifetime, job_table_documents,
-               json_pack("{sI}", "id", (json_int_t)launch->job->id), write_plan, launch);
+               json_pack("{sI}", "id", (json_int_t)launch->placement->job->id), write_plan, launch);
 }
 
-void launch_task(Server *server, Cloud *cloud, const Job *job, const Placement *placement, Lifetime *lifetime,
-                 DoneCallback done, void *data)
+static void free_spec(void *spec)
+{
+    job_spec_free(spec);
+}
+
+void launch_task(Server *server, const Placement *placement, Lifetime *lifetime, DoneCallback done,
+                 void *data)
 {
     Launch *launch = lifetime_alloc(lifetime, sizeof(Launch));
-    *launch = (Launch){server, cloud, job, placement, lifetime, done, data};
-    if (job->package)
-        deliver_package(cloud, job, lifetime, load_documents, launch);
+    *launch = (Launch){server, placement, lifetime, done, data, job_spec_new()};
+    lifetime_on_end(lifetime, free_spec, launch->spec);
+    if (placement->job->package)
+        deliver_package(placement->site, placement->job, lifetime, load_documents, launch);
     else
         load_documents(launch, NULL);
 }

@@ -9,7 +9,7 @@ enum {
 
 typedef struct Removal {
     Server *server;
-    Cloud *cloud;
+    Site *site;
     const Job *job;
     Lifetime *lifetime;
     RemovalCallback done;
@@ -42,14 +42,14 @@ static void finish_step(void *data, Bytes reply, const GError *error)
 
 static bool ask(Removal *removal, Buffer *request, char *subject)
 {
-    removal->subject = cloud_path(removal->cloud, subject);
-    link_ask(removal->cloud->link, removal->lifetime, request, finish_step, removal);
+    removal->subject = job_path(removal->job, subject);
+    link_ask(removal->site->link, removal->lifetime, request, finish_step, removal);
     return true;
 }
 
 static void add_path(const Removal *removal, Buffer *request, char *stored)
 {
-    g_autofree char *path = cloud_path(removal->cloud, stored);
+    g_autofree char *path = job_path(removal->job, stored);
     message_add_text(request, REQUEST_PATH, path);
 }
 
@@ -79,7 +79,7 @@ static bool provide_manifest(Removal *removal)
 {
     if (!keeps_made_files(removal) || !removal->job->package)
         return false;
-    deliver_manifest(removal->cloud, removal->job, removal->lifetime, finish_delivery, removal);
+    deliver_manifest(removal->site, removal->job, removal->lifetime, finish_delivery, removal);
     return true;
 }
 
@@ -87,7 +87,7 @@ static bool prune_copy(Removal *removal)
 {
     if (!keeps_made_files(removal) || !removal->job->package)
         return false;
-    Buffer request = made_files_request(LINK_PRUNE, removal->cloud, removal->job);
+    Buffer request = made_files_request(LINK_PRUNE, removal->site, removal->job);
     return ask(removal, &request, job_copy_folder(removal->job));
 }
 
@@ -115,15 +115,13 @@ static void run_steps(void *data)
                                          remove_files};
     Removal *removal = data;
     g_clear_pointer(&removal->subject, g_free);
-    for (; removal->cloud && removal->step < G_N_ELEMENTS(steps); removal->step++) {
+    for (; removal->site && removal->step < G_N_ELEMENTS(steps); removal->step++) {
         if (steps[removal->step](removal))
             return;
     }
     const Job *job = removal->job;
-    if (!removal->cloud)
-        json_array_append_new(removal->kept, json_from_bytes(job->files));
-    else if (removal->shared) {
-        g_autofree char *files = cloud_path(removal->cloud, g_strdup(job->files));
+    if (job->pool && (!removal->site || removal->shared)) {
+        g_autofree char *files = job_path(removal->job, g_strdup(job->files));
         json_array_append_new(removal->kept, json_from_bytes(files));
     }
     g_autoptr(json_t) deletion =
@@ -146,12 +144,11 @@ static void removal_clear(void *data)
     g_free(removal->subject);
 }
 
-void removal_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, RemovalCallback done,
-                   void *data)
+void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCallback done, void *data)
 {
     Removal *removal = lifetime_alloc(lifetime, sizeof(Removal));
     *removal = (Removal){server,
-                         cloud,
+                         server_site_of(server, job),
                          job,
                          lifetime,
                          done,

@@ -8,6 +8,6 @@
 /* `deletion` is the API's answer. A folder that could not be removed is listed as kept. */
 typedef void (*RemovalCallback)(void *data, json_t *deletion);
 
-/* Safe to repeat. With no cloud, nothing is removed. The job must outlast the lifetime. */
-void removal_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, RemovalCallback done,
-                   void *data);
+/* Safe to repeat. If its site has left the configuration, nothing is removed. The job must outlast the
+ * lifetime. */
+void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCallback done, void *data);

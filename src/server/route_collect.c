@@ -74,9 +74,10 @@ static void collect_environments(void *data, Bytes reply, const GError *error)
     }
     collection->bytes += message_number(reply, REPLY_SIZE);
     const Cloud *cloud = collection->server->clouds->pdata[collection->cloud_index];
-    g_autofree char *cache = cloud_python_cache(cloud, collection->owner);
+    const Site *site = cloud->sites->pdata[0];
+    g_autofree char *cache = site_path(site, cloud_python_cache(cloud, collection->owner));
     Buffer request = link_request(LINK_COLLECT, cache);
-    link_ask(cloud->link, collection->lifetime, &request, count_environments, collection);
+    link_ask(site->link, collection->lifetime, &request, count_environments, collection);
 }
 
 static void collect_next_cloud(Collection *collection)
@@ -87,7 +88,8 @@ static void collect_next_cloud(Collection *collection)
         return;
     }
     const Cloud *cloud = server->clouds->pdata[collection->cloud_index];
-    g_autofree char *blobs = cloud_blob_cache(cloud, collection->owner);
+    const Site *site = cloud->sites->pdata[0];
+    g_autofree char *blobs = site_path(site, cloud_blob_cache(cloud, collection->owner));
     g_autofree char *scans = home_path("cache/scans");
     /* A job that has yet to unpack counts on the blobs that were sent for it. */
     bool in_use =
@@ -97,7 +99,7 @@ static void collect_next_cloud(Collection *collection)
         message_add_text(&request, REQUEST_PATH, scans);
     if (!in_use && cloud->config->root)
         jobs_pause_dispatch(server->jobs, collection->lifetime);
-    link_ask(cloud->link, collection->lifetime, &request, collect_environments, collection);
+    link_ask(site->link, collection->lifetime, &request, collect_environments, collection);
 }
 
 static bool sweep_blobs(void *task, GError **error)

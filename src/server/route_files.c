@@ -8,7 +8,7 @@
 #define COPY_AREA "copy"
 
 typedef struct FileListing {
-    Cloud *cloud;
+    Site *site;
     const char *area;
     Buffer records; /* received, and not yet whole */
     int64_t sent;
@@ -47,7 +47,7 @@ static void list_area(Call *call, const char *area, Buffer *request, LinkReplyCa
     FileListing *listing = call->state;
     listing->area = area;
     LinkHandlers handlers = {.data = relay_entries, .end = done};
-    call->source = link_call(listing->cloud->link, call->lifetime, request, &handlers, call);
+    call->source = link_call(listing->site->link, call->lifetime, request, &handlers, call);
 }
 
 static void finish_listing(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
@@ -70,7 +70,7 @@ static void list_copy(void *data, const GError *error)
         call_fail(call, error);
         return;
     }
-    Buffer request = made_files_request(LINK_LIST, ((FileListing *)call->state)->cloud, call->job);
+    Buffer request = made_files_request(LINK_LIST, ((FileListing *)call->state)->site, call->job);
     list_area(call, COPY_AREA, &request, finish_listing);
 }
 
@@ -81,7 +81,7 @@ static void finish_output(void *data, Bytes reply, const GError *error)
     if (error || !call->job->package)
         finish_listing(call, reply, error);
     else
-        deliver_manifest(((FileListing *)call->state)->cloud, call->job, call->lifetime, list_copy, call);
+        deliver_manifest(((FileListing *)call->state)->site, call->job, call->lifetime, list_copy, call);
 }
 
 static void listing_clear(void *data)
@@ -91,14 +91,18 @@ static void listing_clear(void *data)
 
 void route_files(Call *call)
 {
-    Cloud *cloud = call_cloud(call);
-    if (!cloud)
+    if (!call->job->pool) {
+        call_reply(call, 200, json_array());
+        return;
+    }
+    Site *site = call_site(call);
+    if (!site)
         return;
     FileListing *listing = lifetime_alloc(call->lifetime, sizeof(FileListing));
-    listing->cloud = cloud;
+    listing->site = site;
     lifetime_on_end(call->lifetime, listing_clear, listing);
     call->state = listing;
-    g_autofree char *output = cloud_path(cloud, job_output_folder(call->job));
+    g_autofree char *output = job_path(call->job, job_output_folder(call->job));
     Buffer request = link_request(LINK_LIST, output);
     list_area(call, OUTPUT_AREA, &request, finish_output);
 }
@@ -129,13 +133,13 @@ void route_file(Call *call)
         call_refuse(call, ERROR_INVALID, "give area=output or area=copy, and a relative path with no \"..\"");
         return;
     }
-    Cloud *cloud = call_cloud(call);
-    if (!cloud)
+    Site *site = call_site(call);
+    if (!site)
         return;
     g_autofree char *folder =
-        cloud_path(cloud, in_output ? job_output_folder(call->job) : job_copy_folder(call->job));
+        job_path(call->job, in_output ? job_output_folder(call->job) : job_copy_folder(call->job));
     Buffer request = link_request(LINK_READ, folder);
     message_add_text(&request, REQUEST_NAME, path);
     LinkHandlers handlers = {.data = relay_content, .end = finish_content};
-    call->source = link_call(cloud->link, call->lifetime, &request, &handlers, call);
+    call->source = link_call(site->link, call->lifetime, &request, &handlers, call);
 }

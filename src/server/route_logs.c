@@ -18,7 +18,6 @@ static const struct {
 
 typedef struct LogReader {
     Call *call; /* whose job is kept up to date while following */
-    Cloud *cloud;
     bool follow;
     int64_t lines;
     int64_t offsets[STREAM_COUNT];
@@ -104,7 +103,10 @@ static void finish_reading(void *data, Bytes reply G_GNUC_UNUSED, const GError *
 static void begin_reading(LogReader *reader, bool follow)
 {
     Call *call = reader->call;
-    g_autofree char *folder = cloud_path(reader->cloud, job_task_folder(call->job, call->job->attempt));
+    const Site *site = call_site(call);
+    if (!site)
+        return;
+    g_autofree char *folder = job_path(call->job, job_task_folder(call->job, call->job->attempt));
     Buffer request = link_request(LINK_LOGS, folder);
     for (size_t index = reader->first_stream; index < reader->first_stream + reader->stream_count; index++) {
         size_t begun = message_begin(&request, REQUEST_STREAM);
@@ -120,7 +122,7 @@ static void begin_reading(LogReader *reader, bool follow)
     if (follow)
         message_add_number(&request, REQUEST_FOLLOW, 1);
     LinkHandlers handlers = {.data = relay_chunk, .end = finish_reading};
-    call->source = link_call(reader->cloud->link, call->lifetime, &request, &handlers, call);
+    call->source = link_call(site->link, call->lifetime, &request, &handlers, call);
 }
 
 static void note_change(void *data, json_t *deletion)
@@ -155,11 +157,8 @@ static void proceed(Call *call)
 
 void route_logs(Call *call)
 {
-    Cloud *cloud = call_cloud(call);
-    if (!cloud)
-        return;
     LogReader *reader = lifetime_alloc(call->lifetime, sizeof(LogReader));
-    *reader = (LogReader){call, cloud, call_flag(call, "follow"), ALL_LINES, .stream_count = STREAM_COUNT};
+    *reader = (LogReader){call, call_flag(call, "follow"), ALL_LINES, .stream_count = STREAM_COUNT};
     call->state = reader;
     g_autoptr(GError) error = NULL;
     if (!read_parameters(reader, &error)) {

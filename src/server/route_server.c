@@ -40,17 +40,17 @@ static json_t *view_cloud(const Cloud *cloud)
         {"limits_detail", NODE_LIMITS_DETAIL},
         {"logout", NODE_LOGOUT},
     };
-    g_autofree char *root = cloud_path(cloud, cloud_stored_path(cloud, "."));
+    const Site *site = cloud->sites->pdata[0];
+    g_autofree char *root = site_path(site, cloud_stored_path(cloud, "."));
     Resources used = queue_used(cloud->queue);
     json_t *view =
         json_pack("{ss ss so so so sI sI sb}", "name", cloud->config->name, "type", cloud->type->name, "root",
-                  json_from_bytes(root), "cpu", view_ratio(cloud->capacity.millicores, 1000), "cpu_used",
-                  view_ratio(used.millicores, 1000), "memory", (json_int_t)cloud->capacity.memory,
+                  json_from_bytes(root), "cpu", view_ratio(site->capacity.millicores, 1000), "cpu_used",
+                  view_ratio(used.millicores, 1000), "memory", (json_int_t)site->capacity.memory,
                   "memory_used", (json_int_t)used.memory, "survives_logout",
-                  message_number(buffer_bytes(&cloud->node), NODE_SURVIVES_LOGOUT) != 0);
+                  message_number(buffer_bytes(&site->facts), NODE_SURVIVES_LOGOUT) != 0);
     for (size_t index = 0; index < G_N_ELEMENTS(facts); index++)
-        json_object_set_new(view, facts[index].key,
-                            json_from_bytes(cloud_node_text(cloud, facts[index].field)));
+        json_object_set_new(view, facts[index].key, json_from_bytes(site_fact(site, facts[index].field)));
     return view;
 }
 

@@ -39,7 +39,7 @@ static char *choose_name(const Call *call, const SubmitRequest *submission, GErr
 
 static bool choose_reservation(const Cloud *cloud, const JobSpec *spec, Resources *ret_need, GError **error)
 {
-    int64_t by_default = MIN(DEFAULT_MILLICORES, cloud->capacity.millicores);
+    int64_t by_default = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores);
     Resources need = {spec->millicores == SPEC_UNSET ? by_default : spec->millicores, MAX(spec->memory, 0)};
     g_autofree char *misfit = queue_explain_misfit(cloud->queue, need);
     if (misfit) {
@@ -99,6 +99,10 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
     set_text(fields, "folder", folder);
     set_text(fields, "files", submission->resume ? call->job->files : folder);
     json_object_set_new(fields, "files_of", json_integer(submission->resume ? call->job->files_of : id));
+    if (submission->resume) {
+        set_text(fields, "pool", call->job->pool);
+        set_text(fields, "base", call->job->base);
+    }
     set_text(fields, "package", submission->package);
     if (!submission->package)
         set_text(fields, "workdir", submission->spec->workdir ? submission->spec->workdir : origin_folder);
@@ -108,11 +112,9 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
 static json_t *decide(const Call *call, SubmitRequest *submission, GError **error)
 {
     const JobSpec *spec = submission->spec;
-    const char *cloud_name = spec->cloud ? spec->cloud : call->server->config->default_cloud;
-    const Cloud *cloud = server_find_cloud(call->server, cloud_name, error);
+    const Cloud *cloud = submission->cloud;
     Resources need = {0};
-    if (!cloud || !choose_reservation(cloud, spec, &need, error) ||
-        !settle_package(call, submission, error) ||
+    if (!choose_reservation(cloud, spec, &need, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
@@ -123,7 +125,8 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
                                (json_int_t)need.memory, "priority", (json_int_t)spec->priority, "timeout",
                                (json_int_t)MAX(spec->timeout, 0));
     set_text(fields, "name", name);
-    set_text(fields, "cloud", cloud_name);
+    set_text(fields, "cloud", cloud->config->name);
+    set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
     add_places(fields, call, submission, cloud);
     return fields;
@@ -136,8 +139,7 @@ static void reply_with_plan(Call *call, const SubmitRequest *submission, const j
     job->attempt = 1;
     job->token = g_strdup("TOKEN");
     AUTO_BUFFER plan = {0};
-    launch_build_plan(call->server, server_find_cloud(call->server, job->cloud, NULL), job, submission->spec,
-                      NULL, &plan);
+    launch_build_plan(call->server, submission->cloud, job, submission->spec, NULL, &plan);
     json_t *spec = job_spec_to_json(submission->spec);
     set_text(spec, "name", job->name);
     call_reply(call, 200, json_pack("{so so}", "spec", spec, "plan", plan_describe(buffer_bytes(&plan))));
@@ -208,6 +210,29 @@ static void find_earlier_job(void *data, const GError *error)
         accept_job(call);
 }
 
+/* A job is judged against what its cloud has, so a wrong host is an error now and not an endless wait. */
+static void reach_cloud(void *data, const GError *error)
+{
+    Call *call = data;
+    const SubmitRequest *submission = call->state;
+    if (error || !cloud_trouble(submission->cloud))
+        find_earlier_job(call, error);
+    else
+        cloud_prepare(submission->cloud, call->lifetime, find_earlier_job, call);
+}
+
+static bool choose_cloud(const Server *server, SubmitRequest *submission, GError **error)
+{
+    const char *choice = submission->spec->cloud ? submission->spec->cloud : server->config->default_cloud;
+    g_auto(GStrv) parts = g_strsplit(choice, ":", 2);
+    submission->cloud = server_find_cloud(server, parts[0], error);
+    submission->group = g_strdup(parts[1]);
+    if (submission->cloud && submission->group && submission->cloud->type->runs_on_sites)
+        return error_set(error, ERROR_INVALID, "cloud %s has no partitions; leave out the colon and the rest",
+                         parts[0]);
+    return submission->cloud != NULL;
+}
+
 static bool require_package(void *task, GError **error)
 {
     char **folder_and_id = task;
@@ -225,15 +250,16 @@ void route_submit(Call *call)
     lifetime_on_end(call->lifetime, clear_submission, submission);
     call->state = submission;
     g_autoptr(GError) error = NULL;
-    bool sound = submit_request_read(submission, call->body, &error);
+    bool sound =
+        submit_request_read(submission, call->body, &error) && choose_cloud(call->server, submission, &error);
     bool needs_blobs = sound && submit_request_wants_package(submission) && !submission->dry_run;
     if (needs_blobs && server_hold_blobs(call->server, &error))
         lifetime_on_end(call->lifetime, server_release_blobs, call->server);
     if (error || !needs_blobs || !submission->package) {
-        find_earlier_job(call, error);
+        reach_cloud(call, error);
         return;
     }
     g_autofree char *folder = server_blob_folder(call->owner);
     char **task = g_strdupv((char *[]){folder, submission->package, NULL});
-    workers_run(call->lifetime, require_package, task, (GDestroyNotify)g_strfreev, find_earlier_job, call);
+    workers_run(call->lifetime, require_package, task, (GDestroyNotify)g_strfreev, reach_cloud, call);
 }

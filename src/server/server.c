@@ -14,10 +14,6 @@
 #include "base/home.h"
 #include "server/routes.h"
 
-enum {
-    INSPECTION_LIMIT = 60 * 1000,
-};
-
 typedef struct Process {
     Server server;
     Ownership *ownership;
@@ -49,13 +45,6 @@ static void finish_step(void *data, const GError *error)
     event_base_loopbreak(loop_base());
 }
 
-static void give_up_on_step(void *data)
-{
-    g_autoptr(GError) error =
-        g_error_new_literal(STOKER_ERROR, ERROR_FAILED, "stoker-runner does not answer");
-    finish_step(data, error);
-}
-
 static bool await_step(Process *process, GError **error)
 {
     event_base_dispatch(loop_base());
@@ -65,23 +54,25 @@ static bool await_step(Process *process, GError **error)
     return false;
 }
 
+static void use_new_room(void *data)
+{
+    const Server *server = data;
+    if (server->jobs)
+        jobs_schedule(server->jobs);
+}
+
+/* Only this machine must answer now; other clouds are reached when there is a reason. */
 static bool open_clouds(Process *process, GError **error)
 {
     Server *server = &process->server;
     for (guint index = 0; index < server->config->clouds->len; index++) {
-        Cloud *cloud = cloud_new(server->config->clouds->pdata[index], error);
+        Cloud *cloud = cloud_new(server->config->clouds->pdata[index], use_new_room, server, error);
         if (!cloud)
             return false;
         g_ptr_array_add(server->clouds, cloud);
-        Lifetime *step = lifetime_new();
-        lifetime_after(step, INSPECTION_LIMIT, give_up_on_step, process);
-        cloud->type->inspect(cloud, step, finish_step, process);
-        bool inspected = await_step(process, error);
-        lifetime_end(step);
-        if (!inspected)
-            return false;
     }
-    return true;
+    site_prepare(server_own_site(server), server->lifetime, finish_step, process);
+    return await_step(process, error);
 }
 
 static bool open_store(Process *process, GError **error)

@@ -91,6 +91,7 @@ void submit_request_clear(SubmitRequest *submission)
     g_clear_pointer(&submission->package, g_free);
     g_clear_pointer(&submission->origin, json_decref);
     g_clear_pointer(&submission->key, g_free);
+    g_clear_pointer(&submission->group, g_free);
 }
 
 bool submit_request_wants_package(const SubmitRequest *submission)

@@ -1,7 +1,7 @@
 /* A request to submit a job (docs/api.md), checked for what can be known from the request alone. */
 #pragma once
 
-#include "spec/job_spec.h"
+#include "cloud/cloud.h"
 
 typedef struct SubmitRequest {
     JobSpec *spec;
@@ -12,6 +12,10 @@ typedef struct SubmitRequest {
     bool resume;
     bool rename;
     bool dry_run;
+
+    /* Filled in by the route. */
+    Cloud *cloud;
+    char *group;
 } SubmitRequest;
 
 /* Clear the submission afterwards even if this fails. */

@@ -29,6 +29,7 @@ static json_t *view_amount(int64_t amount, int64_t unit)
 json_t *view_job(const Server *server, const Job *job)
 {
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    bool has_paths = job->pool || (cloud && cloud->type->is_submitters_machine);
     g_autofree char *obstacle =
         job_state_is_final(job->state) ? NULL : jobs_explain_wait(server->jobs, job->id);
     const struct {
@@ -55,8 +56,8 @@ json_t *view_job(const Server *server, const Job *job)
         {"started_at", view_time(job->started_at)},
         {"ended_at", view_time(job->ended_at)},
         {"host", json_from_bytes(job->host)},
-        {"workdir", take_text(cloud ? launch_workdir(cloud, job) : NULL)},
-        {"output", take_text(cloud ? cloud_path(cloud, job_output_folder(job)) : NULL)},
+        {"workdir", take_text(has_paths ? launch_workdir(job) : NULL)},
+        {"output", take_text(has_paths ? job_path(job, job_output_folder(job)) : NULL)},
         {"package", json_from_bytes(job->package)},
     };
     json_t *view = json_object();

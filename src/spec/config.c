@@ -1,9 +1,9 @@
 /* The keys of the configuration file, and their defaults. */
 #include "spec/config.h"
 
+#include "spec/cloud_config.h"
 #include "spec/values.h"
 
-#define LOCAL_CLOUD "local"
 #define GIBIBYTE (INT64_C(1) << 30)
 
 enum {
@@ -15,19 +15,6 @@ typedef struct ConfigFile {
     Config config;
     CloudConfig local;
 } ConfigFile;
-
-static const Key cloud_keys[] = {
-    {"cpus", &cores_type, .offset = offsetof(CloudConfig, millicores)},
-    {"memory", &size_type, .offset = offsetof(CloudConfig, memory)},
-    {"cgroup", &path_or_none_type, .offset = offsetof(CloudConfig, cgroup)},
-    {"root", &path_type, .offset = offsetof(CloudConfig, root)},
-    {"scratch", &path_type, .offset = offsetof(CloudConfig, scratch)},
-    {"setup", &shell_code_type, .offset = offsetof(CloudConfig, setup), .limit = CLOUD_SETUP_LIMIT},
-    {"env", &variables_type, .offset = offsetof(CloudConfig, env)},
-    {.name = "cpus_per_gpu"},
-    {.name = "memory_per_gpu"},
-    {0},
-};
 
 static const Key log_keys[] = {
     {"limit", &size_type, .offset = offsetof(ConfigFile, config.log_limit)},
@@ -42,21 +29,12 @@ static const Key package_keys[] = {
 
 static const Key config_keys[] = {
     {"default_cloud", &word_type, .offset = offsetof(ConfigFile, config.default_cloud)},
-    {LOCAL_CLOUD, .offset = offsetof(ConfigFile, local), .members = cloud_keys},
+    {LOCAL_CLOUD, .offset = offsetof(ConfigFile, local), .members = local_cloud_keys},
     {"logs", .members = log_keys},
     {"packages", .members = package_keys},
-    {.name = "clouds"},
+    {"clouds", &clouds_type, .offset = offsetof(ConfigFile, config.clouds)},
     {0},
 };
-
-static void cloud_config_free(void *pointer)
-{
-    CloudConfig *cloud = pointer;
-    schema_clear(cloud_keys, cloud);
-    g_free(cloud->name);
-    g_free(cloud->type);
-    g_free(cloud);
-}
 
 void config_free(Config *config)
 {
@@ -67,14 +45,25 @@ void config_free(Config *config)
     g_free(config);
 }
 
+/* `choice` is NAME or NAME:GROUP. */
+static bool names_a_cloud(const GPtrArray *clouds, const char *choice)
+{
+    g_autofree char *name = g_strndup(choice, strcspn(choice, ":"));
+    bool found = g_str_equal(name, LOCAL_CLOUD);
+    for (guint index = 0; clouds && index < clouds->len; index++)
+        found |= g_str_equal(name, ((const CloudConfig *)clouds->pdata[index])->name);
+    return found;
+}
+
 static bool read_document(ConfigFile *file, const Document *document, GError **error)
 {
     if (!schema_read(config_keys, document, file, error))
         return false;
     const char *chosen = file->config.default_cloud;
-    if (chosen && !g_str_equal(chosen, LOCAL_CLOUD))
+    if (chosen && !names_a_cloud(file->config.clouds, chosen))
         return document_fail(document, node_member(document->root, "default_cloud")->line, error,
-                             "default_cloud: there is no cloud '%s'; the only one is " LOCAL_CLOUD, chosen);
+                             "default_cloud: there is no cloud '%s'; use " LOCAL_CLOUD " or one of `clouds`",
+                             chosen);
     if (file->local.millicores == 0)
         return document_fail(document, node_member(node_member(document->root, LOCAL_CLOUD), "cpus")->line,
                              error,
@@ -117,14 +106,15 @@ Config *config_load(const char *path, GError **error)
     CloudConfig *local = g_memdup2(&file.local, sizeof file.local);
     local->name = g_strdup(LOCAL_CLOUD);
     local->type = g_strdup(LOCAL_CLOUD);
-    local->scratch = text_or(local->scratch, "/tmp");
+    local->scratch = text_or(local->scratch, DEFAULT_SCRATCH);
 
     Config *config = g_memdup2(&file.config, sizeof file.config);
     config->default_cloud = text_or(config->default_cloud, LOCAL_CLOUD);
     config->log_limit = number_or(config->log_limit, 10 * GIBIBYTE);
     config->package_size = number_or(config->package_size, 2 * GIBIBYTE);
     config->package_files = number_or(config->package_files, DEFAULT_PACKAGE_FILES);
-    config->clouds = g_ptr_array_new_with_free_func(cloud_config_free);
-    g_ptr_array_add(config->clouds, local);
+    if (!config->clouds)
+        config->clouds = g_ptr_array_new_with_free_func(cloud_config_free);
+    g_ptr_array_insert(config->clouds, 0, local);
     return config;
 }

@@ -10,10 +10,14 @@ typedef struct CloudConfig {
     int64_t millicores; /* `cpus`: what Stoker may hand out */
     int64_t memory;
     char *cgroup;  /* a path, or "none" */
-    char *root;    /* where jobs' folders and caches go; absolute */
+    char *root;    /* where jobs' folders and caches go; absolute, or from the remote home */
     char *scratch; /* default /tmp */
     char *setup;
     char **env; /* never NULL */
+
+    char **hosts;     /* ssh destinations */
+    char *login_node; /* one too */
+    char **ssh_options;
 } CloudConfig;
 
 typedef struct Config {

@@ -87,12 +87,10 @@ static bool fail_on_unknown_key(const Key *keys, const char *name, GError **erro
     return error_set(error, ERROR_INVALID, "unknown key; the keys here are %s", known);
 }
 
-static bool read_members(const Key *keys, const Node *map, void *structure, Cursor *cursor, GError **error);
-
 static bool read_value(const Key *key, const Node *node, void *field, Cursor *cursor, GError **error)
 {
     if (key->members)
-        return node_is_empty(node) || read_members(key->members, node, field, cursor, error);
+        return node_is_empty(node) || schema_read_members(key->members, node, field, cursor, error);
     if (!key->type) {
         if (node_is_empty(node) || (key->neutral && g_strcmp0(node->text, key->neutral) == 0))
             return true;
@@ -103,7 +101,7 @@ static bool read_value(const Key *key, const Node *node, void *field, Cursor *cu
     return node_is_empty(node) || key->type->read(&(Value){key, node, field, cursor}, error);
 }
 
-static bool read_members(const Key *keys, const Node *map, void *structure, Cursor *cursor, GError **error)
+bool schema_read_members(const Key *keys, const Node *map, void *structure, Cursor *cursor, GError **error)
 {
     if (!node_expect(map, NODE_MAP, "lines of the form `key: value`", error))
         return false;
@@ -127,7 +125,7 @@ bool schema_read(const Key *keys, const Document *document, void *structure, GEr
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GError) fault = NULL;
     Cursor cursor = {.document = document, .line = document->root->line, .path = path};
-    if (read_members(keys, document->root, structure, &cursor, &fault))
+    if (schema_read_members(keys, document->root, structure, &cursor, &fault))
         return true;
     return document_fail(document, cursor.line, error, "%s%s%s", path->str, path->len ? ": " : "",
                          fault->message);

@@ -45,6 +45,8 @@ struct Key {
 /* Lays the document over the structure. A key with an empty value is unset. Errors are "FILE:LINE: KEY: ...",
  * and may leave the structure partly changed. */
 bool schema_read(const Key *keys, const Document *document, void *structure, GError **error);
+/* The same for a map within a document, for a type's read(). */
+bool schema_read_members(const Key *keys, const Node *map, void *structure, Cursor *cursor, GError **error);
 json_t *schema_write(const Key *keys, const void *structure);
 /* Unsets every field; this also prepares a structure of zeros. */
 void schema_clear(const Key *keys, void *structure);

@@ -103,6 +103,15 @@ static bool read_path_or_none(const Value *value, GError **error)
     return read_path(value, error);
 }
 
+static bool read_remote_path(const Value *value, GError **error)
+{
+    if (!expect_text(value->node, "a path", PATH_LIMIT, error))
+        return false;
+    const char *path = value->node->text;
+    bool from_home = g_str_equal(path, "~") || g_str_has_prefix(path, "~/");
+    return store_text(value->field, from_home ? g_strconcat(".", path + 1, NULL) : g_strdup(path));
+}
+
 static bool read_program(const Value *value, GError **error)
 {
     bool is_path = value->node->kind == NODE_TEXT && strchr(value->node->text, '/');
@@ -114,6 +123,7 @@ const ValueType name_type = {.read = read_name, .write = write_text, .clear = cl
 const ValueType shell_code_type = {.read = read_shell_code, .write = write_text, .clear = clear_text};
 const ValueType path_type = {.read = read_path, .write = write_text, .clear = clear_text};
 const ValueType path_or_none_type = {.read = read_path_or_none, .write = write_text, .clear = clear_text};
+const ValueType remote_path_type = {.read = read_remote_path, .write = write_text, .clear = clear_text};
 const ValueType program_type = {.read = read_program, .write = write_text, .clear = clear_text};
 
 static char **arguments_from_list(const Value *value, GError **error)

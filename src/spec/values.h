@@ -25,6 +25,7 @@ extern const ValueType name_type;         /* of a job */
 extern const ValueType shell_code_type;   /* within the key's limit once quoted */
 extern const ValueType path_type;         /* from the document's folder, or from the home after "~/" */
 extern const ValueType path_or_none_type; /* the same, or "none" */
+extern const ValueType remote_path_type;  /* absolute, or else from the home on another machine */
 extern const ValueType program_type;      /* a path if it has a slash, else a name to look up */
 
 /* The field is a `char **`. */

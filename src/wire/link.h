@@ -118,6 +118,8 @@ typedef enum ReplyField {
     NODE_LIMITS_DETAIL = 16, /* text: where the cgroups go, or why there are none */
     NODE_SURVIVES_LOGOUT = 17,
     NODE_LOGOUT = 18,
+    NODE_HOME = 19,
+    NODE_RUNNER = 20, /* the path of the program that answers */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

@@ -1,6 +1,7 @@
 /* Prepares the node once, and describes it on request. */
 #include "runner/serve/node.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
@@ -19,6 +20,7 @@ enum {
 
 static Controller controllers[RESOURCE_COUNT];
 static Logout logout;
+static char program[PATH_MAX];
 
 static void export(const char *name, const char *value)
 {
@@ -29,6 +31,7 @@ void node_prepare(const char *cgroup)
 {
     if (!cgroup)
         systemd_enter_scope();
+    (void)!readlink("/proc/self/exe", program, sizeof program - 1);
     logout = systemd_judge_logout();
     controllers_prepare(controllers, cgroup);
     export(MEMORY_CGROUPS_VARIABLE, controllers[RESOURCE_MEMORY].parent);
@@ -76,5 +79,7 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_text(reply, NODE_LIMITS_DETAIL, detail);
     message_add_number(reply, NODE_SURVIVES_LOGOUT, logout.survives);
     message_add_text(reply, NODE_LOGOUT, logout.text);
+    message_add_text(reply, NODE_HOME, getenv("HOME"));
+    message_add_text(reply, NODE_RUNNER, program);
     return true;
 }

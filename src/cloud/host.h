@@ -1,0 +1,11 @@
+/* The operations of a CloudType whose tasks run on the site itself: the link starts and watches their
+ * runners. */
+#pragma once
+
+#include "cloud/cloud.h"
+
+void host_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
+                void *data);
+void host_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
+void host_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
+void host_release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);

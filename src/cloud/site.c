@@ -1,0 +1,149 @@
+#include "cloud/site.h"
+
+#include "base/home.h"
+#include "cloud/cloud.h"
+
+enum {
+    FIRST_PAUSE = 50,
+    LONGEST_PAUSE = 30 * 1000,
+    GREETING_LIMIT = 60 * 1000,
+};
+
+/* For a cloud that packs its own nodes, and so is only admitted to. */
+#define UNLIMITED ((Resources){INT64_MAX / 4, INT64_MAX / 4})
+
+static void begin_phase(Site *site, bool pausing)
+{
+    g_clear_pointer(&site->connection, lifetime_end);
+    site->connection = lifetime_new();
+    site->pausing = pausing;
+}
+
+static Resources capacity_of(const Site *site)
+{
+    const CloudConfig *config = site->cloud->config;
+    Bytes facts = buffer_bytes(&site->facts);
+    if (!site->cloud->type->runs_on_sites)
+        return UNLIMITED;
+    return (Resources){
+        .millicores =
+            config->millicores != SPEC_UNSET ? config->millicores : message_number(facts, NODE_MILLICORES),
+        .memory = config->memory != SPEC_UNSET ? config->memory : message_number(facts, NODE_MEMORY),
+    };
+}
+
+static void take_facts(void *data, Bytes reply, const GError *error)
+{
+    Site *site = data;
+    if (error) {
+        link_fail(site->link, error->message);
+        return;
+    }
+    buffer_clear(&site->facts);
+    buffer_append(&site->facts, reply.data, reply.size);
+    site->capacity = capacity_of(site);
+    site->ready = true;
+    site->pause = 0;
+    g_clear_pointer(&site->trouble, g_free);
+    begin_phase(site, false);
+    queue_set_pool(site->cloud->queue, site->name, site->capacity);
+    site->cloud->room_appeared(site->cloud->data);
+}
+
+static void attach(Site *site, int descriptor, const GError *error)
+{
+    if (error)
+        link_fail(site->link, error->message);
+    else
+        link_attach(site->link, descriptor);
+}
+
+static void give_up(void *data)
+{
+    link_fail(((Site *)data)->link, "stoker-runner does not answer");
+}
+
+static void dial(void *data)
+{
+    Site *site = data;
+    if (site->pausing) {
+        link_fail(site->link, site->trouble);
+        return;
+    }
+    begin_phase(site, false);
+    lifetime_after(site->connection, GREETING_LIMIT, give_up, site);
+    /* First in line, so the facts are there before any other answer. */
+    Buffer request = link_request(LINK_INSPECT, NULL);
+    link_ask(site->link, site->connection, &request, take_facts, site);
+    site->cloud->type->open_link(site, site->connection, attach);
+}
+
+static void ignore_outcome(void *data G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED)
+{
+}
+
+void site_connect_if_needed(Site *site)
+{
+    if (!site->ready && !queue_is_empty(site->cloud->queue))
+        site_prepare(site, site->cloud->lifetime, ignore_outcome, NULL);
+}
+
+static void end_pause(void *data)
+{
+    Site *site = data;
+    site->pausing = false;
+    site_connect_if_needed(site);
+}
+
+static void note_loss(void *data, const GError *error)
+{
+    Site *site = data;
+    if (site->pausing)
+        return;
+    site->ready = false;
+    g_free(site->trouble);
+    site->trouble = g_strdup(error->message);
+    queue_set_pool(site->cloud->queue, site->name, (Resources){0});
+    site->pause = CLAMP(2 * site->pause, FIRST_PAUSE, LONGEST_PAUSE);
+    begin_phase(site, true);
+    lifetime_after(site->connection, site->pause, end_pause, site);
+}
+
+Site *site_new(Cloud *cloud, const char *name, const char *destination)
+{
+    Site *site = g_new(Site, 1);
+    *site = (Site){
+        .cloud = cloud, .name = name, .destination = destination, .link = link_new(dial, note_loss, site)};
+    return site;
+}
+
+void site_free(Site *site)
+{
+    g_clear_pointer(&site->connection, lifetime_end);
+    link_free(site->link);
+    buffer_clear(&site->facts);
+    g_free(site->trouble);
+    g_free(site);
+}
+
+void site_prepare(Site *site, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Buffer request = link_request(LINK_INSPECT, NULL);
+    link_do(site->link, lifetime, &request, done, data);
+}
+
+void site_hurry(Site *site)
+{
+    if (site->pausing)
+        begin_phase(site, false);
+}
+
+const char *site_fact(const Site *site, ReplyField field)
+{
+    return message_text(buffer_bytes(&site->facts), field);
+}
+
+const char *site_base(const Site *site)
+{
+    return site->cloud->type->is_submitters_machine ? home_folder() : site_fact(site, NODE_HOME);
+}

@@ -1,0 +1,45 @@
+/* A site: a machine that the server has a link to. That is this machine, an SSH host or a Slurm login node.
+ * Each is one pool of its cloud's queue, which is empty while the site cannot be reached.
+ *
+ * The link connects on first use. After a failure it refuses calls for a while, longer each time, so that
+ * many waiting jobs make few connections; and it tries again by itself as long as the cloud has any job. */
+#pragma once
+
+#include "cloud/link.h"
+#include "queue/queue.h"
+
+typedef struct Cloud Cloud;
+
+typedef struct Site {
+    Cloud *cloud;
+    const char *name;
+    const char *destination; /* for ssh; NULL for this machine */
+    Link *link;
+
+    Buffer facts;       /* the latest reply to LINK_INSPECT */
+    Resources capacity; /* what may be handed out, by those facts */
+    bool ready;         /* the facts are of the present connection */
+    char *trouble;      /* why the last connection failed, until there is a new one */
+
+    /* The rest is private. */
+    Lifetime *connection; /* or of the pause after one */
+    bool pausing;
+    int64_t pause;
+} Site;
+
+/* `descriptor` leads to `stoker-runner serve`, unless there is an error. */
+typedef void (*SiteOpened)(Site *site, int descriptor, const GError *error);
+
+Site *site_new(Cloud *cloud, const char *name, const char *destination);
+void site_free(Site *site);
+
+/* Calls back from the loop once the site is ready, or with ERROR_UNREACHABLE. */
+void site_prepare(Site *site, Lifetime *lifetime, DoneCallback done, void *data);
+/* Connects if its cloud has any job. */
+void site_connect_if_needed(Site *site);
+/* Ends the pause after a failure, because a person is waiting. */
+void site_hurry(Site *site);
+
+const char *site_fact(const Site *site, ReplyField field);
+/* The folder from which stored paths start there, once the site has been ready. */
+const char *site_base(const Site *site);

@@ -1,0 +1,150 @@
+#include "spec/cloud_config.h"
+
+#include "spec/values.h"
+
+#define FIELD(member) .offset = offsetof(CloudConfig, member)
+#define DEFAULT_REMOTE_ROOT ".stoker"
+
+enum {
+    CLOUD_COUNT_LIMIT = 100,
+    HOST_COUNT_LIMIT = 256,
+};
+
+// clang-format off
+#define COMMON_KEYS \
+    {"scratch", &path_type, FIELD(scratch)}, \
+    {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
+    {"env", &variables_type, FIELD(env)}, \
+    {.name = "cpus_per_gpu"}, \
+    {.name = "memory_per_gpu"}
+
+/* Of a cloud whose machines Stoker packs itself. */
+#define PACKED_KEYS \
+    {"cpus", &cores_type, FIELD(millicores)}, \
+    {"memory", &size_type, FIELD(memory)}, \
+    {"cgroup", &path_or_none_type, FIELD(cgroup)}
+
+#define REMOTE_KEYS \
+    {"type", &word_type, FIELD(type)}, \
+    {"root", &remote_path_type, FIELD(root)}, \
+    {"sshOptions", &arguments_type, FIELD(ssh_options)}
+
+const Key local_cloud_keys[] = {
+    PACKED_KEYS,
+    {"root", &path_type, FIELD(root)},
+    COMMON_KEYS,
+    {0},
+};
+
+static const Key ssh_keys[] = {
+    {"hosts", &arguments_type, FIELD(hosts)},
+    PACKED_KEYS,
+    REMOTE_KEYS,
+    COMMON_KEYS,
+    {0},
+};
+
+static const Key slurm_keys[] = {
+    {"loginNode", &word_type, FIELD(login_node)},
+    REMOTE_KEYS,
+    COMMON_KEYS,
+    {0},
+};
+// clang-format on
+
+static const struct {
+    const char *type;
+    const Key *keys;
+} cloud_kinds[] = {{"ssh", ssh_keys}, {"slurm", slurm_keys}};
+
+/* Every field belongs to some kind, and one of another kind must be unset too. */
+static void clear_fields(CloudConfig *cloud)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(cloud_kinds); index++)
+        schema_clear(cloud_kinds[index].keys, cloud);
+}
+
+void cloud_config_free(void *cloud)
+{
+    clear_fields(cloud);
+    g_free(((CloudConfig *)cloud)->name);
+    g_free(cloud);
+}
+
+static const Key *keys_for(const Node *cloud, GError **error)
+{
+    const Node *type = node_member(cloud, "type");
+    for (size_t index = 0; type && type->text && index < G_N_ELEMENTS(cloud_kinds); index++) {
+        if (g_str_equal(type->text, cloud_kinds[index].type))
+            return cloud_kinds[index].keys;
+    }
+    error_set(error, ERROR_INVALID, "give it `type: ssh` or `type: slurm`; this version has no other");
+    return NULL;
+}
+
+static bool check_destination(const char *destination, GError **error)
+{
+    return !destination || (*destination && *destination != '-' && !strpbrk(destination, " \t\n")) ||
+           error_set(error, ERROR_INVALID, "a host is written as for ssh: NAME or USER@NAME");
+}
+
+static bool check_cloud(const CloudConfig *cloud, const Key *keys, GError **error)
+{
+    if (g_str_equal(cloud->name, LOCAL_CLOUD) || !*cloud->name ||
+        cloud->name[strspn(cloud->name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.")])
+        return error_set(error, ERROR_INVALID,
+                         "name a cloud with letters, digits and -_. and not `" LOCAL_CLOUD "`");
+    if (keys == ssh_keys && (!cloud->hosts || g_strv_length(cloud->hosts) > HOST_COUNT_LIMIT))
+        return error_set(error, ERROR_INVALID, "list 1 to %d `hosts`", HOST_COUNT_LIMIT);
+    for (char **host = cloud->hosts; host && *host; host++) {
+        if (!check_destination(*host, error))
+            return false;
+        if (g_strv_contains((const char *const *)host + 1, *host))
+            return error_set(error, ERROR_INVALID, "a host is listed twice; remove one");
+    }
+    return check_destination(cloud->login_node, error);
+}
+
+static bool read_cloud(GPtrArray *clouds, const char *name, const Node *node, Cursor *cursor, GError **error)
+{
+    CloudConfig *cloud = g_new0(CloudConfig, 1);
+    clear_fields(cloud);
+    cloud->name = g_strdup(name);
+    cloud->env = g_new0(char *, 1);
+    g_ptr_array_add(clouds, cloud);
+    const Key *keys = keys_for(node, error);
+    if (!keys || !schema_read_members(keys, node, cloud, cursor, error))
+        return false;
+    if (!cloud->root)
+        cloud->root = g_strdup(DEFAULT_REMOTE_ROOT);
+    if (!cloud->scratch)
+        cloud->scratch = g_strdup(DEFAULT_SCRATCH);
+    return check_cloud(cloud, keys, error);
+}
+
+static bool read_clouds(const Value *value, GError **error)
+{
+    const Node *map = value->node;
+    if (!node_expect(map, NODE_MAP, "lines of the form `NAME: {type: ...}`", error))
+        return false;
+    if (map->keys->len > CLOUD_COUNT_LIMIT)
+        return error_set(error, ERROR_INVALID, "more than the limit of %d clouds; remove some",
+                         CLOUD_COUNT_LIMIT);
+    GPtrArray *clouds = g_ptr_array_new_with_free_func(cloud_config_free);
+    *(GPtrArray **)value->field = clouds;
+    for (size_t index = 0; index < map->keys->len; index++) {
+        const Node *name = map->keys->pdata[index];
+        size_t entered = cursor_enter(value->cursor, name);
+        if (!read_cloud(clouds, name->text, map->values->pdata[index], value->cursor, error))
+            return false;
+        cursor_leave(value->cursor, entered);
+    }
+    return true;
+}
+
+static void clear_clouds(void *field)
+{
+    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+}
+
+const ValueType clouds_type = {.read = read_clouds, .clear = clear_clouds};
