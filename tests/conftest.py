@@ -14,9 +14,12 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
+from harness.lab import APPTAINER, Lab, LabStoker, is_installed  # noqa: E402
 
 NEEDS = {
     "root": lambda: os.geteuid() == 0,
+    "lab": lambda: os.geteuid() == 0 and is_installed(),
+    "apptainer": lambda: os.access(APPTAINER, os.X_OK),
     "uv": lambda: os.access(os.environ.get("STOKER_TEST_UV", ""), os.X_OK),
     "old-python": lambda: os.access(os.environ.get("STOKER_TEST_OLD_PYTHON", ""), os.X_OK),
 }
@@ -25,6 +28,14 @@ NEEDS = {
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked `extended`")
     parser.addoption("--long", action="store_true", help="lengthen the crash test")
+
+
+def pytest_configure(config):
+    """Names the run's lab, which workers learn from their environment. A lab that the user names is kept."""
+    if "STOKER_TEST_LAB" not in os.environ:
+        lab = Lab()
+        os.environ["STOKER_TEST_LAB"] = str(lab.folder)
+        config.add_cleanup(lab.close)
 
 
 def pytest_report_header(config):
@@ -77,3 +88,24 @@ def make_stoker(tmp_path, make_host):
 def stoker(make_stoker):
     """A home of its own, whose commands run in `tmp_path`."""
     return make_stoker()
+
+
+@pytest.fixture(scope="session")
+def lab():
+    """The lab that the whole run shares; see harness/lab.py."""
+    return Lab(os.environ["STOKER_TEST_LAB"])
+
+
+@pytest.fixture
+def own_lab():
+    """A lab for one test, which may harm it."""
+    with closing(Lab()) as lab:
+        yield lab
+
+
+@pytest.fixture
+def stoker_on(lab, request):
+    """Makes homes in a lab, taking the options of LabStoker(). It is `own_lab`, if the test has one."""
+    chosen = request.getfixturevalue("own_lab") if "own_lab" in request.fixturenames else lab
+    with ExitStack() as homes:
+        yield lambda target, **options: homes.enter_context(closing(LabStoker(chosen, target, **options)))

@@ -35,9 +35,9 @@ class Stoker:
     Arguments may be text, bytes, paths or numbers.
     """
 
-    def __init__(self, work, home_name="home", cgroups=True):
+    def __init__(self, work, home_name="home", cgroups=True, parent=None):
         self.work = Path(work)
-        self.root = Path(tempfile.mkdtemp(prefix="stoker-test-"))
+        self.root = Path(tempfile.mkdtemp(prefix="stoker-test-", dir=parent))
         self.home = self.root / home_name
         self.scratch = self.root / "scratch"
         self.reports = self.root / "reports"

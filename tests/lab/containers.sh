@@ -1,0 +1,102 @@
+# shellcheck shell=bash disable=SC2154 # `lab` and the files that it reads set these
+# Docker, Podman's API service and two registries. The engines run as root at their usual sockets, which every
+# account of the lab may use. Their containers have no network but the host's, and that only if they ask for it.
+
+# serve_engine HOST ENGINE COMMAND...
+serve_engine() {
+    local group file groups=()
+    for group in $(cgroups); do
+        groups+=("$group/$1-$2")
+        mkdir -p "$group/$1-$2"
+        if [[ $group == */cpuset/* ]]; then # a new one is empty, and so unusable
+            for file in cpuset.cpus cpuset.mems; do
+                cat "$group/../$file" >"$group/$file"
+                cat "$group/$file" >"$group/$1-$2/$file"
+            done
+        elif [[ $group == "/sys/fs/cgroup/$name" ]]; then
+            sed 's/[a-z]\+/+&/g' "$group/cgroup.controllers" >"$group/cgroup.subtree_control"
+        fi
+    done
+    install "$here/engine" "$lab/public"
+    serve "$1" "$2" env "LAB_CGROUPS=${groups[*]}" /run/lab/engine "${@:3}"
+}
+
+# start_docker HOST PART: the part is the one that starts the host.
+start_docker() {
+    need "$2"
+    serve_engine "$1" docker dockerd --group "$lab_gid" --exec-opt native.cgroupdriver=cgroupfs \
+        --bridge=none --iptables=false --ip-masq=false
+    load_images "$1" /run/docker.sock
+}
+
+start_podman() {
+    need laptop
+    # crun refuses a machine that has both versions of cgroups.
+    cat >"$lab/public/containers.conf" <<END
+[containers]
+netns = "none"
+default_ulimits = []
+[engine]
+runtime = "runc"
+cgroup_manager = "cgroupfs"
+events_logger = "file"
+lock_type = "file"
+[network]
+network_config_dir = "/run/podman-networks"
+END
+    on laptop mkdir /run/podman
+    serve_engine laptop podman env CONTAINERS_CONF=/run/lab/containers.conf CONTAINERS_REGISTRIES_CONF=/dev/null \
+        podman system service --time 0 unix:///run/podman/podman.sock
+    load_images laptop /run/podman/podman.sock
+    on laptop chown ":$lab_gid" /run/podman/podman.sock
+    on laptop chmod 660 /run/podman/podman.sock
+}
+
+# It is the only certificate that the lab's hosts trust.
+make_certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=lab \
+        -addext subjectAltName=DNS:registry.test,DNS:private.test -keyout "$lab/public/registry.key" \
+        -out "$lab/public/etc/ssl/certs/ca-certificates.crt" 2>>"$lab/log/openssl.log"
+}
+
+# start_registry HOST [CONFIGURATION]: both serve the same storage.
+start_registry() {
+    start_host "$1" registry
+    cat >"$lab/public/$1.yaml" <<END
+version: 0.1
+storage: {filesystem: {rootdirectory: /run/disk/storage}}
+http: {addr: ":443", tls: {certificate: /etc/ssl/certs/ca-certificates.crt, key: /run/lab/registry.key}}
+${2:-}
+END
+    serve "$1" registry docker-registry serve "/run/lab/$1.yaml"
+    wait_for on "$1" curl "https://$1/v2/"
+}
+
+ask_registry() {
+    on registry.test curl --silent --show-error --fail "$@"
+}
+
+# push_blob FILE MEDIA_TYPE: prints the blob's descriptor.
+push_blob() {
+    local digest upload
+    digest=$(digest_of "$1")
+    upload=$(ask_registry --request POST --dump-header - https://registry.test/v2/pulled/blobs/uploads/ |
+        sed -n 's/^location: \(.*\)\r/\1/Ip')
+    ask_registry --upload-file - "$upload&digest=$digest" <"$1"
+    echo "{\"mediaType\": \"application/vnd.docker.$2\", \"size\": $(stat -c %s "$1"), \"digest\": \"$digest\"}"
+}
+
+start_registries() {
+    local image=$lab/public/images/pulled type=application/vnd.docker.distribution.manifest.v2+json config layer
+    # shellcheck disable=SC2016 # the dollars belong to the salt
+    echo "lab:$(hash_password '$2b$04$stokerlabstokerlabstoe')" >"$lab/public/htpasswd"
+    start_registry registry.test
+    start_registry private.test "auth: {htpasswd: {realm: lab, path: /run/lab/htpasswd}}"
+
+    make_image pulled
+    gzip --fast --keep "$image/layer.tar"
+    config=$(push_blob "$image/config.json" container.image.v1+json)
+    layer=$(push_blob "$image/layer.tar.gz" image.rootfs.diff.tar.gzip)
+    ask_registry --request PUT --header "Content-Type: $type" https://registry.test/v2/pulled/manifests/test \
+        --data "{\"schemaVersion\": 2, \"mediaType\": \"$type\", \"config\": $config, \"layers\": [$layer]}"
+}
