@@ -14,6 +14,7 @@ add_executable(stoker-runner
     main.c
     serve/blobs.c
     serve/channel.c
+    serve/commands.c
     serve/controllers.c
     serve/helper.c
     serve/hierarchy.c

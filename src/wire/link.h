@@ -18,6 +18,8 @@ enum {
     FRAME_PAYLOAD_LIMIT = 9 * 1024 * 1024, /* room for a plan */
     LINK_CHUNK = 64 * 1024,
     LINK_WINDOW = 4 * LINK_CHUNK,
+    RUN_OUTPUT_LIMIT = 8 * 1024 * 1024,
+    RUN_ERRORS_LIMIT = 16 * 1024,
 };
 
 typedef enum FrameType {
@@ -71,6 +73,9 @@ typedef enum LinkOperation {
     LINK_COLLECT = 16,
     /* Replaces the task's orders with ORDERS. */
     LINK_ORDER = 17,
+    /* Runs the command ARGUMENT with CONTENT as its input, giving STATUS, OUTPUT and ERRORS. It is killed
+     * at TIME_LIMIT, or when the channel closes. */
+    LINK_RUN = 30,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -86,6 +91,11 @@ typedef enum RequestField {
     REQUEST_SKIP = 10, /* repeated text */
     REQUEST_NAME = 11,
     REQUEST_ORDERS = 12, /* text (wire/orders.h) */
+
+    REQUEST_ARGUMENT = 120,   /* repeated text */
+    REQUEST_UNSET = 121,      /* repeated text: a pattern for the names of variables to remove */
+    REQUEST_VARIABLE = 122,   /* repeated text, "NAME=value" */
+    REQUEST_TIME_LIMIT = 123, /* milliseconds; 0 means none */
 } RequestField;
 
 typedef enum StreamField {
@@ -120,6 +130,10 @@ typedef enum ReplyField {
     NODE_LOGOUT = 18,
     NODE_HOME = 19,
     NODE_RUNNER = 20, /* the path of the program that answers */
+
+    REPLY_STATUS = 120, /* as a shell gives it */
+    REPLY_OUTPUT = 121, /* text */
+    REPLY_ERRORS = 122, /* text: the last RUN_ERRORS_LIMIT bytes */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

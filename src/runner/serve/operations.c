@@ -24,12 +24,20 @@ static const Operation operations[] = {
     [LINK_REMOVE] = {.helper = remove_paths, .path_is_optional = true},
     [LINK_COLLECT] = {.helper = collect_cache},
     [LINK_ORDER] = {.quick = give_orders},
+    [LINK_RUN] = {.helper = run_requested_command, .path_is_optional = true},
 };
+
+static bool is_known(int64_t number)
+{
+    if (number < 0 || (uint64_t)number >= sizeof operations / sizeof *operations)
+        return false;
+    return operations[number].quick || operations[number].evented || operations[number].helper;
+}
 
 const Operation *operation_find(Bytes request, Failure *failure)
 {
     int64_t number = message_number(request, REQUEST_OPERATION);
-    if (number < LINK_INSPECT || (uint64_t)number >= sizeof operations / sizeof *operations) {
+    if (!is_known(number)) {
         (void)fail(failure, ENOSYS, "this runner does not know operation %" PRId64, number);
         return NULL;
     }

@@ -21,6 +21,9 @@ Action give_orders;
 Action wake_runner;
 Action abandon_task;
 
+/* commands.c */
+Action run_requested_command;
+
 /* records.c */
 extern const ChannelHandlers records_handlers;
 
