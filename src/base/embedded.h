@@ -8,3 +8,5 @@ typedef struct EmbeddedFile {
 
 /* src/python: the installer that plans carry to a node. */
 extern const EmbeddedFile python_files[];
+/* src/cloud/handshake.sh alone: what installs and starts the runner over ssh. */
+extern const EmbeddedFile handshake_files[];

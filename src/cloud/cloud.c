@@ -9,7 +9,7 @@ enum {
     STRAGGLER_LIMIT = 1000,
 };
 
-static const CloudType *const cloud_types[] = {&local_cloud};
+static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud};
 
 typedef struct Preparation {
     Cloud *cloud;

@@ -27,7 +27,7 @@ typedef struct CloudType {
     /* Its tasks run on its sites, which the queue packs. Otherwise it has a scheduler of its own. */
     bool runs_on_sites;
 
-    /* Calls back once, perhaps at once, unless the lifetime ends first. That ends when the site is ready. */
+    /* Calls back once, perhaps at once, unless the lifetime ends first. That lasts as long as the link. */
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
     void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);
@@ -52,6 +52,7 @@ struct Cloud {
 };
 
 extern const CloudType local_cloud;
+extern const CloudType ssh_cloud;
 
 /* Connects to nothing yet. */
 Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, GError **error);

@@ -14,6 +14,7 @@ enum {
 
 static void begin_phase(Site *site, bool pausing)
 {
+    g_clear_pointer(&site->greeting, lifetime_end);
     g_clear_pointer(&site->connection, lifetime_end);
     site->connection = lifetime_new();
     site->pausing = pausing;
@@ -45,7 +46,7 @@ static void take_facts(void *data, Bytes reply, const GError *error)
     site->ready = true;
     site->pause = 0;
     g_clear_pointer(&site->trouble, g_free);
-    begin_phase(site, false);
+    g_clear_pointer(&site->greeting, lifetime_end);
     queue_set_pool(site->cloud->queue, site->name, site->capacity);
     site->cloud->room_appeared(site->cloud->data);
 }
@@ -60,7 +61,10 @@ static void attach(Site *site, int descriptor, const GError *error)
 
 static void give_up(void *data)
 {
-    link_fail(((Site *)data)->link, "stoker-runner does not answer");
+    Site *site = data;
+    g_autofree char *reason = g_strdup_printf("stoker-runner on %s does not answer",
+                                              site->destination ? site->destination : "this machine");
+    link_fail(site->link, reason);
 }
 
 static void dial(void *data)
@@ -71,7 +75,8 @@ static void dial(void *data)
         return;
     }
     begin_phase(site, false);
-    lifetime_after(site->connection, GREETING_LIMIT, give_up, site);
+    site->greeting = lifetime_new();
+    lifetime_after(site->greeting, GREETING_LIMIT, give_up, site);
     /* First in line, so the facts are there before any other answer. */
     Buffer request = link_request(LINK_INSPECT, NULL);
     link_ask(site->link, site->connection, &request, take_facts, site);
@@ -119,6 +124,7 @@ Site *site_new(Cloud *cloud, const char *name, const char *destination)
 
 void site_free(Site *site)
 {
+    g_clear_pointer(&site->greeting, lifetime_end);
     g_clear_pointer(&site->connection, lifetime_end);
     link_free(site->link);
     buffer_clear(&site->facts);

@@ -23,6 +23,7 @@ typedef struct Site {
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */
+    Lifetime *greeting;   /* until the facts are there */
     bool pausing;
     int64_t pause;
 } Site;

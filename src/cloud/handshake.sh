@@ -1,0 +1,38 @@
+# shellcheck shell=sh
+# The remote end of cloud/handshake.c, which sends this to a plain `sh` and then calls its functions.
+# It reports on standard output. Whatever ends the shell early has said why on standard error.
+
+say() {
+    echo "stoker-says: $*"
+}
+
+describe() {
+    say "machine $(uname -s) $(uname -m)"
+}
+
+# usable FILE SIZE
+usable() {
+    [ -f "$1" ] && [ $(($(wc -c <"$1"))) -eq "$2" ] && "$1" --version >/dev/null
+}
+
+# receive FILE SIZE DRAFT. A cut leaves a short draft, which never gets the name. A good runner is never
+# replaced, since another host may be running it over NFS.
+receive() (
+    trap 'rm -f "$3"' EXIT
+    trap 'exit 1' HUP PIPE TERM
+    umask 077
+    mkdir -p "${1%/*}" && true >"$3" && chmod 755 "$3" || exit
+    say send
+    head -c "$2" >"$3" && usable "$3" "$2" || exit
+    ln "$3" "$1" 2>/dev/null || usable "$1" "$2" || mv -f "$3" "$1"
+)
+
+# serve FILE SIZE DRAFT [ARGUMENT...]
+serve() {
+    cd || exit
+    usable "$1" "$2" 2>/dev/null || receive "$1" "$2" "$3" || exit
+    runner=$1
+    shift 3
+    say ready
+    exec "$runner" serve "$@"
+}

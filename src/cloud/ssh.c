@@ -1,0 +1,13 @@
+/* A list of machines that ssh reaches, each packed like the local one. They need share no file system. */
+#include "cloud/host.h"
+#include "cloud/transport.h"
+
+const CloudType ssh_cloud = {
+    .name = "ssh",
+    .runs_on_sites = true,
+    .open_link = transport_open,
+    .start = host_start,
+    .observe = host_observe,
+    .signal = host_signal,
+    .release = host_release,
+};

@@ -1,0 +1,51 @@
+/* Running the system's `ssh`, so that the user's configuration, agent, jump hosts and known hosts all apply.
+ *
+ * The remote command is always the one word `sh`, which every login shell runs alike. What it is to do goes
+ * to its standard input, and it reports back in marked lines, so that a login's own output does no harm. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* What a remote script's reports start with. */
+#define SSH_MARK "stoker-says: "
+
+typedef struct SshTarget {
+    const char *destination;
+    char *const *options; /* further arguments; may be NULL */
+    const char *sign_in;  /* the command by which a person signs in there, for messages */
+} SshTarget;
+
+/* A remote `sh`. A failure shows as the end of its stream, and `complaints` then says why. */
+typedef struct SshSession {
+    pid_t pid;      /* leads a process group */
+    int stream;     /* a socket: the shell's standard input and output */
+    int complaints; /* the standard error of ssh and of the shell; does not block */
+    GString *words; /* the end of what that has given */
+    GString *line;
+    size_t noise;
+} SshSession;
+
+bool ssh_check_destination(const char *destination, GError **error);
+
+/* Never asks a question. Uses the target's shared connection if there is one. */
+bool ssh_session_start(SshSession *session, const SshTarget *target, GError **error);
+/* Ends ssh too, if it is still there. */
+void ssh_session_clear(SshSession *session);
+/* Takes in what has been complained of so far; false once there can be no more. */
+bool ssh_session_listen(SshSession *session);
+
+typedef enum SshProgress {
+    SSH_WAITING,
+    SSH_REPORTED,
+    SSH_ENDED,
+} SshProgress;
+
+/* Without blocking, reads up to the end of the next report and no further. The report, less its mark, is
+ * valid until the next call. */
+SshProgress ssh_session_read(SshSession *session, const char **ret_report);
+/* For a session that ended early: the host, ssh's own words and the fix. Returns false. */
+bool ssh_session_explain(const SshSession *session, const SshTarget *target, GError **error);
+/* The last lines complained of, on one line. */
+char *ssh_session_words(const SshSession *session);
