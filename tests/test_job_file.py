@@ -97,7 +97,7 @@ def test_paths_start_from_the_files_folder_or_the_home(stoker):
         ("cpu: 2", "cpu: unknown key here; write it as `resources: {cpu: ...}`"),
         ("resources: {memory: 100}", "resources.memory: '100' has no unit"),
         ("timeout: 10:00", "timeout: '10:00' is ambiguous"),
-        ("image: ubuntu", "image: not supported by this version"),
+        ("sweep: grid", "sweep: not supported by this version"),
         ("run: b", "run: already set on line 1"),
     ],
 )

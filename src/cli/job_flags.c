@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "spec/container_values.h"
 #include "spec/document.h"
 
 #define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
@@ -14,6 +15,9 @@ const Option job_options[] = {
     {"-a, --args", "TEXT", "The module's arguments, split as a shell would", "args", "--job_args"},
     {"-u, --package", "PATH", "Run in a copy of this folder, tar.gz or zip", "package", "--trainer_uri"},
     {"--workdir", "FOLDER", "Run in this folder (default: the current one)", "workdir", NULL},
+    {"-d, --image", "IMAGE", "Run in a container of this image", "image", "--docker_image"},
+    {"--mount", "FROM:TO[:ro]", "Show a folder of the host in it; may repeat", "mounts", NULL},
+    {"--shm", "SIZE", "The size of its /dev/shm", "resources.shm", NULL},
     {"-c, --cpu", "CORES", "Reserve and limit CPU, such as 0.5 or 8", "resources.cpu", "--cpu_limit"},
     {"-M, --memory", "SIZE", "Reserve and limit memory, such as 100M or 32G", "resources.memory",
      "--memory_limit"},
@@ -30,12 +34,10 @@ const Option job_options[] = {
 
     /* The job file's reader refuses these keys, and says why. */
     {"-g, --gpu", "COUNT", NULL, "resources.gpu", "--gpu_limit"},
-    {"-d, --image", "IMAGE", NULL, "image", "--docker_image"},
     {"-q, --queue", "QUEUE", NULL, "queue", NULL},
     {"--replicas", "COUNT", NULL, "replicas", NULL},
     {"--launcher", "NAME", NULL, "launcher", NULL},
     {"--processes", "COUNT", NULL, "processes", NULL},
-    {"--mount", "PATHS", NULL, "mounts", NULL},
     {0},
 };
 
@@ -109,7 +111,19 @@ static bool is_relative_path(const char *key, const char *value)
         return false;
     if (strcmp(key, "package") == 0)
         return g_ascii_strcasecmp(value, "none") != 0 && !strstr(value, "://");
+    if (strcmp(key, "image") == 0)
+        return image_is_path(value);
     return strcmp(key, "workdir") == 0;
+}
+
+static json_t *mount_value(const char *mount)
+{
+    size_t length = strcspn(mount, ":");
+    g_autofree char *source = g_strndup(mount, length);
+    g_autofree char *path =
+        length && *source != '~' ? g_canonicalize_filename(source, NULL) : g_strdup(source);
+    g_autofree char *resolved = g_strconcat(path, mount + length, NULL);
+    return json_from_bytes(resolved);
 }
 
 static json_t *flag_value(const Flag *flag, GError **error)
@@ -124,6 +138,8 @@ static json_t *flag_value(const Flag *flag, GError **error)
     }
     if (strcmp(key, "env") == 0)
         return variable_value(flag, error);
+    if (strcmp(key, "mounts") == 0)
+        return mount_value(flag->value);
     bool is_program_path = strcmp(key, "python") == 0 && strchr(flag->value, '/') && *flag->value != '~';
     if (!is_program_path && !is_relative_path(key, flag->value))
         return json_from_bytes(flag->value);

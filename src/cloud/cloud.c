@@ -161,3 +161,9 @@ char *job_path(const Job *job, char *stored)
 {
     return resolve(stored, job->base ? job->base : home_folder());
 }
+
+char *job_blob_folder(const Cloud *cloud, const Job *job)
+{
+    bool works_in_home = cloud->type->is_submitters_machine && !cloud->config->root;
+    return job_path(job, owned_folder(cloud, works_in_home ? "blobs" : "cache/blobs", job->owner));
+}

@@ -76,3 +76,5 @@ char *cloud_python_cache(const Cloud *cloud, int64_t owner);
 /* The absolute path for a stored one, which these take over: on a site, or where a placed job is. */
 char *site_path(const Site *site, char *stored);
 char *job_path(const Job *job, char *stored);
+/* Where the job's runner finds its package. On the server's own disk that is the store's folder itself. */
+char *job_blob_folder(const Cloud *cloud, const Job *job);

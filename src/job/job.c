@@ -30,6 +30,7 @@ static const Field fields[] = {
     FIELD(group),
     FIELD(base),
     FIELD(command),
+    FIELD(image),
     FIELD(millicores),
     FIELD(memory),
     FIELD(priority),

@@ -31,6 +31,7 @@ typedef struct Job {
     char *cloud;
     char *group; /* the part of the cloud that was asked for, such as a partition; or NULL */
     char *command;
+    char *image;
     int64_t millicores; /* reserved */
     int64_t memory;
     int64_t priority;

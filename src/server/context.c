@@ -39,13 +39,6 @@ char *server_blob_folder(int64_t owner)
     return g_strdup_printf("%s/blobs/%" PRId64, home_folder(), owner);
 }
 
-char *server_blob_folder_on(const Cloud *cloud, const Job *job)
-{
-    bool works_in_home = cloud->type->is_submitters_machine && !cloud->config->root;
-    return works_in_home ? server_blob_folder(job->owner)
-                         : job_path(job, cloud_blob_cache(cloud, job->owner));
-}
-
 bool server_hold_blobs(Server *server, GError **error)
 {
     if (server->collecting)

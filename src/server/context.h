@@ -35,8 +35,6 @@ Site *server_site_of(const Server *server, const Job *job);
 
 /* The folder of an owner's stored packages. */
 char *server_blob_folder(int64_t owner);
-/* Where the job's runners read blobs: that same folder if they can, else the cloud's cache. */
-char *server_blob_folder_on(const Cloud *cloud, const Job *job);
 
 /* ERROR_BUSY during a collection. Each success needs a server_release_blobs(). */
 bool server_hold_blobs(Server *server, GError **error);

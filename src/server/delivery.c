@@ -50,7 +50,7 @@ static Delivery *delivery_new(Site *site, const Job *job, Lifetime *lifetime, Do
         .done = done,
         .data = data,
         .source = server_blob_folder(job->owner),
-        .target = server_blob_folder_on(site->cloud, job),
+        .target = job_blob_folder(site->cloud, job),
         .package = g_strdup(job->package),
     };
     lifetime_on_end(lifetime, delivery_unref, delivery);
@@ -179,7 +179,7 @@ void deliver_manifest(Site *site, const Job *job, Lifetime *lifetime, DoneCallba
 Buffer made_files_request(LinkOperation operation, const Site *site, const Job *job)
 {
     g_autofree char *copy = job_path(job, job_copy_folder(job));
-    g_autofree char *blobs = server_blob_folder_on(site->cloud, job);
+    g_autofree char *blobs = job_blob_folder(site->cloud, job);
     g_autofree char *manifest = g_strconcat(blobs, "/", job->package, MANIFEST_SUFFIX, NULL);
     Buffer request = link_request(operation, copy);
     message_add_text(&request, REQUEST_MANIFEST, manifest);

@@ -1,5 +1,6 @@
 #include "server/launch.h"
 
+#include "cloud/container/mounts.h"
 #include "server/delivery.h"
 #include "spec/plan_builder.h"
 #include "store/job_table.h"
@@ -52,7 +53,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     g_autofree char *task_folder = job_path(job, job_task_folder(job, job->attempt));
     g_autofree char *workdir = launch_workdir(job);
     g_autofree char *output = job_path(job, job_output_folder(job));
-    g_autofree char *blobs = server_blob_folder_on(cloud, job);
+    g_autofree char *blobs = job_blob_folder(cloud, job);
     g_autofree char *python_layer = job_path(job, job_python_layer(job));
     g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
     PlanInput input = {
@@ -105,6 +106,8 @@ static void write_plan(void *data, json_t *documents, const GError *error)
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
     message_add_number(&request, REQUEST_SPACE, SPACE_TO_START);
+    if (spec->image)
+        container_request_folders(launch->placement, &request);
     link_do(launch->placement->site->link, launch->lifetime, &request, start_runner, launch);
 }
 

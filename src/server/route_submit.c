@@ -128,6 +128,7 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
+    set_text(fields, "image", spec->image);
     add_places(fields, call, submission, cloud);
     return fields;
 }

@@ -1,5 +1,6 @@
 #include "spec/cloud_config.h"
 
+#include "spec/container_values.h"
 #include "spec/values.h"
 
 #define FIELD(member) .offset = offsetof(CloudConfig, member)
@@ -22,6 +23,8 @@ enum {
 #define PACKED_KEYS \
     {"cpus", &cores_type, FIELD(millicores)}, \
     {"memory", &size_type, FIELD(memory)}, \
+    {"engine", &engine_type, FIELD(engine)}, \
+    {"engine_socket", &remote_path_type, FIELD(engine_socket)}, \
     {"cgroup", &path_or_none_type, FIELD(cgroup)}
 
 #define REMOTE_KEYS \

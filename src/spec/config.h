@@ -13,7 +13,9 @@ typedef struct CloudConfig {
     char *root;    /* where jobs' folders and caches go; absolute, or from the remote home */
     char *scratch; /* default /tmp */
     char *setup;
-    char **env; /* never NULL */
+    char **env;   /* never NULL */
+    char *engine; /* for jobs with an image */
+    char *engine_socket;
 
     char **hosts;     /* ssh destinations */
     char *login_node; /* one too */

@@ -2,6 +2,7 @@
 #include "spec/job_spec.h"
 
 #include "base/text.h"
+#include "spec/container_values.h"
 #include "spec/values.h"
 #include "spec/yaml_text.h"
 
@@ -41,9 +42,9 @@ static const ValueType run_type = {.read = read_run, .write = write_run, .clear 
 static const Key resource_keys[] = {
     {"cpu", &cores_type, FIELD(millicores)},
     {"memory", &size_type, FIELD(memory)},
+    {"shm", &size_type, FIELD(shm)},
     {"gpu", .neutral = "0"},
     {"npu", .neutral = "0"},
-    {.name = "shm"},
     {0},
 };
 
@@ -52,6 +53,8 @@ static const Key job_keys[] = {
     {"cloud", &word_type, FIELD(cloud)},
     {"package", &path_or_none_type, FIELD(package)},
     {"workdir", &path_type, FIELD(workdir)},
+    {"image", &image_type, FIELD(image)},
+    {"mounts", &mounts_type, FIELD(mounts)},
     {"setup", &shell_code_type, FIELD(setup), .limit = COMMAND_LIMIT},
     {"run", &run_type, .limit = COMMAND_LIMIT},
     {"module", &word_type, FIELD(module)},
@@ -68,11 +71,9 @@ static const Key job_keys[] = {
     {"processes", .neutral = "1"},
     {"retries", .neutral = "0"},
     {"hang_timeout", .neutral = "none"},
-    {.name = "image"},
     {.name = "queue"},
     {.name = "framework"},
     {.name = "launcher"},
-    {.name = "mounts"},
     {.name = "roles"},
     {.name = "secrets"},
     {.name = "datasets"},
@@ -177,6 +178,12 @@ bool job_spec_check(const JobSpec *spec, GError **error)
                          spec->module);
     if (spec->workdir && !g_path_is_absolute(spec->workdir))
         return error_set(error, ERROR_INVALID, "workdir: give an absolute path, or one that begins with ~/");
+    if (spec->image && image_is_path(spec->image) && !g_path_is_absolute(spec->image))
+        return error_set(error, ERROR_INVALID, "image: give an absolute path, or one that begins with ~/");
+    if (spec->mounts && !spec->image)
+        return error_set(
+            error, ERROR_INVALID,
+            "`mounts` goes with `image`; without one the job sees the host's folders as they are");
     if (command_size(spec) > COMMAND_LIMIT)
         return error_set(
             error, ERROR_INVALID,

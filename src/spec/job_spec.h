@@ -16,6 +16,8 @@ typedef struct JobSpec {
     char *cloud;
     char *package; /* a path, or "none" */
     char *workdir;
+    char *image;
+    GPtrArray *mounts; /* of Mount (spec/container_values.h) */
     char *setup;
     char *run;   /* shell code; a command is exactly one of run, argv and module */
     char **argv; /* `run` given as a list */
@@ -26,6 +28,7 @@ typedef struct JobSpec {
     char **env;      /* "NAME=value", no name twice; never NULL */
     int64_t millicores;
     int64_t memory;
+    int64_t shm;
     int64_t timeout; /* milliseconds; 0 for `none` */
     int64_t grace;
     int64_t priority; /* 0 by default */

@@ -72,8 +72,8 @@ static bool read_shell_code(const Value *value, GError **error)
     return store_text(value->field, g_strdup(value->node->text));
 }
 
-/* A relative path stays so if the document has no folder. Links are kept: a venv's python is one. */
-static char *resolve_path(const char *path, const char *folder)
+/* Links are kept: a venv's python is one. */
+char *resolve_path(const char *path, const char *folder)
 {
     if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/"))
         return g_canonicalize_filename(path + 1 + strspn(path + 1, "/"), g_get_home_dir());

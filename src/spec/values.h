@@ -41,5 +41,7 @@ extern const ValueType count_type;    /* from 1 */
 extern const ValueType priority_type; /* 0 when unset */
 extern const ValueType flag_type;
 
+/* A path as a document in `folder` means it. A relative one stays so if there is no folder. */
+char *resolve_path(const char *path, const char *folder);
 /* The bytes that a text takes in a script, or 0 for NULL. */
 size_t quoted_size(const char *text);

@@ -39,7 +39,8 @@ typedef struct FrameHeader {
 typedef enum LinkOperation {
     /* Describes the node. */
     LINK_INSPECT = 1,
-    /* Replaces the file PATH with CONTENT, making its folders, if the disk has SPACE bytes free. */
+    /* Replaces the file PATH with CONTENT, making its folders and each FOLDER, if the disk has SPACE bytes
+     * free. */
     LINK_WRITE = 2,
     /* Starts a runner on the task folder PATH, and ends once the task is claimed. */
     LINK_LAUNCH = 3,
@@ -96,6 +97,8 @@ typedef enum RequestField {
     REQUEST_UNSET = 121,      /* repeated text: a pattern for the names of variables to remove */
     REQUEST_VARIABLE = 122,   /* repeated text, "NAME=value" */
     REQUEST_TIME_LIMIT = 123, /* milliseconds; 0 means none */
+
+    REQUEST_FOLDER = 140, /* repeated text */
 } RequestField;
 
 typedef enum StreamField {

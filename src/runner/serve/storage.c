@@ -39,6 +39,10 @@ bool write_requested_file(Bytes request, Buffer *reply, Failure *failure)
     const char *path = message_text(request, REQUEST_PATH);
     AUTO_FREE char *copy = text_format("%s", path);
     const char *folder = dirname(copy);
+    MESSAGE_FOREACH(other, request, REQUEST_FOLDER) {
+        if (field_text(other) && !make_folders(field_text(other), PRIVATE_FOLDER_MODE, failure))
+            return false;
+    }
     return make_folders(folder, PRIVATE_FOLDER_MODE, failure) &&
            check_space(folder, message_number(request, REQUEST_SPACE), failure) &&
            replace_file(path, message_bytes(request, REQUEST_CONTENT), PRIVATE_FILE_MODE, failure);

@@ -1,0 +1,63 @@
+#include "cloud/container/mounts.h"
+
+#include "spec/cloud_config.h"
+
+static bool is_within(const char *path, const char *folder)
+{
+    return g_str_has_prefix(path, folder) && (path[strlen(folder)] == '/' || path[strlen(folder)] == '\0');
+}
+
+static bool is_covered(const GPtrArray *mounts, const char *path, bool (*covers)(const char *, const char *))
+{
+    for (guint index = 0; index < mounts->len; index++) {
+        if (covers(path, ((const Mount *)mounts->pdata[index])->target))
+            return true;
+    }
+    return false;
+}
+
+static bool is_same(const char *path, const char *other)
+{
+    return g_str_equal(path, other);
+}
+
+/* Takes over the path. Engines refuse two mounts with one target. */
+static void add_in_place(GPtrArray *mounts, char *path, bool read_only)
+{
+    if (!is_covered(mounts, path, is_same))
+        g_ptr_array_add(mounts, mount_new(path, path, read_only));
+    g_free(path);
+}
+
+GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
+{
+    const Job *job = placement->job;
+    const Cloud *cloud = placement->site->cloud;
+    GPtrArray *mounts = g_ptr_array_new_with_free_func(mount_free);
+    for (guint index = 0; spec && spec->mounts && index < spec->mounts->len; index++) {
+        const Mount *mount = spec->mounts->pdata[index];
+        g_ptr_array_add(mounts, mount_new(mount->source, mount->target, mount->read_only));
+    }
+    if (job->workdir && !g_str_equal(job->workdir, "/") && !is_covered(mounts, job->workdir, is_within))
+        add_in_place(mounts, g_canonicalize_filename(job->workdir, "/"), false);
+    g_ptr_array_add(mounts, mount_new(site_fact(placement->site, NODE_RUNNER), CONTAINED_RUNNER, true));
+    add_in_place(mounts, job_path(job, g_strdup(job->folder)), false);
+    add_in_place(mounts, job_path(job, g_strdup(job->files)), false);
+    if (job->package) {
+        add_in_place(mounts, job_blob_folder(cloud, job), true);
+        add_in_place(mounts, job_path(job, cloud_python_cache(cloud, job->owner)), false);
+    }
+    /* A container has a /tmp of its own. */
+    if (!g_str_equal(cloud->config->scratch, DEFAULT_SCRATCH))
+        add_in_place(mounts, g_canonicalize_filename(cloud->config->scratch, "/"), false);
+    return mounts;
+}
+
+void container_request_folders(const Placement *placement, Buffer *request)
+{
+    const Job *job = placement->job;
+    const Cloud *cloud = placement->site->cloud;
+    g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
+    message_add_text(request, REQUEST_FOLDER, job->package ? python_cache : NULL);
+    message_add_text(request, REQUEST_FOLDER, cloud->type->runs_on_sites ? cloud->config->scratch : NULL);
+}
