@@ -45,7 +45,7 @@ class Figure:
     title: str
     unit: str
     stoker: list[float]
-    spooler: list[float] = field(default_factory=list)
+    peer: list[float] = field(default_factory=list)
     goal: str = ""
     met: bool | None = None
 
@@ -53,6 +53,12 @@ class Figure:
         ratio = statistics.median(self.stoker) / statistics.median(base)
         self.goal = f"at most {limit} x {name}; is {ratio:.2f}"
         self.met = ratio <= limit
+        return self
+
+    def adds_at_most(self, limit: float, name: str) -> "Figure":
+        added = statistics.median(self.stoker) - statistics.median(self.peer)
+        self.goal = f"adds at most {limit} {self.unit} to {name}; adds {added:.0f}"
+        self.met = added <= limit
         return self
 
     def under(self, limit: float) -> "Figure":
@@ -90,9 +96,14 @@ def make_fifo(path: Path) -> Path:
     return path
 
 
-def start_latency(setting: Setting) -> Iterator[Figure]:
-    stamp = setting.folder / "stamp"
+def build_stamp(folder: Path) -> Path:
+    stamp = folder / "stamp"
     execute(find_program("musl-gcc"), "-O2", "-static", "-o", stamp, Path(__file__).with_name("stamp.c"))
+    return stamp
+
+
+def start_latency(setting: Setting) -> Iterator[Figure]:
+    stamp = build_stamp(setting.folder)
     fifo = make_fifo(setting.folder / "stamps")
 
     def measure(queue: Queue) -> float:

@@ -1,0 +1,148 @@
+"""The measurements of Slurm, SSH and Docker jobs. The lab's network has no delay, so they show Stoker's own."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from figures import Figure, build_stamp, make_fifo, milliseconds_since, require, take_turns
+from queues import execute, find_program
+
+COMMAND = Path(__file__).resolve().parents[1] / "tests/lab/lab"
+IMAGE = "localhost/busybox:test"
+CONFIGURATION = {
+    "local": {"cgroup": "none", "engine": "docker"},
+    "clouds": {"slurm": {"type": "slurm", "loginNode": "login"}, "ssh": {"type": "ssh", "hosts": ["box1"]}},
+}
+
+
+class Lab:
+    """Commands run on the lab's laptop, as its ordinary user, in a project of one file."""
+
+    def __init__(self, binary: Path) -> None:
+        require(os.geteuid() == 0, "the lab needs root")
+        self.binary = binary
+        self.folder = Path(tempfile.mkdtemp(prefix="stoker-lab-"))
+        self.home = self.disk("laptop") / "home/lab"
+        self.prefix: list[str] = []
+
+    def disk(self, name: str) -> Path:
+        return self.folder / "disks" / name
+
+    def start(self) -> None:
+        parts = ("laptop", "ssh", "slurm", "docker")
+        execute(COMMAND, "up", self.folder, *parts, environment={"STOKER_BIN": str(self.binary)})
+        self.laptop = int((self.folder / "hosts/laptop.pid").read_text())
+        owner = self.home.stat()
+        self.prefix = [
+            *(find_program("nsenter"), f"--target={self.laptop}", "--net", "--uts", "--mount"),
+            *(f"--setuid={owner.st_uid}", f"--setgid={owner.st_gid}"),
+            *("env", "-i", "--chdir=/home/lab/project", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/home/lab"),
+        ]
+        self.write(".config/stoker/config.yaml", json.dumps(CONFIGURATION))
+        self.write("project/train.py", "pass\n")
+
+    def write(self, name: str, text: str) -> None:
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+    def call(self, *words: str | Path) -> str:
+        return execute(*self.prefix, *words)
+
+    def submit(self, cloud: str, *command: str | Path) -> str:
+        return self.call("stoker", "submit", "--cloud", cloud, "--", *command).strip()
+
+    def bytes_sent(self) -> int:
+        interfaces = Path(f"/proc/{self.laptop}/net/dev").read_text()
+        return int(interfaces.partition("eth0:")[2].split()[8])
+
+    def close(self) -> None:
+        execute(COMMAND, "down", self.folder)
+
+
+def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
+    """Slurm starts batch jobs once a second, so both ways submit at the same, evenly spread, parts of a second."""
+    shared = lab.disk("cluster")
+    stamp, fifo = build_stamp(shared), make_fifo(shared / "stamps")
+    fifo.chmod(0o666)
+    script = shared / "job.sbatch"
+    script.write_text(f"#!/bin/sh\nexec {stamp} {fifo}\n")
+    lab.call("stoker", "wait", lab.submit("slurm", "true"))
+
+    def timer(submit: Callable[[], str]) -> Callable[[], float]:
+        moments = iter(range(runs))
+
+        def measure() -> float:
+            time.sleep(0.3)  # lets the last job's clean-up finish
+            time.sleep((next(moments) / runs - time.time()) % 1)
+            start = time.monotonic_ns()
+            submit()
+            return (int(fifo.read_text()) - start) / 1e6
+
+        return measure
+
+    stoker, by_hand = take_turns(
+        runs,
+        timer(lambda: lab.submit("slurm", stamp, fifo)),
+        timer(lambda: lab.call("ssh", "login", "sbatch", script)),
+    )
+    yield Figure("Slurm: submit to first instruction", "ms", stoker, by_hand).adds_at_most(
+        150, "`ssh login sbatch`"
+    )
+
+
+def docker_run(lab: Lab, runs: int) -> Iterator[Figure]:
+    def measure(*command: str) -> float:
+        time.sleep(0.3)
+        start = time.monotonic_ns()
+        lab.call(*command, IMAGE, "true")
+        return milliseconds_since(start)
+
+    measurements = (lambda: measure("stoker", "run", "-d"), lambda: measure("docker", "run", "--rm"))
+    take_turns(1, *measurements)
+    stoker, docker = take_turns(runs, *measurements)
+    yield Figure("Docker: run `true`", "ms", stoker, docker).at_most_times(1.2, docker, "`docker run --rm`")
+
+
+def log_delay(lab: Lab, runs: int) -> Iterator[Figure]:
+    """The job prints the time, which all of the lab's hosts share. Its pauses let a follower slow down."""
+    for cloud, disk in (("slurm", "cluster"), ("ssh", "box1")):
+        script = 'for _ in $(seq "$1"); do sleep 0.73; "$0" /dev/stdout | cat; done'
+        job = lab.submit(cloud, "sh", "-c", script, build_stamp(lab.disk(disk)), str(runs))
+        follow = [*lab.prefix, "stoker", "logs", "--follow", job]
+        with subprocess.Popen(follow, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as follower:
+            delays = [milliseconds_since(int(line)) for line in follower.stdout or ()]
+        require(len(delays) == runs, "log lines are missing")
+        yield Figure(f"{cloud}: a log line's way to the laptop", "ms", delays).under(1000)
+
+
+def one_edit(lab: Lab, _runs: int) -> Iterator[Figure]:
+    count = 1000
+    blobs = lab.disk("box1") / "home/lab/.stoker/blobs"
+    for number in range(count):
+        lab.write(f"project/data/{number}.txt", os.urandom(8192).hex())
+
+    def submit() -> tuple[set[tuple[Path, int]], float]:
+        before = lab.bytes_sent()
+        lab.call("stoker", "wait", lab.submit("ssh", "true"))
+        kib = (lab.bytes_sent() - before) / 1024
+        return {(path, path.stat().st_ino) for path in blobs.rglob("*") if path.is_file()}, kib
+
+    stored, first_kib = submit()
+    require(len(stored) >= count, "the first submit was not seen to store its files")
+    edit = "print('edited')\n"
+    lab.write("project/train.py", edit)
+    stored_again, second_kib = submit()
+    sent = [path.read_bytes() for path, _ in stored_again - stored]
+    require(edit.encode() in sent, "the edited file was not seen to arrive")
+    project = {path.read_bytes() for path in (lab.home / "project/data").iterdir()}
+    yield Figure(f"{count} files: first submit sends", "KiB", [first_kib])
+    yield Figure("after one edit: sends, with the file list", "KiB", [second_kib])
+    yield Figure("after one edit: other files sent", "", [len(project.intersection(sent))]).none()
+
+
+MEASUREMENTS = (slurm_start, docker_run, log_delay, one_edit)
