@@ -3,11 +3,17 @@
 #include <errno.h>
 
 static const char *const code_names[] = {
-    [ERROR_FAILED] = "failed",           [ERROR_USAGE] = "usage",
-    [ERROR_INVALID] = "invalid",         [ERROR_NOT_FOUND] = "not-found",
-    [ERROR_CONFLICT] = "conflict",       [ERROR_TOO_LARGE] = "too-large",
-    [ERROR_DISK_FULL] = "disk-full",     [ERROR_BUSY] = "busy",
-    [ERROR_UNREACHABLE] = "unreachable", [ERROR_PACKAGE_MISSING] = "package-missing",
+    [ERROR_FAILED] = "failed",
+    [ERROR_USAGE] = "usage",
+    [ERROR_INVALID] = "invalid",
+    [ERROR_NOT_FOUND] = "not-found",
+    [ERROR_CONFLICT] = "conflict",
+    [ERROR_TOO_LARGE] = "too-large",
+    [ERROR_DISK_FULL] = "disk-full",
+    [ERROR_BUSY] = "busy",
+    [ERROR_UNREACHABLE] = "unreachable",
+    [ERROR_PACKAGE_MISSING] = "package-missing",
+    [ERROR_PACKAGE_NEEDED] = "package-needed",
 };
 
 GQuark stoker_error_quark(void)

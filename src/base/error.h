@@ -18,6 +18,7 @@ typedef enum ErrorCode {
     ERROR_BUSY,            /* the same request will work in a moment */
     ERROR_UNREACHABLE,     /* the other side went away, and the outcome is unknown */
     ERROR_PACKAGE_MISSING, /* send the package, then repeat the request */
+    ERROR_PACKAGE_NEEDED,  /* the job cannot run in the submitter's folder; repeat with that as its package */
 } ErrorCode;
 
 GQuark stoker_error_quark(void);

@@ -28,6 +28,7 @@ const Option submission_options[] = {
 void submission_clear(Submission *submission)
 {
     g_clear_pointer(&submission->spec, job_spec_free);
+    g_clear_pointer(&submission->earlier_folder, g_free);
 }
 
 bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error)
@@ -45,14 +46,7 @@ bool submission_read(Submission *submission, const Arguments *arguments, const c
 static bool check_spec(const JobSpec *spec, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (!job_spec_check(spec, &failure))
-        return error_set(error, ERROR_USAGE, "%s", failure->message);
-    struct stat status;
-    if (spec->workdir && stat(spec->workdir, &status) < 0)
-        return error_set_errno(error, errno, "workdir %s", spec->workdir);
-    if (spec->workdir && !S_ISDIR(status.st_mode))
-        return error_set(error, ERROR_INVALID, "workdir %s is not a folder", spec->workdir);
-    return true;
+    return job_spec_check(spec, &failure) || error_set(error, ERROR_USAGE, "%s", failure->message);
 }
 
 static json_t *describe_origin(GError **error)
@@ -130,16 +124,11 @@ static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request,
     return answer;
 }
 
-static json_t *post(const Submission *submission, Call *call, json_t *request, GError **error)
+static json_t *post_with_package(Client *client, JobSpec *spec, json_t *request, GError **error)
 {
-    JobSpec *spec = submission->spec;
-    bool keeps_package = submission->earlier_job && !arguments_have(&call->arguments, "--package");
-    if (!spec->package || strcmp(spec->package, "none") == 0 || keeps_package)
-        return post_job(call->client, spec, request, error);
-
     for (unsigned tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
-        json_t *answer = post_packaged_job(call->client, spec, request, &failure);
+        json_t *answer = post_packaged_job(client, spec, request, &failure);
         if (!error_is(failure, ERROR_PACKAGE_MISSING) || tries == PACKAGE_TRY_LIMIT) {
             if (failure)
                 g_propagate_error(error, g_steal_pointer(&failure));
@@ -148,11 +137,41 @@ static json_t *post(const Submission *submission, Call *call, json_t *request, G
     }
 }
 
+/* For a job that names no code, and cannot run in the folder that it came from. */
+static json_t *post_with_folder(const Submission *submission, Client *client, json_t *request, GError **error)
+{
+    JobSpec *spec = submission->spec;
+    spec->package = submission->earlier_folder ? g_strdup(submission->earlier_folder)
+                                               : json_get_bytes(json_object_get(request, "origin"), "folder");
+    print_error("the job runs in a copy of %s; `-u none` sends nothing", spec->package);
+    return post_with_package(client, spec, request, error);
+}
+
+static json_t *post(const Submission *submission, Call *call, json_t *request, GError **error)
+{
+    JobSpec *spec = submission->spec;
+    bool keeps_package = submission->earlier_job && !arguments_have(&call->arguments, "--package");
+    if (spec->package && strcmp(spec->package, "none") != 0 && !keeps_package)
+        return post_with_package(call->client, spec, request, error);
+
+    g_autoptr(GError) failure = NULL;
+    json_t *answer = post_job(call->client, spec, request, &failure);
+    if (error_is(failure, ERROR_PACKAGE_NEEDED))
+        return post_with_folder(submission, call->client, request, error);
+    if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return answer;
+}
+
 static void print_notes(const Client *client, const json_t *job)
 {
     g_autofree char *reason = job_is_in(job, "queued") ? json_get_bytes(job, "message") : NULL;
     if (reason)
         print_error("job %" PRId64 " is queued: %s", job_id(job), reason);
+    if (json_get_flag(job, "remote"))
+        print_error(
+            "the job needs the server until it is handed to %s; then only its log and state wait for it",
+            json_get_text(job, "cloud"));
     if (server_config_is_stale(client))
         print_error("config.yaml is newer than the server; `stoker server restart` applies it");
 }

@@ -9,7 +9,8 @@ extern const Option submission_options[];
 
 typedef struct Submission {
     JobSpec *spec;
-    int64_t earlier_job; /* the id of the job that this one repeats, or 0 */
+    int64_t earlier_job;  /* the id of the job that this one repeats, or 0 */
+    char *earlier_folder; /* where that one ran */
     bool resume;
     bool follow; /* as `run` does; otherwise the id is the result */
 } Submission;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/home.h"
+#include "spec/values.h"
 
 enum {
     /* How long a request waits for the other sites once one is ready. */
@@ -73,6 +74,16 @@ Site *cloud_find_site(const Cloud *cloud, const char *name)
     return NULL;
 }
 
+Site *cloud_ready_site(const Cloud *cloud)
+{
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        Site *site = cloud->sites->pdata[index];
+        if (site->ready)
+            return site;
+    }
+    return cloud->sites->pdata[0];
+}
+
 const char *cloud_trouble(const Cloud *cloud)
 {
     const char *trouble = NULL;
@@ -83,6 +94,17 @@ const char *cloud_trouble(const Cloud *cloud)
         trouble = trouble ? trouble : site->trouble;
     }
     return trouble ? trouble : "not connected yet";
+}
+
+bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec)
+{
+    return cloud->type->is_submitters_machine && !spec->image;
+}
+
+bool cloud_is_remote(const Cloud *cloud)
+{
+    const Site *first = cloud->sites->pdata[0];
+    return first->destination != NULL;
 }
 
 void cloud_connect_if_needed(Cloud *cloud)
@@ -160,6 +182,11 @@ char *site_path(const Site *site, char *stored)
 char *job_path(const Job *job, char *stored)
 {
     return resolve(stored, job->base ? job->base : home_folder());
+}
+
+char *job_user_path(const Job *job, const char *path)
+{
+    return path_expand_home(path, job->base ? job->base : g_get_home_dir());
 }
 
 char *job_blob_folder(const Cloud *cloud, const Job *job)

@@ -59,8 +59,14 @@ Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, 
 void cloud_free(Cloud *cloud);
 
 Site *cloud_find_site(const Cloud *cloud, const char *name);
+/* The first that is ready, or failing that the first. */
+Site *cloud_ready_site(const Cloud *cloud);
 /* NULL if some site is ready; else why none is. */
 const char *cloud_trouble(const Cloud *cloud);
+/* Whether a job there gets the submitter's folder and environment. */
+bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
+/* Whether its sites are reached by ssh. */
+bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */
 void cloud_connect_if_needed(Cloud *cloud);
 /* For a person's request: tries every site that is not ready, and calls back from the loop when all have
@@ -76,5 +82,7 @@ char *cloud_python_cache(const Cloud *cloud, int64_t owner);
 /* The absolute path for a stored one, which these take over: on a site, or where a placed job is. */
 char *site_path(const Site *site, char *stored);
 char *job_path(const Job *job, char *stored);
+/* A path that the user wrote, or NULL, with "~/" as the home folder where the job is. */
+char *job_user_path(const Job *job, const char *path);
 /* Where the job's runner finds its package. On the server's own disk that is the store's folder itself. */
 char *job_blob_folder(const Cloud *cloud, const Job *job);

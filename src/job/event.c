@@ -40,6 +40,10 @@ static char *apply_dispatched(Job *job, const JobEvent *event)
 static char *apply_claimed(Job *job, const JobEvent *event)
 {
     job->started_at = event->time;
+    if (json_object_get(event->data, "host")) {
+        g_free(job->host);
+        job->host = json_get_bytes(event->data, "host");
+    }
     enter(job, JOB_PREPARING, NULL);
     return g_strdup_printf("the runner started (pid %" PRId64 ")", json_get_number(event->data, "pid"));
 }

@@ -69,6 +69,7 @@ bool job_event_from_record(Bytes record, JobEvent *ret_event)
     json_t *data = kind == RECORD_END ? read_end(record) : json_object();
     copy_text(data, "text", record, RECORD_TEXT);
     copy_number(data, "pid", record, RECORD_PID);
+    copy_text(data, "host", record, CLAIM_HOST);
     copy_text(data, "cpu_method", record, RUNNING_CPU_METHOD);
     copy_text(data, "memory_method", record, RUNNING_MEMORY_METHOD);
     copy_text(data, "logout", record, RUNNING_LOGOUT);

@@ -29,6 +29,7 @@ static int status_of(ErrorCode code)
         return 404;
     case ERROR_CONFLICT:
     case ERROR_PACKAGE_MISSING:
+    case ERROR_PACKAGE_NEEDED:
         return 409;
     case ERROR_TOO_LARGE:
         return 413;

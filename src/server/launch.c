@@ -23,15 +23,13 @@ typedef struct Launch {
 char *launch_workdir(const Job *job)
 {
     if (job->workdir)
-        return g_strdup(job->workdir);
+        return job_user_path(job, job->workdir);
     return job_path(job, job->package ? job_copy_folder(job) : job_output_folder(job));
 }
 
-static char **inherited_variables(const Cloud *cloud, const json_t *origin)
+static char **inherited_variables(const json_t *origin)
 {
     g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
-    if (!cloud->type->is_submitters_machine)
-        return g_strv_builder_end(variables);
     size_t index = 0;
     const json_t *entry = NULL;
     json_array_foreach(json_object_get(origin, "environment"), index, entry) {
@@ -49,7 +47,10 @@ static int64_t optional_number(const json_t *object, const char *key)
 void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,
                        const json_t *origin, Buffer *plan)
 {
-    g_auto(GStrv) inherited = inherited_variables(cloud, origin);
+    g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
+    g_autofree char *python = job_user_path(job, spec->python);
+    JobSpec placed = *spec;
+    placed.python = python;
     g_autofree char *task_folder = job_path(job, job_task_folder(job, job->attempt));
     g_autofree char *workdir = launch_workdir(job);
     g_autofree char *output = job_path(job, job_output_folder(job));
@@ -57,7 +58,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     g_autofree char *python_layer = job_path(job, job_python_layer(job));
     g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
     PlanInput input = {
-        .spec = spec,
+        .spec = &placed,
         .cloud = cloud->config,
         .job_id = job->id,
         .job_name = job->name,

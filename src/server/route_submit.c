@@ -1,6 +1,8 @@
 /* Accepting a job. What has to be looked up comes first; the decision and the job's first event then follow
  * in one turn of the loop, so nothing that was checked can change in between. */
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "loop/workers.h"
@@ -9,6 +11,7 @@
 #include "server/submit_request.h"
 #include "server/view.h"
 #include "spec/plan_builder.h"
+#include "spec/values.h"
 #include "store/blobs.h"
 #include "store/job_table.h"
 
@@ -63,6 +66,9 @@ static bool check_resume(const Call *call, const SubmitRequest *submission, GErr
                          "job %" PRId64 " is still using those files; wait for it or stop it", user);
     if (earlier->deleting)
         return error_set(error, ERROR_CONFLICT, "job %" PRId64 " is being deleted", earlier->id);
+    if (!g_str_equal(submission->cloud->config->name, earlier->cloud))
+        return error_set(error, ERROR_INVALID, "a resumed job goes on in the same files, which are on %s",
+                         earlier->cloud);
     if (g_strcmp0(submission->package, earlier->package) != 0)
         return error_set(error, ERROR_INVALID,
                          "a resumed job goes on in the same files, so its package cannot change");
@@ -81,6 +87,20 @@ static bool settle_package(const Call *call, SubmitRequest *submission, GError *
     return submission->package ||
            error_set(error, ERROR_INVALID,
                      "spec.package names a package: send it, and give its id as `package`");
+}
+
+/* What cannot be inherited is not stored either, since an environment may hold secrets. */
+static bool settle_origin(SubmitRequest *submission, GError **error)
+{
+    const JobSpec *spec = submission->spec;
+    if (cloud_job_inherits(submission->cloud, spec))
+        return true;
+    if (!spec->package && !spec->workdir && json_object_get(submission->origin, "folder"))
+        return error_set(error, ERROR_PACKAGE_NEEDED,
+                         "the job cannot run in the submitter's folder; give it `package` or `workdir`");
+    json_decref(submission->origin);
+    submission->origin = json_object();
+    return true;
 }
 
 static void set_text(json_t *fields, const char *key, const char *text)
@@ -114,7 +134,8 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     const JobSpec *spec = submission->spec;
     const Cloud *cloud = submission->cloud;
     Resources need = {0};
-    if (!choose_reservation(cloud, spec, &need, error) || !settle_package(call, submission, error) ||
+    if (!choose_reservation(cloud, spec, &need, error) || !settle_origin(submission, error) ||
+        !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
@@ -133,11 +154,14 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     return fields;
 }
 
+/* As if the job had been placed on the first site that is ready. */
 static void reply_with_plan(Call *call, const SubmitRequest *submission, const json_t *fields)
 {
     g_autoptr(Job) job = job_new(jobs_next_id(call->server->jobs), call->owner);
     job_assign(job, fields);
     job->attempt = 1;
+    if (!job->base && !submission->cloud->type->is_submitters_machine)
+        job->base = g_strdup(site_base(cloud_ready_site(submission->cloud)));
     job->token = g_strdup("TOKEN");
     AUTO_BUFFER plan = {0};
     launch_build_plan(call->server, submission->cloud, job, submission->spec, NULL, &plan);
@@ -189,7 +213,7 @@ static void take_earlier_origin(void *data, json_t *documents, const GError *err
         return;
     }
     json_t *origin = json_object_get(documents, "origin");
-    if (origin) {
+    if (json_object_size(origin) > 0) {
         json_decref(submission->origin);
         submission->origin = json_incref(origin);
     }
@@ -240,6 +264,15 @@ static bool require_package(void *task, GError **error)
     return blobs_require_package(folder_and_id[0], folder_and_id[1], error);
 }
 
+static bool require_workdir(void *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_set(error, ERROR_INVALID, "workdir %s: %s", (char *)path, g_strerror(errno));
+    return S_ISDIR(status.st_mode) ||
+           error_set(error, ERROR_INVALID, "workdir %s is not a folder", (char *)path);
+}
+
 static void clear_submission(void *submission)
 {
     submit_request_clear(submission);
@@ -253,6 +286,11 @@ void route_submit(Call *call)
     g_autoptr(GError) error = NULL;
     bool sound =
         submit_request_read(submission, call->body, &error) && choose_cloud(call->server, submission, &error);
+    if (sound && submission->spec->workdir && submission->cloud->type->is_submitters_machine) {
+        char *workdir = path_expand_home(submission->spec->workdir, g_get_home_dir());
+        workers_run(call->lifetime, require_workdir, workdir, g_free, reach_cloud, call);
+        return;
+    }
     bool needs_blobs = sound && submit_request_wants_package(submission) && !submission->dry_run;
     if (needs_blobs && server_hold_blobs(call->server, &error))
         lifetime_on_end(call->lifetime, server_release_blobs, call->server);

@@ -46,8 +46,6 @@ static bool check_members(const SubmitRequest *submission, GError **error)
         return error_set(error, ERROR_INVALID, "package must be an id from /packages");
     if (submission->package && !submit_request_wants_package(submission))
         return error_set(error, ERROR_INVALID, "with a package, set spec.package to where it came from");
-    if (submission->spec->workdir && !g_path_is_absolute(submission->spec->workdir))
-        return error_set(error, ERROR_INVALID, "spec: workdir must be an absolute path");
     if (submission->key && strlen(submission->key) > KEY_LIMIT)
         return error_set(error, ERROR_INVALID, "key may have at most %d characters", KEY_LIMIT);
     if (submission->resume && !submission->resubmit)

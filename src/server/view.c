@@ -29,6 +29,7 @@ static json_t *view_amount(int64_t amount, int64_t unit)
 json_t *view_job(const Server *server, const Job *job)
 {
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    const Site *site = cloud ? cloud_find_site(cloud, job->pool) : NULL;
     bool has_paths = job->pool || (cloud && cloud->type->is_submitters_machine);
     g_autofree char *obstacle =
         job_state_is_final(job->state) ? NULL : jobs_explain_wait(server->jobs, job->id);
@@ -44,6 +45,8 @@ json_t *view_job(const Server *server, const Job *job)
         {"signal", view_amount(job->signal, 1)},
         {"attempt", json_integer(MAX(job->attempt, 1))},
         {"cloud", json_from_bytes(job->cloud)},
+        {"group", json_from_bytes(job->group)},
+        {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},
         {"command", json_from_bytes(job->command)},
         {"priority", json_integer(job->priority)},
@@ -56,6 +59,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"started_at", view_time(job->started_at)},
         {"ended_at", view_time(job->ended_at)},
         {"host", json_from_bytes(job->host)},
+        {"site", json_from_bytes(site ? site->destination : NULL)},
         {"workdir", take_text(has_paths ? launch_workdir(job) : NULL)},
         {"output", take_text(has_paths ? job_path(job, job_output_folder(job)) : NULL)},
         {"package", json_from_bytes(job->package)},

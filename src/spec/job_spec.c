@@ -52,7 +52,7 @@ static const Key job_keys[] = {
     {"name", &name_type, FIELD(name)},
     {"cloud", &word_type, FIELD(cloud)},
     {"package", &path_or_none_type, FIELD(package)},
-    {"workdir", &path_type, FIELD(workdir)},
+    {"workdir", &cloud_path_type, FIELD(workdir)},
     {"image", &image_type, FIELD(image)},
     {"mounts", &mounts_type, FIELD(mounts)},
     {"setup", &shell_code_type, FIELD(setup), .limit = COMMAND_LIMIT},
@@ -176,7 +176,7 @@ bool job_spec_check(const JobSpec *spec, GError **error)
                          "module: '%s' is not a Python module's name; write it as in trainer.task, with its "
                          "arguments in `args`",
                          spec->module);
-    if (spec->workdir && !g_path_is_absolute(spec->workdir))
+    if (spec->workdir && !g_path_is_absolute(spec->workdir) && !path_is_from_home(spec->workdir))
         return error_set(error, ERROR_INVALID, "workdir: give an absolute path, or one that begins with ~/");
     if (spec->image && image_is_path(spec->image) && !g_path_is_absolute(spec->image))
         return error_set(error, ERROR_INVALID, "image: give an absolute path, or one that begins with ~/");

@@ -81,6 +81,7 @@ static void add_variables(const PlanInput *input, Buffer *plan)
         {"STOKER_OUTPUT", .text = input->output},
         {0},
     };
+    add_number_if(!input->inherited, plan, PLAN_KEEP_ENVIRONMENT, true);
     for (const char *const *entry = input->inherited; entry && *entry; entry++) {
         if (strchr(*entry, '=') && !describes_a_task(*entry, variables))
             add_value(plan, PLAN_VARIABLE, *entry, 0);

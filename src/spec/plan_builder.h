@@ -15,7 +15,7 @@ typedef struct PlanInput {
     int64_t timeout; /* the job's present one, or 0 */
     int64_t log_limit;
 
-    const char *const *inherited; /* the submitter's "NAME=value" entries */
+    const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */
     int64_t open_files;           /* or SPEC_UNSET */
 

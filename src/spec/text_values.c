@@ -73,10 +73,22 @@ static bool read_shell_code(const Value *value, GError **error)
 }
 
 /* Links are kept: a venv's python is one. */
+bool path_is_from_home(const char *path)
+{
+    return g_str_equal(path, "~") || g_str_has_prefix(path, "~/");
+}
+
+char *path_expand_home(const char *path, const char *home)
+{
+    if (!path || !path_is_from_home(path))
+        return g_strdup(path);
+    return g_canonicalize_filename(path + 1 + strspn(path + 1, "/"), home);
+}
+
 char *resolve_path(const char *path, const char *folder)
 {
-    if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/"))
-        return g_canonicalize_filename(path + 1 + strspn(path + 1, "/"), g_get_home_dir());
+    if (path_is_from_home(path))
+        return path_expand_home(path, g_get_home_dir());
     return folder && !g_path_is_absolute(path) ? g_canonicalize_filename(path, folder) : g_strdup(path);
 }
 
@@ -108,14 +120,22 @@ static bool read_remote_path(const Value *value, GError **error)
     if (!expect_text(value->node, "a path", PATH_LIMIT, error))
         return false;
     const char *path = value->node->text;
-    bool from_home = g_str_equal(path, "~") || g_str_has_prefix(path, "~/");
-    return store_text(value->field, from_home ? g_strconcat(".", path + 1, NULL) : g_strdup(path));
+    return store_text(value->field,
+                      path_is_from_home(path) ? g_strconcat(".", path + 1, NULL) : g_strdup(path));
+}
+
+static bool read_cloud_path(const Value *value, GError **error)
+{
+    if (!expect_text(value->node, "a path", PATH_LIMIT, error))
+        return false;
+    const char *path = value->node->text;
+    return path_is_from_home(path) ? store_text(value->field, g_strdup(path)) : read_path(value, error);
 }
 
 static bool read_program(const Value *value, GError **error)
 {
     bool is_path = value->node->kind == NODE_TEXT && strchr(value->node->text, '/');
-    return is_path ? read_path(value, error) : read_word(value, error);
+    return is_path ? read_cloud_path(value, error) : read_word(value, error);
 }
 
 const ValueType word_type = {.read = read_word, .write = write_text, .clear = clear_text};
@@ -124,6 +144,7 @@ const ValueType shell_code_type = {.read = read_shell_code, .write = write_text,
 const ValueType path_type = {.read = read_path, .write = write_text, .clear = clear_text};
 const ValueType path_or_none_type = {.read = read_path_or_none, .write = write_text, .clear = clear_text};
 const ValueType remote_path_type = {.read = read_remote_path, .write = write_text, .clear = clear_text};
+const ValueType cloud_path_type = {.read = read_cloud_path, .write = write_text, .clear = clear_text};
 const ValueType program_type = {.read = read_program, .write = write_text, .clear = clear_text};
 
 static char **arguments_from_list(const Value *value, GError **error)

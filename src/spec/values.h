@@ -26,7 +26,8 @@ extern const ValueType shell_code_type;   /* within the key's limit once quoted 
 extern const ValueType path_type;         /* from the document's folder, or from the home after "~/" */
 extern const ValueType path_or_none_type; /* the same, or "none" */
 extern const ValueType remote_path_type;  /* absolute, or else from the home on another machine */
-extern const ValueType program_type;      /* a path if it has a slash, else a name to look up */
+extern const ValueType cloud_path_type;   /* as path_type, but "~/" is kept until the job has been placed */
+extern const ValueType program_type;      /* such a path if it has a slash, else a name to look up */
 
 /* The field is a `char **`. */
 extern const ValueType arguments_type; /* a list, or one text to split */
@@ -45,3 +46,7 @@ extern const ValueType flag_type;
 char *resolve_path(const char *path, const char *folder);
 /* The bytes that a text takes in a script, or 0 for NULL. */
 size_t quoted_size(const char *text);
+/* Whether it is "~" or begins with "~/". */
+bool path_is_from_home(const char *path);
+/* Replaces that beginning; any other path, or NULL, is copied. */
+char *path_expand_home(const char *path, const char *home);

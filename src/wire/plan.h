@@ -11,6 +11,8 @@ enum {
 
 /* Every process of a task carries the attempt's token, by which it is found if the runner dies. */
 #define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
+/* How the names of the variables begin by which Stoker's programs talk to one another. */
+#define PLAN_OWN_PREFIX "STOKER_"
 
 typedef enum PlanField {
     PLAN_VERSION = 1,
@@ -28,6 +30,8 @@ typedef enum PlanField {
     PLAN_LOG_LIMIT = 13, /* bytes, over all streams */
     PLAN_UMASK = 14,
     PLAN_OPEN_FILES = 15, /* the soft limit on descriptors */
+    /* If set, the runner's own environment lies under the variables, less PLAN_OWN_PREFIX's. */
+    PLAN_KEEP_ENVIRONMENT = 180,
 } PlanField;
 
 /* A value is a message whose fields, in order, are joined into one string. */

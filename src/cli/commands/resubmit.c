@@ -18,6 +18,7 @@ static bool resubmit(Call *call, GError **error)
     g_auto(Submission) submission = {
         .spec = job_spec_new(),
         .earlier_job = job_id(job),
+        .earlier_folder = json_get_bytes(job, "workdir"),
         .resume = arguments_have(arguments, "--resume"),
         .follow = arguments_have(arguments, "--follow"),
     };

@@ -87,9 +87,18 @@ static void keep_last_of_each_name(char **variables, size_t count)
     variables[kept] = NULL;
 }
 
+static void add_own_environment(Strings *environment)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (strchr(*entry, '=') && strncmp(*entry, PLAN_OWN_PREFIX, strlen(PLAN_OWN_PREFIX)) != 0)
+            buffer_append(&environment->storage, *entry, strlen(*entry) + 1);
+}
+
 static Strings make_environment(Bytes plan, Bytes process, const char *scratch)
 {
     Strings environment = {0};
+    if (message_number(plan, PLAN_KEEP_ENVIRONMENT))
+        add_own_environment(&environment);
     add_values(&environment, plan, PLAN_VARIABLE, scratch);
     add_values(&environment, process, PROCESS_VARIABLE, scratch);
     const char *token = message_text(plan, PLAN_TOKEN);
