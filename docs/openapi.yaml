@@ -380,7 +380,8 @@ components:
           type: object
           required: [code, message]
           properties:
-            code: {enum: [failed, invalid, not-found, conflict, too-large, disk-full, busy, unreachable, package-missing]}
+            code: {enum: [failed, invalid, not-found, conflict, too-large, disk-full, busy, unreachable, package-missing,
+                          package-needed]}
             message: {type: string}
 
     Server:
@@ -497,7 +498,8 @@ components:
       type: object
       description: What does not apply is null
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
-                 timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package]
+                 timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
+                 group, remote, site]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
@@ -507,6 +509,8 @@ components:
         signal: {type: [integer, "null"]}
         attempt: {type: integer}
         cloud: {type: string}
+        group: {type: [string, "null"], description: "The part of the cloud that was asked for, such as a partition"}
+        remote: {type: boolean, description: Whether its cloud is reached by ssh}
         message: {type: [string, "null"], description: "Why it waits, or how it ended"}
         command: {type: string, description: "On one line, and cut to 200 characters"}
         priority: {type: integer}
@@ -518,7 +522,8 @@ components:
         submitted_at: {$ref: "#/components/schemas/Time"}
         started_at: {type: [string, "null"], format: date-time}
         ended_at: {type: [string, "null"], format: date-time}
-        host: {type: [string, "null"]}
+        host: {type: [string, "null"], description: Where its runner ran}
+        site: {type: [string, "null"], description: "The ssh destination that has its files, unless the server has"}
         workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
         output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}
         package: {type: [string, "null"], description: Its package's id}

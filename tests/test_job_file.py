@@ -87,7 +87,9 @@ def test_paths_start_from_the_files_folder_or_the_home(stoker):
     (stoker.work / "link").symlink_to("project/jobs")
     spec = spec_of(stoker, "link/job.yaml")
     assert spec["workdir"] == str(stoker.work.resolve() / "project")
-    assert spec["python"] == f"{stoker.env['HOME']}/bin/python"
+    assert spec["python"] == "~/bin/python"
+    plan = stoker.json("submit", "--dry-run", "--workdir", "~", "--python", "~/bin/python", "-m", "task")["plan"]
+    assert (plan["workdir"], plan["command"][0]) == (stoker.env["HOME"], f"{stoker.env['HOME']}/bin/python")
 
 
 @pytest.mark.parametrize(

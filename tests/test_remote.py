@@ -10,15 +10,12 @@ ONE_HOST = {"hosts": ["box1"]}
 def test_a_remote_job_gets_the_folder_but_not_the_environment(stoker_on):
     stoker = stoker_on("ssh", cloud=ONE_HOST | {"env": {"LAYER": "cloud", "FROM_CLOUD": "cloud"}})
     stoker.write("data", "shipped\n")
-    stoker.env["PRIVATE"] = "not-for-the-cloud"
     script = 'cat data; echo "$PRIVATE|$HOME|$LAYER|$FROM_CLOUD|$STOKER_LOGOUT"'
 
-    plan = stoker.json("submit", "--dry-run", *stoker.flags, "--", "true")
+    plan = stoker.json("submit", "--dry-run", *stoker.flags, "-m", "task")
     assert plan["plan"]["workdir"].startswith(f"{stoker.remote_root}/jobs/")
     assert plan["package"]["files"] == 1
 
-    del stoker.env["PRIVATE"]
-    stoker.run("server", "restart")
     stoker.env["PRIVATE"] = "not-for-the-cloud"
     result = stoker.run("submit", *stoker.flags, "-e", "LAYER=job", script)
     assert f"a copy of {stoker.work}" in result.stderr
