@@ -16,6 +16,7 @@ import pytest
 from harness import REPOSITORY, processes, wait_until
 
 SYSTEM_PYTHON = "/usr/bin/python3"
+BUNDLED_WHEELS = Path("/usr/share/python-wheels")
 NEEDS_UV = pytest.mark.extended("uv")
 with_both_installers = pytest.mark.parametrize("lab", ["pip", pytest.param("uv", marks=NEEDS_UV)], indirect=True)
 
@@ -70,6 +71,7 @@ class Lab:
     def __init__(self, stoker, installer):
         self.stoker = stoker
         self.installer = installer
+        self.own = stoker.work / "own"
         self.project, self.wheels, self.tools = (stoker.work / name for name in ("project", "wheels", "tools"))
         for folder in (self.project, self.wheels, self.tools):
             folder.mkdir()
@@ -99,14 +101,20 @@ class Lab:
         code = f"{before}\nimport setuptools\nsetuptools.setup(**{arguments!r})\n"
         return self.write(f"{folder}/setup.py", code).parent
 
-    def own_environment(self, *wheels, python=SYSTEM_PYTHON):
-        """A venv of the user's, with these wheels in it. Returns its interpreter."""
-        own = self.stoker.work / "own/bin/python"
-        subprocess.run([python, "-m", "venv", "--without-pip", own.parents[1]], check=True)
+    def own_environment(self, *wheels, with_pip=True):
+        """Makes `own`, a venv of the user's with these wheels in it. Returns its interpreter."""
+        python = self.own / "bin/python"
+        subprocess.run([SYSTEM_PYTHON, "-m", "venv", "--without-pip", self.own], check=True)
+        if with_pip:
+            self.unpack_into_own(max(BUNDLED_WHEELS.glob("pip-*.whl")))
         if wheels:
-            install = [python, "-m", "pip", "--isolated", "--python", own, "install", "--no-index", "--no-deps"]
-            subprocess.run([*install, *wheels], check=True)
-        return str(own)
+            install = [python, "-m", "pip", "install", "--no-index", "--no-deps"]
+            subprocess.run([*install, *wheels], env=self.stoker.env, check=True)
+        return str(python)
+
+    def unpack_into_own(self, wheel):
+        (site,) = self.own.glob("lib/*/site-packages")
+        shutil.unpack_archive(wheel, site, "zip")
 
     def submit(self, run, **spec):
         return self.stoker.submit_spec(package=str(self.project), run=run, **spec)
@@ -202,7 +210,7 @@ def test_local_folders_and_their_extras_go_into_the_jobs_layer(lab):
 def test_the_interpreters_packages_stay_visible_and_untouched(lab):
     vendor = build_wheel(lab.stoker.work, "torch", "2.5.0a0+nv24.10", requires=["small"])
     python = lab.own_environment(vendor, lab.wheel("small"), lab.wheel("old"))
-    before = snapshot(lab.stoker.work / "own")
+    before = snapshot(lab.own)
     lab.wheel("torch", "9.0")
     lab.wheel("old", "2.0")
     lab.wheel("vision", requires=["torch>=2"])
@@ -212,7 +220,7 @@ def test_the_interpreters_packages_stay_visible_and_untouched(lab):
     setup = f"{pip} install audio; pip uninstall --yes small"
     output = lab.run(values("torch", "old", "vision", "audio", "small"), python=python, setup=setup)
     assert output == "2.5.0a0+nv24.10 2.0 1.0 1.0 1.0"
-    assert snapshot(lab.stoker.work / "own") == before
+    assert snapshot(lab.own) == before
     assert not [path for layer in lab.ready_layers() for path in layer.rglob("torch*")]
 
 
@@ -222,8 +230,8 @@ def test_settings_cannot_redirect_an_installation(lab):
     home = Path(lab.stoker.env["HOME"])
     lab.stoker.write(home / ".config/pip/pip.conf", f"[global]\ntarget = {elsewhere}\n[install]\nuser = yes\n")
     lab.stoker.env |= {"PIP_USER": "1", "PIP_TARGET": str(elsewhere), "PIP_PREFIX": str(elsewhere)}
-    python = lab.own_environment()
-    before = snapshot(lab.stoker.work / "own")
+    python = lab.own_environment(with_pip=False)
+    before = snapshot(lab.own)
     lab.stoker.env |= {"UV_SYSTEM_PYTHON": "1", "UV_PYTHON": python}
     lab.wheel("listed")
     lab.wheel("added")
@@ -233,13 +241,12 @@ def test_settings_cannot_redirect_an_installation(lab):
     assert lab.steps["pip"] == "built"
     assert not elsewhere.exists()
     assert not list(home.glob(".local/lib"))
-    assert snapshot(lab.stoker.work / "own") == before
+    assert snapshot(lab.own) == before
 
 
 def test_setup_installs_into_a_layer_that_no_other_job_sees(lab):
     lab.wheel("added")
-    job = lab.stoker.submit_spec(setup="python3 -m pip install added", run=values("added"))
-    assert lab.stoker.succeed(job) == "1.0\n"
+    assert lab.run(values("added"), setup="python3 -m pip install added") == "1.0"
     assert lab.run(f"({values('added')}) || echo absent", setup="true") == "absent"
 
 
@@ -256,10 +263,9 @@ def test_commands_from_lower_layers_run_under_the_jobs_python(lab):
 
 @with_both_installers
 def test_missing_build_tools_become_cached_layers(lab):
-    bundled = Path("/usr/share/python-wheels")
-    python = lab.own_environment(*bundled.glob("pip-*.whl"))
-    before = snapshot(lab.stoker.work / "own")
-    shutil.copy(max(bundled.glob("setuptools-*.whl")), lab.wheels)
+    python = lab.own_environment()
+    before = snapshot(lab.own)
+    shutil.copy(max(BUNDLED_WHEELS.glob("setuptools-*.whl")), lab.wheels)
     # Debian ships no wheel of `wheel`, so one is made of the installed files.
     installed = Path("/usr/lib/python3/dist-packages")
     files = {str(path.relative_to(installed)): path.read_text() for path in installed.glob("wheel/**/*.py")}
@@ -268,7 +274,7 @@ def test_missing_build_tools_become_cached_layers(lab):
     lab.setup_py()
     assert lab.run(values("mine"), python=python) == "mine"
     assert lab.steps["setuptools"] == "built"
-    assert snapshot(lab.stoker.work / "own") == before
+    assert snapshot(lab.own) == before
 
 
 @pytest.mark.extended("old-python")
@@ -388,8 +394,7 @@ def test_the_key_follows_the_interpreter_and_the_gpu(lab):
     assert outcome() == "built"
     python = lab.own_environment()
     assert [outcome(python=python), outcome(python=python)] == ["built", "cached"]
-    (site,) = (lab.stoker.work / "own").glob("lib/*/site-packages")
-    shutil.unpack_archive(build_wheel(lab.stoker.work, "another"), site, "zip")
+    lab.unpack_into_own(build_wheel(lab.stoker.work, "another"))
     assert outcome(python=python) == "built"
 
 
