@@ -1,7 +1,6 @@
 #include "cli/log_reader.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/jobs.h"
@@ -38,12 +37,15 @@ const char *log_stream_name(LogStream stream)
 
 static bool begin_chunk(LogReader *reader)
 {
-    char name[HEADER_LIMIT];
-    int64_t offset = 0;
-    if (sscanf(reader->header, "%s %" SCNd64 " %zu", name, &offset, &reader->remaining) != 3)
+    g_auto(GStrv) words = g_strsplit(reader->header, " ", -1);
+    gint64 offset = 0;
+    gint64 size = 0;
+    if (g_strv_length(words) != 3 || !g_ascii_string_to_signed(words[1], 10, 0, G_MAXINT64, &offset, NULL) ||
+        !g_ascii_string_to_signed(words[2], 10, 0, G_MAXSSIZE, &size, NULL))
         return false;
+    reader->remaining = (size_t)size;
     for (reader->stream = 0; reader->stream < STREAM_COUNT; reader->stream++) {
-        if (strcmp(name, stream_names[reader->stream]) == 0) {
+        if (strcmp(words[0], stream_names[reader->stream]) == 0) {
             reader->offsets[reader->stream] = offset;
             return true;
         }
