@@ -1,5 +1,6 @@
 # The target `libraries`. Loading a shared library costs each command a fraction of a millisecond, so most are
 # linked statically. libevent stays shared, because its TLS part must find this same copy when it is loaded.
+# libarchive is loaded on first use.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(SHARED REQUIRED IMPORTED_TARGET glib-2.0>=2.72 libevent_core)
@@ -7,7 +8,7 @@ pkg_check_modules(SHARED REQUIRED IMPORTED_TARGET glib-2.0>=2.72 libevent_core)
 add_library(libraries INTERFACE)
 target_compile_definitions(libraries INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72
                                                GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
-foreach(name sqlite3 jansson yaml sodium http_parser archive z)
+foreach(name sqlite3 jansson yaml sodium http_parser z)
     if(STOKER_SHARED_LIBRARIES)
         target_link_libraries(libraries INTERFACE ${name})
     else()

@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import signal
 import subprocess
 
 import pytest
@@ -151,6 +152,19 @@ def test_a_follower_resumes_without_gap_or_repeat_when_the_server_is_killed(stok
         stoker.write(gate)
     assert follower.wait(PATIENCE) == 0
     assert path.read_text() == numbers(1, 3000)
+
+
+def test_a_tail_that_resumes_loses_nothing_of_a_stream_that_was_silent(stoker):
+    job = stoker.submit_spec(run=f"seq 3; {until_file('a')}; seq 5 >&2; echo >printed")
+    stoker.wait_for_output(job, "3")
+    follower = stoker.spawn("logs", job, "-f", "-n", "1", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert follower.stdout.readline() == "3\n"
+    follower.send_signal(signal.SIGSTOP)
+    stoker.kill_server()
+    stoker.write("a")
+    wait_until((stoker.work / "printed").exists, "the job to print")
+    follower.send_signal(signal.SIGCONT)
+    assert follower.communicate(timeout=PATIENCE)[1].startswith(numbers(1, 5))
 
 
 # A full disk

@@ -123,6 +123,14 @@ static void begin_reading(LogReader *reader, bool follow)
     call->source = link_call(reader->cloud->link, call->lifetime, &request, &handlers, call);
 }
 
+/* For a job that has yet to start: whatever it prints is new to this reader, even if that has to resume. */
+static void start_from_the_beginning(LogReader *reader)
+{
+    for (size_t index = 0; reader->lines != ALL_LINES && index < STREAM_COUNT; index++)
+        write_chunk(reader, streams[index].name, MAX(reader->offsets[index], 0), (Bytes){0});
+    reader->lines = ALL_LINES;
+}
+
 static void note_change(void *data, json_t *deletion)
 {
     LogReader *reader = data;
@@ -146,8 +154,7 @@ static void proceed(Call *call)
     } else if (call->job->started_at && !reader->deleted) {
         begin_reading(reader, more_may_come);
     } else if (more_may_come) {
-        /* Whatever it prints is new to this reader. */
-        reader->lines = ALL_LINES;
+        start_from_the_beginning(reader);
     } else {
         finish(reader);
     }

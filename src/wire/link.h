@@ -97,7 +97,7 @@ typedef enum StreamField {
 typedef enum ChunkField {
     CHUNK_STREAM = 1, /* its place among the request's streams */
     CHUNK_OFFSET = 2,
-    CHUNK_CONTENT = 3,
+    CHUNK_CONTENT = 3,  /* absent in the chunks that open a tail, which say where each stream starts */
     CHUNK_LINE_CUT = 4, /* the tail begins inside a line that is too long to show whole */
 } ChunkField;
 

@@ -103,7 +103,25 @@ static void drop_old_background(LogReader *reader)
     }
 }
 
-static Progress find_tails(LogReader *reader, Failure *failure)
+static void begin_chunk(LogReader *reader, const Stream *stream)
+{
+    buffer_discard(&reader->chunk, reader->chunk.size);
+    message_add_number(&reader->chunk, CHUNK_STREAM, stream - reader->streams);
+    message_add_number(&reader->chunk, CHUNK_OFFSET, stream->offset);
+}
+
+/* Without these, a reader that has to resume could only take the tail of a silent stream anew. */
+static void announce_starts(Channel *channel, LogReader *reader)
+{
+    for (const Stream *stream = reader->streams; stream < reader->streams + reader->count; stream++) {
+        if (!stream->tailed)
+            continue;
+        begin_chunk(reader, stream);
+        channel_send(channel, buffer_bytes(&reader->chunk));
+    }
+}
+
+static Progress find_tails(Channel *channel, LogReader *reader, Failure *failure)
 {
     for (Stream *stream = reader->streams; stream < reader->streams + reader->count; stream++) {
         if (!stream->tailed)
@@ -114,6 +132,7 @@ static Progress find_tails(LogReader *reader, Failure *failure)
         stream->offset = stream->tail.position;
     }
     drop_old_background(reader);
+    announce_starts(channel, reader);
     reader->positioned = true;
     return PROGRESS_DONE;
 }
@@ -138,9 +157,7 @@ static Stream *find_earliest(LogReader *reader)
 static bool send_chunk(Channel *channel, LogReader *reader, Stream *stream, Failure *failure)
 {
     Buffer *chunk = &reader->chunk;
-    buffer_discard(chunk, chunk->size);
-    message_add_number(chunk, CHUNK_STREAM, stream - reader->streams);
-    message_add_number(chunk, CHUNK_OFFSET, stream->offset);
+    begin_chunk(reader, stream);
     if (stream->tail.line_cut)
         message_add_number(chunk, CHUNK_LINE_CUT, true);
     size_t begun = message_begin(chunk, CHUNK_CONTENT);
@@ -174,7 +191,7 @@ static bool look_for_more(Channel *channel, LogReader *reader, Failure *failure)
 static Progress resume_logs(Channel *channel, Failure *failure)
 {
     LogReader *reader = channel->state;
-    Progress search = reader->positioned ? PROGRESS_DONE : find_tails(reader, failure);
+    Progress search = reader->positioned ? PROGRESS_DONE : find_tails(channel, reader, failure);
     if (search == PROGRESS_WAITING)
         channel_wake(channel);
     if (search != PROGRESS_DONE)
