@@ -17,6 +17,7 @@ from harness import REPOSITORY, processes, wait_until
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 BUNDLED_WHEELS = Path("/usr/share/python-wheels")
+CACHE = "cache/python/*"
 NEEDS_UV = pytest.mark.extended("uv")
 with_both_installers = pytest.mark.parametrize("lab", ["pip", pytest.param("uv", marks=NEEDS_UV)], indirect=True)
 
@@ -138,7 +139,7 @@ class Lab:
         return log.stderr
 
     def ready_layers(self):
-        return [ready.parent for ready in self.stoker.home.rglob("ready") if (ready.parent / "lib").is_dir()]
+        return [ready.parent for ready in self.stoker.home.glob(f"{CACHE}/*/ready")]
 
 
 @pytest.fixture
@@ -221,7 +222,8 @@ def test_the_interpreters_packages_stay_visible_and_untouched(lab):
     output = lab.run(values("torch", "old", "vision", "audio", "small"), python=python, setup=setup)
     assert output == "2.5.0a0+nv24.10 2.0 1.0 1.0 1.0"
     assert snapshot(lab.own) == before
-    assert not [path for layer in lab.ready_layers() for path in layer.rglob("torch*")]
+    (layer,) = lab.ready_layers()
+    assert not list(layer.rglob("torch*"))
 
 
 @with_both_installers
@@ -435,7 +437,7 @@ def test_a_build_that_is_killed_halfway_is_never_used(lab):
     wait_until(building.is_symlink)
     waiting = lab.submit(values("slow") + "; python -c 'import rubbish' || echo clean")
     wait_until(lambda: "waiting for another job" in lab.stoker.logs(waiting).stderr)
-    (lock,) = lab.stoker.home.glob(f"**/{'?' * 32}.lock")
+    (lock,) = lab.stoker.home.glob(f"{CACHE}/*.lock")
     (site,) = lock.with_suffix("").glob("lib/*/site-packages")
     (site / "rubbish.py").touch()
 
@@ -462,6 +464,7 @@ def test_gc_removes_only_layers_that_no_job_uses(lab):
     finish.touch()
     assert lab.stoker.succeed(job) == "started\nslow\n"
 
+    assert len(lab.ready_layers()) == 1
     lab.stoker.run("delete", job)
     wait_until(lambda: lab.stoker.run("gc") and not lab.ready_layers(), "gc to remove the layer")
     assert lab.run(values("slow")) == "slow"
