@@ -143,6 +143,7 @@ static World world_of(unsigned seed)
 {
     World world = {.random = g_rand_new_with_seed(seed), .queue = queue_new()};
     world.pool_count = 1 + below(&world, POOL_COUNT);
+    g_assert(world.pool_count <= POOL_COUNT);
     for (int pool = 0; pool < world.pool_count; pool++) {
         world.capacity[pool] = pool == 0 ? NEED(8, 8) : NEED(1 + below(&world, 7), 1 + below(&world, 7));
         queue_set_pool(world.queue, pool_names[pool], world.capacity[pool]);
