@@ -3,12 +3,15 @@
 # libarchive is loaded on first use.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(SHARED REQUIRED IMPORTED_TARGET glib-2.0>=2.72 libevent_core)
+pkg_check_modules(GLIB REQUIRED glib-2.0>=2.72)
+pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core)
 
 add_library(libraries INTERFACE)
 target_compile_definitions(libraries INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72
                                                GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
-foreach(name sqlite3 jansson yaml sodium http_parser z)
+target_include_directories(libraries SYSTEM INTERFACE ${GLIB_INCLUDE_DIRS})
+list(REMOVE_ITEM GLIB_STATIC_LIBRARIES m pthread)
+foreach(name ${GLIB_STATIC_LIBRARIES} sqlite3 jansson yaml sodium http_parser z)
     if(STOKER_SHARED_LIBRARIES)
         target_link_libraries(libraries INTERFACE ${name})
     else()
@@ -16,4 +19,4 @@ foreach(name sqlite3 jansson yaml sodium http_parser z)
         target_link_libraries(libraries INTERFACE ${STATIC_${name}})
     endif()
 endforeach()
-target_link_libraries(libraries INTERFACE PkgConfig::SHARED Threads::Threads m)
+target_link_libraries(libraries INTERFACE PkgConfig::EVENT Threads::Threads m)

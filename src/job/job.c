@@ -12,11 +12,12 @@ typedef struct Field {
     const char *name;
     FieldKind kind;
     size_t offset;
+    int64_t unset; /* of a number */
 } Field;
 
 #define KIND_OF(value) _Generic((value), int64_t : FIELD_NUMBER, char * : FIELD_TEXT, bool : FIELD_FLAG)
 // clang-format off
-#define FIELD(member) {#member, KIND_OF((Job){0}.member), offsetof(Job, member)}
+#define FIELD(member) {#member, KIND_OF((Job){0}.member), offsetof(Job, member), 0}
 // clang-format on
 
 /* These names are in every stored job: add to them, never rename. */
@@ -51,7 +52,7 @@ static const Field fields[] = {
     FIELD(deleting),
     FIELD(delete_outputs),
     FIELD(cause),
-    FIELD(exit_code),
+    {"exit_code", FIELD_NUMBER, offsetof(Job, exit_code), JOB_NO_EXIT_CODE},
     FIELD(signal),
     FIELD(cpu_time),
     FIELD(peak_memory),
@@ -115,13 +116,13 @@ bool job_is_active(const Job *job)
     return job->state != JOB_QUEUED && !job_state_is_final(job->state);
 }
 
-/* NULL for text or a flag that is not set. */
+/* NULL if it is not set. */
 static json_t *field_to_json(const Job *job, const Field *field)
 {
     const void *place = (const char *)job + field->offset;
     switch (field->kind) {
     case FIELD_NUMBER:
-        return json_integer(*(const int64_t *)place);
+        return *(const int64_t *)place != field->unset ? json_integer(*(const int64_t *)place) : NULL;
     case FIELD_TEXT:
         return *(char *const *)place ? json_from_bytes(*(char *const *)place) : NULL;
     case FIELD_FLAG:

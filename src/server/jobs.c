@@ -141,7 +141,8 @@ static void start_over(Jobs *jobs, const GError *error)
 static void take_attempt_event(void *data, const JobEvent *event)
 {
     LiveJob *live = data;
-    post(live, event, NULL);
+    if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
+        post(live, event, NULL);
     if (event->type == EVENT_ENDED)
         schedule(live->jobs);
 }
@@ -235,7 +236,10 @@ static void post(LiveJob *live, const JobEvent *event, json_t *documents)
                                   job_state_name(job->state), "message", json_from_bytes(sentence), "data",
                                   event->data));
     live->unsaved++;
-    store_write(live->jobs->server->store, live->jobs->era, job_table_save, arguments, note_saved, live);
+    /* News of a runner's progress is in its records still, should a power cut take it from here. */
+    bool can_be_read_again = event->type != EVENT_ENDED && json_object_get(event->data, "record_offset");
+    (can_be_read_again ? store_jot : store_write)(live->jobs->server->store, live->jobs->era, job_table_save,
+                                                  arguments, note_saved, live);
 }
 
 static void take_up_all(void *data)

@@ -3,6 +3,7 @@
 
 #include "server/routes.h"
 #include "server/view.h"
+#include "store/job_table.h"
 
 static void reply_with_job(Call *call)
 {
@@ -68,6 +69,9 @@ void route_update(Call *call)
     } else if (job->state >= JOB_STOPPING) {
         call_refuse(call, ERROR_CONFLICT, "job %" PRId64 " is already %s; `stoker resubmit` runs it again",
                     job->id, job_state_name(job->state));
+    } else if (job->event_count >= JOB_TABLE_EVENT_LIMIT) {
+        call_refuse(call, ERROR_CONFLICT, "job %" PRId64 " has reached the limit of %d events", job->id,
+                    JOB_TABLE_EVENT_LIMIT);
     } else {
         jobs_post(call->server->jobs, call->job, EVENT_UPDATED, g_steal_pointer(&changes));
         call_await_commit(call, call->job->id, reply_with_job);
@@ -101,10 +105,13 @@ static void keep_waiting(Call *call G_GNUC_UNUSED)
 
 void route_delete(Call *call)
 {
-    if (!job_to_change(call))
+    const Job *job = job_to_change(call);
+    if (!job)
         return;
-    jobs_post(call->server->jobs, call->job, EVENT_DELETE_REQUESTED,
-              json_pack("{sb}", "outputs", call_flag(call, "outputs")));
+    bool outputs = call_flag(call, "outputs");
+    if (outputs ? !job->delete_outputs : !job->deleting)
+        jobs_post(call->server->jobs, call->job, EVENT_DELETE_REQUESTED,
+                  json_pack("{sb}", "outputs", outputs));
     await_deletion(call, NULL);
     /* Only to hear if the request itself cannot be stored. */
     call_await_commit(call, call->job->id, keep_waiting);

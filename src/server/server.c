@@ -28,6 +28,8 @@ typedef struct Process {
 static void prepare_process(void)
 {
     (void)umask(077);
+    /* The threads hand most of what they allocate to one another, so separate heaps would only hold more. */
+    (void)mallopt(M_ARENA_MAX, 1);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     /* Nothing waits for a link's process: its end shows on its socket. */

@@ -21,6 +21,7 @@ struct Database {
     GHashTable *statements; /* by the address of their text */
     char *path;
     char *ballast_path;
+    bool syncs_commits;
     bool has_ballast;
     bool refused_new_work; /* the transaction failed for that, and not on a write */
 };
@@ -88,8 +89,9 @@ Database *database_open(const char *folder, GError **error)
         return NULL;
     }
     /* Exclusive locking spares the write-ahead log its shared memory, which NFS cannot provide. */
-    const char *settings =
-        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY";
+    const char *settings = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; "
+                           "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512";
+    database->syncs_commits = true;
     if (!execute(database, settings, error) || !migrate(database, error))
         return NULL;
     take_ballast(database);
@@ -182,6 +184,15 @@ bool database_run(Database *database, const char *sql, const json_t *values, GEr
 {
     g_autoptr(json_t) rows = database_query(database, sql, values, error);
     return rows != NULL;
+}
+
+bool database_begin(Database *database, bool synced, GError **error)
+{
+    const char *setting = synced ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
+    if (synced != database->syncs_commits && !execute(database, setting, error))
+        return false;
+    database->syncs_commits = synced;
+    return database_run(database, "BEGIN", NULL, error);
 }
 
 bool database_make_room(Database *database)

@@ -22,6 +22,9 @@ json_t *database_query(Database *database, const char *sql, const json_t *values
 json_t *database_query_row(Database *database, const char *sql, const json_t *values, GError **error);
 bool database_run(Database *database, const char *sql, const json_t *values, GError **error);
 
+/* Begins a transaction, whose COMMIT will or will not wait for the disk. */
+bool database_begin(Database *database, bool synced, GError **error);
+
 /* A file of ballast holds some disk space back. When a write finds the disk full the ballast is dropped, so
  * that jobs can still end, and be stopped and deleted. Returns whether trying again may help. */
 bool database_make_room(Database *database);

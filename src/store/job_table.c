@@ -55,7 +55,8 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
     if (!saved)
         return NULL;
     return database_query(
-        database, "INSERT INTO events VALUES (:job, :sequence, :time, :type, :state, :message, :data)", event,
+        database,
+        "INSERT INTO events VALUES ((:job << 20) + :sequence, :time, :type, :state, :message, :data)", event,
         error);
 }
 
@@ -66,7 +67,7 @@ json_t *job_table_delete(Database *database, const json_t *arguments, GError **e
         " (SELECT spec FROM jobs WHERE id = :id UNION ALL SELECT origin FROM jobs WHERE id = :id)",
         "DELETE FROM documents WHERE uses <= 0 AND id IN"
         " (SELECT spec FROM jobs WHERE id = :id UNION ALL SELECT origin FROM jobs WHERE id = :id)",
-        "DELETE FROM events WHERE job = :id",
+        "DELETE FROM events WHERE id >= :id << 20 AND id < (:id + 1) << 20",
         "DELETE FROM jobs WHERE id = :id",
         "UPDATE counters SET value = max(value, :id) WHERE name = 'deleted_job'",
     };
@@ -170,10 +171,12 @@ json_t *job_table_events(Database *database, const json_t *arguments, GError **e
         return NULL;
     g_autoptr(json_t) values = json_copy((json_t *)arguments);
     json_object_set_new(values, "limit", json_integer(JOB_TABLE_PAGE));
-    json_t *events = database_query(database,
-                                    "SELECT sequence, time, type, state, message FROM events"
-                                    " WHERE job = :id AND sequence > :after ORDER BY sequence LIMIT :limit",
-                                    values, error);
+    json_t *events =
+        database_query(database,
+                       "SELECT id - (:id << 20) AS sequence, time, type, state, message FROM events"
+                       " WHERE id > (:id << 20) + :after AND id < (:id + 1) << 20"
+                       " ORDER BY id LIMIT :limit",
+                       values, error);
     return events ? json_pack("{sO* so}", "state", json_object_get(job, "state"), "events", events) : NULL;
 }
 

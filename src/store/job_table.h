@@ -6,6 +6,8 @@
 
 enum {
     JOB_TABLE_PAGE = 256,
+    /* Of a job's 2^20 places for events, those that updates and notices may take. */
+    JOB_TABLE_EVENT_LIMIT = 100000,
     JOB_TABLE_REMEMBERED_KEYS = 10000,
 };
 

@@ -21,9 +21,9 @@ const char *const schema_migrations[] = {
     "CREATE INDEX jobs_deleting ON jobs (deleting) WHERE deleting;"
     "CREATE INDEX jobs_resuming ON jobs (resumes) WHERE resumes IS NOT NULL;"
 
-    "CREATE TABLE events (job INTEGER NOT NULL, sequence INTEGER NOT NULL, time INTEGER NOT NULL,"
-    "    type TEXT NOT NULL, state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL,"
-    "    PRIMARY KEY (job, sequence)) WITHOUT ROWID;",
+    /* `id` is (job << 20) + sequence, so a job's events lie together and most inserts append. */
+    "CREATE TABLE events (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL,"
+    "    state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL);",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

@@ -18,6 +18,7 @@ typedef struct Batch {
     Store *store;
     GPtrArray *writes;
     GPtrArray *reads;
+    bool needs_sync;
 } Batch;
 
 struct Store {
@@ -54,9 +55,10 @@ static void batch_free(Batch *batch)
     g_free(batch);
 }
 
-static bool run_transaction(Database *database, GPtrArray *writes, GError **error)
+static bool run_transaction(Database *database, const Batch *batch, GError **error)
 {
-    bool sound = database_run(database, "BEGIN", NULL, error);
+    const GPtrArray *writes = batch->writes;
+    bool sound = database_begin(database, batch->needs_sync, error);
     for (guint index = 0; sound && index < writes->len; index++) {
         Operation *write = writes->pdata[index];
         if (write->error)
@@ -80,15 +82,16 @@ static void refuse_failed_eras(const Store *store, GPtrArray *writes)
     }
 }
 
-static void run_writes(Store *store, GPtrArray *writes)
+static void run_writes(Store *store, const Batch *batch)
 {
+    GPtrArray *writes = batch->writes;
     refuse_failed_eras(store, writes);
     g_autoptr(GError) error = NULL;
-    if (run_transaction(store->database, writes, &error))
+    if (run_transaction(store->database, batch, &error))
         return;
     if (error_is(error, ERROR_DISK_FULL) && database_make_room(store->database)) {
         g_clear_error(&error);
-        if (run_transaction(store->database, writes, &error))
+        if (run_transaction(store->database, batch, &error))
             return;
     }
     g_clear_error(&store->failure);
@@ -133,7 +136,7 @@ static void *run_thread(void *data)
          item = g_async_queue_pop(store->inbox)) {
         Batch *batch = item;
         if (batch->writes->len > 0)
-            run_writes(store, batch->writes);
+            run_writes(store, batch);
         for (guint index = 0; index < batch->reads->len; index++) {
             Operation *read = batch->reads->pdata[index];
             read->result = read->function(store->database, read->arguments, &read->error);
@@ -182,8 +185,11 @@ static Batch *gathering_batch(Store *store)
 {
     if (!store->gathering) {
         store->gathering = g_new(Batch, 1);
-        *store->gathering = (Batch){store, g_ptr_array_new_with_free_func(operation_free),
-                                    g_ptr_array_new_with_free_func(operation_free)};
+        *store->gathering = (Batch){
+            .store = store,
+            .writes = g_ptr_array_new_with_free_func(operation_free),
+            .reads = g_ptr_array_new_with_free_func(operation_free),
+        };
         event_active(store->send_event, 0, 0);
     }
     return store->gathering;
@@ -205,11 +211,18 @@ void store_read(Store *store, Lifetime *lifetime, StoreFunction function, json_t
                     operation_new(store, lifetime, function, arguments, callback, data));
 }
 
-void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
-                 StoreCallback callback, void *data)
+void store_jot(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
+               StoreCallback callback, void *data)
 {
     g_ptr_array_add(gathering_batch(store)->writes,
                     operation_new(store, lifetime, function, arguments, callback, data));
+}
+
+void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
+                 StoreCallback callback, void *data)
+{
+    store_jot(store, lifetime, function, arguments, callback, data);
+    store->gathering->needs_sync = true;
 }
 
 void store_resume(Store *store)

@@ -24,10 +24,14 @@ Store *store_new(Database *database, const Ownership *ownership);
 /* Finishes what the thread has begun, without calling back. */
 void store_free(Store *store);
 
-/* Both take over `arguments`, which must not be changed afterwards. */
+/* All three take over `arguments`, which must not be changed afterwards. */
 void store_read(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
                 StoreCallback callback, void *data);
 void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
                  StoreCallback callback, void *data);
+/* A write that needs no sync of its own: it survives a crash of the server, but perhaps not of the machine.
+ */
+void store_jot(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
+               StoreCallback callback, void *data);
 /* Writes asked for from now on are tried again. */
 void store_resume(Store *store);
