@@ -93,18 +93,27 @@ def make_fifo(path: Path) -> Path:
 def start_latency(setting: Setting) -> Iterator[Figure]:
     stamp = setting.folder / "stamp"
     execute(find_program("musl-gcc"), "-O2", "-static", "-o", stamp, Path(__file__).with_name("stamp.c"))
+    script = setting.folder / "stamp.sh"
+    script.write_text('#!/bin/sh\ndate +%s%N >"$1"\n')
+    script.chmod(0o755)
     fifo = make_fifo(setting.folder / "stamps")
 
-    def measure(queue: Queue) -> float:
+    def measure(job_program: Path, queue: Queue) -> float:
         time.sleep(0.02)  # lets the last job's clean-up finish
-        start = time.monotonic_ns()
-        job = queue.submit(stamp, fifo)
+        start = time.time_ns()
+        job = queue.submit(job_program, fifo)
         first_instruction = int(fifo.read_text())
         queue.wait(job)
         return (first_instruction - start) / 1e6
 
-    stoker, spooler = take_turns(setting.scale.starts, *(partial(measure, queue) for queue in setting.queues))
-    yield Figure("submit to the job's first instruction", "ms", stoker, spooler).at_most_times(1.5, spooler, "tsp")
+    for title, program in (
+        ("submit to a shell script's first line", script),
+        ("submit to a static program's main()", stamp),
+    ):
+        stoker, spooler = take_turns(
+            setting.scale.starts, *(partial(measure, program, queue) for queue in setting.queues)
+        )
+        yield Figure(title, "ms", stoker, spooler).at_most_times(1.5, spooler, "tsp")
 
 
 def many_jobs(setting: Setting) -> Iterator[Figure]:

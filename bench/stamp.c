@@ -5,7 +5,7 @@
 int main(int argc, char **argv)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_REALTIME, &now);
     FILE *file = argc == 2 ? fopen(argv[1], "w") : NULL;
     if (!file)
         return 1;
