@@ -11,6 +11,7 @@ enum {
     /* Long enough for a `tee` or the like to see the end of its input. */
     LINGER_TIME = 250 * MILLISECOND,
     KILL_INTERVAL = 50 * MILLISECOND,
+    TERM_DELAY = 250 * MILLISECOND,
 };
 
 int64_t delay_of_milliseconds(int64_t milliseconds)
@@ -88,8 +89,24 @@ static bool settle(Supervisor *supervisor, EndReason reason)
     return true;
 }
 
+/* At a logout or a shutdown systemd sends TERM to one cgroup after another, so a process of the task may die
+ * of it just before the runner gets its own. */
+static bool died_of_general_term(ExitStatus status)
+{
+    if (status.signal_number != SIGTERM && status.code != 128 + SIGTERM)
+        return false;
+    sigset_t term;
+    (void)sigemptyset(&term);
+    (void)sigaddset(&term, SIGTERM);
+    return sigtimedwait(&term, NULL, &(struct timespec){.tv_nsec = TERM_DELAY * 1000L}) == SIGTERM;
+}
+
 void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, const char *text)
 {
+    if (supervisor->phase < PHASE_LINGERING && died_of_general_term(status)) {
+        supervisor->status = status;
+        ending_terminate(supervisor);
+    }
     if (!settle(supervisor, reason))
         return;
     supervisor->status = status;
@@ -109,6 +126,11 @@ void ending_stop(Supervisor *supervisor, EndReason reason, const char *why)
         return;
     logs_announce(&supervisor->logs, RECORD_STOPPING, why);
     begin_grace(supervisor);
+}
+
+void ending_terminate(Supervisor *supervisor)
+{
+    ending_stop(supervisor, END_TERMINATED, "the runner was told to terminate; stopping the job");
 }
 
 void ending_kill(Supervisor *supervisor, const char *why)

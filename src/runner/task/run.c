@@ -105,7 +105,7 @@ static void on_signal(void *context, uint32_t events)
     /* Without reaping first: at a shutdown the task's processes die of the same TERM. A HUP changes nothing.
      */
     if (received.ssi_signo == SIGTERM || received.ssi_signo == SIGINT)
-        ending_stop(supervisor, END_TERMINATED, "the runner was told to terminate; stopping the job");
+        ending_terminate(supervisor);
     if (received.ssi_signo == SIGCHLD || received.ssi_signo == SIGUSR1)
         (void)reap(supervisor);
     /* After reaping: an exit that came before a stop wins. */

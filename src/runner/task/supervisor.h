@@ -63,6 +63,8 @@ void startup_step_ended(Supervisor *supervisor, ExitStatus status);
  * the second for one that is made to, with `why` for the user. */
 void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, const char *text);
 void ending_stop(Supervisor *supervisor, EndReason reason, const char *why);
+/* The stop that follows a TERM from outside. */
+void ending_terminate(Supervisor *supervisor);
 /* A stop without grace; it also cuts short a grace that has begun. */
 void ending_kill(Supervisor *supervisor, const char *why);
 /* Once nothing is left running: cleans up and writes the end record. */
