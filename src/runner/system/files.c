@@ -210,7 +210,7 @@ static int remove_entry(int parent, const char *name, int depth, int64_t *freed)
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return 0;
     if ((status.st_mode & S_IRWXU) != S_IRWXU)
-        (void)fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+        (void)!fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
     int code = empty_folder(parent, name, depth, freed);
     if (code != 0)
         return code;
