@@ -31,6 +31,10 @@ typedef struct CloudType {
     void (*inspect)(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
     void (*start)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, DoneCallback done,
                   void *data);
+    /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
+     * means that this task cannot be started so. */
+    LinkCall *(*start_held)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, DoneCallback done,
+                            void *data);
     /* Stays silent as long as the runner lives. */
     void (*observe)(Cloud *cloud, const Placement *placement, Lifetime *lifetime, ObserveCallback gone,
                     void *data);

@@ -172,9 +172,11 @@ void link_ask(Link *link, Lifetime *lifetime, Buffer *request, LinkReplyCallback
     link_call(link, lifetime, request, &(LinkHandlers){.end = callback}, data);
 }
 
-void link_do(Link *link, Lifetime *lifetime, Buffer *request, DoneCallback callback, void *data)
+LinkCall *link_do(Link *link, Lifetime *lifetime, Buffer *request, DoneCallback callback, void *data)
 {
-    link_call(link, lifetime, request, &(LinkHandlers){0}, data)->done = callback;
+    LinkCall *call = link_call(link, lifetime, request, &(LinkHandlers){0}, data);
+    call->done = callback;
+    return call;
 }
 
 void link_call_send(LinkCall *call, Bytes bytes)

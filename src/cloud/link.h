@@ -34,7 +34,7 @@ Buffer link_request(LinkOperation operation, const char *path);
 LinkCall *link_call(Link *link, Lifetime *lifetime, Buffer *request, const LinkHandlers *handlers,
                     void *data);
 void link_ask(Link *link, Lifetime *lifetime, Buffer *request, LinkReplyCallback callback, void *data);
-void link_do(Link *link, Lifetime *lifetime, Buffer *request, DoneCallback callback, void *data);
+LinkCall *link_do(Link *link, Lifetime *lifetime, Buffer *request, DoneCallback callback, void *data);
 
 /* Sends up to LINK_CHUNK bytes; none ends the input. Wait for credit before sending more. */
 void link_call_send(LinkCall *call, Bytes bytes);

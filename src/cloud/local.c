@@ -98,6 +98,14 @@ static void local_start(Cloud *cloud, const Placement *placement, Lifetime *life
     link_do(cloud->link, lifetime, &request, done, data);
 }
 
+static LinkCall *local_start_held(Cloud *cloud, const Placement *placement, Lifetime *lifetime,
+                                  DoneCallback done, void *data)
+{
+    Buffer request = link_request(LINK_LAUNCH, placement->task_folder);
+    message_add_number(&request, REQUEST_HELD, 1);
+    return link_do(cloud->link, lifetime, &request, done, data);
+}
+
 static void take_evidence(void *data, Bytes reply, const GError *error)
 {
     const Relay *relay = data;
@@ -132,6 +140,7 @@ const CloudType local_cloud = {
     .open_link = local_open_link,
     .inspect = local_inspect,
     .start = local_start,
+    .start_held = local_start_held,
     .observe = local_observe,
     .signal = local_signal,
     .release = local_release,

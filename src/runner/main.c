@@ -10,13 +10,14 @@ int main(int argc, char **argv)
 {
     /* Started through /proc/self/exe, it would be listed as "exe". */
     (void)prctl(PR_SET_NAME, "stoker-runner");
-    if (argc == 3 && strcmp(argv[1], "run") == 0)
-        return run_task(argv[2]);
+    bool held = argc == 4 && strcmp(argv[3], "--held") == 0;
+    if ((argc == 3 || held) && strcmp(argv[1], "run") == 0)
+        return run_task(argv[2], held);
     if (argc >= 2 && strcmp(argv[1], "serve") == 0)
         return serve_main(argc - 1, argv + 1);
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("stoker-runner " STOKER_VERSION) < 0;
-    (void)fputs("usage: stoker-runner run FOLDER | serve | --version\n"
+    (void)fputs("usage: stoker-runner run FOLDER [--held] | serve | --version\n"
                 "Stoker starts this program by itself; to run a job, see 'stoker --help'.\n",
                 stderr);
     return 2;

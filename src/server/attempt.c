@@ -251,7 +251,7 @@ static void finish_launch(void *data, const GError *error)
     watch(attempt);
 }
 
-static void start_or_watch(Attempt *attempt)
+static void start_or_watch(Attempt *attempt, json_t *documents)
 {
     /* After a restart of the node, a claim that was never synced may have vanished. */
     if (attempt->offset > 0 || attempt->orders.stop || node_change(attempt)) {
@@ -260,14 +260,14 @@ static void start_or_watch(Attempt *attempt)
     }
     note_caught_up(attempt, NULL);
     begin_stage(attempt);
-    launch_task(attempt->server, attempt->cloud, attempt->job, &attempt->placement, attempt->stage,
+    launch_task(attempt->server, attempt->cloud, attempt->job, &attempt->placement, documents, attempt->stage,
                 finish_launch, attempt);
 }
 
 static void finish_taking_stock(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
 {
     if (!handle_end_of_reading(data, error))
-        start_or_watch(data);
+        start_or_watch(data, NULL);
 }
 
 static void take_stock(void *data)
@@ -296,7 +296,8 @@ static void attempt_free(void *data)
     g_free(attempt);
 }
 
-Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, AttemptOwner owner)
+Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, json_t *documents, Lifetime *lifetime,
+                       AttemptOwner owner)
 {
     Attempt *attempt = g_new(Attempt, 1);
     *attempt = (Attempt){
@@ -313,7 +314,7 @@ Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *l
     if (owner.caught_up)
         take_stock(attempt);
     else
-        start_or_watch(attempt);
+        start_or_watch(attempt, documents);
     return attempt;
 }
 

@@ -17,8 +17,10 @@ typedef struct AttemptOwner {
     void *data;
 } AttemptOwner;
 
-/* The job's dispatch must be on disk. The attempt is freed with the lifetime, which the job must outlast. */
-Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, Lifetime *lifetime, AttemptOwner owner);
+/* The job's dispatch must have been given to the store, and the lifetime must end if that fails. The attempt
+ * is freed with the lifetime, which the job must outlast. `documents` is as for launch_task(). */
+Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, json_t *documents, Lifetime *lifetime,
+                       AttemptOwner owner);
 /* Takes the job's stop requests and timeout, which must be on disk, as the orders. */
 void attempt_update_orders(Attempt *attempt);
 /* What it is waiting to try again, or NULL. */

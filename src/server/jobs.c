@@ -20,6 +20,7 @@ typedef struct LiveJob {
     bool holds_name;
     Lifetime *action; /* of the attempt or the removal under way, if any */
     Attempt *attempt;
+    json_t *documents; /* only while it is being submitted */
     json_t *deletion;
 } LiveJob;
 
@@ -40,7 +41,8 @@ struct Jobs {
 };
 
 static void load(void *data);
-static void post(LiveJob *live, const JobEvent *event, json_t *documents);
+static void post(LiveJob *live, const JobEvent *event);
+static void begin_attempt(LiveJob *live, Callback caught_up);
 
 static LiveJob *find_live(const Jobs *jobs, int64_t id)
 {
@@ -101,7 +103,8 @@ static void dispatch(LiveJob *live, const char *pool)
         json_pack("{sI ss ss so ss}", "attempt", (json_int_t)live->job->attempt + 1, "token", token, "pool",
                   pool, "host", json_from_bytes(cloud_node_text(live->cloud, NODE_HOST)), "boot_id",
                   cloud_node_text(live->cloud, NODE_BOOT_ID));
-    post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data}, NULL);
+    post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
+    begin_attempt(live, NULL);
 }
 
 static void schedule(Jobs *jobs)
@@ -142,7 +145,7 @@ static void take_attempt_event(void *data, const JobEvent *event)
 {
     LiveJob *live = data;
     if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
-        post(live, event, NULL);
+        post(live, event);
     if (event->type == EVENT_ENDED)
         schedule(live->jobs);
 }
@@ -181,20 +184,25 @@ static void delete_row(void *data, json_t *deletion)
                 json_pack("{sI}", "id", (json_int_t)live->job->id), forget_deleted, live);
 }
 
+static void begin_attempt(LiveJob *live, Callback caught_up)
+{
+    live->jobs->catching_up += caught_up != NULL;
+    live->action = lifetime_new();
+    AttemptOwner owner = {take_attempt_event, caught_up, live};
+    live->attempt =
+        attempt_begin(live->jobs->server, live->cloud, live->job, live->documents, live->action, owner);
+}
+
 /* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
-static void advance(LiveJob *live, bool recovering)
+static void advance(LiveJob *live)
 {
     const Job *job = live->job;
     Server *server = live->jobs->server;
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
-        if (live->cloud && !live->attempt) {
-            live->action = lifetime_new();
-            live->jobs->catching_up += recovering;
-            AttemptOwner owner = {take_attempt_event, recovering ? note_caught_up : NULL, live};
-            live->attempt = attempt_begin(server, live->cloud, job, live->action, owner);
-        }
+        if (live->cloud && !live->attempt)
+            begin_attempt(live, note_caught_up);
         if (live->attempt)
             attempt_update_orders(live->attempt);
         return;
@@ -219,16 +227,16 @@ static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *e
     }
     int64_t id = live->job->id;
     live->unsaved--;
-    advance(live, false);
+    advance(live);
     watches_notify(jobs->watches, id, NULL);
 }
 
-static void post(LiveJob *live, const JobEvent *event, json_t *documents)
+static void post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     g_autofree char *sentence = job_apply(job, event);
     reflect(live);
-    json_t *arguments = documents ? documents : json_object();
+    json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
     json_object_set_new(arguments, "job", job_to_json(job));
     json_object_set_new(arguments, "event",
                         json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
@@ -247,7 +255,7 @@ static void take_up_all(void *data)
     Jobs *jobs = data;
     g_autoptr(GList) all = g_hash_table_get_values(jobs->live);
     for (const GList *item = all; item; item = item->next)
-        advance(item->data, true);
+        advance(item->data);
     schedule(jobs);
 }
 
@@ -335,9 +343,11 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
     const char *key = json_get_text(documents, "request_key");
     if (key)
         job_index_add_key(jobs->index, owner, key, live->job->id);
-    post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields}, documents);
+    live->documents = documents;
+    post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields});
     json_decref(fields);
     schedule(jobs);
+    g_clear_pointer(&live->documents, json_decref);
 }
 
 void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
@@ -349,7 +359,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
     }
     /* Its row is on the way out, and an event would outlive it. */
     if (!live->deletion)
-        post(live, &(JobEvent){type, g_get_real_time(), data}, NULL);
+        post(live, &(JobEvent){type, g_get_real_time(), data});
     json_decref(data);
     schedule(jobs);
 }

@@ -1,8 +1,9 @@
 /* The jobs that still need something done: the unfinished ones, and those being deleted.
  *
- * An event is folded in at once, so that decisions can follow it into the same commit, but a job is acted on
- * only when all its events are on disk. If a commit fails, everything here is dropped and read back from the
- * database, just as after a crash. What users are shown always comes from the database. */
+ * An event is folded in at once, so that decisions can follow it into the same commit, but a job is started,
+ * signalled or removed only when all its events are on disk. If a commit fails, everything here is dropped
+ * and read back from the database, just as after a crash. What users are shown always comes from the
+ * database. */
 #pragma once
 
 #include "job/event.h"

@@ -18,6 +18,14 @@ typedef struct Launch {
     Lifetime *lifetime;
     DoneCallback done;
     void *data;
+
+    json_t *documents;
+    GError *failure;
+    bool delivered;
+    bool writing;
+    bool written;
+    bool committed;
+    LinkCall *held; /* a start that waits for the commit */
 } Launch;
 
 char *launch_workdir(const Cloud *cloud, const Job *job)
@@ -79,54 +87,105 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     plan_build(&input, plan);
 }
 
-static void start_runner(void *data, const GError *error)
-{
-    const Launch *launch = data;
-    if (error)
-        launch->done(launch->data, error);
-    else
-        launch->cloud->type->start(launch->cloud, launch->placement, launch->lifetime, launch->done,
-                                   launch->data);
-}
+static void proceed(Launch *launch, const GError *error);
 
-static void write_plan(void *data, json_t *documents, const GError *error)
+static void note_written(void *data, const GError *error)
 {
     Launch *launch = data;
+    launch->written = true;
+    proceed(launch, error);
+}
+
+static void write_plan(Launch *launch)
+{
+    launch->writing = true;
     g_autoptr(JobSpec) spec = job_spec_new();
-    g_autoptr(GError) spec_error = NULL;
-    if (error ||
-        !job_spec_read_json(spec, json_object_get(documents, "spec"), "the stored job", &spec_error)) {
-        launch->done(launch->data, error ? error : spec_error);
+    g_autoptr(GError) error = NULL;
+    if (!job_spec_read_json(spec, json_object_get(launch->documents, "spec"), "the stored job", &error)) {
+        launch->failure = g_steal_pointer(&error);
         return;
     }
     AUTO_BUFFER plan = {0};
-    launch_build_plan(launch->server, launch->cloud, launch->job, spec, json_object_get(documents, "origin"),
-                      &plan);
+    launch_build_plan(launch->server, launch->cloud, launch->job, spec,
+                      json_object_get(launch->documents, "origin"), &plan);
     g_autofree char *path = g_build_filename(launch->placement->task_folder, TASK_PLAN_FILE, NULL);
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
     message_add_number(&request, REQUEST_SPACE, SPACE_TO_START);
-    link_do(launch->cloud->link, launch->lifetime, &request, start_runner, launch);
+    link_do(launch->cloud->link, launch->lifetime, &request, note_written, launch);
 }
 
-static void load_documents(void *data, const GError *error)
+static void finish_held_start(void *data, const GError *error)
 {
     Launch *launch = data;
-    if (error) {
+    launch->held = NULL;
+    if (launch->committed)
         launch->done(launch->data, error);
-        return;
-    }
-    store_read(launch->server->store, launch->lifetime, job_table_documents,
-               json_pack("{sI}", "id", (json_int_t)launch->job->id), write_plan, launch);
 }
 
-void launch_task(Server *server, Cloud *cloud, const Job *job, const Placement *placement, Lifetime *lifetime,
-                 DoneCallback done, void *data)
+static void start_runner(Launch *launch)
+{
+    const CloudType *type = launch->cloud->type;
+    if (launch->committed && launch->held)
+        link_call_send(launch->held, (Bytes){0});
+    else if (launch->committed)
+        type->start(launch->cloud, launch->placement, launch->lifetime, launch->done, launch->data);
+    else if (type->start_held)
+        launch->held =
+            type->start_held(launch->cloud, launch->placement, launch->lifetime, finish_held_start, launch);
+}
+
+/* Does whatever has become possible. Even a failure is reported only once the dispatch is on disk. */
+static void proceed(Launch *launch, const GError *error)
+{
+    if (error && !launch->failure)
+        launch->failure = g_error_copy(error);
+    if (!launch->failure && launch->delivered && launch->documents && !launch->writing)
+        write_plan(launch);
+    if (launch->committed && launch->failure) {
+        g_autoptr(GError) failure = g_error_copy(launch->failure);
+        launch->done(launch->data, failure);
+    } else if (launch->written && !launch->failure) {
+        start_runner(launch);
+    }
+}
+
+static void note_delivered(void *data, const GError *error)
+{
+    Launch *launch = data;
+    launch->delivered = true;
+    proceed(launch, error);
+}
+
+/* A read follows the commit of all that was written before it. Had that failed, the lifetime would have
+ * ended. */
+static void note_committed(void *data, json_t *documents, const GError *error)
+{
+    Launch *launch = data;
+    launch->committed = true;
+    if (!launch->documents)
+        launch->documents = json_incref(documents);
+    proceed(launch, error);
+}
+
+static void launch_clear(void *data)
+{
+    Launch *launch = data;
+    json_decref(launch->documents);
+    g_clear_error(&launch->failure);
+}
+
+void launch_task(Server *server, Cloud *cloud, const Job *job, const Placement *placement, json_t *documents,
+                 Lifetime *lifetime, DoneCallback done, void *data)
 {
     Launch *launch = lifetime_alloc(lifetime, sizeof(Launch));
-    *launch = (Launch){server, cloud, job, placement, lifetime, done, data};
+    *launch =
+        (Launch){server, cloud, job, placement, lifetime, done, data, .documents = json_incref(documents)};
+    lifetime_on_end(lifetime, launch_clear, launch);
+    store_read(server->store, lifetime, job_table_documents, json_pack("{sI}", "id", (json_int_t)job->id),
+               note_committed, launch);
     if (job->package)
-        deliver_package(cloud, job, lifetime, load_documents, launch);
+        deliver_package(cloud, job, lifetime, note_delivered, launch);
     else
-        load_documents(launch, NULL);
+        note_delivered(launch, NULL);
 }

@@ -4,9 +4,11 @@
 #include "job/job.h"
 #include "server/context.h"
 
-/* Safe to repeat, since of several runners only one gets the claim. */
-void launch_task(Server *server, Cloud *cloud, const Job *job, const Placement *placement, Lifetime *lifetime,
-                 DoneCallback done, void *data);
+/* Safe to repeat, since of several runners only one gets the claim. The job's dispatch may still be on its
+ * way to the disk: the task is got ready meanwhile, and starts only after that. `documents` is the job's spec
+ * and origin, or NULL to read them. `done` must end the lifetime. */
+void launch_task(Server *server, Cloud *cloud, const Job *job, const Placement *placement, json_t *documents,
+                 Lifetime *lifetime, DoneCallback done, void *data);
 
 /* The plan for the job's present attempt. `origin` is as in the API. */
 void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,

@@ -39,7 +39,8 @@ typedef enum LinkOperation {
     LINK_INSPECT = 1,
     /* Replaces the file PATH with CONTENT, making its folders, if the disk has SPACE bytes free. */
     LINK_WRITE = 2,
-    /* Starts a runner on the task folder PATH, and ends once the task is claimed. */
+    /* Starts a runner on the task folder PATH, and ends once the task is claimed. With HELD, the runner gets
+     * ready but claims only when the server ends its input. */
     LINK_LAUNCH = 3,
     /* Sends the task's whole records from OFFSET on; with FOLLOW, up to its end record. */
     LINK_RECORDS = 4,
@@ -86,6 +87,7 @@ typedef enum RequestField {
     REQUEST_SKIP = 10, /* repeated text */
     REQUEST_NAME = 11,
     REQUEST_ORDERS = 12, /* text (wire/orders.h) */
+    REQUEST_HELD = 13,
 } RequestField;
 
 typedef enum StreamField {

@@ -23,6 +23,7 @@
 
 typedef struct Launch {
     Source errors; /* the runner's standard error, which it closes once the task is claimed */
+    int leave;     /* a held runner's standard input */
     Buffer complaint;
 } Launch;
 
@@ -32,14 +33,14 @@ typedef struct Observation {
 } Observation;
 
 /* Returns 0 or an errno value. */
-static int spawn_runner(const char *folder, int errors)
+static int spawn_runner(const char *folder, bool held, int leave, int errors)
 {
     posix_spawn_file_actions_t actions;
     (void)posix_spawn_file_actions_init(&actions);
-    (void)posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-    (void)posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
+    (void)posix_spawn_file_actions_adddup2(&actions, leave, STDIN_FILENO);
+    (void)posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_RDWR, 0);
     (void)posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    char *arguments[] = {"stoker-runner", "run", (char *)folder, NULL};
+    char *arguments[] = {"stoker-runner", "run", (char *)folder, held ? "--held" : NULL, NULL};
     pid_t pid;
     int code = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environ);
     (void)posix_spawn_file_actions_destroy(&actions);
@@ -51,7 +52,12 @@ static bool start_launch(Channel *channel, Failure *failure)
     Launch *launch = channel->state;
     const char *folder = message_text(channel->request, REQUEST_PATH);
     int errors[2] = {-1, -1};
-    int code = pipe2(errors, O_CLOEXEC | O_NONBLOCK) == 0 ? spawn_runner(folder, errors[1]) : errno;
+    int leave[2] = {-1, -1};
+    bool held = message_number(channel->request, REQUEST_HELD) != 0;
+    bool piped = pipe2(errors, O_CLOEXEC | O_NONBLOCK) == 0 && pipe2(leave, O_CLOEXEC) == 0;
+    int code = piped ? spawn_runner(folder, held, leave[0], errors[1]) : errno;
+    descriptor_clear(&leave[0]);
+    launch->leave = leave[1];
     descriptor_clear(&errors[1]);
     launch->errors = channel_source(channel, errors[0]);
     return code == 0 || fail(failure, code, "cannot start a runner");
@@ -60,6 +66,10 @@ static bool start_launch(Channel *channel, Failure *failure)
 static Progress resume_launch(Channel *channel, Failure *failure)
 {
     Launch *launch = channel->state;
+    if (channel->input_ended && launch->leave >= 0) {
+        (void)write_all(launch->leave, bytes_of_text("\n"));
+        descriptor_clear(&launch->leave);
+    }
     Progress progress = channel_read_to_end(&launch->errors, &launch->complaint, failure);
     if (progress != PROGRESS_DONE || launch->complaint.size == 0)
         return progress;
@@ -72,6 +82,7 @@ static void clear_launch(Channel *channel)
 {
     Launch *launch = channel->state;
     loop_close(transport_loop(), &launch->errors);
+    descriptor_clear(&launch->leave);
     buffer_clear(&launch->complaint);
 }
 

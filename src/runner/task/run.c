@@ -139,12 +139,12 @@ static bool watch_signals(Supervisor *supervisor, Failure *failure)
     return true;
 }
 
-/* Keeps nothing of the launcher's but stderr. */
+/* Keeps nothing of the launcher's but stdin and stderr. */
 static bool detach(Failure *failure)
 {
     (void)setsid();
     int null = open("/dev/null", O_RDWR);
-    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
+    if (null < 0 || dup2(null, STDOUT_FILENO) < 0)
         return fail(failure, errno, "cannot open /dev/null");
     if (fcntl(STDERR_FILENO, F_GETFD) < 0)
         (void)dup2(null, STDERR_FILENO);
@@ -207,7 +207,7 @@ static void supervisor_clear(Supervisor *supervisor)
     free(supervisor->scratch);
 }
 
-static bool claim_and_run(const char *folder, Failure *failure)
+static bool claim_and_run(const char *folder, bool held, Failure *failure)
 {
     AUTO_BUFFER plan = {0};
     __attribute__((cleanup(supervisor_clear))) Supervisor supervisor = {
@@ -223,16 +223,19 @@ static bool claim_and_run(const char *folder, Failure *failure)
     if (!read_plan(folder, &plan, failure))
         return failure->code == ENOENT;
     supervisor.plan = buffer_bytes(&plan);
+    if (held && read(STDIN_FILENO, &(char){0}, 1) != 1)
+        return true;
+    (void)dup2(STDOUT_FILENO, STDIN_FILENO);
     ClaimResult result = claim_task(&supervisor, failure);
     if (result == CLAIM_WON)
         supervise(&supervisor);
     return result != CLAIM_FAILED;
 }
 
-int run_task(const char *folder)
+int run_task(const char *folder, bool held)
 {
     Failure failure;
-    if (claim_and_run(folder, &failure))
+    if (claim_and_run(folder, held, &failure))
         return EXIT_SUCCESS;
     (void)fprintf(stderr, "%s: %s\n", folder, failure.text);
     return EXIT_FAILURE;

@@ -2,6 +2,10 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Returns the exit code: 1, with a line on stderr, if the task can be neither run nor left to another runner.
- * Stderr is closed once the claim is settled. How the task went is in its records alone. */
-int run_task(const char *folder);
+ * Stderr is closed once the claim is settled. How the task went is in its records alone.
+ *
+ * If `held`, it gets ready, and then claims the task only if a byte comes on stdin. */
+int run_task(const char *folder, bool held);
