@@ -79,7 +79,7 @@ def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
         def measure() -> float:
             time.sleep(0.3)  # lets the last job's clean-up finish
             time.sleep((next(moments) / runs - time.time()) % 1)
-            start = time.monotonic_ns()
+            start = time.time_ns()
             submit()
             return (int(fifo.read_text()) - start) / 1e6
 

@@ -31,6 +31,9 @@ typedef struct CloudType {
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
     void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);
+    /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
+     * means that this task cannot be started so. */
+    LinkCall *(*start_held)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
     /* Stays silent as long as the runner lives. */
     void (*observe)(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
     /* Makes the runner read its orders. */

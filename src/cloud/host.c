@@ -18,6 +18,15 @@ void host_start(const Placement *placement, const JobSpec *spec G_GNUC_UNUSED, L
     ask(placement, LINK_LAUNCH, lifetime, done, data);
 }
 
+LinkCall *host_start_held(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    if (placement->job->image)
+        return NULL;
+    Buffer request = link_request(LINK_LAUNCH, placement->task_folder);
+    message_add_number(&request, REQUEST_HELD, 1);
+    return link_do(placement->site->link, lifetime, &request, done, data);
+}
+
 static void take_evidence(void *data, Bytes reply, const GError *error)
 {
     const Observer *observer = data;

@@ -6,6 +6,7 @@
 
 void host_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                 void *data);
+LinkCall *host_start_held(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
 void host_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
 void host_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
 void host_release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);

@@ -8,6 +8,7 @@ const CloudType local_cloud = {
     .runs_on_sites = true,
     .open_link = transport_open,
     .start = host_start,
+    .start_held = host_start_held,
     .observe = host_observe,
     .signal = host_signal,
     .release = host_release,

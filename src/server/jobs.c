@@ -20,6 +20,7 @@ typedef struct LiveJob {
     bool holds_name;
     Lifetime *action; /* of the attempt or the removal under way, if any */
     Attempt *attempt;
+    json_t *documents; /* only while it is being submitted */
     json_t *deletion;
 } LiveJob;
 
@@ -40,7 +41,8 @@ struct Jobs {
 };
 
 static void load(void *data);
-static void post(LiveJob *live, const JobEvent *event, json_t *documents);
+static void post(LiveJob *live, const JobEvent *event);
+static void begin_attempt(LiveJob *live, Callback caught_up);
 
 static LiveJob *find_live(const Jobs *jobs, int64_t id)
 {
@@ -104,7 +106,8 @@ static void dispatch(LiveJob *live, const char *pool)
         json_from_bytes(pool), "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)),
         "host", json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
         json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
-    post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data}, NULL);
+    post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
+    begin_attempt(live, NULL);
 }
 
 void jobs_schedule(Jobs *jobs)
@@ -144,7 +147,8 @@ static void start_over(Jobs *jobs, const GError *error)
 static void take_attempt_event(void *data, const JobEvent *event)
 {
     LiveJob *live = data;
-    post(live, event, NULL);
+    if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
+        post(live, event);
     if (event->type == EVENT_ENDED)
         jobs_schedule(live->jobs);
 }
@@ -183,21 +187,25 @@ static void delete_row(void *data, json_t *deletion)
                 json_pack("{sI}", "id", (json_int_t)live->job->id), forget_deleted, live);
 }
 
+static void begin_attempt(LiveJob *live, Callback caught_up)
+{
+    live->jobs->catching_up += caught_up != NULL;
+    live->action = lifetime_new();
+    AttemptOwner owner = {take_attempt_event, caught_up, live};
+    live->attempt = attempt_begin(live->jobs->server, cloud_find_site(live->cloud, live->job->pool),
+                                  live->job, live->documents, live->action, owner);
+}
+
 /* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
-static void advance(LiveJob *live, bool recovering)
+static void advance(LiveJob *live)
 {
     const Job *job = live->job;
     Server *server = live->jobs->server;
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
-        Site *site = server_site_of(server, job);
-        if (site && !live->attempt) {
-            live->action = lifetime_new();
-            live->jobs->catching_up += recovering;
-            AttemptOwner owner = {take_attempt_event, recovering ? note_caught_up : NULL, live};
-            live->attempt = attempt_begin(server, site, job, live->action, owner);
-        }
+        if (server_site_of(server, job) && !live->attempt)
+            begin_attempt(live, note_caught_up);
         if (live->attempt)
             attempt_update_orders(live->attempt);
         return;
@@ -222,16 +230,16 @@ static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *e
     }
     int64_t id = live->job->id;
     live->unsaved--;
-    advance(live, false);
+    advance(live);
     watches_notify(jobs->watches, id, NULL);
 }
 
-static void post(LiveJob *live, const JobEvent *event, json_t *documents)
+static void post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     g_autofree char *sentence = job_apply(job, event);
     reflect(live);
-    json_t *arguments = documents ? documents : json_object();
+    json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
     json_object_set_new(arguments, "job", job_to_json(job));
     json_object_set_new(arguments, "event",
                         json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
@@ -239,7 +247,10 @@ static void post(LiveJob *live, const JobEvent *event, json_t *documents)
                                   job_state_name(job->state), "message", json_from_bytes(sentence), "data",
                                   event->data));
     live->unsaved++;
-    store_write(live->jobs->server->store, live->jobs->era, job_table_save, arguments, note_saved, live);
+    /* News of a runner's progress is in its records still, should a power cut take it from here. */
+    bool can_be_read_again = event->type != EVENT_ENDED && json_object_get(event->data, "record_offset");
+    (can_be_read_again ? store_jot : store_write)(live->jobs->server->store, live->jobs->era, job_table_save,
+                                                  arguments, note_saved, live);
 }
 
 static void take_up_all(void *data)
@@ -247,7 +258,7 @@ static void take_up_all(void *data)
     Jobs *jobs = data;
     g_autoptr(GList) all = g_hash_table_get_values(jobs->live);
     for (const GList *item = all; item; item = item->next)
-        advance(item->data, true);
+        advance(item->data);
     for (guint index = 0; index < jobs->server->clouds->len; index++)
         cloud_connect_if_needed(jobs->server->clouds->pdata[index]);
     jobs_schedule(jobs);
@@ -337,9 +348,11 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
     const char *key = json_get_text(documents, "request_key");
     if (key)
         job_index_add_key(jobs->index, owner, key, live->job->id);
-    post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields}, documents);
+    live->documents = documents;
+    post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields});
     json_decref(fields);
     jobs_schedule(jobs);
+    g_clear_pointer(&live->documents, json_decref);
 }
 
 void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
@@ -351,7 +364,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
     }
     /* Its row is on the way out, and an event would outlive it. */
     if (!live->deletion)
-        post(live, &(JobEvent){type, g_get_real_time(), data}, NULL);
+        post(live, &(JobEvent){type, g_get_real_time(), data});
     json_decref(data);
     jobs_schedule(jobs);
 }

@@ -42,7 +42,8 @@ typedef enum LinkOperation {
     /* Replaces the file PATH with CONTENT, making its folders and each FOLDER, if the disk has SPACE bytes
      * free. */
     LINK_WRITE = 2,
-    /* Starts a runner on the task folder PATH, and ends once the task is claimed. */
+    /* Starts a runner on the task folder PATH, and ends once the task is claimed. With HELD, the runner gets
+     * ready but claims only when the server ends its input. */
     LINK_LAUNCH = 3,
     /* Sends the task's whole records from OFFSET on; with FOLLOW, up to its end record. */
     LINK_RECORDS = 4,
@@ -92,6 +93,7 @@ typedef enum RequestField {
     REQUEST_SKIP = 10, /* repeated text */
     REQUEST_NAME = 11,
     REQUEST_ORDERS = 12, /* text (wire/orders.h) */
+    REQUEST_HELD = 13,
 
     REQUEST_ARGUMENT = 120,   /* repeated text */
     REQUEST_UNSET = 121,      /* repeated text: a pattern for the names of variables to remove */
@@ -110,7 +112,7 @@ typedef enum StreamField {
 typedef enum ChunkField {
     CHUNK_STREAM = 1, /* its place among the request's streams */
     CHUNK_OFFSET = 2,
-    CHUNK_CONTENT = 3,
+    CHUNK_CONTENT = 3,  /* absent in the chunks that open a tail, which say where each stream starts */
     CHUNK_LINE_CUT = 4, /* the tail begins inside a line that is too long to show whole */
 } ChunkField;
 
