@@ -10,3 +10,5 @@ typedef struct EmbeddedFile {
 extern const EmbeddedFile python_files[];
 /* src/cloud/handshake.sh alone: what installs and starts the runner over ssh. */
 extern const EmbeddedFile handshake_files[];
+/* src/cli/login.sh alone: what finds and starts `stoker` over ssh. */
+extern const EmbeddedFile login_files[];

@@ -57,6 +57,18 @@ static bool make_private_folder(const char *folder, GError **error)
     return true;
 }
 
+char *home_private_socket_path(const char *purpose, GError **error)
+{
+    g_autofree char *folder = g_strdup_printf("/tmp/stoker-%u", (unsigned)geteuid());
+    if (!folder_make(home_folder(), error) || !make_private_folder(folder, error))
+        return NULL;
+    g_autofree char *real_home = realpath(home_folder(), NULL);
+    g_autofree char *home = short_hash(real_home ? real_home : home_folder());
+    g_autofree char *place = g_strconcat(host_name(), purpose, NULL);
+    g_autofree char *name = short_hash(place);
+    return g_strdup_printf("%s/%s-%s.sock", folder, home, name);
+}
+
 char *home_socket_path(GError **error)
 {
     if (!folder_make(home_folder(), error))
@@ -64,16 +76,10 @@ char *home_socket_path(GError **error)
     /* A socket joins processes of one host only, so the host is part of its name. */
     g_autofree char *host = short_hash(host_name());
     g_autofree char *inside = g_strdup_printf("%s/server-%s.sock", home_folder(), host);
-    g_autofree char *real_home = realpath(home_folder(), NULL);
     size_t room = sizeof((struct sockaddr_un){0}.sun_path);
     if (strlen(inside) < room && path_is_on_local_disk(home_folder()))
         return g_steal_pointer(&inside);
-
-    g_autofree char *folder = g_strdup_printf("/tmp/stoker-%u", (unsigned)geteuid());
-    if (!make_private_folder(folder, error))
-        return NULL;
-    g_autofree char *home = short_hash(real_home ? real_home : home_folder());
-    return g_strdup_printf("%s/%s-%s.sock", folder, home, host);
+    return home_private_socket_path("", error);
 }
 
 const char *host_name(void)

@@ -12,6 +12,8 @@ const char *home_config_path(void);
 /* The socket of this home's server on this host: inside the home if that is on a local disk and the path is
  * short enough, else in a private folder under /tmp. Makes the home and the socket's folder. To be freed. */
 char *home_socket_path(GError **error);
+/* A short path in that private folder, which differs by home, host and purpose. To be freed. */
+char *home_private_socket_path(const char *purpose, GError **error);
 
 const char *host_name(void);
 /* The running program, with links resolved, and the runner beside it. */

@@ -63,3 +63,23 @@ char *json_to_text(const json_t *value)
 {
     return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
+
+char **json_get_strings(const json_t *object, const char *key)
+{
+    const json_t *array = json_object_get(object, key);
+    char **strings = g_new0(char *, json_array_size(array) + 1);
+    size_t count = 0;
+    for (size_t index = 0; index < json_array_size(array); index++) {
+        strings[count] = json_to_bytes(json_array_get(array, index));
+        count += strings[count] != NULL;
+    }
+    return strings;
+}
+
+json_t *json_from_strings(char *const *strings)
+{
+    json_t *array = json_array();
+    for (; strings && *strings; strings++)
+        json_array_append_new(array, json_from_bytes(*strings));
+    return array;
+}

@@ -22,3 +22,7 @@ bool json_get_flag(const json_t *object, const char *key);
 
 /* Compact text, to be freed with g_free(). */
 char *json_to_text(const json_t *value);
+
+/* Between an array of strings and a NULL-terminated one of bytes. A missing one gives an empty one. */
+char **json_get_strings(const json_t *object, const char *key);
+json_t *json_from_strings(char *const *strings);

@@ -12,6 +12,7 @@
 
 const Option common_options[] = {
     {.names = "--json", .help = "Print JSON"},
+    {.names = LOGIN_BYPASS_FLAG},
     {.names = "-h, --help", .help = "Show this help"},
     {0},
 };
@@ -25,6 +26,10 @@ static const Command *const job_commands[] = {
 static const Command *const machine_commands[] = {
     &doctor_command,
     &cloud_list_command,
+    &cloud_connect_command,
+    &cloud_disconnect_command,
+    &login_command,
+    &logout_command,
     &gc_command,
     &server_status_command,
     &server_start_command,
@@ -32,6 +37,7 @@ static const Command *const machine_commands[] = {
     &server_restart_command,
     &server_run_command,
     &server_takeover_command,
+    &server_proxy_command,
     NULL,
 };
 
@@ -173,6 +179,19 @@ static bool check_words(const Command *command, const Arguments *arguments, GErr
     return true;
 }
 
+static bool run_at_venue(const Command *command, char **words, Call *call, GError **error)
+{
+    g_autoptr(Login) login = NULL;
+    bool stays = command->venue == VENUE_HERE || arguments_have(&call->arguments, LOGIN_BYPASS_FLAG);
+    if (!stays && !login_load(&login, error))
+        return false;
+    if (login && command->venue == VENUE_SERVER)
+        return login_run(login, command->name, words, &call->exit_status, error);
+    g_autoptr(Client) client = client_new(login);
+    call->client = client;
+    return command->run(call, error);
+}
+
 static bool parse_and_run(const Command *command, char **words, Call *call, GError **error)
 {
     if (!arguments_parse(&call->arguments, words, command->options, command->starts_command, error))
@@ -182,14 +201,13 @@ static bool parse_and_run(const Command *command, char **words, Call *call, GErr
         return true;
     }
     call->json = arguments_have(&call->arguments, "--json");
-    return check_words(command, &call->arguments, error) && command->run(call, error);
+    return check_words(command, &call->arguments, error) && run_at_venue(command, words, call, error);
 }
 
 static int execute(const Command *command, char **words)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Client) client = client_new();
-    Call call = {.client = client};
+    Call call = {0};
     bool done = parse_and_run(command, words, &call, &error);
     arguments_clear(&call.arguments);
     if (done)

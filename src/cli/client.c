@@ -18,6 +18,9 @@ enum {
 };
 
 struct Client {
+    const Login *login;
+    SshSession *session; /* what carries a remote connection */
+    bool has_connected;
     char *socket_path;
     HttpClient *http;
     pid_t server;
@@ -31,9 +34,11 @@ typedef struct JsonCall {
     json_t *answer;
 } JsonCall;
 
-Client *client_new(void)
+Client *client_new(const Login *login)
 {
-    return g_new0(Client, 1);
+    Client *client = g_new0(Client, 1);
+    client->login = login;
+    return client;
 }
 
 void client_free(Client *client)
@@ -48,6 +53,12 @@ void client_free(Client *client)
 void client_disconnect(Client *client)
 {
     g_clear_pointer(&client->http, http_client_free);
+    g_clear_pointer(&client->session, login_session_free);
+}
+
+bool client_is_remote(const Client *client)
+{
+    return client->login != NULL;
 }
 
 const char *client_socket_path(const Client *client)
@@ -60,10 +71,26 @@ pid_t client_server_pid(const Client *client)
     return client->server;
 }
 
+/* A host that cannot be reached is an error at once, but a command that is under way waits for the network.
+ */
+static bool connect_remote(Client *client, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    client->session = login_connect(client->login, &failure);
+    if (!client->session)
+        return error_set(error, client->has_connected ? (ErrorCode)failure->code : ERROR_FAILED, "%s",
+                         failure->message);
+    client->http = http_client_new(g_steal_fd(&client->session->stream));
+    client->has_connected = true;
+    return true;
+}
+
 static bool connect_by(Client *client, int (*connect)(const char *, pid_t *, GError **), GError **error)
 {
     if (client->http)
         return true;
+    if (client->login)
+        return connect_remote(client, error);
     g_free(client->socket_path);
     client->socket_path = home_socket_path(error);
     int connection = client->socket_path ? connect(client->socket_path, &client->server, error) : -1;

@@ -6,19 +6,24 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "cli/login.h"
 #include "wire/buffer.h"
 
 typedef struct Client Client;
 
-Client *client_new(void);
+/* `login` must outlive it; with NULL it talks to the server of this machine. */
+Client *client_new(const Login *login);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* Whether the server is on another machine, which has neither this one's files nor its environment. */
+bool client_is_remote(const Client *client);
 
 /* Connects without starting a server; if none runs, the error is ERROR_NOT_FOUND. Follow it with
  * client_call_once(), since any other request may start one. */
 bool client_connect_if_running(Client *client, GError **error);
 void client_disconnect(Client *client);
-/* Both are known once a connection has been made. */
+/* Both are known once a connection has been made, unless it is remote. */
 const char *client_socket_path(const Client *client);
 pid_t client_server_pid(const Client *client);
 

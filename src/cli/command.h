@@ -18,6 +18,13 @@ typedef struct Call {
     int exit_status; /* for a command that returns true: 0 unless it sets another */
 } Call;
 
+/* Where a command runs after `stoker login`. */
+typedef enum Venue {
+    VENUE_CLIENT, /* here, with the other machine's server */
+    VENUE_SERVER, /* on the other machine, since it is about that */
+    VENUE_HERE,   /* here, as if there were no login */
+} Venue;
+
 typedef struct Command {
     const char *name; /* one word, or a group's and its own: "server start" */
     const char *alias;
@@ -29,6 +36,8 @@ typedef struct Command {
     unsigned least_words;
     unsigned most_words;
     StartsCommand starts_command; /* only for one that takes a job's command */
+    Venue venue;
+    bool hidden; /* from the lists of commands */
     bool (*run)(Call *call, GError **error);
 } Command;
 
@@ -49,6 +58,10 @@ extern const Command delete_command;
 extern const Command get_command;
 
 extern const Command cloud_list_command;
+extern const Command cloud_connect_command;
+extern const Command cloud_disconnect_command;
+extern const Command login_command;
+extern const Command logout_command;
 extern const Command gc_command;
 extern const Command doctor_command;
 extern const Command server_status_command;
@@ -57,6 +70,7 @@ extern const Command server_stop_command;
 extern const Command server_restart_command;
 extern const Command server_run_command;
 extern const Command server_takeover_command;
+extern const Command server_proxy_command;
 
 /* Another tool's habits, kept when the program is called by that tool's name. */
 typedef struct Persona {

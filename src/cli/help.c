@@ -25,7 +25,9 @@ void help_print_section(FILE *stream, const HelpSection *section)
 {
     g_autoptr(Table) table = table_new();
     for (const Command *const *command = section->commands; *command; command++) {
-        table_add(table, STYLE_PLAIN, INDENT "%-15s", (*command)->name);
+        if ((*command)->hidden)
+            continue;
+        table_add(table, STYLE_PLAIN, INDENT "%-16s", (*command)->name);
         table_add(table, STYLE_PLAIN, "%s", (*command)->summary);
         table_end_row(table);
     }

@@ -66,7 +66,8 @@ bool server_config_is_stale(const Client *client)
 {
     struct stat config;
     struct stat socket;
-    if (stat(home_config_path(), &config) < 0 || stat(client_socket_path(client), &socket) < 0)
+    if (client_is_remote(client) || stat(home_config_path(), &config) < 0 ||
+        stat(client_socket_path(client), &socket) < 0)
         return false;
     if (config.st_mtim.tv_sec != socket.st_mtim.tv_sec)
         return config.st_mtim.tv_sec > socket.st_mtim.tv_sec;

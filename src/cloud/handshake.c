@@ -233,7 +233,8 @@ void handshake_start(Site *site, const char *const *arguments, Lifetime *lifetim
         .sign_in = g_strdup_printf("stoker cloud connect %s", config->name),
         .output = evbuffer_new(),
     };
-    handshake->target = (SshTarget){site->destination, config->ssh_options, handshake->sign_in};
+    handshake->target = (SshTarget){
+        .destination = site->destination, .options = config->ssh_options, .sign_in = handshake->sign_in};
     lifetime_on_end(lifetime, clear_handshake, handshake);
 
     g_autoptr(GError) error = NULL;

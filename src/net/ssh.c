@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/home.h"
 #include "base/spawn.h"
 #include "base/text.h"
 
@@ -17,25 +18,7 @@ enum {
     QUOTED_LINE_LENGTH = 200,
 };
 
-/* ssh keeps the first value that it gets for an option. So these come before the user's, */
-static const char *const fixed_options[] = {
-    "-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no", NULL,
-};
-
-/* and these after. */
-static const char *const default_options[] = {
-    "-oConnectTimeout=10",
-    "-oServerAliveInterval=3",
-    "-oServerAliveCountMax=3",
-    NULL,
-};
-
-bool ssh_check_destination(const char *destination, GError **error)
-{
-    return (*destination && *destination != '-' && !strchr(destination, ' ') &&
-            text_is_printable(destination)) ||
-           error_set(error, ERROR_INVALID, "a host is written as for ssh: NAME or USER@NAME");
-}
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static void add_all(GStrvBuilder *builder, const char *const *words)
 {
@@ -43,21 +26,83 @@ static void add_all(GStrvBuilder *builder, const char *const *words)
         g_strv_builder_add(builder, *words);
 }
 
-static char **session_arguments(const SshTarget *target)
+static char *control_path(const SshTarget *target, GError **error)
+{
+    g_autoptr(GString) purpose = g_string_new(NULL);
+    g_string_printf(purpose, " ssh %s", target->destination);
+    for (char *const *option = target->options; option && *option; option++)
+        g_string_append_printf(purpose, " %s", *option);
+    return home_private_socket_path(purpose->str, error);
+}
+
+/* ssh keeps the first value that it gets for an option, so the user's go between `fixed` and `defaults`. */
+static char **build_arguments(const SshTarget *target, const char *control, const char *const *fixed,
+                              const char *const *defaults)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "ssh", "-oBatchMode=yes", "-oControlMaster=no", NULL);
-    add_all(builder, fixed_options);
+    add_all(builder, WORDS("ssh", "-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes",
+                           "-oPermitLocalCommand=no"));
+    add_all(builder, fixed);
     add_all(builder, (const char *const *)target->options);
-    add_all(builder, default_options);
-    g_strv_builder_add_many(builder, "--", target->destination, "sh", NULL);
+    add_all(builder, defaults);
+    add_all(builder, control ? WORDS("-S", control) : NULL);
+    add_all(builder, WORDS("--", target->destination, "sh"));
     return g_strv_builder_end(builder);
+}
+
+/* In the folder that the server has, so that a relative path means the same to both. */
+static bool run_to_end(char **arguments, GSpawnFlags flags, int *ret_status, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return g_spawn_sync("/", arguments, NULL, flags | G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
+                        NULL, NULL, NULL, ret_status, &failure) ||
+           error_set(error, ERROR_FAILED, "start ssh (OpenSSH's client): %s", failure->message);
+}
+
+bool ssh_sign_in(const SshTarget *target, GError **error)
+{
+    g_autofree char *control = control_path(target, error);
+    if (!control)
+        return false;
+    /* More patient than a session: a jump host's questions count as connecting, and a loss needs a person. */
+    g_auto(GStrv) arguments = build_arguments(
+        target, control, WORDS("-oBatchMode=no", "-oControlMaster=auto", "-oControlPersist=yes"),
+        WORDS("-oConnectTimeout=60", "-oServerAliveInterval=5", "-oServerAliveCountMax=6"));
+    int status = 0;
+    return run_to_end(arguments, G_SPAWN_DEFAULT, &status, error) &&
+           (status == 0 ||
+            error_set(error, ERROR_FAILED, "could not sign in to %s; ssh has said why", target->destination));
+}
+
+bool ssh_sign_out(const SshTarget *target)
+{
+    g_autofree char *control = control_path(target, NULL);
+    if (!control)
+        return false;
+    g_auto(GStrv) arguments = build_arguments(target, control, WORDS("-Oexit"), NULL);
+    int status = 0;
+    return run_to_end(arguments, G_SPAWN_STDERR_TO_DEV_NULL, &status, NULL) && status == 0;
+}
+
+static char **session_arguments(const SshTarget *target)
+{
+    /* With no connection of ours, ssh may use one that the user's configuration names. */
+    g_autofree char *control = control_path(target, NULL);
+    bool shares = control && (target->lingers || access(control, F_OK) == 0);
+    const char *master = shares && target->lingers ? "-oControlMaster=auto" : "-oControlMaster=no";
+    const char *persistence = shares && target->lingers ? "-oControlPersist=10m" : "-oControlPersist=no";
+    return build_arguments(
+        target, shares ? control : NULL, WORDS("-oBatchMode=yes", master, persistence),
+        WORDS("-oConnectTimeout=10", "-oServerAliveInterval=3", "-oServerAliveCountMax=3"));
 }
 
 bool ssh_session_start(SshSession *session, const SshTarget *target, GError **error)
 {
-    *session =
-        (SshSession){.stream = -1, .complaints = -1, .words = g_string_new(NULL), .line = g_string_new(NULL)};
+    *session = (SshSession){.lingers = target->lingers,
+                            .stream = -1,
+                            .complaints = -1,
+                            .words = g_string_new(NULL),
+                            .line = g_string_new(NULL)};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_set_errno(error, errno, "start ssh");
@@ -87,9 +132,10 @@ bool ssh_session_listen(SshSession *session)
 
 void ssh_session_clear(SshSession *session)
 {
-    /* As long as someone holds the pipe, the number has not gone to another process. */
+    /* As long as someone holds the pipe, the number has not gone to another process. The rest of the
+     * group is the way through a jump host, which a lingering connection still needs. */
     if (session->pid > 0 && ssh_session_listen(session))
-        (void)kill(-session->pid, SIGKILL);
+        (void)kill(session->lingers ? session->pid : -session->pid, SIGKILL);
     descriptor_close(&session->stream);
     descriptor_close(&session->complaints);
     g_string_free(session->words, TRUE);
@@ -143,6 +189,17 @@ char *ssh_session_words(const SshSession *session)
     return g_string_free(words, FALSE);
 }
 
+static bool blames_network(const char *words)
+{
+    static const char *const phrases[] = {"Could not resolve hostname", "connect to host", "timed out",
+                                          "not responding", "Connection reset"};
+    for (size_t index = 0; index < G_N_ELEMENTS(phrases); index++) {
+        if (strstr(words, phrases[index]))
+            return true;
+    }
+    return false;
+}
+
 static char *advise(const char *words, const SshTarget *target)
 {
     if (strstr(words, "has changed and you have requested"))
@@ -152,10 +209,8 @@ static char *advise(const char *words, const SshTarget *target)
     if (strstr(words, "Permission denied (") || strstr(words, "Too many authentication failures"))
         return g_strdup_printf("it refused your key: install one with `ssh-copy-id`, or sign in with `%s`",
                                target->sign_in);
-    if (strstr(words, "Could not resolve hostname"))
-        return g_strdup("check the host's name, and your network");
-    if (strstr(words, "connect to host") || strstr(words, "timed out"))
-        return g_strdup("check that the host is up, and its name and port");
+    if (blames_network(words))
+        return g_strdup("check the host's name and port, that it is up, and your network");
     return g_strdup_printf("check that `ssh %s sh` works", target->destination);
 }
 
@@ -163,5 +218,6 @@ bool ssh_session_explain(const SshSession *session, const SshTarget *target, GEr
 {
     g_autofree char *words = ssh_session_words(session);
     g_autofree char *advice = advise(session->words->str, target);
-    return error_set(error, ERROR_FAILED, "ssh to %s failed (%s); %s", target->destination, words, advice);
+    ErrorCode code = blames_network(session->words->str) ? ERROR_UNREACHABLE : ERROR_FAILED;
+    return error_set(error, code, "ssh to %s failed (%s); %s", target->destination, words, advice);
 }

@@ -15,11 +15,13 @@ typedef struct SshTarget {
     const char *destination;
     char *const *options; /* further arguments; may be NULL */
     const char *sign_in;  /* the command by which a person signs in there, for messages */
+    bool lingers;         /* a session's connection stays open for a while, for the next session */
 } SshTarget;
 
 /* A remote `sh`. A failure shows as the end of its stream, and `complaints` then says why. */
 typedef struct SshSession {
-    pid_t pid;      /* leads a process group */
+    pid_t pid; /* leads a process group */
+    bool lingers;
     int stream;     /* a socket: the shell's standard input and output */
     int complaints; /* the standard error of ssh and of the shell; does not block */
     GString *words; /* the end of what that has given */
@@ -27,9 +29,13 @@ typedef struct SshSession {
     size_t noise;
 } SshSession;
 
-bool ssh_check_destination(const char *destination, GError **error);
+/* Lets ssh ask its questions on the terminal, and leaves a connection open for this home's sessions with the
+ * target. Both block. */
+bool ssh_sign_in(const SshTarget *target, GError **error);
+/* Whether there was such a connection. */
+bool ssh_sign_out(const SshTarget *target);
 
-/* Never asks a question. Uses the target's shared connection if there is one. */
+/* Never asks a question. */
 bool ssh_session_start(SshSession *session, const SshTarget *target, GError **error);
 /* Ends ssh too, if it is still there. */
 void ssh_session_clear(SshSession *session);
@@ -45,7 +51,8 @@ typedef enum SshProgress {
 /* Without blocking, reads up to the end of the next report and no further. The report, less its mark, is
  * valid until the next call. */
 SshProgress ssh_session_read(SshSession *session, const char **ret_report);
-/* For a session that ended early: the host, ssh's own words and the fix. Returns false. */
+/* For a session that ended early: the host, ssh's own words and the fix. It is ERROR_UNREACHABLE if
+ * time alone may mend it. Returns false. */
 bool ssh_session_explain(const SshSession *session, const SshTarget *target, GError **error);
 /* The last lines complained of, on one line. */
 char *ssh_session_words(const SshSession *session);

@@ -24,6 +24,7 @@ static const Route routes[] = {
     {"GET", "/server", route_server, false},
     {"POST", "/server/stop", route_server_stop, false},
     {"GET", "/clouds", route_clouds, false},
+    {"POST", "/clouds/{cloud}/connect", route_connect, false},
     {"POST", "/gc", route_collect, false},
     {"POST", "/packages", route_add_package, false},
     {"POST", "/blobs", route_add_blobs, false},

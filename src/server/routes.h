@@ -9,6 +9,7 @@ void routes_dispatch(void *server, HttpRequest *request);
 void route_server(Call *call);
 void route_server_stop(Call *call);
 void route_clouds(Call *call);
+void route_connect(Call *call);
 void route_collect(Call *call);
 void route_add_package(Call *call);
 void route_add_blobs(Call *call);

@@ -80,8 +80,8 @@ static bool check_owner(const Ownership *ownership, GError **error)
         return true;
     return error_set(
         error, ERROR_CONFLICT,
-        "the server for %s runs on %s, and two hosts must not open one database; use Stoker there "
-        "(ssh %s), or, if that host is dead, run `stoker server takeover` here",
+        "the server for %s runs on %s, and two hosts must not open one database; reach that server "
+        "with `stoker login ssh://%s`, or, if that host is dead, run `stoker server takeover` here",
         ownership->home, other, other);
 }
 

@@ -252,5 +252,6 @@ const Command doctor_command = {
     .details = "It exits 1 only for a fault, which keeps jobs from running.",
     .examples = "doctor",
     .options = OPTION_TABLES(common_options),
+    .venue = VENUE_SERVER,
     .run = doctor,
 };

@@ -119,6 +119,7 @@ const Command server_status_command = {
     .summary = "Show the server; exit 1 if it is not running",
     .examples = "server status --json",
     .options = OPTION_TABLES(common_options),
+    .venue = VENUE_SERVER,
     .run = status,
 };
 
@@ -128,6 +129,7 @@ const Command server_start_command = {
     .summary = "Start the server, as any command that needs it does",
     .examples = "server start",
     .options = OPTION_TABLES(common_options),
+    .venue = VENUE_SERVER,
     .run = start,
 };
 
@@ -138,6 +140,7 @@ const Command server_stop_command = {
     .details = "A command that is waiting for a job, or following one, starts the server again.",
     .examples = "server stop",
     .options = OPTION_TABLES(common_options),
+    .venue = VENUE_SERVER,
     .run = stop,
 };
 
@@ -148,6 +151,7 @@ const Command server_restart_command = {
     .details = "Running jobs go on.",
     .examples = "server restart",
     .options = OPTION_TABLES(common_options),
+    .venue = VENUE_SERVER,
     .run = restart,
 };
 
@@ -157,6 +161,7 @@ const Command server_run_command = {
     .summary = "Be the server, in the foreground",
     .examples = "server run",
     .options = OPTION_TABLES(run_options, common_options),
+    .venue = VENUE_HERE,
     .run = run,
 };
 
@@ -168,5 +173,6 @@ const Command server_takeover_command = {
         "One host at a time serves a home. If the other host is alive, run `stoker server stop` there instead.",
     .examples = "server takeover",
     .options = OPTION_TABLES(takeover_options, common_options),
+    .venue = VENUE_HERE,
     .run = take_over,
 };
