@@ -46,6 +46,34 @@ paths:
               schema: {type: array, items: {$ref: "#/components/schemas/Cloud"}}
         default: {$ref: "#/components/responses/Error"}
 
+  /clouds/{cloud}/connect:
+    parameters:
+      - {name: cloud, in: path, required: true, description: The cloud's name, schema: {type: string}}
+    post:
+      operationId: connectCloud
+      summary: Tries each of the cloud's hosts now, and answers when all have worked or failed
+      responses:
+        "200":
+          description: How each host is reached, and whether it was
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, ssh_options, sites]
+                properties:
+                  name: {type: string}
+                  ssh_options: {type: array, items: {type: string}}
+                  sites:
+                    type: array
+                    items:
+                      type: object
+                      required: [destination, connected, error]
+                      properties:
+                        destination: {type: [string, "null"], description: For ssh; null for the server's machine}
+                        connected: {type: boolean}
+                        error: {type: [string, "null"]}
+        default: {$ref: "#/components/responses/Error"}
+
   /gc:
     post:
       operationId: collectGarbage

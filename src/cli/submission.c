@@ -49,13 +49,19 @@ static bool check_spec(const JobSpec *spec, GError **error)
     return job_spec_check(spec, &failure) || error_set(error, ERROR_USAGE, "%s", failure->message);
 }
 
+static char *current_folder(GError **error)
+{
+    char *folder = getcwd(NULL, 0);
+    if (!folder)
+        error_set_errno(error, errno, "find the current folder");
+    return folder;
+}
+
 static json_t *describe_origin(GError **error)
 {
-    g_autofree char *folder = getcwd(NULL, 0);
-    if (!folder) {
-        error_set_errno(error, errno, "find the current folder");
+    g_autofree char *folder = current_folder(error);
+    if (!folder)
         return NULL;
-    }
     json_t *environment = json_array();
     for (char **entry = environ; *entry; entry++) {
         if (**entry != '=' && strchr(*entry, '='))
@@ -70,17 +76,19 @@ static json_t *describe_origin(GError **error)
 }
 
 /* All but the spec and the package. */
-static json_t *begin_request(const Submission *submission, const Arguments *arguments, GError **error)
+static json_t *begin_request(const Submission *submission, const Call *call, GError **error)
 {
+    const Arguments *arguments = &call->arguments;
     uint64_t random[2];
     if (getrandom(random, sizeof random, 0) != sizeof random) {
         error_set_errno(error, errno, "get random bytes");
         return NULL;
     }
-    json_t *origin = describe_origin(error);
-    if (!origin)
+    bool is_remote = client_is_remote(call->client);
+    json_t *origin = is_remote ? NULL : describe_origin(error);
+    if (!origin && !is_remote)
         return NULL;
-    json_t *request = json_pack("{so so sb}", "origin", origin, "key",
+    json_t *request = json_pack("{so* so sb}", "origin", origin, "key",
                                 json_sprintf("%016" PRIx64 "%016" PRIx64, random[0], random[1]), "rename",
                                 !arguments_have(arguments, "--name"));
     if (arguments_have(arguments, "--dry-run"))
@@ -141,8 +149,9 @@ static json_t *post_with_package(Client *client, JobSpec *spec, json_t *request,
 static json_t *post_with_folder(const Submission *submission, Client *client, json_t *request, GError **error)
 {
     JobSpec *spec = submission->spec;
-    spec->package = submission->earlier_folder ? g_strdup(submission->earlier_folder)
-                                               : json_get_bytes(json_object_get(request, "origin"), "folder");
+    spec->package = submission->earlier_folder ? g_strdup(submission->earlier_folder) : current_folder(error);
+    if (!spec->package)
+        return NULL;
     print_error("the job runs in a copy of %s; `-u none` sends nothing", spec->package);
     return post_with_package(client, spec, request, error);
 }
@@ -153,6 +162,8 @@ static json_t *post(const Submission *submission, Call *call, json_t *request, G
     bool keeps_package = submission->earlier_job && !arguments_have(&call->arguments, "--package");
     if (spec->package && strcmp(spec->package, "none") != 0 && !keeps_package)
         return post_with_package(call->client, spec, request, error);
+    if (client_is_remote(call->client) && !spec->package && !spec->workdir && !submission->earlier_job)
+        return post_with_folder(submission, call->client, request, error);
 
     g_autoptr(GError) failure = NULL;
     json_t *answer = post_job(call->client, spec, request, &failure);
@@ -180,7 +191,7 @@ bool submission_send(Submission *submission, Call *call, GError **error)
 {
     if (!check_spec(submission->spec, error))
         return false;
-    g_autoptr(json_t) request = begin_request(submission, &call->arguments, error);
+    g_autoptr(json_t) request = begin_request(submission, call, error);
     g_autoptr(json_t) answer = request ? post(submission, call, request, error) : NULL;
     if (!answer)
         return false;

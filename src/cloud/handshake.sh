@@ -23,7 +23,11 @@ receive() (
     umask 077
     mkdir -p "${1%/*}" && true >"$3" && chmod 755 "$3" || exit
     say send
-    head -c "$2" >"$3" && usable "$3" "$2" || exit
+    head -c "$2" >"$3" || exit
+    if ! usable "$3" "$2"; then
+        echo "it arrived incomplete, or does not run" >&2
+        exit 1
+    fi
     ln "$3" "$1" 2>/dev/null || usable "$1" "$2" || mv -f "$3" "$1"
 )
 
