@@ -477,6 +477,7 @@ components:
           properties:
             cpu: {type: number, minimum: 0}
             memory: {type: string, examples: [32G]}
+            gpu: {type: [integer, string], examples: [4, "A100:4"]}
         timeout: {type: string, examples: [1h30m, none]}
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
@@ -527,7 +528,7 @@ components:
       description: What does not apply is null
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
-                 group, remote, site]
+                 gpus, gpu_model, group, remote, site]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
@@ -544,6 +545,8 @@ components:
         priority: {type: integer}
         cpu: {type: number, description: Reserved cores}
         memory: {type: [integer, "null"], description: Reserved bytes}
+        gpus: {type: integer, description: Reserved GPUs}
+        gpu_model: {type: [string, "null"], description: The model that was asked for}
         timeout: {type: [number, "null"], description: Seconds}
         cpu_time: {type: [number, "null"], description: Seconds}
         peak_memory: {type: [integer, "null"], description: Bytes}

@@ -21,6 +21,7 @@ const Option job_options[] = {
     {"-c, --cpu", "CORES", "Reserve and limit CPU, such as 0.5 or 8", "resources.cpu", "--cpu_limit"},
     {"-M, --memory", "SIZE", "Reserve and limit memory, such as 100M or 32G", "resources.memory",
      "--memory_limit"},
+    {"-g, --gpu", "[MODEL:]COUNT", "Reserve GPUs, such as 1 or A100:4", "resources.gpu", "--gpu_limit"},
     {"-e, --env", "NAME[=VALUE]", "Set a variable, or copy yours; may repeat", "env", NULL},
     {"-t, --timeout", "TIME", "End the job after this long, such as 90s or 12h", "timeout", NULL},
     {"--grace", "TIME", "From TERM to KILL (default: 30s)", "grace", NULL},
@@ -33,7 +34,6 @@ const Option job_options[] = {
     {.names = "-f, --framework-id", .value = "ID"},
 
     /* The job file's reader refuses these keys, and says why. */
-    {"-g, --gpu", "COUNT", NULL, "resources.gpu", "--gpu_limit"},
     {"-q, --queue", "QUEUE", NULL, "queue", NULL},
     {"--replicas", "COUNT", NULL, "replicas", NULL},
     {"--launcher", "NAME", NULL, "launcher", NULL},

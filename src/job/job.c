@@ -34,6 +34,8 @@ static const Field fields[] = {
     FIELD(image),
     FIELD(millicores),
     FIELD(memory),
+    FIELD(gpus),
+    FIELD(gpu_model),
     FIELD(priority),
     FIELD(timeout),
     FIELD(submitted_at),

@@ -34,6 +34,8 @@ typedef struct Job {
     char *image;
     int64_t millicores; /* reserved */
     int64_t memory;
+    int64_t gpus;
+    char *gpu_model; /* as it was asked for, or NULL */
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
     int64_t submitted_at;

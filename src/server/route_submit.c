@@ -10,6 +10,7 @@
 #include "server/routes.h"
 #include "server/submit_request.h"
 #include "server/view.h"
+#include "spec/gpu_values.h"
 #include "spec/plan_builder.h"
 #include "spec/values.h"
 #include "store/blobs.h"
@@ -40,10 +41,26 @@ static char *choose_name(const Call *call, const SubmitRequest *submission, GErr
     return g_steal_pointer(&name);
 }
 
+static Resources default_reservation(const Cloud *cloud, int64_t gpus)
+{
+    const CloudConfig *config = cloud->config;
+    Resources need = {.millicores = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores)};
+    if (gpus > 0 && config->millicores_per_gpu != SPEC_UNSET)
+        need.millicores = gpus * config->millicores_per_gpu;
+    if (config->memory_per_gpu != SPEC_UNSET)
+        need.memory = gpus * MIN(config->memory_per_gpu, INT64_MAX / GPU_COUNT_LIMIT);
+    return need;
+}
+
 static bool choose_reservation(const Cloud *cloud, const JobSpec *spec, Resources *ret_need, GError **error)
 {
-    int64_t by_default = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores);
-    Resources need = {spec->millicores == SPEC_UNSET ? by_default : spec->millicores, MAX(spec->memory, 0)};
+    if (spec->gpus > 0 && cloud->type->runs_on_sites)
+        return error_set(error, ERROR_INVALID, "this version hands out GPUs only through Slurm");
+    Resources need = default_reservation(cloud, spec->gpus);
+    if (spec->millicores != SPEC_UNSET)
+        need.millicores = spec->millicores;
+    if (spec->memory != SPEC_UNSET)
+        need.memory = spec->memory;
     g_autofree char *misfit = queue_explain_misfit(cloud->queue, need);
     if (misfit) {
         return error_set(
@@ -145,6 +162,8 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     json_t *fields = json_pack("{sI sI sI sI}", "millicores", (json_int_t)need.millicores, "memory",
                                (json_int_t)need.memory, "priority", (json_int_t)spec->priority, "timeout",
                                (json_int_t)MAX(spec->timeout, 0));
+    json_object_set_new(fields, "gpus", json_integer(spec->gpus));
+    set_text(fields, "gpu_model", spec->gpu_model);
     set_text(fields, "name", name);
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);

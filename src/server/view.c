@@ -52,6 +52,8 @@ json_t *view_job(const Server *server, const Job *job)
         {"priority", json_integer(job->priority)},
         {"cpu", view_ratio(job->millicores, 1000)},
         {"memory", view_amount(job->memory, 1)},
+        {"gpus", json_integer(job->gpus)},
+        {"gpu_model", json_from_bytes(job->gpu_model)},
         {"timeout", view_amount(job->timeout, 1000)},
         {"cpu_time", view_amount(job->cpu_time, G_USEC_PER_SEC)},
         {"peak_memory", view_amount(job->peak_memory, 1)},

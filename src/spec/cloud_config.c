@@ -16,8 +16,8 @@ enum {
     {"scratch", &path_type, FIELD(scratch)}, \
     {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
     {"env", &variables_type, FIELD(env)}, \
-    {.name = "cpus_per_gpu"}, \
-    {.name = "memory_per_gpu"}
+    {"cpus_per_gpu", &cores_type, FIELD(millicores_per_gpu)}, \
+    {"memory_per_gpu", &size_type, FIELD(memory_per_gpu)}
 
 /* Of a cloud whose machines Stoker packs itself. */
 #define PACKED_KEYS \

@@ -9,6 +9,8 @@ typedef struct CloudConfig {
     char *type;
     int64_t millicores; /* `cpus`: what Stoker may hand out */
     int64_t memory;
+    int64_t millicores_per_gpu; /* what a job with GPUs reserves unless it says */
+    int64_t memory_per_gpu;
     char *cgroup;  /* a path, or "none" */
     char *root;    /* where jobs' folders and caches go; absolute, or from the remote home */
     char *scratch; /* default /tmp */

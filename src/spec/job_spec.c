@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "spec/container_values.h"
+#include "spec/gpu_values.h"
 #include "spec/values.h"
 #include "spec/yaml_text.h"
 
@@ -43,7 +44,7 @@ static const Key resource_keys[] = {
     {"cpu", &cores_type, FIELD(millicores)},
     {"memory", &size_type, FIELD(memory)},
     {"shm", &size_type, FIELD(shm)},
-    {"gpu", .neutral = "0"},
+    {"gpu", &gpu_request_type},
     {"npu", .neutral = "0"},
     {0},
 };

@@ -29,6 +29,8 @@ typedef struct JobSpec {
     int64_t millicores;
     int64_t memory;
     int64_t shm;
+    int64_t gpus;    /* 0 by default */
+    char *gpu_model; /* NULL for any */
     int64_t timeout; /* milliseconds; 0 for `none` */
     int64_t grace;
     int64_t priority; /* 0 by default */
