@@ -224,6 +224,17 @@ def test_a_full_disk_refuses_clearly_and_queued_jobs_wait_for_room(stoker, disk)
 
 
 @pytest.mark.extended("root")
+def test_a_job_refused_for_lack_of_room_neither_runs_nor_leaves_a_folder(stoker, disk):
+    stoker.run("server", "start")
+    disk.fill()
+    os.truncate(disk.filler, disk.filler.stat().st_size - (768 << 10))
+    assert "is full" in stoker.fail("submit", "--", "touch", "ran")
+    assert stoker.jobs() == []
+    wait_until(lambda: not list(disk.filler.parent.glob("jobs/*")), "the folder to be removed")
+    assert not (stoker.work / "ran").exists()
+
+
+@pytest.mark.extended("root")
 def test_stop_and_delete_work_on_a_full_disk(stoker, disk):
     large = stoker.submit("--", "head", "-c", "16M", "/dev/zero")
     stoker.succeed(large)

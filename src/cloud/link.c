@@ -54,7 +54,7 @@ static void end_call(LinkCall *call, Bytes reply, const GError *error)
     lifetime_forget(call->hook);
     if (call->done)
         call->done(call->data, error);
-    else
+    else if (call->handlers.end)
         call->handlers.end(call->data, reply, error);
     g_free(call);
 }

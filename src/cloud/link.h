@@ -30,7 +30,7 @@ void link_free(Link *link);
 /* The start of a request; `path` may be NULL. */
 Buffer link_request(LinkOperation operation, const char *path);
 
-/* Each uses up the request. Ending the lifetime cancels the call. */
+/* Each uses up the request. Ending the lifetime cancels the call. A callback may be NULL. */
 LinkCall *link_call(Link *link, Lifetime *lifetime, Buffer *request, const LinkHandlers *handlers,
                     void *data);
 void link_ask(Link *link, Lifetime *lifetime, Buffer *request, LinkReplyCallback callback, void *data);

@@ -130,11 +130,23 @@ static void finish_start_up(Jobs *jobs, const GError *error)
         loaded(jobs->loaded_data, error);
 }
 
+/* A job whose submission was never stored may already have had its plan written. */
+static void remove_unborn_folder(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
+{
+    const LiveJob *live = data;
+    if (!live->attempt || live->unsaved < live->job->event_count)
+        return;
+    g_autofree char *folder = cloud_path(live->cloud, g_strdup(live->job->folder));
+    Buffer request = link_request(LINK_REMOVE, folder);
+    link_do(live->cloud->link, live->jobs->server->lifetime, &request, NULL, NULL);
+}
+
 static void start_over(Jobs *jobs, const GError *error)
 {
     g_printerr("stoker: %s\n", error->message);
     jobs->ready = false;
     finish_start_up(jobs, NULL);
+    g_hash_table_foreach(jobs->live, remove_unborn_folder, NULL);
     g_hash_table_remove_all(jobs->live);
     lifetime_end(jobs->era);
     jobs->era = lifetime_new();

@@ -19,7 +19,7 @@ typedef struct ConfigFile {
 static const Key cloud_keys[] = {
     {"cpus", &cores_type, .offset = offsetof(CloudConfig, millicores)},
     {"memory", &size_type, .offset = offsetof(CloudConfig, memory)},
-    {"cgroup", &path_or_none_type, .offset = offsetof(CloudConfig, cgroup)},
+    {"cgroup", &word_type, .offset = offsetof(CloudConfig, cgroup)},
     {"root", &path_type, .offset = offsetof(CloudConfig, root)},
     {"scratch", &path_type, .offset = offsetof(CloudConfig, scratch)},
     {"setup", &shell_code_type, .offset = offsetof(CloudConfig, setup), .limit = CLOUD_SETUP_LIMIT},

@@ -94,13 +94,12 @@ static int execute_file(const Command *command, const char *path, Failure *failu
     return EXIT_CANNOT_RUN;
 }
 
-static bool explain_not_on_path(const char *name, const char *search_path, Failure *failure)
+static bool explain_not_on_path(const char *name, Failure *failure)
 {
     if (is_file(name))
         return fail(failure, 0, "%s is not on PATH; for the file in the working folder, write ./%s", name,
                     name);
-    return fail(failure, 0, "%s is not on PATH; install it or give its full path (PATH is %s)", name,
-                search_path);
+    return fail(failure, 0, "%s is not on PATH; install it or give its full path", name);
 }
 
 static int execute_from_path(const Command *command, const char *name, Failure *failure)
@@ -119,7 +118,7 @@ static int execute_from_path(const Command *command, const char *name, Failure *
             code = execute_file(command, path, code == EXIT_NOT_FOUND ? failure : NULL);
     }
     if (code == EXIT_NOT_FOUND)
-        (void)explain_not_on_path(name, search_path, failure);
+        (void)explain_not_on_path(name, failure);
     return code;
 }
 
