@@ -83,14 +83,10 @@ static void dial(void *data)
     site->cloud->type->open_link(site, site->connection, attach);
 }
 
-static void ignore_outcome(void *data G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED)
-{
-}
-
 void site_connect_if_needed(Site *site)
 {
     if (!site->ready && !queue_is_empty(site->cloud->queue))
-        site_prepare(site, site->cloud->lifetime, ignore_outcome, NULL);
+        site_prepare(site, site->cloud->lifetime, NULL, NULL);
 }
 
 static void end_pause(void *data)

@@ -25,7 +25,7 @@ enum {
     {"memory", &size_type, FIELD(memory)}, \
     {"engine", &engine_type, FIELD(engine)}, \
     {"engine_socket", &remote_path_type, FIELD(engine_socket)}, \
-    {"cgroup", &path_or_none_type, FIELD(cgroup)}
+    {"cgroup", &word_type, FIELD(cgroup)}
 
 #define REMOTE_KEYS \
     {"type", &word_type, FIELD(type)}, \
