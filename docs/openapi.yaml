@@ -357,8 +357,55 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
 
+  /jobs/{job}/terminal:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: openTerminal
+      summary: Runs a command in a running job, over a WebSocket whose messages api.md describes
+      parameters:
+        - $ref: "#/components/parameters/Task"
+        - name: arg
+          in: query
+          description: The command's words; without any, a shell
+          schema: {type: array, items: {type: string}}
+        - {name: term, in: query, description: "The value of TERM; without it, pipes", schema: {type: string}}
+        - {name: rows, in: query, schema: {type: integer, minimum: 0, maximum: 65535}}
+        - {name: columns, in: query, schema: {type: integer, minimum: 0, maximum: 65535}}
+        - name: own
+          in: query
+          description: Waits for an interactive job to run, and ends it by closing
+          schema: {type: boolean}
+      responses:
+        "101": {description: The WebSocket}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/tunnel:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: openTunnel
+      summary: Connects to a port of a running job, over a WebSocket whose messages api.md describes
+      parameters:
+        - $ref: "#/components/parameters/Task"
+        - {name: port, in: query, required: true, schema: {type: integer, minimum: 1, maximum: 65535}}
+      responses:
+        "101": {description: The WebSocket}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
 components:
   parameters:
+    Task:
+      name: task
+      in: query
+      description: A rank, such as 0, or a role and an index, such as main-0
+      schema: {type: string}
     Job:
       name: job
       in: path
@@ -481,6 +528,7 @@ components:
         timeout: {type: string, examples: [1h30m, none]}
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
+        interactive: {type: boolean}
 
     Submission:
       type: object

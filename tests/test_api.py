@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import socket
 import struct
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ import pytest
 from harness import REPOSITORY
 from harness.openapi import OPERATIONS, CheckedApi, schema_named, validate
 from harness.scripts import until_file
+from harness.waiting import wait_until
 
 
 @pytest.fixture
@@ -127,6 +129,26 @@ def tour_logs_and_events(api):
     assert [json.loads(data) for data in re.findall(rb"^data: (.*)", stream, re.MULTILINE)] == events
 
 
+def tour_sessions(api):
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    upgrade["Sec-WebSocket-Key"] = "dGhlIHNhbXBsZSBub25jZQ=="
+    job = api.post("/jobs", {"spec": {"run": "sleep 1000"}})["id"]
+    wait_until(lambda: api.get(f"/jobs/{job}")["state"] == "running", "the job to run")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        paths = [
+            f"/jobs/{job}/terminal?task=0&arg=true&term=vt100&rows=24&columns=80&own=false",
+            f"/jobs/{job}/tunnel?task=main-0&port={reserved.getsockname()[1]}",
+        ]
+        for path in paths:
+            assert api.request("GET", path, headers=upgrade).status == 101
+            assert refusal(api, "GET", path) == (400, "invalid")
+        api.post(f"/jobs/{job}/stop")
+        api.get(f"/jobs/{job}?wait=true")
+    for path in paths:
+        assert refusal(api, "GET", path) == (409, "conflict")
+
+
 def tour_lists(api):
     assert [job["state"] for job in api.get("/jobs?all=true")] == ["succeeded", "stopped"]
     assert [job["state"] for job in api.get("/jobs?limit=1")] == ["succeeded"]
@@ -143,6 +165,7 @@ def test_the_server_does_all_that_the_document_says(api):
     tour_a_job(api)
     tour_logs_and_events(api)
     tour_lists(api)
+    tour_sessions(api)
     assert api.post("/server/stop") == {}
 
     assert api.seen == {

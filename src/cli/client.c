@@ -237,3 +237,15 @@ json_t *client_post_stream(Client *client, const char *target, Exchange send, vo
         (void)client_send_piece(client, (Bytes){0}, &failure);
     return await_answer(client, failure, error) ? receive_json(client, error) : NULL;
 }
+
+int client_open_websocket(Client *client, const char *target, Buffer *early, GError **error)
+{
+    g_autofree char *path = g_strconcat(API_ROOT, target, NULL);
+    GError *failure = NULL;
+    (void)http_client_send_upgrade(client->http, path, &failure);
+    if (!await_answer(client, failure, error))
+        return -1;
+    int connection = http_client_detach(client->http, early);
+    client_disconnect(client);
+    return connection;
+}

@@ -56,6 +56,9 @@ extern const Command stop_command;
 extern const Command update_command;
 extern const Command delete_command;
 extern const Command get_command;
+extern const Command exec_command;
+extern const Command shell_command;
+extern const Command forward_command;
 
 extern const Command cloud_list_command;
 extern const Command cloud_connect_command;

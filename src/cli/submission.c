@@ -187,15 +187,20 @@ static void print_notes(const Client *client, const json_t *job)
         print_error("config.yaml is newer than the server; `stoker server restart` applies it");
 }
 
-bool submission_send(Submission *submission, Call *call, GError **error)
+json_t *submission_post(Submission *submission, Call *call, GError **error)
 {
     if (!check_spec(submission->spec, error))
-        return false;
+        return NULL;
     g_autoptr(json_t) request = begin_request(submission, call, error);
-    g_autoptr(json_t) answer = request ? post(submission, call, request, error) : NULL;
+    return request ? post(submission, call, request, error) : NULL;
+}
+
+bool submission_send(Submission *submission, Call *call, GError **error)
+{
+    g_autoptr(json_t) answer = submission_post(submission, call, error);
     if (!answer)
         return false;
-    if (json_get_flag(request, "dry_run"))
+    if (arguments_have(&call->arguments, "--dry-run"))
         return dry_run_print(call, answer, error);
 
     if (submission->follow)

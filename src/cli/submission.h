@@ -20,5 +20,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
 
 /* Lays [FILE] [flags] [COMMAND] over the spec. `file` is one that a flag has named, or NULL. */
 bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error);
-/* Sends the job, with its package if the server lacks that, and prints the result. */
+/* Sends the job, with its package if the server lacks that, and returns the server's answer. */
+json_t *submission_post(Submission *submission, Call *call, GError **error);
+/* The same, but prints the result. */
 bool submission_send(Submission *submission, Call *call, GError **error);

@@ -9,6 +9,7 @@
 
 enum {
     RECEIVE_SIZE = 256 * 1024,
+    SWITCHING_PROTOCOLS = 101,
 };
 
 struct HttpClient {
@@ -98,6 +99,28 @@ bool http_client_send_piece(HttpClient *client, Bytes piece, GError **error)
     return send_parts(client, size, piece, "\r\n", error);
 }
 
+bool http_client_send_upgrade(HttpClient *client, const char *target, GError **error)
+{
+    uint32_t nonce[] = {g_random_int(), g_random_int(), g_random_int(), g_random_int()};
+    g_autofree char *key = g_base64_encode((const guchar *)nonce, sizeof nonce);
+    g_autoptr(GString) head = start_head("GET", target, NULL);
+    g_string_append(head, "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n");
+    g_string_append_printf(head, "Sec-WebSocket-Key: %s\r\n\r\n", key);
+    return send_parts(client, head->str, (Bytes){0}, "", error);
+}
+
+int http_client_detach(HttpClient *client, Buffer *unread)
+{
+    /* The head's last byte is read with the end of the message. */
+    Bytes none;
+    if (http_reader_is_in_body(client->reader))
+        (void)http_reader_next(client->reader, &client->input, &none);
+    buffer_append(unread, client->input.data, client->input.size);
+    int socket = client->socket;
+    client->socket = -1;
+    return socket;
+}
+
 /* Never gives HTTP_NEED_MORE or HTTP_MALFORMED. */
 static bool receive_token(HttpClient *client, HttpToken *ret_token, Bytes *ret_body, GError **error)
 {
@@ -117,7 +140,7 @@ bool http_client_receive_head(HttpClient *client, int *ret_status, GError **erro
     Bytes unread;
     while (receive_token(client, &token, &unread, error)) {
         g_autoptr(HttpHead) head = token == HTTP_HEAD_READ ? http_reader_take_head(client->reader) : NULL;
-        if (head && head->status >= 200) {
+        if (head && (head->status >= 200 || head->status == SWITCHING_PROTOCOLS)) {
             *ret_status = head->status;
             return true;
         }

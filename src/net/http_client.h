@@ -19,6 +19,11 @@ bool http_client_send_begin(HttpClient *client, const char *method, const char *
                             const char *content_type, GError **error);
 bool http_client_send_piece(HttpClient *client, Bytes piece, GError **error);
 
+/* Asks for a WebSocket. If the answer is 101, take over the connection with http_client_detach(). */
+bool http_client_send_upgrade(HttpClient *client, const char *target, GError **error);
+/* Gives up the socket, and appends to `unread` what has arrived on it since the head. */
+int http_client_detach(HttpClient *client, Buffer *unread);
+
 /* Also works after a failed send, if the server answered before it had read everything. */
 bool http_client_receive_head(HttpClient *client, int *ret_status, GError **error);
 /* The next piece of the body as soon as there is one, valid until the next call; empty at the end. */

@@ -135,6 +135,18 @@ static void report_drained(HttpConnection *connection)
     callback(request->drained_data);
 }
 
+static void report_traffic(HttpConnection *connection)
+{
+    const HttpRequest *request = connection->request;
+    if (!request || !request->on_traffic)
+        return;
+    /* The end of the request itself may still be unread. */
+    while (http_reader_is_in_body(connection->reader) && !connection->closing && discard_body(connection))
+        continue;
+    if (connection->request && !http_reader_is_in_body(connection->reader))
+        request->on_traffic(request->traffic_data);
+}
+
 /* Decides what the connection waits for next. */
 static void settle(HttpConnection *connection)
 {
@@ -157,6 +169,7 @@ static void advance(void *data)
         report_drained(connection);
         while (step(connection))
             continue;
+        report_traffic(connection);
     }
     connection->advancing = false;
     if (connection->channel)

@@ -52,6 +52,9 @@ struct HttpRequest {
 
     Callback on_drained;
     void *drained_data;
+
+    Callback on_traffic; /* once it is upgraded */
+    void *traffic_data;
 };
 
 HttpConnection *http_connection_new(HttpServer *server, int socket);

@@ -166,3 +166,16 @@ void http_abort(HttpRequest *request)
     request->head->keep_alive = false;
     complete_response(request);
 }
+
+Channel *http_respond_upgrade(HttpRequest *request, const char *headers, Callback changed, void *data)
+{
+    g_assert(!request->responding);
+    request->responding = true;
+    request->on_traffic = changed;
+    request->traffic_data = data;
+    g_autofree char *head =
+        g_strconcat("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n", headers, "\r\n", NULL);
+    channel_send(request->connection->channel, (Bytes[]){bytes_of_text(head)}, 1);
+    http_connection_wake(request->connection);
+    return request->connection->channel;
+}

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "loop/lifetime.h"
+#include "net/channel.h"
 #include "wire/buffer.h"
 
 typedef struct HttpServer HttpServer;
@@ -49,3 +50,7 @@ void http_respond_when_drained(HttpRequest *request, Callback callback, void *da
 void http_respond_end(HttpRequest *request);
 /* Drops the connection, so that the client knows that the response is not whole. */
 void http_abort(HttpRequest *request);
+
+/* Answers 101, with `headers` as whole lines, and lends the connection to another protocol until
+ * http_abort(). `changed` is called when input has arrived, and when the output has left. */
+Channel *http_respond_upgrade(HttpRequest *request, const char *headers, Callback changed, void *data);

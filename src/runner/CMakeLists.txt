@@ -25,6 +25,7 @@ add_executable(stoker-runner
     serve/records.c
     serve/release.c
     serve/serve.c
+    serve/sessions.c
     serve/storage.c
     serve/survey.c
     serve/systemd.c
@@ -32,12 +33,15 @@ add_executable(stoker-runner
     serve/tasks.c
     serve/transport.c
     serve/watch.c
+    session/endpoint.c
+    session/session.c
     system/cgroup.c
     system/failure.c
     system/files.c
     system/loop.c
     system/process.c
     task/command.c
+    task/door.c
     task/ending.c
     task/execute.c
     task/limits.c
@@ -45,6 +49,8 @@ add_executable(stoker-runner
     task/records.c
     task/run.c
     task/sampler.c
+    task/sessions.c
+    task/snapshot.c
     task/spawn.c
     task/startup.c
     task/unpack.c
@@ -54,7 +60,8 @@ add_executable(stoker-runner
     ../wire/manifest.c
     ../wire/message.c
     ../wire/orders.c
-    ../wire/record.c)
+    ../wire/record.c
+    ../wire/session.c)
 target_include_directories(stoker-runner PRIVATE ..)
 target_compile_definitions(stoker-runner PRIVATE STOKER_VERSION="${STOKER_VERSION}")
 if(STOKER_STATIC)

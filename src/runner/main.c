@@ -4,7 +4,9 @@
 #include <sys/prctl.h>
 
 #include "runner/serve/serve.h"
+#include "runner/serve/sessions.h"
 #include "runner/task/run.h"
+#include "runner/task/snapshot.h"
 
 int main(int argc, char **argv)
 {
@@ -15,9 +17,13 @@ int main(int argc, char **argv)
         return run_task(argv[2], held);
     if (argc >= 2 && strcmp(argv[1], "serve") == 0)
         return serve_main(argc - 1, argv + 1);
+    if (argc == 3 && strcmp(argv[1], "attach") == 0)
+        return attach_main(argv[2]);
+    if (argc == 2 && strcmp(argv[1], "snapshot") == 0)
+        return snapshot_print();
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("stoker-runner " STOKER_VERSION) < 0;
-    (void)fputs("usage: stoker-runner run FOLDER [--held] | serve | --version\n"
+    (void)fputs("usage: stoker-runner run FOLDER [--held] | serve | attach FOLDER | snapshot | --version\n"
                 "Stoker starts this program by itself; to run a job, see 'stoker --help'.\n",
                 stderr);
     return 2;

@@ -38,6 +38,8 @@ static const Route routes[] = {
     {"GET", "/jobs/{job}/logs", route_logs, false},
     {"GET", "/jobs/{job}/files", route_files, false},
     {"GET", "/jobs/{job}/file", route_file, false},
+    {"GET", "/jobs/{job}/terminal", route_terminal, false},
+    {"GET", "/jobs/{job}/tunnel", route_tunnel, false},
 };
 // clang-format on
 

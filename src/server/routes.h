@@ -23,3 +23,5 @@ void route_events(Call *call);
 void route_logs(Call *call);
 void route_files(Call *call);
 void route_file(Call *call);
+void route_terminal(Call *call);
+void route_tunnel(Call *call);

@@ -67,6 +67,7 @@ static const Key job_keys[] = {
     {"timeout", &timeout_type, FIELD(timeout)},
     {"grace", &duration_type, FIELD(grace)},
     {"priority", &priority_type, FIELD(priority)},
+    {"interactive", &flag_type, FIELD(interactive)},
 
     {"replicas", .neutral = "1"},
     {"processes", .neutral = "1"},

@@ -33,7 +33,8 @@ typedef struct JobSpec {
     char *gpu_model; /* NULL for any */
     int64_t timeout; /* milliseconds; 0 for `none` */
     int64_t grace;
-    int64_t priority; /* 0 by default */
+    int64_t interactive; /* 0 or 1 */
+    int64_t priority;    /* 0 by default */
 } JobSpec;
 
 JobSpec *job_spec_new(void);

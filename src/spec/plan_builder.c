@@ -10,6 +10,7 @@
 
 enum {
     DEFAULT_GRACE = 30 * 1000,
+    OWNER_PATIENCE = 60 * 1000,
 };
 
 /* A variable that describes the task: its text, or else a reference for the runner to fill in. */
@@ -169,6 +170,8 @@ void plan_build(const PlanInput *input, Buffer *plan)
     message_add_text(plan, PLAN_FOLDER, input->output);
     message_add_text(plan, PLAN_SCRATCH_PARENT, input->cloud->scratch);
     message_add_text(plan, PLAN_WORKDIR, input->workdir);
+    add_number_if(input->is_off_site, plan, PLAN_OPEN_PORT, true);
+    add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
     add_limits(input, plan);
     add_variables(input, plan);
     if (input->package)

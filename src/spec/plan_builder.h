@@ -14,6 +14,7 @@ typedef struct PlanInput {
     const char *token;
     int64_t timeout; /* the job's present one, or 0 */
     int64_t log_limit;
+    bool is_off_site; /* it runs on another machine than the one that the link leads to */
 
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */

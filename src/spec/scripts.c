@@ -92,6 +92,7 @@ static void append_exec(GString *script, const PlanInput *input, const char *act
 char *process_script(const PlanInput *input)
 {
     enum {
+        RUNNER = PROCESS_RUNNER_DESCRIPTOR,
         OUTPUT = PROCESS_SETUP_OUTPUT_DESCRIPTOR,
         GATE = PROCESS_GATE_DESCRIPTOR,
     };
@@ -104,10 +105,12 @@ char *process_script(const PlanInput *input)
         append_word(script, "then . ", activate, "; fi; ");
     }
     append_setup(script, input->spec->setup);
-    g_string_append_printf(script, "} >&%d 2>&%d %d>&- %d>&-; set +e; ", OUTPUT, OUTPUT, OUTPUT, GATE);
+    g_string_append_printf(script, "} >&%d 2>&%d %d>&- %d>&- %d>&-; set +e; ", OUTPUT, OUTPUT, RUNNER, OUTPUT,
+                           GATE);
+    g_string_append_printf(script, "/proc/self/fd/%d snapshot >&%d 2>/dev/null || :; ", RUNNER, GATE);
     /* If the runner dies at the gate, the command must not start without its limits. */
-    g_string_append_printf(script, "echo >&%d; read -r _ <&%d || exit; exec %d>&- %d>&-\n", GATE, GATE,
-                           OUTPUT, GATE);
+    g_string_append_printf(script, "echo >&%d; read -r _ <&%d || exit; exec %d>&- %d>&- %d>&-\n", GATE, GATE,
+                           RUNNER, OUTPUT, GATE);
 
     /* On a line of its own, so that the shell parses it after the set-up, with its aliases and options. */
     if (input->spec->run)

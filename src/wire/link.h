@@ -78,6 +78,9 @@ typedef enum LinkOperation {
     /* Runs the command ARGUMENT with CONTENT as its input, giving STATUS, OUTPUT and ERRORS. It is killed
      * at TIME_LIMIT, or when the channel closes. */
     LINK_RUN = 30,
+    /* Greets the running task's runner as ROLE, and carries a session's packets both ways (wire/session.h).
+     * If the runner is out of reach, the command DETOUR is to run `stoker-runner attach` on its node. */
+    LINK_SESSION = 50,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -101,6 +104,8 @@ typedef enum RequestField {
     REQUEST_TIME_LIMIT = 123, /* milliseconds; 0 means none */
 
     REQUEST_FOLDER = 140, /* repeated text */
+    REQUEST_ROLE = 160,
+    REQUEST_DETOUR = 161, /* repeated text */
 } RequestField;
 
 typedef enum StreamField {

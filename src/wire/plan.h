@@ -30,6 +30,10 @@ typedef enum PlanField {
     PLAN_LOG_LIMIT = 13, /* bytes, over all streams */
     PLAN_UMASK = 14,
     PLAN_OPEN_FILES = 15, /* the soft limit on descriptors */
+    PLAN_OPEN_PORT = 160, /* if set, sessions (wire/session.h) are also taken from the network */
+    /* Milliseconds. If set, the session of an owner counts as one more process, which exits 0 when it closes,
+     * or when it has not come for this long. */
+    PLAN_OWNER_PATIENCE = 161,
     /* If set, the runner's own environment lies under the variables, less PLAN_OWN_PREFIX's. */
     PLAN_KEEP_ENVIRONMENT = 180,
 } PlanField;
@@ -63,12 +67,14 @@ typedef enum ProcessField {
     PROCESS_VARIABLE = 2,   /* repeated value, applied after the plan's */
     PROCESS_LOG_PREFIX = 3, /* text, put before the names of its two log files */
     /* Text, on the first process only: the title of a set-up phase that this process begins with. It gets
-     * the two descriptors below. It ends the phase by writing a line to the gate, and goes on when it has
-     * read one back. Limits apply, and the other processes start, at that moment. */
+     * the three descriptors below. It ends the phase by writing a line to the gate, and goes on when it has
+     * read one back. Limits apply, and the other processes start, at that moment. If the line is what
+     * `stoker-runner snapshot` prints, sessions get the variables and the folder that this had. */
     PROCESS_SETUP_TITLE = 4,
 } ProcessField;
 
 enum {
+    PROCESS_RUNNER_DESCRIPTOR = 7, /* the runner's program */
     PROCESS_SETUP_OUTPUT_DESCRIPTOR = 8,
     PROCESS_GATE_DESCRIPTOR = 9,
 };

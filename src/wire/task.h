@@ -51,6 +51,13 @@ typedef enum RecordField {
     RUNNING_MEMORY_METHOD = 20, /* text: "cgroup v2", "cgroup v1" or "sampling" */
     RUNNING_CPU_METHOD = 21,
     RUNNING_LOGOUT = 22, /* text: what a logout does to this task */
+    /* For sessions (wire/session.h). The file's mode keeps the secrets to the task's owner. */
+    RUNNING_CALLERS_SECRET = 160,
+    RUNNING_RUNNERS_SECRET = 161,
+    RUNNING_SOCKET_FOLDER =
+        162, /* text: holds SESSION_SOCKET_FILE; a relative one starts at the task folder */
+    RUNNING_DOOR_TROUBLE = 163, /* text: why there is no socket */
+    RUNNING_PORT = 164,         /* of TCP, on CLAIM_HOST */
 
     END_REASON = 30,
     END_EXIT_CODE = 31, /* of the deciding process; absent if none ran, or if it died of END_SIGNAL */

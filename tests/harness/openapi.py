@@ -75,7 +75,7 @@ class CheckedApi(Api):
 
         operation = OPERATIONS[route]
         described = operation["responses"].get(str(response.status), operation["responses"]["default"])
-        media = described["content"][response.headers.get_content_type()]
+        media = {} if response.status == 101 else described["content"][response.headers.get_content_type()]
         if "schema" in media:
             validate(response.json(), media["schema"])
         if response.status < 300:

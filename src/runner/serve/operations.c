@@ -25,6 +25,7 @@ static const Operation operations[] = {
     [LINK_COLLECT] = {.helper = collect_cache},
     [LINK_ORDER] = {.quick = give_orders},
     [LINK_RUN] = {.helper = run_requested_command, .path_is_optional = true},
+    [LINK_SESSION] = {.helper = relay_session},
 };
 
 static bool is_known(int64_t number)

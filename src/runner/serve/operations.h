@@ -34,6 +34,9 @@ bool task_is_released(Bytes request);
 /* logs.c */
 extern const ChannelHandlers logs_handlers;
 
+/* sessions.c */
+Action relay_session;
+
 /* blobs.c */
 Action find_missing_blobs;
 Action store_blobs;

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "runner/system/process.h"
+#include "runner/task/snapshot.h"
 #include "wire/message.h"
 #include "wire/plan.h"
+#include "wire/session.h"
 
 static const char *find_shell(void)
 {
@@ -94,18 +96,35 @@ static void add_own_environment(Strings *environment)
             buffer_append(&environment->storage, *entry, strlen(*entry) + 1);
 }
 
+/* Adds nothing if `text` is NULL. */
+static void add_text(Strings *strings, const char *prefix, const char *text)
+{
+    if (!text)
+        return;
+    buffer_append(&strings->storage, prefix, strlen(prefix));
+    buffer_append(&strings->storage, text, strlen(text) + 1);
+}
+
+static void add_planned_variables(Strings *environment, Bytes plan, Bytes process, const char *scratch)
+{
+    if (message_number(plan, PLAN_KEEP_ENVIRONMENT))
+        add_own_environment(environment);
+    add_values(environment, plan, PLAN_VARIABLE, scratch);
+    add_values(environment, process, PROCESS_VARIABLE, scratch);
+}
+
+static void finish_environment(Strings *environment, Bytes plan)
+{
+    add_text(environment, PLAN_TOKEN_VARIABLE "=", message_text(plan, PLAN_TOKEN));
+    size_t count = list_items(environment);
+    keep_last_of_each_name(environment->items, count);
+}
+
 static Strings make_environment(Bytes plan, Bytes process, const char *scratch)
 {
     Strings environment = {0};
-    if (message_number(plan, PLAN_KEEP_ENVIRONMENT))
-        add_own_environment(&environment);
-    add_values(&environment, plan, PLAN_VARIABLE, scratch);
-    add_values(&environment, process, PROCESS_VARIABLE, scratch);
-    const char *token = message_text(plan, PLAN_TOKEN);
-    buffer_append(&environment.storage, PLAN_TOKEN_VARIABLE "=", strlen(PLAN_TOKEN_VARIABLE "="));
-    buffer_append(&environment.storage, token, strlen(token) + 1);
-    size_t count = list_items(&environment);
-    keep_last_of_each_name(environment.items, count);
+    add_planned_variables(&environment, plan, process, scratch);
+    finish_environment(&environment, plan);
     return environment;
 }
 
@@ -127,6 +146,25 @@ Command command_of_process(Bytes plan, Bytes process, const char *scratch)
 {
     return (Command){make_arguments(process, PROCESS_ARGUMENT, scratch),
                      make_environment(plan, process, scratch)};
+}
+
+Command command_of_session(Bytes plan, Bytes snapshot, Bytes request, const char *scratch)
+{
+    Command command = {0};
+    if (snapshot.size == 0)
+        add_planned_variables(&command.environment, plan, message_bytes(plan, PLAN_PROCESS), scratch);
+    MESSAGE_FOREACH(variable, snapshot, SNAPSHOT_VARIABLE)
+        add_text(&command.environment, "", field_text(variable));
+    add_text(&command.environment, "TERM=", message_optional_text(request, OPEN_TERMINAL));
+    finish_environment(&command.environment, plan);
+
+    MESSAGE_FOREACH(argument, request, OPEN_ARGUMENT)
+        add_text(&command.arguments, "", field_text(argument));
+    const char *shell = command_variable(&command, "SHELL");
+    if (command.arguments.storage.size == 0)
+        add_text(&command.arguments, "", shell && access(shell, X_OK) == 0 ? shell : find_shell());
+    (void)list_items(&command.arguments);
+    return command;
 }
 
 const char *command_variable(const Command *command, const char *name)

@@ -18,6 +18,9 @@ typedef struct Command {
 
 Command command_of_step(Bytes plan, Bytes step, const char *scratch);
 Command command_of_process(Bytes plan, Bytes process, const char *scratch);
+/* What `request` (OpenField) asks for, with the snapshot's variables if it has any, else the first process's.
+ */
+Command command_of_session(Bytes plan, Bytes snapshot, Bytes request, const char *scratch);
 /* NULL if it is not set. */
 const char *command_variable(const Command *command, const char *name);
 void command_clear(Command *command);

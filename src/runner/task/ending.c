@@ -86,6 +86,7 @@ static bool settle(Supervisor *supervisor, EndReason reason)
     supervisor->phase = PHASE_LINGERING;
     supervisor->reason = reason;
     timer_stop(&supervisor->loop, &supervisor->timeout);
+    sessions_end(supervisor);
     return true;
 }
 

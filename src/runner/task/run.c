@@ -20,7 +20,7 @@
 #include "wire/orders.h"
 #include "wire/plan.h"
 
-static void process_ended(Supervisor *supervisor, ExitStatus status)
+void supervisor_process_ended(Supervisor *supervisor, ExitStatus status)
 {
     supervisor->living_processes--;
     if (supervisor->phase == PHASE_SETUP) {
@@ -44,13 +44,14 @@ static void child_ended(Supervisor *supervisor, pid_t pid, int wait_status, cons
         startup_step_ended(supervisor, status);
         return;
     }
+    sessions_child_ended(supervisor, pid);
     int64_t resident_peak = (int64_t)usage->ru_maxrss * 1024;
     if (resident_peak > supervisor->limits.largest_process)
         supervisor->limits.largest_process = resident_peak;
     for (size_t index = 0; index < supervisor->processes.count; index++) {
         if (supervisor->processes.pids[index] == pid) {
             supervisor->processes.pids[index] = 0;
-            process_ended(supervisor, status);
+            supervisor_process_ended(supervisor, status);
         }
     }
 }
@@ -202,6 +203,7 @@ static void supervisor_clear(Supervisor *supervisor)
     loop_close(&supervisor->loop, &supervisor->gate);
     loop_close(&supervisor->loop, &supervisor->signals);
     loop_clear(&supervisor->loop);
+    sessions_clear(&supervisor->sessions);
     limits_clear(&supervisor->limits);
     process_list_clear(&supervisor->processes);
     free(supervisor->scratch);

@@ -58,6 +58,16 @@ static int64_t add_up(const ProcessList *processes, Measure *measure)
     return total;
 }
 
+/* False if they have no process. The task's own are judged at the next sample. */
+static bool kill_in_sessions(const ProcessList *sessions)
+{
+    AUTO_PROCESS_LIST processes = {0};
+    for (size_t index = 0; sessions && index < sessions->count; index++)
+        process_find_descendants(sessions->pids[index], &processes);
+    process_list_signal(&processes, SIGKILL);
+    return processes.count > 0;
+}
+
 static void enforce_memory(Sampler *sampler, const ProcessList *processes)
 {
     int64_t used = add_up(processes, measure_resident);
@@ -65,7 +75,7 @@ static void enforce_memory(Sampler *sampler, const ProcessList *processes)
         used = add_up(processes, measure_proportional);
     if (used > sampler->peak_memory)
         sampler->peak_memory = used;
-    if (used <= sampler->memory_limit)
+    if (used <= sampler->memory_limit || kill_in_sessions(sampler->sessions))
         return;
     process_list_signal(processes, SIGKILL);
     /* A large process may still be dying at the next sample. */

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -24,12 +25,24 @@ typedef struct Report {
     Failure failure;
 } Report;
 
+static void lead_session(int input)
+{
+    (void)setsid();
+    (void)ioctl(input, TIOCSCTTY, 0);
+    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    (void)write_all(score, bytes_of_text("1000"));
+}
+
 static void become_child(const Spawn *spawn, pid_t runner)
 {
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != runner)
         _exit(EXIT_FAILURE);
-    (void)setpgid(0, 0);
+    if (spawn->is_for_session)
+        lead_session(spawn->input);
+    else
+        (void)setpgid(0, 0);
+    (void)dup2(spawn->input, STDIN_FILENO);
     (void)dup2(spawn->output, STDOUT_FILENO);
     (void)dup2(spawn->errors, STDERR_FILENO);
     sigset_t none;
@@ -37,12 +50,15 @@ static void become_child(const Spawn *spawn, pid_t runner)
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Any of the three descriptors may be in the way, so all move up first. */
+/* Any of the descriptors may be in the way, so all move up first. */
 static void place_setup_descriptors(const Spawn *spawn, int *reports)
 {
     *reports = fcntl(*reports, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
     int gate = fcntl(spawn->gate, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
     int output = fcntl(spawn->setup_output, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+    int opened = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+    int runner = fcntl(opened, F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR);
+    (void)dup2(runner, PROCESS_RUNNER_DESCRIPTOR);
     (void)dup2(gate, PROCESS_GATE_DESCRIPTOR);
     (void)dup2(output, PROCESS_SETUP_OUTPUT_DESCRIPTOR);
 }
@@ -69,7 +85,8 @@ static _Noreturn void run_command(const Spawn *spawn, const Command *command, in
     if (spawn->gate >= 0)
         place_setup_descriptors(spawn, &reports);
     limit_open_files(message_number(spawn->plan, PLAN_OPEN_FILES));
-    report.exit_code = execute(command, message_optional_text(spawn->plan, PLAN_WORKDIR), &report.failure);
+    const char *workdir = spawn->workdir ? spawn->workdir : message_optional_text(spawn->plan, PLAN_WORKDIR);
+    report.exit_code = execute(command, workdir, &report.failure);
     send_report(reports, &report);
     _exit(report.exit_code);
 }

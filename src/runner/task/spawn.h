@@ -1,5 +1,5 @@
-/* Starts the runner's children. Each has its own process group and no blocked signal, shares the runner's
- * stdin, and is killed if the runner dies. */
+/* Starts the runner's children. Each has its own process group and no blocked signal, and is killed
+ * if its parent dies. */
 #pragma once
 
 #include "runner/task/command.h"
@@ -7,12 +7,17 @@
 
 typedef struct Spawn {
     Bytes plan;
+    int input; /* unless set, the runner's own */
     int output;
     int errors;
     /* For a set-up phase; otherwise the gate is -1. */
     int gate;
     int setup_output;
-    Limits *limits; /* NULL for none */
+    Limits *limits;      /* NULL for none */
+    const char *workdir; /* NULL for the plan's */
+    /* It leads a session, with `input` as its terminal if that is one, and is the first to be killed when
+     * memory runs out. */
+    bool is_for_session;
 } Spawn;
 
 typedef bool SpawnedWork(Bytes argument, Failure *failure);

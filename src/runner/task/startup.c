@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/snapshot.h"
 #include "runner/task/spawn.h"
 #include "runner/task/supervisor.h"
 #include "runner/task/unpack.h"
@@ -59,6 +60,7 @@ static void record_running(Supervisor *supervisor)
     message_add_number(&running, RECORD_PID, supervisor->processes.pids[0]);
     message_add_text(&running, RUNNING_LOGOUT, getenv(LOGOUT_VARIABLE));
     limits_enforce(limits, &supervisor->loop, &running);
+    sessions_begin(supervisor, &running);
     records_add(&supervisor->records, &running);
     if (limits->sampler.timer.running && *limits->trouble.text) {
         AUTO_FREE char *text = text_format("limits are kept by sampling: %s", limits->trouble.text);
@@ -80,14 +82,18 @@ static void on_gate(void *context, uint32_t events)
 {
     (void)events;
     Supervisor *supervisor = context;
-    char line[256];
+    char line[16 * 1024];
     ssize_t count = read(supervisor->gate.descriptor, line, sizeof line);
+    Buffer *snapshot = &supervisor->sessions.snapshot;
+    if (count > 0 && snapshot->size < SNAPSHOT_LINE_LIMIT)
+        buffer_append(snapshot, line, (size_t)count);
     if (count > 0 && !memchr(line, '\n', (size_t)count))
         return;
     /* A gate that does not open stays unanswered rather than closed, which a shell might take for leave. */
     (void)loop_watch(&supervisor->loop, &supervisor->gate, 0);
     if (count <= 0 || supervisor->phase != PHASE_SETUP)
         return;
+    snapshot_decode(snapshot);
     logs_drain(&supervisor->logs);
     limits_create_groups(&supervisor->limits);
     limits_adopt_descendants(&supervisor->limits);

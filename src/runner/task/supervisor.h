@@ -1,11 +1,12 @@
-/* The state of a running task, shared by the three files that drive it: run.c takes the events, startup.c
- * brings the task up and ending.c takes it down.
+/* The state of a running task, shared by the files that drive it: run.c takes the events, startup.c brings
+ * the task up, sessions.c lets its user in, and ending.c takes it down.
  *
  * Phases only advance. From PHASE_LINGERING on, the reason for the end is settled and nothing is started. The
  * task is over when, in such a phase, the runner has no child: as the subreaper it then has no descendant. */
 #pragma once
 
 #include "runner/system/process.h"
+#include "runner/task/door.h"
 #include "runner/task/limits.h"
 #include "runner/task/logs.h"
 
@@ -29,6 +30,14 @@ static inline bool exit_is_failure(ExitStatus status)
     return status.code != 0 || status.signal_number != 0;
 }
 
+typedef struct Sessions {
+    Buffer snapshot; /* runner/task/snapshot.h; until the gate opens, its line so far */
+    Door *door;      /* NULL unless the task is running */
+    ProcessList processes;
+    Timer patience; /* runs while an owner is awaited */
+    pid_t owner;
+} Sessions;
+
 typedef struct Supervisor {
     Bytes plan;
     int64_t started_at; /* on the monotonic clock */
@@ -37,6 +46,7 @@ typedef struct Supervisor {
     Records records;
     Logs logs;
     Limits limits;
+    Sessions sessions;
     Source signals;
     Source gate;
     Timer timeout;
@@ -55,9 +65,19 @@ typedef struct Supervisor {
     Failure explanation; /* the end record's text */
 } Supervisor;
 
+void supervisor_process_ended(Supervisor *supervisor, ExitStatus status);
+
 /* Makes the folders and starts the first step, or the processes. */
 void startup_begin(Supervisor *supervisor);
 void startup_step_ended(Supervisor *supervisor, ExitStatus status);
+
+/* Opens the door, and says in the running record how to come in. */
+void sessions_begin(Supervisor *supervisor, Buffer *running);
+/* For any child that was reaped. */
+void sessions_child_ended(Supervisor *supervisor, pid_t pid);
+/* Closes the door, and tells every session to end what it has started. */
+void sessions_end(Supervisor *supervisor);
+void sessions_clear(Sessions *sessions);
 
 /* Each settles the reason for the end, unless that is done. The first is for a task that ended by itself,
  * the second for one that is made to, with `why` for the user. */

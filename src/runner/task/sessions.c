@@ -1,0 +1,102 @@
+/* A task's terminals and tunnels. Each is a child of the runner (runner/session/session.h). */
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "runner/session/session.h"
+#include "runner/task/supervisor.h"
+#include "wire/message.h"
+#include "wire/plan.h"
+
+enum {
+    SESSION_LIMIT = 512,
+};
+
+/* Until then, the owner counts as one of the task's processes. */
+static void owner_left(void *context)
+{
+    Supervisor *supervisor = context;
+    supervisor->sessions.owner = 0;
+    supervisor_process_ended(supervisor, (ExitStatus){.known = true});
+}
+
+static void on_owner_overdue(void *context)
+{
+    Supervisor *supervisor = context;
+    logs_note(&supervisor->logs, "no terminal has come for this job; ending it");
+    owner_left(supervisor);
+}
+
+static void start_session(void *context, int connection, SessionRole role)
+{
+    Supervisor *supervisor = context;
+    Sessions *sessions = &supervisor->sessions;
+    Failure failure;
+    if (sessions->processes.count >= SESSION_LIMIT) {
+        (void)fail(&failure, 0, "it has %d terminals and tunnels open; close some", SESSION_LIMIT);
+        session_refuse(connection, &failure);
+        return;
+    }
+    SessionSetting setting = {
+        .plan = supervisor->plan,
+        .snapshot = buffer_bytes(&sessions->snapshot),
+        .scratch = supervisor->scratch ? supervisor->scratch : "",
+        .limits = &supervisor->limits,
+        .runner = getpid(),
+        .is_owner = role == SESSION_OWNER && sessions->patience.running,
+    };
+    pid_t pid = fork();
+    if (pid == 0)
+        session_serve(connection, &setting);
+    if (pid < 0) {
+        (void)fail(&failure, errno, "cannot start a process");
+        session_refuse(connection, &failure);
+        return;
+    }
+    process_list_add(&sessions->processes, pid);
+    if (setting.is_owner) {
+        sessions->owner = pid;
+        timer_stop(&supervisor->loop, &sessions->patience);
+    }
+}
+
+void sessions_begin(Supervisor *supervisor, Buffer *running)
+{
+    Sessions *sessions = &supervisor->sessions;
+    supervisor->limits.sampler.sessions = &sessions->processes;
+    sessions->door =
+        door_open(&supervisor->loop, supervisor->scratch,
+                  message_number(supervisor->plan, PLAN_OPEN_PORT) != 0, running, start_session, supervisor);
+    int64_t patience = message_number(supervisor->plan, PLAN_OWNER_PATIENCE);
+    if (patience <= 0)
+        return;
+    supervisor->living_processes++;
+    sessions->patience = (Timer){.handler = on_owner_overdue, .context = supervisor};
+    timer_start(&supervisor->loop, &sessions->patience, delay_of_milliseconds(patience));
+}
+
+void sessions_child_ended(Supervisor *supervisor, pid_t pid)
+{
+    ProcessList *processes = &supervisor->sessions.processes;
+    for (size_t index = 0; index < processes->count; index++)
+        if (processes->pids[index] == pid)
+            processes->pids[index] = processes->pids[--processes->count];
+    if (pid == supervisor->sessions.owner)
+        owner_left(supervisor);
+}
+
+void sessions_end(Supervisor *supervisor)
+{
+    Sessions *sessions = &supervisor->sessions;
+    door_close(sessions->door);
+    sessions->door = NULL;
+    timer_stop(&supervisor->loop, &sessions->patience);
+    process_list_signal(&sessions->processes, SIGTERM);
+    process_list_signal(&sessions->processes, SIGCONT);
+}
+
+void sessions_clear(Sessions *sessions)
+{
+    process_list_clear(&sessions->processes);
+    buffer_clear(&sessions->snapshot);
+}

@@ -1,0 +1,20 @@
+/* Joins a client's WebSocket to a session in a task (wire/session.h). Each side is read only as fast as the
+ * other takes it. */
+#pragma once
+
+#include "server/call.h"
+#include "wire/session.h"
+
+typedef struct Session Session;
+
+/* Accepts the call's request for a WebSocket. If it is none, answers with an error and returns NULL. The
+ * session is freed with the call. */
+Session *session_accept(Call *call);
+/* Leads it to the call's job, which is running. `request` has OpenField. */
+void session_connect(Session *session, Site *site, SessionRole role, Bytes request);
+/* Whether the task has been heard from. */
+bool session_was_reached(const Session *session);
+
+void session_note(Session *session, const char *text);
+/* Ends the call. */
+void session_fail(Session *session, const char *text);
