@@ -246,6 +246,6 @@ int client_open_websocket(Client *client, const char *target, Buffer *early, GEr
     if (!await_answer(client, failure, error))
         return -1;
     int connection = http_client_detach(client->http, early);
-    client_disconnect(client);
+    g_clear_pointer(&client->http, http_client_free);
     return connection;
 }

@@ -44,5 +44,6 @@ bool client_get_stream(Client *client, const char *target, Receiver receive, voi
 /* Posts whatever `send` gives to client_send_piece(). */
 json_t *client_post_stream(Client *client, const char *target, Exchange send, void *data, GError **error);
 bool client_send_piece(Client *client, Bytes piece, GError **error);
-/* Returns the connection as a WebSocket, or -1; `early` gets what has already arrived on it. */
+/* Returns the connection as a WebSocket, or -1; `early` gets what has already arrived on it. Once it is
+ * closed, call client_disconnect(). */
 int client_open_websocket(Client *client, const char *target, Buffer *early, GError **error);

@@ -180,6 +180,7 @@ bool relay_run(Client *client, const char *target, const RelayEnds *ends, int *r
         step(&relay);
     }
     descriptor_close(&relay.server);
+    client_disconnect(client);
     g_bytes_unref(relay.message);
     *ret_exit_code = relay.exit_code;
     if (relay.failure)

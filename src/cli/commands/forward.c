@@ -88,7 +88,6 @@ static _Noreturn void serve_connection(Client *client, const char *target, int c
 
 static _Noreturn void accept_connections(Client *client, const char *target, int listener)
 {
-    client_disconnect(client);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL);
     for (unsigned children = 0;;) {
@@ -146,6 +145,7 @@ static bool forward(Call *call, GError **error)
     AUTO_CLOSE listener = check_target(call->client, target, error) ? listen_on_loopback(&ports, error) : -1;
     if (listener < 0 || !announce(call, job, ports, error))
         return false;
+    client_disconnect(call->client);
     pid_t acceptor = fork_dependent();
     if (acceptor == 0)
         accept_connections(call->client, target, listener);
