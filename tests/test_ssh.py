@@ -255,6 +255,15 @@ def test_after_a_login_the_server_commands_and_doctor_are_about_that_machine(log
     assert stoker.server()["host"] == "laptop"
 
 
+def test_after_a_login_terminals_and_tunnels_lead_there(log_in):
+    stoker = log_in()
+    assert stoker.run("shell", "hostname; cat; exit 3", input="typed", status=3).stdout == "box1\ntyped"
+    job = stoker.submit("sleep 1000")
+    stoker.wait_for_state(job, "running")
+    port = json.loads(stoker.spawn("forward", job, "0:22", "--json").stdout.readline())["local_port"]
+    assert stoker.lab.run("laptop", "bash", "-c", f"head -n1 </dev/tcp/127.0.0.1/{port}").startswith("SSH-2.0")
+
+
 def test_the_queue_goes_on_without_the_laptop(log_in):
     stoker = log_in("--ssh-options", "-J box2", own_laptop=True)
     gate = stoker.far / "gate"
