@@ -44,7 +44,7 @@ static const Key resource_keys[] = {
     {"cpu", &cores_type, FIELD(millicores)},
     {"memory", &size_type, FIELD(memory)},
     {"shm", &size_type, FIELD(shm)},
-    {"gpu", &gpu_request_type},
+    {"gpu", .type = &gpu_request_type},
     {"npu", .neutral = "0"},
     {0},
 };
