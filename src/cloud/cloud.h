@@ -12,6 +12,11 @@ typedef struct Placement {
     Site *site; /* ready, except that its link may be lost at any time */
     const Job *job;
     const char *task_folder; /* absolute; holds the plan */
+
+    /* For the job's user: what the task waits for now, and something to keep among its events. */
+    void (*report_wait)(void *data, const char *text);
+    void (*report_notice)(void *data, const char *text);
+    void *data;
 } Placement;
 
 /* With an error nothing is known. Without, no runner of the task is alive: `evidence` says what became of it,

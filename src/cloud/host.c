@@ -1,21 +1,70 @@
+/* Picks a task's engine. The site remembers the choice, so an engine that comes or goes later changes
+ * nothing. */
 #include "cloud/host.h"
 
-typedef struct Observer {
-    ObserveCallback gone;
-    void *data;
-} Observer;
+#include "cloud/container/engine.h"
+#include "cloud/container/mounts.h"
 
-static void ask(const Placement *placement, LinkOperation operation, Lifetime *lifetime, DoneCallback done,
-                void *data)
+typedef void (*EngineOperation)(EngineCall *call);
+
+/* The operation is one of the two, by whether the task turns out to have a socket. */
+typedef struct Choice {
+    EngineCall call;
+    EngineOperation with_socket;
+    EngineOperation without;
+} Choice;
+
+#define CHOICE(operation, ...) ((Choice){{__VA_ARGS__}, docker_engine.operation, process_engine.operation})
+
+static void take_engine(void *data, Bytes reply, const GError *error)
 {
-    Buffer request = link_request(operation, placement->task_folder);
-    link_do(placement->site->link, lifetime, &request, done, data);
+    Choice *choice = data;
+    EngineCall *call = &choice->call;
+    if (error) {
+        engine_finish(call, error);
+        return;
+    }
+    call->socket = engine_keep(call, g_strdup(message_optional_text(reply, REPLY_SOCKET)));
+    call->claimed = message_number(reply, REPLY_CLAIMED);
+    call->released = message_number(reply, REPLY_RELEASED);
+    (call->socket ? choice->with_socket : choice->without)(call);
 }
 
-void host_start(const Placement *placement, const JobSpec *spec G_GNUC_UNUSED, Lifetime *lifetime,
-                DoneCallback done, void *data)
+static Buffer request_choice(const Placement *placement, const JobSpec *spec)
 {
-    ask(placement, LINK_LAUNCH, lifetime, done, data);
+    const CloudConfig *config = placement->site->cloud->config;
+    Buffer request = link_request(LINK_CHOOSE_ENGINE, placement->task_folder);
+    message_add_text(&request, REQUEST_NAME, image_is_path(spec->image) ? ENGINE_APPTAINER : config->engine);
+    if (config->engine_socket) {
+        g_autofree char *socket =
+            g_canonicalize_filename(config->engine_socket, site_fact(placement->site, NODE_HOME));
+        message_add_text(&request, REQUEST_SOCKET, socket);
+    }
+    g_autoptr(GPtrArray) mounts = container_mounts(placement, spec);
+    for (guint index = 0; index < mounts->len; index++)
+        message_add_text(&request, REQUEST_SOURCE, ((const Mount *)mounts->pdata[index])->source);
+    return request;
+}
+
+static void dispatch(Choice wanted)
+{
+    Choice *choice = lifetime_alloc(wanted.call.lifetime, sizeof(Choice));
+    *choice = wanted;
+    const EngineCall *call = &choice->call;
+    const Placement *placement = call->placement;
+    if (!placement->job->image) {
+        choice->without(&choice->call);
+        return;
+    }
+    Buffer request = call->spec ? request_choice(placement, call->spec)
+                                : link_request(LINK_RECALL_ENGINE, placement->task_folder);
+    link_ask(placement->site->link, call->lifetime, &request, take_engine, choice);
+}
+
+void host_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
+                void *data)
+{
+    dispatch(CHOICE(start, placement, spec, lifetime, done, .data = data));
 }
 
 LinkCall *host_start_held(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
@@ -27,26 +76,17 @@ LinkCall *host_start_held(const Placement *placement, Lifetime *lifetime, DoneCa
     return link_do(placement->site->link, lifetime, &request, done, data);
 }
 
-static void take_evidence(void *data, Bytes reply, const GError *error)
-{
-    const Observer *observer = data;
-    observer->gone(observer->data, message_optional_text(reply, REPLY_TEXT), error);
-}
-
 void host_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data)
 {
-    Observer *observer = lifetime_alloc(lifetime, sizeof(Observer));
-    *observer = (Observer){gone, data};
-    Buffer request = link_request(LINK_OBSERVE, placement->task_folder);
-    link_ask(placement->site->link, lifetime, &request, take_evidence, observer);
+    dispatch(CHOICE(observe, placement, NULL, lifetime, .gone = gone, .data = data));
 }
 
 void host_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    ask(placement, LINK_WAKE, lifetime, done, data);
+    dispatch(CHOICE(signal, placement, NULL, lifetime, done, .data = data));
 }
 
 void host_release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    ask(placement, LINK_RELEASE, lifetime, done, data);
+    dispatch(CHOICE(release, placement, NULL, lifetime, done, .data = data));
 }

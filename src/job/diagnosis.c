@@ -70,7 +70,7 @@ static Verdict judge_memory(const Job *job)
     return (Verdict){JOB_FAILED, "out-of-memory", message};
 }
 
-static Verdict judge_exit(const Job *job, bool memory_killed)
+static Verdict judge_exit(const Job *job, bool memory_killed, const char *advice)
 {
     if (job->exit_code == 0) {
         const char *warning = memory_killed ? "one of its processes was killed for lack of memory" : NULL;
@@ -79,7 +79,8 @@ static Verdict judge_exit(const Job *job, bool memory_killed)
     if (memory_killed)
         return judge_memory(job);
     g_autofree char *status = describe_status(job);
-    return (Verdict){JOB_FAILED, job->signal ? "signal" : "exit", g_strconcat("the command ", status, NULL)};
+    return (Verdict){JOB_FAILED, job->signal ? "signal" : "exit",
+                     g_strconcat("the command ", status, advice ? "; " : NULL, advice, NULL)};
 }
 
 static Verdict judge_setup(const Job *job, const char *step)
@@ -95,7 +96,7 @@ static Verdict judge(const Job *job, const json_t *ending)
     g_autofree char *timeout = duration_format(job->timeout);
     switch (ending_parse(json_get_text(ending, "reason"))) {
     case ENDING_EXITED:
-        return judge_exit(job, json_get_number(ending, "memory_kills") > 0);
+        return judge_exit(job, json_get_number(ending, "memory_kills") > 0, text);
     case ENDING_START_FAILED:
         return (Verdict){JOB_FAILED, "start", g_strdup(text ? text : "it could not be started")};
     case ENDING_SETUP_FAILED:

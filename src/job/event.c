@@ -37,6 +37,14 @@ static char *apply_dispatched(Job *job, const JobEvent *event)
     return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->host);
 }
 
+/* A process in a container has no id that means anything outside it. */
+static char *describe_start(const char *what, const JobEvent *event)
+{
+    int64_t pid = json_get_number(event->data, "pid");
+    return pid ? g_strdup_printf("%s started (pid %" PRId64 ")", what, pid)
+               : g_strdup_printf("%s started", what);
+}
+
 static char *apply_claimed(Job *job, const JobEvent *event)
 {
     job->started_at = event->time;
@@ -45,7 +53,7 @@ static char *apply_claimed(Job *job, const JobEvent *event)
         job->host = json_get_bytes(event->data, "host");
     }
     enter(job, JOB_PREPARING, NULL);
-    return g_strdup_printf("the runner started (pid %" PRId64 ")", json_get_number(event->data, "pid"));
+    return describe_start("the runner", event);
 }
 
 static char *apply_step(Job *job, const JobEvent *event)
@@ -58,8 +66,8 @@ static char *apply_step(Job *job, const JobEvent *event)
 static char *apply_running(Job *job, const JobEvent *event)
 {
     enter(job, JOB_RUNNING, NULL);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "the command started (pid %" PRId64 ")", json_get_number(event->data, "pid"));
+    g_autofree char *start = describe_start("the command", event);
+    GString *text = g_string_new(start);
     static const char *const clauses[][2] = {
         {"cpu_method", "; CPU limits by "},
         {"memory_method", "; memory limits by "},

@@ -14,6 +14,8 @@ import common
 # Raise this when the same inputs come to give a different layer.
 FORMAT = "1"
 
+APPTAINER_LABELS = "/.singularity.d/labels.json"
+
 BUILD_VARIABLES = [
     "CC",
     "CFLAGS",
@@ -72,8 +74,18 @@ def installer_cache(usual):
     return os.path.join(usual, "stoker-" + digest(build_identity()))
 
 
+def image_identity():
+    # type: () -> list[str]
+    """A name may come to mean another image, so the engine's id or Apptainer's labels go with it."""
+    image = os.environ.get("CONTAINER_IMAGE_ID") or os.environ.get("STOKER_IMAGE")
+    if not image or not os.path.exists(APPTAINER_LABELS):
+        return [image] if image else []
+    with open(APPTAINER_LABELS, "rb") as labels:
+        return [image, common.to_text(labels.read())]
+
+
 def node_identity():
     # type: () -> list[str]
     parts = [FORMAT, os.path.realpath(sys.executable), sys.prefix, sys.version]
     parts += [str(sysconfig.get_config_var("SOABI")), str(sys.maxunicode)]
-    return parts + [platform.machine(), libc_version()] + build_identity()
+    return parts + [platform.machine(), libc_version()] + build_identity() + image_identity()

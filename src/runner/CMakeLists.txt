@@ -16,6 +16,7 @@ add_executable(stoker-runner
     serve/channel.c
     serve/commands.c
     serve/controllers.c
+    serve/engines.c
     serve/helper.c
     serve/hierarchy.c
     serve/log_search.c
@@ -32,6 +33,7 @@ add_executable(stoker-runner
     serve/task_files.c
     serve/tasks.c
     serve/transport.c
+    serve/tunnel.c
     serve/watch.c
     session/endpoint.c
     session/session.c
@@ -41,9 +43,11 @@ add_executable(stoker-runner
     system/loop.c
     system/process.c
     task/command.c
+    task/container.c
     task/door.c
     task/ending.c
     task/execute.c
+    task/handover.c
     task/limits.c
     task/logs.c
     task/records.c

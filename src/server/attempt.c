@@ -65,6 +65,18 @@ static void try_again_later(Attempt *attempt, const char *obstacle)
     attempt->retry_delay = MIN(2 * attempt->retry_delay, LAST_RETRY_DELAY);
 }
 
+static void report_wait(void *attempt, const char *text)
+{
+    replace_text(&((Attempt *)attempt)->obstacle, text);
+}
+
+static void report_notice(void *data, const char *text)
+{
+    const AttemptOwner *owner = &((Attempt *)data)->owner;
+    g_autoptr(json_t) notice = json_pack("{so}", "text", json_from_bytes(text));
+    owner->report(owner->data, &(JobEvent){EVENT_NOTICE, g_get_real_time(), notice});
+}
+
 /* Ending */
 
 static void report_end(void *data, const GError *error)
@@ -303,7 +315,8 @@ Attempt *attempt_begin(Server *server, Site *site, const Job *job, json_t *docum
         .site = site,
         .job = job,
         .owner = owner,
-        .placement = {site, job, job_path(job, job_task_folder(job, job->attempt))},
+        .placement = {site, job, job_path(job, job_task_folder(job, job->attempt)), report_wait,
+                      report_notice, attempt},
         .offset = job->record_offset,
         .orders = orders_of(job),
         .retry_delay = FIRST_RETRY_DELAY,

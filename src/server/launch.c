@@ -59,6 +59,8 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     g_autofree char *python = job_user_path(job, spec->python);
     JobSpec placed = *spec;
     placed.python = python;
+    g_autofree char *folder = job_path(job, g_strdup(job->folder));
+    g_autofree char *files = job_path(job, g_strdup(job->files));
     g_autofree char *task_folder = job_path(job, job_task_folder(job, job->attempt));
     g_autofree char *workdir = launch_workdir(job);
     g_autofree char *output = job_path(job, job_output_folder(job));
@@ -78,6 +80,8 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
         .inherited = (const char *const *)inherited,
         .umask = optional_number(origin, "umask"),
         .open_files = optional_number(origin, "open_files"),
+        .folder = folder,
+        .files = files,
         .task_folder = task_folder,
         .workdir = workdir,
         .output = output,

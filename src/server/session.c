@@ -133,7 +133,7 @@ void session_connect(Session *session, Site *site, SessionRole role, Bytes reque
     Buffer opening = link_request(LINK_SESSION, folder);
     message_add_number(&opening, REQUEST_ROLE, role);
     const CloudType *type = site->cloud->type;
-    g_auto(GStrv) detour = type->detour ? type->detour(&(Placement){site, job, folder}) : NULL;
+    g_auto(GStrv) detour = type->detour ? type->detour(&(Placement){site, job, .task_folder = folder}) : NULL;
     for (char **word = detour; word && *word; word++)
         message_add_text(&opening, REQUEST_DETOUR, *word);
     LinkHandlers handlers = {.data = take_packets, .writable = advance, .end = lose_task};

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "spec/values.h"
+#include "wire/link.h"
 
 #define MOUNT_FORM "SOURCE:TARGET, with :ro after it for read-only"
 
@@ -16,7 +17,7 @@ static bool read_image(const Value *value, GError **error)
         return false;
     const char *image = value->node->text;
     if (image_is_path(image))
-        return path_type.read(value, error);
+        return cloud_path_type.read(value, error);
     if (!word_type.read(value, error))
         return false;
     if (*image == '-' || image[strspn(image, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:/@[]")] ||
@@ -78,14 +79,16 @@ static Mount *parse_mount(const char *text, const char *folder, GError **error)
     g_autofree char *shown = text_excerpt(text);
     g_auto(GStrv) parts = g_strsplit(text, ":", 4);
     bool read_only = take_read_only(parts);
-    if (!parts[0] || !*parts[0] || g_strv_length(parts) > 2 || (parts[1] && *parts[1] != '/')) {
+    if (!parts[0] || !*parts[0] || g_strv_length(parts) > 2 ||
+        (parts[1] ? *parts[1] != '/' : *parts[0] == '~')) {
         error_set(error, ERROR_INVALID, "'%s' is not a mount; write " MOUNT_FORM ", and an absolute TARGET",
                   shown);
         return NULL;
     }
-    g_autofree char *source = resolve_path(parts[0], folder);
+    g_autofree char *source =
+        path_is_from_home(parts[0]) ? g_strdup(parts[0]) : resolve_path(parts[0], folder);
     g_autofree char *target = g_canonicalize_filename(parts[1] ? parts[1] : source, "/");
-    if (*source != '/' || strchr(source, ':'))
+    if ((*source != '/' && !path_is_from_home(source)) || strchr(source, ':'))
         error_set(error, ERROR_INVALID, "'%s': give the source as an absolute path with no colon", shown);
     else if (g_str_equal(target, "/"))
         error_set(error, ERROR_INVALID, "'%s' would hide the image; choose a target below /", shown);

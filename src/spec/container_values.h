@@ -7,11 +7,8 @@ enum {
     MOUNT_COUNT_LIMIT = 100,
 };
 
-#define ENGINE_DOCKER "docker"
-#define ENGINE_PODMAN "podman"
-#define ENGINE_APPTAINER "apptainer"
-
-/* A file or folder of the host, as it appears in a container. Both paths are absolute. */
+/* A file or folder of the host, as it appears in a container. Paths are absolute; in a spec the source may
+ * begin with "~/". */
 typedef struct Mount {
     char *source;
     char *target;

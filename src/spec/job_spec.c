@@ -180,7 +180,8 @@ bool job_spec_check(const JobSpec *spec, GError **error)
                          spec->module);
     if (spec->workdir && !g_path_is_absolute(spec->workdir) && !path_is_from_home(spec->workdir))
         return error_set(error, ERROR_INVALID, "workdir: give an absolute path, or one that begins with ~/");
-    if (spec->image && image_is_path(spec->image) && !g_path_is_absolute(spec->image))
+    if (spec->image && image_is_path(spec->image) && !g_path_is_absolute(spec->image) &&
+        !path_is_from_home(spec->image))
         return error_set(error, ERROR_INVALID, "image: give an absolute path, or one that begins with ~/");
     if (spec->mounts && !spec->image)
         return error_set(

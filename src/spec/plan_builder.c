@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/embedded.h"
+#include "spec/container_values.h"
 #include "spec/scripts.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -163,6 +164,25 @@ static void add_limits(const PlanInput *input, Buffer *plan)
     add_number_if(input->open_files != SPEC_UNSET, plan, PLAN_OPEN_FILES, input->open_files);
 }
 
+static void add_container(const PlanInput *input, Buffer *plan)
+{
+    const JobSpec *spec = input->spec;
+    message_add_text(plan, PLAN_IMAGE, spec->image);
+    g_autofree char *variable = g_strconcat("STOKER_IMAGE=", spec->image, NULL);
+    add_value(plan, PLAN_VARIABLE, variable, 0);
+    message_add_text(plan, PLAN_OWN_FOLDER, input->folder);
+    if (!g_str_equal(input->files, input->folder))
+        message_add_text(plan, PLAN_OWN_FOLDER, input->files);
+    if (python_work(input) != PYTHON_NOTHING)
+        message_add_text(plan, PLAN_SHARED_FOLDER, input->python_cache);
+    if (!input->package && !g_str_equal(input->workdir, "/"))
+        message_add_text(plan, PLAN_SHARED_FOLDER, input->workdir);
+    for (guint index = 0; spec->mounts && index < spec->mounts->len; index++) {
+        const Mount *mount = spec->mounts->pdata[index];
+        message_add_text(plan, PLAN_SHARED_FOLDER, mount->read_only ? NULL : mount->target);
+    }
+}
+
 void plan_build(const PlanInput *input, Buffer *plan)
 {
     message_add_number(plan, PLAN_VERSION, PLAN_FORMAT);
@@ -174,6 +194,8 @@ void plan_build(const PlanInput *input, Buffer *plan)
     add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
     add_limits(input, plan);
     add_variables(input, plan);
+    if (input->spec->image)
+        add_container(input, plan);
     if (input->package)
         add_unpack_step(input, plan);
     if (python_work(input) != PYTHON_NOTHING)

@@ -20,6 +20,8 @@ typedef struct PlanInput {
     int64_t umask;                /* or SPEC_UNSET */
     int64_t open_files;           /* or SPEC_UNSET */
 
+    const char *folder; /* the job's two, as in job/job.h */
+    const char *files;
     const char *task_folder;
     const char *workdir; /* with a package, where its copy goes */
     const char *output;

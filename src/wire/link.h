@@ -13,6 +13,10 @@
 #define LINK_GREETING_PREFIX "stoker-link "
 #define LINK_GREETING LINK_GREETING_PREFIX "1"
 
+#define ENGINE_DOCKER "docker"
+#define ENGINE_PODMAN "podman"
+#define ENGINE_APPTAINER "apptainer"
+
 enum {
     FRAME_HEADER_SIZE = 9,
     FRAME_PAYLOAD_LIMIT = 9 * 1024 * 1024, /* room for a plan */
@@ -43,7 +47,8 @@ typedef enum LinkOperation {
      * free. */
     LINK_WRITE = 2,
     /* Starts a runner on the task folder PATH, and ends once the task is claimed. With HELD, the runner gets
-     * ready but claims only when the server ends its input. */
+     * ready but claims only when the server ends its input. With ARGUMENTs it is that Apptainer command which
+     * starts the runner, with each VARIABLE; then it ends when the command does. */
     LINK_LAUNCH = 3,
     /* Sends the task's whole records from OFFSET on; with FOLLOW, up to its end record. */
     LINK_RECORDS = 4,
@@ -78,6 +83,16 @@ typedef enum LinkOperation {
     /* Runs the command ARGUMENT with CONTENT as its input, giving STATUS, OUTPUT and ERRORS. It is killed
      * at TIME_LIMIT, or when the channel closes. */
     LINK_RUN = 30,
+
+    /* Passes data both ways to the unix socket PATH, until that closes. */
+    LINK_TUNNEL = 40,
+    /* Finds a container engine for the task: the one called NAME, the one at SOCKET, or any. Each SOURCE of a
+     * mount must exist. The first SOCKET that is found stays the task's. Replies as the next does. */
+    LINK_CHOOSE_ENGINE = 41,
+    /* Gives the SOCKET of the task's engine, if it has one, and whether the task is CLAIMED and RELEASED. */
+    LINK_RECALL_ENGINE = 42,
+    /* Gives LOGINS for each of the user's files of registry credentials, the preferred one first. */
+    LINK_REGISTRY_LOGINS = 43,
     /* Greets the running task's runner as ROLE, and carries a session's packets both ways (wire/session.h).
      * If the runner is out of reach, the command DETOUR is to run `stoker-runner attach` on its node. */
     LINK_SESSION = 50,
@@ -104,6 +119,8 @@ typedef enum RequestField {
     REQUEST_TIME_LIMIT = 123, /* milliseconds; 0 means none */
 
     REQUEST_FOLDER = 140, /* repeated text */
+    REQUEST_SOCKET = 141,
+    REQUEST_SOURCE = 142, /* repeated text */
     REQUEST_ROLE = 160,
     REQUEST_DETOUR = 161, /* repeated text */
 } RequestField;
@@ -144,6 +161,11 @@ typedef enum ReplyField {
     REPLY_STATUS = 120, /* as a shell gives it */
     REPLY_OUTPUT = 121, /* text */
     REPLY_ERRORS = 122, /* text: the last RUN_ERRORS_LIMIT bytes */
+
+    REPLY_SOCKET = 140,
+    REPLY_CLAIMED = 141,
+    REPLY_RELEASED = 142,
+    REPLY_LOGINS = 143, /* repeated bytes */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

@@ -36,6 +36,12 @@ typedef enum PlanField {
     PLAN_OWNER_PATIENCE = 161,
     /* If set, the runner's own environment lies under the variables, less PLAN_OWN_PREFIX's. */
     PLAN_KEEP_ENVIRONMENT = 180,
+
+    /* Text: the image that the runner is in. */
+    PLAN_IMAGE = 140,
+    /* Repeated text: the host's folders in which the job can leave files, that the user is to own. */
+    PLAN_OWN_FOLDER = 141,    /* the job's alone */
+    PLAN_SHARED_FOLDER = 142, /* with others' files too */
 } PlanField;
 
 /* A value is a message whose fields, in order, are joined into one string. */

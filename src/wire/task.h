@@ -2,6 +2,7 @@
  *
  *   plan          by the server (wire/plan.h); it exists only while something may be left to clean up
  *   orders        by the server (wire/orders.h)
+ *   engine        by `serve`: a symbolic link to the socket of the engine that has the task's container
  *   records       by the runner (wire/record.h), with RecordField. Creating this file is the claim on the
  *                 task. An empty one is the server's claim: the task never started and never will.
  *   STREAM        by the runner: raw output, created with the first byte
@@ -13,6 +14,7 @@
 
 #define TASK_PLAN_FILE "plan"
 #define TASK_ORDERS_FILE "orders"
+#define TASK_ENGINE_FILE "engine"
 #define TASK_RECORDS_FILE "records"
 
 #define LOG_STDOUT "stdout"
@@ -40,7 +42,7 @@ typedef enum RecordField {
     RECORD_KIND = 1,
     RECORD_TIME = 2,
     RECORD_TEXT = 3,
-    RECORD_PID = 4, /* in a claim the runner's, in a running record the first process's */
+    RECORD_PID = 4, /* in a claim the runner's, in a running record the first process's; not in a container */
 
     CLAIM_VERSION = 10,
     CLAIM_START_TICKS = 11, /* with the pid and the boot id, identifies the runner */

@@ -27,7 +27,8 @@ char **apptainer_command(const Placement *placement, const JobSpec *spec)
     for (guint index = 0; index < mounts->len; index++)
         add_mount(arguments, mounts->pdata[index]);
     bool is_bare_name = !image_is_path(spec->image) && !strstr(spec->image, "://");
-    g_autofree char *image = g_strconcat(is_bare_name ? "docker://" : "", spec->image, NULL);
+    g_autofree char *image = is_bare_name ? g_strconcat("docker://", spec->image, NULL)
+                                          : job_user_path(placement->job, spec->image);
     g_strv_builder_add_many(arguments, image, CONTAINED_RUNNER, "run", placement->task_folder, NULL);
     return g_strv_builder_end(arguments);
 }

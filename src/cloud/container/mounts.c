@@ -36,10 +36,12 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
     GPtrArray *mounts = g_ptr_array_new_with_free_func(mount_free);
     for (guint index = 0; spec && spec->mounts && index < spec->mounts->len; index++) {
         const Mount *mount = spec->mounts->pdata[index];
-        g_ptr_array_add(mounts, mount_new(mount->source, mount->target, mount->read_only));
+        g_autofree char *source = job_user_path(job, mount->source);
+        g_ptr_array_add(mounts, mount_new(source, mount->target, mount->read_only));
     }
-    if (job->workdir && !g_str_equal(job->workdir, "/") && !is_covered(mounts, job->workdir, is_within))
-        add_in_place(mounts, g_canonicalize_filename(job->workdir, "/"), false);
+    g_autofree char *workdir = job_user_path(job, job->workdir);
+    if (workdir && !g_str_equal(workdir, "/") && !is_covered(mounts, workdir, is_within))
+        add_in_place(mounts, g_canonicalize_filename(workdir, "/"), false);
     g_ptr_array_add(mounts, mount_new(site_fact(placement->site, NODE_RUNNER), CONTAINED_RUNNER, true));
     add_in_place(mounts, job_path(job, g_strdup(job->folder)), false);
     add_in_place(mounts, job_path(job, g_strdup(job->files)), false);

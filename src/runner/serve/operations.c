@@ -25,6 +25,10 @@ static const Operation operations[] = {
     [LINK_COLLECT] = {.helper = collect_cache},
     [LINK_ORDER] = {.quick = give_orders},
     [LINK_RUN] = {.helper = run_requested_command, .path_is_optional = true},
+    [LINK_TUNNEL] = {.evented = &tunnel_handlers},
+    [LINK_CHOOSE_ENGINE] = {.helper = choose_engine},
+    [LINK_RECALL_ENGINE] = {.quick = recall_engine},
+    [LINK_REGISTRY_LOGINS] = {.quick = read_registry_logins, .path_is_optional = true},
     [LINK_SESSION] = {.helper = relay_session},
 };
 

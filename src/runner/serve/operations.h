@@ -24,6 +24,14 @@ Action abandon_task;
 /* commands.c */
 Action run_requested_command;
 
+/* engines.c */
+Action choose_engine;
+Action recall_engine;
+Action read_registry_logins;
+
+/* tunnel.c */
+extern const ChannelHandlers tunnel_handlers;
+
 /* records.c */
 extern const ChannelHandlers records_handlers;
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "runner/serve/operations.h"
 #include "runner/serve/task_files.h"
 #include "runner/serve/transport.h"
+#include "runner/system/cgroup.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
 #include "wire/message.h"
@@ -32,17 +34,59 @@ typedef struct Observation {
     Claim claim;
 } Observation;
 
+static void list_add(Buffer *list, const char *item)
+{
+    buffer_append(list, (const void *)&item, sizeof item);
+}
+
+/* Apptainer stays as the runner's parent, so it leaves the session as a runner does. It cleans the
+ * environment, and so must be told to pass on what `serve` has to say to a runner. */
+static int spawn_apptainer(Bytes request, const posix_spawn_file_actions_t *actions)
+{
+    static const char *const names[] = {MEMORY_CGROUPS_VARIABLE, CPU_CGROUPS_VARIABLE, LOGOUT_VARIABLE};
+    AUTO_BUFFER passed = {0};
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        const char *value = getenv(names[index]);
+        AUTO_FREE char *entry = value ? text_format("APPTAINERENV_%s=%s", names[index], value) : NULL;
+        message_add_text(&passed, REQUEST_VARIABLE, entry);
+    }
+    buffer_append(&passed, request.data, request.size);
+    AUTO_BUFFER variables = {0};
+    for (char **entry = environ; *entry; entry++)
+        list_add(&variables, *entry);
+    MESSAGE_FOREACH(entry, buffer_bytes(&passed), REQUEST_VARIABLE)
+        list_add(&variables, field_text(entry));
+    list_add(&variables, NULL);
+    AUTO_BUFFER arguments = {0};
+    MESSAGE_FOREACH(argument, request, REQUEST_ARGUMENT)
+        list_add(&arguments, field_text(argument));
+    list_add(&arguments, NULL);
+
+    posix_spawnattr_t attributes;
+    (void)posix_spawnattr_init(&attributes);
+    (void)posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    pid_t pid;
+    int code = posix_spawnp(&pid, message_text(request, REQUEST_ARGUMENT), actions, &attributes,
+                            (char **)(void *)arguments.data, (char **)(void *)variables.data);
+    (void)posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
 /* Returns 0 or an errno value. */
-static int spawn_runner(const char *folder, bool held, int leave, int errors)
+static int spawn_runner(Bytes request, int leave, int errors)
 {
     posix_spawn_file_actions_t actions;
     (void)posix_spawn_file_actions_init(&actions);
     (void)posix_spawn_file_actions_adddup2(&actions, leave, STDIN_FILENO);
     (void)posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_RDWR, 0);
     (void)posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    char *arguments[] = {"stoker-runner", "run", (char *)folder, held ? "--held" : NULL, NULL};
+    bool held = message_number(request, REQUEST_HELD) != 0;
+    char *arguments[] = {"stoker-runner", "run", (char *)message_text(request, REQUEST_PATH),
+                         held ? "--held" : NULL, NULL};
     pid_t pid;
-    int code = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+    int code = message_has(request, REQUEST_ARGUMENT)
+                   ? spawn_apptainer(request, &actions)
+                   : posix_spawn(&pid, "/proc/self/exe", &actions, NULL, arguments, environ);
     (void)posix_spawn_file_actions_destroy(&actions);
     return code;
 }
@@ -50,12 +94,10 @@ static int spawn_runner(const char *folder, bool held, int leave, int errors)
 static bool start_launch(Channel *channel, Failure *failure)
 {
     Launch *launch = channel->state;
-    const char *folder = message_text(channel->request, REQUEST_PATH);
     int errors[2] = {-1, -1};
     int leave[2] = {-1, -1};
-    bool held = message_number(channel->request, REQUEST_HELD) != 0;
     bool piped = pipe2(errors, O_CLOEXEC | O_NONBLOCK) == 0 && pipe2(leave, O_CLOEXEC) == 0;
-    int code = piped ? spawn_runner(folder, held, leave[0], errors[1]) : errno;
+    int code = piped ? spawn_runner(channel->request, leave[0], errors[1]) : errno;
     descriptor_clear(&leave[0]);
     launch->leave = leave[1];
     descriptor_clear(&errors[1]);

@@ -152,6 +152,19 @@ static Buffer read_control(Cgroup group, const char *v1_file, const char *v2_fil
     return contents;
 }
 
+int64_t cgroup_memory_limit(Cgroup group)
+{
+    AUTO_BUFFER limit = read_control(group, "memory.limit_in_bytes", "memory.max");
+    int64_t bytes = strtoll(buffer_text(&limit), NULL, 10);
+    return bytes > 0 ? bytes : INT64_MAX;
+}
+
+bool cgroup_has_cpu_limit(Cgroup group)
+{
+    AUTO_BUFFER quota = read_control(group, "cpu.cfs_quota_us", "cpu.max");
+    return strtoll(buffer_text(&quota), NULL, 10) > 0;
+}
+
 int64_t cgroup_count_memory_kills(Cgroup group)
 {
     AUTO_BUFFER events = read_control(group, "memory.oom_control", "memory.events");

@@ -45,6 +45,10 @@ bool cgroup_write(Cgroup group, const char *file, const char *text, Failure *fai
 bool cgroup_limit_memory(Cgroup group, int64_t bytes, Failure *failure);
 bool cgroup_limit_cpu(Cgroup group, int64_t millicores, Failure *failure);
 
+/* INT64_MAX, or nearly, if it has none. */
+int64_t cgroup_memory_limit(Cgroup group);
+bool cgroup_has_cpu_limit(Cgroup group);
+
 /* Moves a process in. This can take milliseconds; the next two do not. */
 bool cgroup_add(Cgroup group, pid_t pid, Failure *failure);
 /* Moves the caller in, which must have one thread. Quick on v1 only. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/container.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -145,6 +146,8 @@ void ending_kill(Supervisor *supervisor, const char *why)
 static void clean_up(Supervisor *supervisor)
 {
     Failure failure;
+    if (!container_hand_over(supervisor->plan, &failure))
+        records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
     bool clean = limits_remove_groups(&supervisor->limits, &failure);
     if (supervisor->scratch && !remove_tree(supervisor->scratch, NULL, &failure))
         clean = false;
@@ -157,8 +160,10 @@ static void clean_up(Supervisor *supervisor)
 void ending_finish(Supervisor *supervisor)
 {
     logs_close(&supervisor->logs);
-    const char *text = supervisor->explanation.text;
-    AUTO_BUFFER end = record_new(RECORD_END, *text ? text : NULL);
+    const char *text = *supervisor->explanation.text ? supervisor->explanation.text : NULL;
+    if (supervisor->reason == END_EXITED && exit_is_failure(supervisor->status))
+        text = container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number);
+    AUTO_BUFFER end = record_new(RECORD_END, text);
     message_add_number(&end, END_REASON, supervisor->reason);
     if (supervisor->status.signal_number != 0)
         message_add_number(&end, END_SIGNAL, supervisor->status.signal_number);
@@ -168,4 +173,14 @@ void ending_finish(Supervisor *supervisor)
     limits_report_usage(&supervisor->limits, &end);
     clean_up(supervisor);
     records_end(&supervisor->records, &end);
+}
+
+void ending_sweep_container(Supervisor *supervisor)
+{
+    Failure failure;
+    AUTO_FREE char *scratch =
+        text_format("%s/" JOB_NAME_PREFIX "%s", message_text(supervisor->plan, PLAN_SCRATCH_PARENT),
+                    message_text(supervisor->plan, PLAN_TOKEN));
+    (void)remove_tree(scratch, NULL, &failure);
+    (void)container_hand_over(supervisor->plan, &failure);
 }

@@ -6,12 +6,14 @@
 
 #include "runner/system/files.h"
 #include "runner/system/process.h"
+#include "runner/task/container.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 #include "wire/task.h"
 
 enum {
     ADOPTION_ROUNDS = 8,
+    NEW_GROUP_PEAK = 64 * 1024 * 1024,
 };
 
 static const char *read_variable(const char *name)
@@ -25,6 +27,33 @@ static char *group_path(const char *parent, Bytes plan)
     return *parent ? text_format("%s/" JOB_NAME_PREFIX "%s", parent, message_text(plan, PLAN_TOKEN)) : NULL;
 }
 
+static Cgroup visible_group(const char *v1_folder)
+{
+    Cgroup unified = cgroup_at("/sys/fs/cgroup");
+    return unified.version ? unified : cgroup_at(v1_folder);
+}
+
+/* An engine without root may leave a container in the group of the user's session, which has a past. */
+static void find_enclosure(Limits *limits)
+{
+    Cgroup memory = visible_group("/sys/fs/cgroup/memory");
+    if (!memory.version || cgroup_read_usage(memory).peak > NEW_GROUP_PEAK)
+        return;
+    limits->enclosure[GROUP_MEMORY] = memory;
+    limits->enclosure[GROUP_CPU] = visible_group("/sys/fs/cgroup/cpu");
+}
+
+/* The engine may have ignored a limit, or have been given none yet. */
+static void trust_enclosure(Limits *limits)
+{
+    Cgroup memory = limits->enclosure[GROUP_MEMORY];
+    Cgroup cpu = limits->enclosure[GROUP_CPU];
+    if (memory.version && (limits->memory <= 0 || cgroup_memory_limit(memory) <= limits->memory))
+        limits->memory_method = memory.version;
+    if (cpu.version && (limits->millicores <= 0 || cgroup_has_cpu_limit(cpu)))
+        limits->cpu_method = cpu.version;
+}
+
 void limits_init(Limits *limits, Bytes plan, Buffer *claim)
 {
     const char *memory_parent = read_variable(MEMORY_CGROUPS_VARIABLE);
@@ -36,6 +65,8 @@ void limits_init(Limits *limits, Bytes plan, Buffer *claim)
         .memory_group_has_cpu = strcmp(memory_parent, cpu_parent) == 0,
         .born_in = -1,
     };
+    if (is_contained(plan))
+        find_enclosure(limits);
     if (limits->millicores > 0 && !limits->memory_group_has_cpu)
         limits->paths[GROUP_CPU] = group_path(cpu_parent, plan);
     for (int index = 0; index < GROUP_COUNT; index++)
@@ -58,6 +89,7 @@ void limits_create_groups(Limits *limits)
         limits->cpu_method = cgroup_at(read_variable(CPU_CGROUPS_VARIABLE)).version;
     else if (cpu.version && cgroup_limit_cpu(cpu, limits->millicores, &limits->trouble))
         limits->cpu_method = cpu.version;
+    trust_enclosure(limits);
 }
 
 pid_t limits_fork(Limits *limits)
@@ -156,6 +188,8 @@ static int64_t estimate_peak(const Limits *limits, CgroupUsage usage)
 void limits_report_usage(const Limits *limits, Buffer *end)
 {
     Cgroup group = limits->groups[GROUP_MEMORY];
+    if (!group.version)
+        group = limits->enclosure[GROUP_MEMORY];
     CgroupUsage usage = group.version ? cgroup_read_usage(group) : (CgroupUsage){0};
     message_add_number(end, END_MEMORY_KILLS, usage.memory_kills + limits->sampler.memory_kills);
     message_add_number(end, END_CPU_TIME, reaped_cpu_time());

@@ -1,5 +1,6 @@
 /* A task's limits and usage. Each resource is kept by a cgroup if one can be had, else by the sampler. The
- * runner stays outside the groups, so that it outlives a lack of memory in them. */
+ * runner stays outside the groups, so that it outlives a lack of memory in them; only a container has it
+ * inside. */
 #pragma once
 
 #include "runner/system/cgroup.h"
@@ -14,8 +15,9 @@ enum {
 typedef struct Limits {
     int64_t memory; /* 0 means none */
     int64_t millicores;
-    char *paths[GROUP_COUNT];   /* NULL where there is to be no group */
-    Cgroup groups[GROUP_COUNT]; /* those that were made */
+    char *paths[GROUP_COUNT];      /* NULL where there is to be no group */
+    Cgroup groups[GROUP_COUNT];    /* those that were made */
+    Cgroup enclosure[GROUP_COUNT]; /* instead, those of the container, which its engine has made */
     bool memory_group_has_cpu;
     CgroupVersion memory_method;
     CgroupVersion cpu_method;

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/container.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
 #include "wire/orders.h"
@@ -174,7 +175,8 @@ static ClaimResult claim_task(Supervisor *supervisor, Failure *failure)
     }
     AUTO_BUFFER claim = record_new(RECORD_CLAIM, NULL);
     message_add_number(&claim, CLAIM_VERSION, TASK_FORMAT);
-    message_add_number(&claim, RECORD_PID, getpid());
+    if (!is_contained(supervisor->plan))
+        message_add_number(&claim, RECORD_PID, getpid());
     message_add_number(&claim, CLAIM_START_TICKS, self.start_ticks);
     message_add_text(&claim, CLAIM_BOOT_ID, boot_id());
     message_add_text(&claim, CLAIM_HOST, host_name());
@@ -228,9 +230,13 @@ static bool claim_and_run(const char *folder, bool held, Failure *failure)
     if (held && read(STDIN_FILENO, &(char){0}, 1) != 1)
         return true;
     (void)dup2(STDOUT_FILENO, STDIN_FILENO);
+    if (!container_enter(supervisor.plan, failure))
+        return false;
     ClaimResult result = claim_task(&supervisor, failure);
     if (result == CLAIM_WON)
         supervise(&supervisor);
+    else if (result == CLAIM_LOST && is_contained(supervisor.plan))
+        ending_sweep_container(&supervisor);
     return result != CLAIM_FAILED;
 }
 

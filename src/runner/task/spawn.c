@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/container.h"
 #include "runner/task/execute.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -84,6 +85,7 @@ static _Noreturn void run_command(const Spawn *spawn, const Command *command, in
         send_report(reports, &report);
     if (spawn->gate >= 0)
         place_setup_descriptors(spawn, &reports);
+    container_prepare_child(spawn->plan);
     limit_open_files(message_number(spawn->plan, PLAN_OPEN_FILES));
     const char *workdir = spawn->workdir ? spawn->workdir : message_optional_text(spawn->plan, PLAN_WORKDIR);
     report.exit_code = execute(command, workdir, &report.failure);

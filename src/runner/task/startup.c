@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/container.h"
 #include "runner/task/snapshot.h"
 #include "runner/task/spawn.h"
 #include "runner/task/supervisor.h"
@@ -57,7 +58,8 @@ static void record_running(Supervisor *supervisor)
 {
     Limits *limits = &supervisor->limits;
     AUTO_BUFFER running = record_new(RECORD_RUNNING, NULL);
-    message_add_number(&running, RECORD_PID, supervisor->processes.pids[0]);
+    if (!is_contained(supervisor->plan))
+        message_add_number(&running, RECORD_PID, supervisor->processes.pids[0]);
     message_add_text(&running, RUNNING_LOGOUT, getenv(LOGOUT_VARIABLE));
     limits_enforce(limits, &supervisor->loop, &running);
     sessions_begin(supervisor, &running);

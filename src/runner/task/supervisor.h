@@ -89,6 +89,9 @@ void ending_terminate(Supervisor *supervisor);
 void ending_kill(Supervisor *supervisor, const char *why);
 /* Once nothing is left running: cleans up and writes the end record. */
 void ending_finish(Supervisor *supervisor);
+/* For a container that was started again because its first runner died: does the part of that runner's
+ * clean-up which only root can. */
+void ending_sweep_container(Supervisor *supervisor);
 
 /* A duration from a plan or from orders, in the loop's unit. */
 int64_t delay_of_milliseconds(int64_t milliseconds);

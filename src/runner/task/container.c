@@ -1,0 +1,99 @@
+#include "runner/task/container.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runner/system/files.h"
+#include "runner/task/handover.h"
+#include "wire/message.h"
+#include "wire/plan.h"
+#include "wire/task.h"
+
+/* The runner shares the job's memory limit, and must not be the one that the kernel kills. */
+#define JOB_OOM_SCORE "200"
+
+enum {
+    CAPABILITY_VERSION = 0x20080522,
+    FULL_SHARE = 100, /* less than one part in this many is free */
+};
+
+/* The kernel's layout; libc has no header for it. */
+typedef struct Capabilities {
+    uint32_t effective;
+    uint32_t permitted;
+    uint32_t inheritable;
+} Capabilities;
+
+bool is_contained(Bytes plan)
+{
+    return message_has(plan, PLAN_IMAGE) && getpid() == 1;
+}
+
+/* The plan was written by the user, just before the task began. */
+static bool serves_another_user(Bytes plan, struct stat *ret_plan_status)
+{
+    return is_contained(plan) && stat(TASK_PLAN_FILE, ret_plan_status) == 0 && geteuid() == 0 &&
+           ret_plan_status->st_uid != 0;
+}
+
+/* The kernel drops the capabilities that concern files when the id for files changes. */
+static bool regain_capabilities(void)
+{
+    uint32_t header[] = {CAPABILITY_VERSION, 0};
+    Capabilities halves[2] = {{0}};
+    if (syscall(SYS_capget, header, halves) != 0)
+        return false;
+    halves[0].effective = halves[0].permitted;
+    halves[1].effective = halves[1].permitted;
+    return syscall(SYS_capset, header, halves) == 0;
+}
+
+/* An exec resets the id for files, so the job is plain root. It keeps the group, which marks its files. */
+bool container_enter(Bytes plan, Failure *failure)
+{
+    struct stat user;
+    if (!serves_another_user(plan, &user))
+        return true;
+    if (setgid(user.st_gid) != 0)
+        return fail(failure, errno, "cannot join the user's group %d in the container", (int)user.st_gid);
+    (void)setfsuid(user.st_uid);
+    return regain_capabilities() || fail(failure, errno, "cannot act for the user in the container");
+}
+
+void container_prepare_child(Bytes plan)
+{
+    bool is_child_of_first = message_has(plan, PLAN_IMAGE) && getppid() == 1;
+    AUTO_CLOSE int file = is_child_of_first ? open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC) : -1;
+    if (file >= 0)
+        (void)write_all(file, bytes_of_text(JOB_OOM_SCORE));
+}
+
+bool container_hand_over(Bytes plan, Failure *failure)
+{
+    struct stat user;
+    if (!serves_another_user(plan, &user))
+        return true;
+    Heir heir = {user.st_uid, user.st_gid, user.st_mtim};
+    bool whole = true;
+    MESSAGE_FOREACH(folder, plan, PLAN_OWN_FOLDER)
+        whole &= !field_text(folder) || hand_over_all(field_text(folder), heir, failure);
+    MESSAGE_FOREACH(folder, plan, PLAN_SHARED_FOLDER)
+        whole &= !field_text(folder) || hand_over_new(field_text(folder), heir, failure);
+    return whole;
+}
+
+const char *container_shared_memory_advice(Bytes plan, int signal_number)
+{
+    struct statvfs space;
+    if (!is_contained(plan) || statvfs("/dev/shm", &space) != 0)
+        return NULL;
+    if (space.f_bavail < space.f_blocks / FULL_SHARE)
+        return "its shared memory (/dev/shm) is full, so raise --shm";
+    return signal_number == SIGBUS ? "if it ran out of shared memory (/dev/shm), raise --shm" : NULL;
+}

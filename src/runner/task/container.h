@@ -1,0 +1,20 @@
+/* The runner as the first process of a Docker or Podman container.
+ *
+ * There it and the job are root, while the task folder belongs to a user of the host. So the runner makes its
+ * own files in that user's name, and at the end gives the user what the job has made. Where the two are one,
+ * as without root or under Apptainer, there is nothing to do. Call these in the task folder. */
+#pragma once
+
+#include "runner/system/failure.h"
+#include "wire/buffer.h"
+
+/* If so, its process ids mean nothing on the host, and nothing of the task outlives it. */
+bool is_contained(Bytes plan);
+/* Comes before the runner makes any file. */
+bool container_enter(Bytes plan, Failure *failure);
+/* In a child that is about to become one of the job's processes. */
+void container_prepare_child(Bytes plan);
+/* Once the job has no process left. A failure says what may be left as root's. */
+bool container_hand_over(Bytes plan, Failure *failure);
+/* Advice if a job that has failed seems to have filled /dev/shm; else NULL. */
+const char *container_shared_memory_advice(Bytes plan, int signal_number);
