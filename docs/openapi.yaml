@@ -85,11 +85,21 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [packages, environments, bytes]
+                required: [packages, environments, bytes, skipped]
                 properties:
                   packages: {type: integer}
                   environments: {type: integer}
                   bytes: {type: integer}
+                  skipped:
+                    type: array
+                    description: The sites that could not be cleaned
+                    items:
+                      type: object
+                      required: [cloud, site, reason]
+                      properties:
+                        cloud: {type: string}
+                        site: {type: string}
+                        reason: {type: string}
         default: {$ref: "#/components/responses/Error"}
 
   /packages:
@@ -197,6 +207,10 @@ paths:
           in: query
           description: Holds the answer back until the job has ended
           schema: {type: boolean}
+        - name: while_reachable
+          in: query
+          description: Gives up that wait if the job's site cannot be reached
+          schema: {type: boolean}
       responses:
         "200":
           description: The job, with its spec
@@ -233,7 +247,7 @@ paths:
           schema: {type: boolean}
       responses:
         "200":
-          description: The job is gone
+          description: The job is gone, unless that is `deferred`
           content:
             application/json:
               schema:
@@ -242,8 +256,11 @@ paths:
                 properties:
                   id: {type: integer}
                   name: {type: string}
-                  kept: {type: array, items: {type: string}, description: The folders that stay}
+                  kept: {type: array, items: {type: string}, description: "The folders that stay, remote ones as HOST:PATH"}
                   shared: {type: boolean, description: Another job uses those folders}
+                  deferred:
+                    type: string
+                    description: Why the job's site cannot be reached. The deletion completes when it can
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
 
@@ -456,7 +473,7 @@ components:
           required: [code, message]
           properties:
             code: {enum: [failed, invalid, not-found, conflict, too-large, disk-full, busy, unreachable, package-missing,
-                          package-needed]}
+                          package-needed, cloud-unreachable]}
             message: {type: string}
 
     Server:

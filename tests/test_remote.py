@@ -1,6 +1,10 @@
 """What makes a job on another machine behave like a local one, over real ssh."""
 
+from pathlib import Path
+
 import pytest
+
+from harness import PATIENCE, processes, wait_until
 
 pytestmark = pytest.mark.extended("lab")
 
@@ -38,3 +42,118 @@ def test_workdir_and_python_are_paths_on_the_cloud(stoker_on):
     job = stoker.submit(*stoker.flags, "--workdir", f"~/{folder}", "--python", f"~/{folder}/python", "-m", "task")
     assert stoker.succeed(job) == f"/home/lab/{folder} -m task\n"
     assert "No such file" in stoker.run("submit", "--workdir", f"~/{folder}", "true", status=1).stderr
+
+
+def numbers(first, last):
+    return "".join(f"{number}\n" for number in range(first, last + 1))
+
+
+def gate(stoker, name):
+    """Shell code that waits for `open_gate`."""
+    return f"until [ -e {stoker.remote_root}/{name} ]; do sleep 0.05; done"
+
+
+def open_gate(stoker, name):
+    stoker.lab.path("box1", stoker.remote_root / name).touch()
+
+
+def on_box(stoker, pattern):
+    return list(stoker.lab.path("box1", stoker.remote_root).glob(pattern))
+
+
+def test_a_job_that_ends_while_server_and_link_are_away_loses_nothing(stoker_on):
+    stoker = stoker_on("ssh", cloud=ONE_HOST, own_laptop=True)
+    script = f"echo first; {gate(stoker, 'go')}; seq 300000; echo complaint >&2; echo last; exit 3"
+    job = stoker.submit(*stoker.flags, script)
+    stoker.wait_for_output(job, "first")
+    (runner,) = stoker.processes("run")
+    stoker.run("server", "stop")
+    with stoker.link_cut():
+        open_gate(stoker, "go")
+        processes.wait_until_gone(runner)
+        assert stoker.logs(job).stdout == "first\n"
+        assert stoker.show(job)["state"] == "running"
+    ended = stoker.wait(job)
+    assert (ended["state"], ended["cause"], ended["exit_code"]) == ("failed", "exit", 3)
+    assert on_box(stoker, "jobs/*/*/std*") == []
+    with stoker.link_cut():
+        log = stoker.logs(job)
+        assert (log.stdout, "complaint\n" in log.stderr) == (f"first\n{numbers(1, 300000)}last\n", True)
+        assert stoker.logs(job, "-n", 1).stdout == "last\n"
+
+
+def test_a_follower_sees_each_byte_once_whatever_breaks(stoker_on):
+    stoker = stoker_on("ssh", cloud=ONE_HOST)
+    parts = [f"seq {100000 * part + 1} {100000 * (part + 1)}; {gate(stoker, part)}" for part in range(4)]
+    job = stoker.submit(*stoker.flags, "; ".join(parts))
+    follower = stoker.spawn("logs", "-f", job)
+    seen = follower.stdout.readline()
+    for part in range(4):
+        open_gate(stoker, str(part))
+        if part % 2:
+            stoker.kill_server()
+        else:
+            (link,) = wait_until(lambda: links_of(stoker), "the link")
+            processes.kill(link)
+        seen += "".join(follower.stdout.readline() for _ in range(100000 if part < 3 else 1))
+    assert seen + follower.stdout.read() == numbers(1, 400000)
+    assert follower.wait(PATIENCE) == 0
+    assert stoker.succeed(job) == numbers(1, 400000)
+
+
+def links_of(stoker):
+    server = stoker.server()["pid"]
+    children = Path(f"/proc/{server}/task/{server}/children").read_text().split()
+    return [int(child) for child in children if processes.arguments_of(int(child))[:1] == ["ssh"]]
+
+
+def test_nothing_hangs_while_a_host_is_unreachable(stoker_on):
+    stoker = stoker_on("ssh", cloud=ONE_HOST | {"cpus": 2}, own_laptop=True)
+    script = 'echo made >"$STOKER_OUTPUT/file"; echo ready; sleep 7777'
+    stopped, deleted = (stoker.submit(*stoker.flags, script) for _ in range(2))
+    for job in (stopped, deleted):
+        stoker.wait_for_output(job, "ready")
+    with stoker.link_cut():
+        commands = [("stop", stopped), ("delete", deleted), ("get", stopped), ("gc",)]
+        running = [stoker.spawn(*command) for command in commands]
+        said = ["".join(command.communicate(timeout=PATIENCE)) for command in running]
+        assert [command.returncode for command in running] == [0, 0, 1, 0]
+        assert "will be stopped later, since box1 is unreachable" in said[0]
+        assert "will be deleted later, since box1 is unreachable" in said[1]
+        assert "box1 is unreachable" in said[2]
+        assert "skipped box1 of cloud far" in said[3]
+        shown = stoker.show(stopped)
+        assert (shown["state"], "unreachable" in shown["message"]) == ("stopping", True)
+        log = stoker.logs(stopped)
+        assert (log.stdout, "may be behind" in log.stderr) == ("ready\n", True)
+    assert stoker.wait(stopped)["state"] == "stopped"
+    wait_until(lambda: len(stoker.jobs()) == 1, "the deletion")
+    assert stoker.processes("7777") == []
+
+    output = stoker.show(stopped)["output"]
+    assert f"its files stay in box1:{output}\n" in stoker.run("delete", stopped).stdout
+    assert list((stoker.home / "logs").iterdir()) == []
+
+
+def test_a_resubmit_sends_only_what_changed_and_gc_reaches_every_host(stoker_on):
+    stoker = stoker_on("ssh", cloud={"cpus": 1})
+
+    def blobs(host):
+        cache = stoker.lab.path(host, stoker.remote_root / "cache/blobs")
+        return {path: path.stat().st_ctime_ns for path in cache.rglob("*") if path.is_file() and not path.suffix}
+
+    for number in range(20):
+        stoker.write(f"file{number}", str(number))
+    job = stoker.submit(*stoker.flags, "cat file7")
+    assert stoker.succeed(job) == "7"
+    before = blobs("box1") | blobs("box2")
+    host = stoker.show(job)["site"]
+    stoker.write("file7", "edited")
+    holder = stoker.submit(*stoker.flags, "cat file7; sleep 7777")
+    stoker.wait_for_output(holder, "edited")
+    assert [path.read_text() for path, _ in blobs(host).items() - before.items()] == ["edited"]
+
+    assert stoker.succeed(stoker.submit(*stoker.flags, "cat file7")) == "edited"
+    assert blobs("box1") and blobs("box2")
+    assert stoker.json("gc")["skipped"] == []
+    assert blobs("box1") == blobs("box2") == {}

@@ -14,6 +14,7 @@ static const char *const code_names[] = {
     [ERROR_UNREACHABLE] = "unreachable",
     [ERROR_PACKAGE_MISSING] = "package-missing",
     [ERROR_PACKAGE_NEEDED] = "package-needed",
+    [ERROR_CLOUD_UNREACHABLE] = "cloud-unreachable",
 };
 
 GQuark stoker_error_quark(void)

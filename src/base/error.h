@@ -19,6 +19,7 @@ typedef enum ErrorCode {
     ERROR_UNREACHABLE,     /* the other side went away, and the outcome is unknown */
     ERROR_PACKAGE_MISSING, /* send the package, then repeat the request */
     ERROR_PACKAGE_NEEDED,  /* the job cannot run in the submitter's folder; repeat with that as its package */
+    ERROR_CLOUD_UNREACHABLE, /* the server is there, but not the cloud; repeating at once will not help */
 } ErrorCode;
 
 GQuark stoker_error_quark(void);

@@ -20,6 +20,7 @@ typedef struct Site {
     Resources capacity; /* what may be handed out, by those facts */
     bool ready;         /* the facts are of the present connection */
     char *trouble;      /* why the last connection failed, until there is a new one */
+    bool silent;        /* a probe has run out of time, and nothing has been heard since */
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */

@@ -2,6 +2,7 @@
 
 #include "job/diagnosis.h"
 #include "server/launch.h"
+#include "server/log_copy.h"
 #include "wire/orders.h"
 #include "wire/record.h"
 
@@ -19,6 +20,7 @@ struct Attempt {
 
     Lifetime *stage; /* of what is under way now */
     bool watching;   /* the stage is the one that follows a runner */
+    bool copying;    /* and it copies the log */
     int64_t offset;  /* in the records, of the first not yet taken */
     Buffer records;  /* received, and not yet whole */
     Orders orders;
@@ -38,6 +40,7 @@ static void begin_stage(Attempt *attempt)
     g_clear_pointer(&attempt->stage, lifetime_end);
     attempt->stage = lifetime_new();
     attempt->watching = false;
+    attempt->copying = false;
 }
 
 static void replace_text(char **place, const char *text)
@@ -90,10 +93,35 @@ static void report_end(void *data, const GError *error)
     note_caught_up(attempt, NULL);
 }
 
+static void finish_copy(void *data, const GError *error)
+{
+    Attempt *attempt = data;
+    if (error_is(error, ERROR_INVALID)) {
+        g_autoptr(json_t) notice = json_pack("{so}", "text", json_from_bytes(error->message));
+        attempt->owner.report(attempt->owner.data, &(JobEvent){EVENT_NOTICE, g_get_real_time(), notice});
+        error = NULL;
+    }
+    report_end(attempt, error);
+}
+
+static bool needs_log_copy(const Attempt *attempt)
+{
+    return log_is_copied(attempt->job) && attempt->offset > 0 && !attempt->job->deleting;
+}
+
+static void finish_release(void *data, const GError *error)
+{
+    Attempt *attempt = data;
+    if (!error && needs_log_copy(attempt))
+        log_copy_complete(&attempt->placement, attempt->stage, finish_copy, attempt);
+    else
+        report_end(attempt, error);
+}
+
 static void release(Attempt *attempt)
 {
     begin_stage(attempt);
-    attempt->site->cloud->type->release(&attempt->placement, attempt->stage, report_end, attempt);
+    attempt->site->cloud->type->release(&attempt->placement, attempt->stage, finish_release, attempt);
 }
 
 static void end_without_record(Attempt *attempt, Ending ending, const char *text)
@@ -113,6 +141,20 @@ static const char *node_change(const Attempt *attempt)
 }
 
 /* Records */
+
+static void note_copy_failure(void *data, const GError *error)
+{
+    try_again_later(data, error->message);
+}
+
+/* There is no log until a runner has claimed the task. */
+static void keep_log_copy(Attempt *attempt)
+{
+    if (!attempt->watching || attempt->copying || !needs_log_copy(attempt))
+        return;
+    attempt->copying = true;
+    log_copy_follow(&attempt->placement, attempt->stage, note_copy_failure, attempt);
+}
 
 static void take_records(void *data, Bytes bytes)
 {
@@ -135,6 +177,7 @@ static void take_records(void *data, Bytes bytes)
     size_t taken = attempt->records.size - rest.size;
     attempt->offset += (int64_t)taken;
     buffer_discard(&attempt->records, taken);
+    keep_log_copy(attempt);
 }
 
 static void read_records(Attempt *attempt, bool follow, LinkReplyCallback done)
@@ -242,6 +285,7 @@ static void watch(Attempt *attempt)
     read_records(attempt, true, finish_following);
     attempt->site->cloud->type->observe(&attempt->placement, attempt->stage, note_gone, attempt);
     send_orders(attempt);
+    keep_log_copy(attempt);
     if (attempt->owner.caught_up) {
         /* If the runner is dead, that answer comes before this one and ends the stage. */
         site_prepare(attempt->site, attempt->stage, note_caught_up, attempt);

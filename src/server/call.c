@@ -34,6 +34,7 @@ static int status_of(ErrorCode code)
     case ERROR_TOO_LARGE:
         return 413;
     case ERROR_UNREACHABLE:
+    case ERROR_CLOUD_UNREACHABLE:
         return 502;
     case ERROR_BUSY:
         return 503;

@@ -4,6 +4,7 @@
 
 #include "base/home.h"
 #include "base/text.h"
+#include "cloud/probe.h"
 
 Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
 {
@@ -32,6 +33,13 @@ Site *server_site_of(const Server *server, const Job *job)
 {
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
     return cloud ? cloud_find_site(cloud, job->pool) : NULL;
+}
+
+char *server_explain_unreachable(const Server *server, const Job *job)
+{
+    const Site *site = server_site_of(server, job);
+    const char *trouble = site ? site_trouble(site) : NULL;
+    return trouble ? g_strdup_printf("%s is unreachable: %s", site->name, trouble) : NULL;
 }
 
 char *server_blob_folder(int64_t owner)

@@ -32,6 +32,8 @@ Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
 Site *server_own_site(const Server *server);
 /* Where the job's files are; NULL if it has none yet, or that site has left the configuration. */
 Site *server_site_of(const Server *server, const Job *job);
+/* Why that site cannot be reached, or NULL. */
+char *server_explain_unreachable(const Server *server, const Job *job);
 
 /* The folder of an owner's stored packages. */
 char *server_blob_folder(int64_t owner);

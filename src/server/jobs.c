@@ -436,9 +436,12 @@ bool jobs_are_settled(const Jobs *jobs)
 char *jobs_explain_wait(const Jobs *jobs, int64_t id)
 {
     const LiveJob *live = find_live(jobs, id);
-    if (!live || job_state_is_final(live->job->state))
+    if (!live)
         return NULL;
     const Job *job = live->job;
+    char *unreachable = server_explain_unreachable(jobs->server, job);
+    if (unreachable || job_state_is_final(job->state))
+        return unreachable;
     if (!live->cloud || (job_is_active(job) && !cloud_find_site(live->cloud, job->pool)))
         return g_strdup_printf("%s is no longer in the configuration", live->cloud ? job->pool : job->cloud);
     if (live->attempt)

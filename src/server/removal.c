@@ -1,6 +1,7 @@
 #include "server/removal.h"
 
 #include "server/delivery.h"
+#include "server/log_copy.h"
 #include "store/job_table.h"
 
 enum {
@@ -27,6 +28,15 @@ typedef bool (*StepFunction)(Removal *removal);
 
 static void run_steps(void *data);
 
+/* As scp would name it. */
+static void note_kept(const Removal *removal, const char *path)
+{
+    const Job *job = removal->job;
+    const char *host = removal->site ? removal->site->destination : job->base ? job->pool : NULL;
+    g_autofree char *place = host ? g_strconcat(host, ":", path, NULL) : g_strdup(path);
+    json_array_append_new(removal->kept, json_from_bytes(place));
+}
+
 static void finish_step(void *data, Bytes reply, const GError *error)
 {
     Removal *removal = data;
@@ -35,7 +45,7 @@ static void finish_step(void *data, Bytes reply, const GError *error)
         return;
     }
     if (removal->subject && (error || message_number(reply, REPLY_COUNT) > 0))
-        json_array_append_new(removal->kept, json_from_bytes(removal->subject));
+        note_kept(removal, removal->subject);
     removal->step++;
     run_steps(removal);
 }
@@ -51,6 +61,16 @@ static void add_path(const Removal *removal, Buffer *request, char *stored)
 {
     g_autofree char *path = job_path(removal->job, stored);
     message_add_text(request, REQUEST_PATH, path);
+}
+
+static bool remove_log_copies(Removal *removal)
+{
+    if (!log_is_copied(removal->job))
+        return false;
+    g_autofree char *folder = log_copies_folder(removal->job);
+    Buffer request = link_request(LINK_REMOVE, folder);
+    link_ask(server_own_site(removal->server)->link, removal->lifetime, &request, finish_step, removal);
+    return true;
 }
 
 static bool remove_own_parts(Removal *removal)
@@ -111,18 +131,20 @@ static bool remove_files(Removal *removal)
 
 static void run_steps(void *data)
 {
-    static const StepFunction steps[] = {remove_own_parts, provide_manifest, prune_copy, prune_output,
-                                         remove_files};
+    static const StepFunction steps[] = {remove_log_copies, remove_own_parts, provide_manifest,
+                                         prune_copy,        prune_output,     remove_files};
     Removal *removal = data;
     g_clear_pointer(&removal->subject, g_free);
-    for (; removal->site && removal->step < G_N_ELEMENTS(steps); removal->step++) {
+    /* All but the first need the job's site. */
+    size_t count = removal->site ? G_N_ELEMENTS(steps) : 1;
+    for (; removal->step < count; removal->step++) {
         if (steps[removal->step](removal))
             return;
     }
     const Job *job = removal->job;
     if (job->pool && (!removal->site || removal->shared)) {
         g_autofree char *files = job_path(removal->job, g_strdup(job->files));
-        json_array_append_new(removal->kept, json_from_bytes(files));
+        note_kept(removal, files);
     }
     g_autoptr(json_t) deletion =
         json_pack("{sI so sO sb}", "id", (json_int_t)job->id, "name", json_from_bytes(job->name), "kept",

@@ -1,5 +1,6 @@
 /* Removing caches: packages and Python environments that no job uses, and what is only kept for speed. */
 #include "base/home.h"
+#include "cloud/probe.h"
 #include "loop/workers.h"
 #include "server/routes.h"
 #include "store/blobs.h"
@@ -14,7 +15,9 @@ typedef struct Collection {
     Lifetime *lifetime;
     LifetimeHook *server_hook;
 
-    guint cloud_index;
+    guint unprobed; /* clouds */
+    GQueue sites;   /* still to do; the first is under way */
+    json_t *skipped;
     int64_t packages;
     int64_t environments;
     int64_t bytes;
@@ -28,7 +31,7 @@ typedef struct Sweep {
     int64_t bytes;
 } Sweep;
 
-static void collect_next_cloud(Collection *collection);
+static void collect_next_site(Collection *collection);
 
 static void end_collection(void *data)
 {
@@ -36,59 +39,72 @@ static void end_collection(void *data)
     collection->server->collecting = false;
     if (collection->call)
         lifetime_forget(collection->call_hook);
+    g_queue_clear(&collection->sites);
+    json_decref(collection->skipped);
     lifetime_end(collection->lifetime);
 }
 
 static void finish(Collection *collection, const GError *error)
 {
     Collection ended = *collection;
+    g_autoptr(json_t) skipped = json_incref(collection->skipped);
     lifetime_forget(collection->server_hook);
     end_collection(collection);
     if (ended.call && error)
         call_fail(ended.call, error);
     else if (ended.call)
         call_reply(ended.call, 200,
-                   json_pack("{sI sI sI}", "packages", (json_int_t)ended.packages, "environments",
-                             (json_int_t)ended.environments, "bytes", (json_int_t)ended.bytes));
+                   json_pack("{sI sI sI sO}", "packages", (json_int_t)ended.packages, "environments",
+                             (json_int_t)ended.environments, "bytes", (json_int_t)ended.bytes, "skipped",
+                             skipped));
 }
 
-static void count_environments(void *data, Bytes reply, const GError *error)
+static void skip_site(Collection *collection, const Site *site, const char *reason)
+{
+    json_array_append_new(collection->skipped,
+                          json_pack("{ss so so}", "cloud", site->cloud->config->name, "site",
+                                    json_from_bytes(site->name), "reason", json_from_bytes(reason)));
+}
+
+static void finish_site(void *data, Bytes reply, const GError *error)
 {
     Collection *collection = data;
-    if (error) {
+    const Site *site = g_queue_pop_head(&collection->sites);
+    if (error && site == server_own_site(collection->server)) {
         finish(collection, error);
         return;
     }
+    if (error)
+        skip_site(collection, site, error->message);
     collection->environments += message_number(reply, REPLY_COUNT);
     collection->bytes += message_number(reply, REPLY_SIZE);
-    collection->cloud_index++;
-    collect_next_cloud(collection);
+    collect_next_site(collection);
 }
 
 static void collect_environments(void *data, Bytes reply, const GError *error)
 {
     Collection *collection = data;
     if (error) {
-        finish(collection, error);
+        finish_site(collection, reply, error);
         return;
     }
     collection->bytes += message_number(reply, REPLY_SIZE);
-    const Cloud *cloud = collection->server->clouds->pdata[collection->cloud_index];
-    const Site *site = cloud->sites->pdata[0];
-    g_autofree char *cache = site_path(site, cloud_python_cache(cloud, collection->owner));
+    const Site *site = g_queue_peek_head(&collection->sites);
+    g_autofree char *cache = site_path(site, cloud_python_cache(site->cloud, collection->owner));
     Buffer request = link_request(LINK_COLLECT, cache);
-    link_ask(site->link, collection->lifetime, &request, count_environments, collection);
+    link_ask(site->link, collection->lifetime, &request, finish_site, collection);
 }
 
-static void collect_next_cloud(Collection *collection)
+/* One at a time, since sites may share their folders. */
+static void collect_next_site(Collection *collection)
 {
     const Server *server = collection->server;
-    if (collection->cloud_index == server->clouds->len) {
+    const Site *site = g_queue_peek_head(&collection->sites);
+    if (!site) {
         finish(collection, NULL);
         return;
     }
-    const Cloud *cloud = server->clouds->pdata[collection->cloud_index];
-    const Site *site = cloud->sites->pdata[0];
+    const Cloud *cloud = site->cloud;
     g_autofree char *blobs = site_path(site, cloud_blob_cache(cloud, collection->owner));
     g_autofree char *scans = home_path("cache/scans");
     /* A job that has yet to unpack counts on the blobs that were sent for it. */
@@ -100,6 +116,33 @@ static void collect_next_cloud(Collection *collection)
     if (!in_use && cloud->config->root)
         jobs_pause_dispatch(server->jobs, collection->lifetime);
     link_ask(site->link, collection->lifetime, &request, collect_environments, collection);
+}
+
+static void choose_sites(void *data)
+{
+    Collection *collection = data;
+    if (--collection->unprobed > 0)
+        return;
+    const GPtrArray *clouds = collection->server->clouds;
+    for (guint index = 0; index < clouds->len; index++) {
+        const GPtrArray *sites = ((Cloud *)clouds->pdata[index])->sites;
+        for (guint place = 0; place < sites->len; place++) {
+            Site *site = sites->pdata[place];
+            if (site_trouble(site))
+                skip_site(collection, site, site_trouble(site));
+            else
+                g_queue_push_tail(&collection->sites, site);
+        }
+    }
+    collect_next_site(collection);
+}
+
+static void probe_clouds(Collection *collection)
+{
+    const GPtrArray *clouds = collection->server->clouds;
+    collection->unprobed = clouds->len;
+    for (guint index = 0; index < clouds->len; index++)
+        cloud_probe(clouds->pdata[index], PROBE_LIMIT, collection->lifetime, choose_sites, collection);
 }
 
 static bool sweep_blobs(void *task, GError **error)
@@ -124,7 +167,7 @@ static void count_packages(void *data, const GError *error)
     if (error)
         finish(sweep->collection, error);
     else
-        collect_next_cloud(sweep->collection);
+        probe_clouds(sweep->collection);
 }
 
 static void collect_packages(void *data, json_t *used, const GError *error)
@@ -163,6 +206,7 @@ void route_collect(Call *call)
         .call = call,
         .call_hook = lifetime_on_end(call->lifetime, forget_call, collection),
         .lifetime = lifetime,
+        .skipped = json_array(),
         .server_hook = lifetime_on_end(server->lifetime, end_collection, collection),
     };
     store_read(server->store, lifetime, job_table_packages,

@@ -1,4 +1,5 @@
 /* The files that a job made: in its output folder, and in its copy of its package. */
+#include "cloud/probe.h"
 #include "server/delivery.h"
 #include "server/routes.h"
 #include "wire/manifest.h"
@@ -13,6 +14,36 @@ typedef struct FileListing {
     Buffer records; /* received, and not yet whole */
     int64_t sent;
 } FileListing;
+
+/* False, without an answer, if the job's site is not known to be unreachable. */
+static bool refuse_if_unreachable(Call *call)
+{
+    g_autofree char *trouble = server_explain_unreachable(call->server, call->job);
+    if (trouble)
+        call_refuse(call, ERROR_CLOUD_UNREACHABLE, "%s", trouble);
+    return trouble != NULL;
+}
+
+/* This machine's link comes back at once, so there the client does well to repeat its request. */
+static void fail_call(Call *call, const GError *error)
+{
+    if (!server_site_of(call->server, call->job)->destination || !refuse_if_unreachable(call))
+        call_fail(call, error);
+}
+
+static void check_probe(void *call)
+{
+    (void)refuse_if_unreachable(call);
+}
+
+/* As call_site(), but the call fails soon if the site does not answer. */
+static Site *reach_site(Call *call)
+{
+    Site *site = call_site(call);
+    if (site && site->destination)
+        site_probe(site, PROBE_LIMIT, call->lifetime, check_probe, call);
+    return site;
+}
 
 static json_t *view_entry(const char *area, const ManifestEntry *entry)
 {
@@ -54,7 +85,7 @@ static void finish_listing(void *data, Bytes reply G_GNUC_UNUSED, const GError *
 {
     Call *call = data;
     if (error) {
-        call_fail(call, error);
+        fail_call(call, error);
     } else if (((FileListing *)call->state)->sent == 0) {
         call_reply(call, 200, json_array());
     } else {
@@ -67,7 +98,7 @@ static void list_copy(void *data, const GError *error)
 {
     Call *call = data;
     if (error) {
-        call_fail(call, error);
+        fail_call(call, error);
         return;
     }
     Buffer request = made_files_request(LINK_LIST, ((FileListing *)call->state)->site, call->job);
@@ -95,7 +126,7 @@ void route_files(Call *call)
         call_reply(call, 200, json_array());
         return;
     }
-    Site *site = call_site(call);
+    Site *site = reach_site(call);
     if (!site)
         return;
     FileListing *listing = lifetime_alloc(call->lifetime, sizeof(FileListing));
@@ -117,7 +148,7 @@ static void finish_content(void *data, Bytes reply G_GNUC_UNUSED, const GError *
 {
     Call *call = data;
     if (error) {
-        call_fail(call, error);
+        fail_call(call, error);
         return;
     }
     call_begin_stream(call, "application/octet-stream");
@@ -133,7 +164,7 @@ void route_file(Call *call)
         call_refuse(call, ERROR_INVALID, "give area=output or area=copy, and a relative path with no \"..\"");
         return;
     }
-    Site *site = call_site(call);
+    Site *site = reach_site(call);
     if (!site)
         return;
     g_autofree char *folder =

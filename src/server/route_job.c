@@ -1,6 +1,7 @@
 /* Showing and changing one job. */
 #include <inttypes.h>
 
+#include "cloud/probe.h"
 #include "server/routes.h"
 #include "server/view.h"
 #include "store/job_table.h"
@@ -10,21 +11,50 @@ static void reply_with_job(Call *call)
     call_reply(call, 200, view_job_with_spec(call->server, call->job, call->spec));
 }
 
+/* What a job's site must do takes as long as that is away, which is too long to keep a person waiting. */
+static void give_up_without_site(Call *call, Callback give_up)
+{
+    const Job *job = jobs_latest(call->server->jobs, call->job);
+    Site *site = server_site_of(call->server, job);
+    if (site)
+        site_await_trouble(site, call->lifetime, give_up, call);
+    else if (job_is_active(job))
+        lifetime_after(call->lifetime, 0, give_up, call);
+}
+
+static void reply_as_it_is(void *call)
+{
+    reply_with_job(call);
+}
+
+static void await_end(Call *call);
+
 static void look_again(void *data, json_t *deletion)
 {
     Call *call = data;
     if (deletion)
         call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " was deleted", call->job->id);
     else
-        call_refresh_job(call, route_show);
+        call_refresh_job(call, await_end);
+}
+
+static void await_end(Call *call)
+{
+    if (job_state_is_final(call->job->state))
+        reply_with_job(call);
+    else
+        jobs_watch(call->server->jobs, call->job->id, call->lifetime, look_again, call);
 }
 
 void route_show(Call *call)
 {
-    if (call_flag(call, "wait") && !job_state_is_final(call->job->state))
-        jobs_watch(call->server->jobs, call->job->id, call->lifetime, look_again, call);
-    else
+    if (!call_flag(call, "wait")) {
         reply_with_job(call);
+        return;
+    }
+    if (call_flag(call, "while_reachable") && !job_state_is_final(call->job->state))
+        give_up_without_site(call, reply_as_it_is);
+    await_end(call);
 }
 
 /* The job with its unsaved events, or NULL after answering that it cannot be changed just now. */
@@ -99,8 +129,19 @@ static void await_deletion(void *data, json_t *deletion)
         jobs_watch(call->server->jobs, call->job->id, call->lifetime, await_deletion, call);
 }
 
-static void keep_waiting(Call *call G_GNUC_UNUSED)
+static void reply_deferred(void *data)
 {
+    Call *call = data;
+    g_autofree char *reason = jobs_explain_wait(call->server->jobs, call->job->id);
+    call_reply(call, 200,
+               json_pack("{sI so s[] sb so}", "id", (json_int_t)call->job->id, "name",
+                         json_from_bytes(call->job->name), "kept", "shared", false, "deferred",
+                         json_from_bytes(reason ? reason : "its cloud is unreachable")));
+}
+
+static void keep_waiting(Call *call)
+{
+    give_up_without_site(call, reply_deferred);
 }
 
 void route_delete(Call *call)
@@ -113,6 +154,5 @@ void route_delete(Call *call)
         jobs_post(call->server->jobs, call->job, EVENT_DELETE_REQUESTED,
                   json_pack("{sb}", "outputs", outputs));
     await_deletion(call, NULL);
-    /* Only to hear if the request itself cannot be stored. */
     call_await_commit(call, call->job->id, keep_waiting);
 }

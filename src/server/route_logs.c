@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "job/diagnosis.h"
+#include "server/log_copy.h"
 #include "server/routes.h"
 #include "wire/task.h"
 
@@ -73,6 +74,12 @@ static void relay_chunk(void *data, Bytes chunk)
                 message_bytes(chunk, CHUNK_CONTENT));
 }
 
+static char *explain_lag(const Server *server, const Job *job)
+{
+    g_autofree char *trouble = server_explain_unreachable(server, job);
+    return trouble ? g_strconcat("the log may be behind, since ", trouble, NULL) : NULL;
+}
+
 static void finish(const LogReader *reader)
 {
     const Job *job = reader->call->job;
@@ -81,6 +88,8 @@ static void finish(const LogReader *reader)
         closing = g_strdup_printf("job %" PRId64 " was deleted", job->id);
     else if (job_state_is_final(job->state))
         closing = job_summarize(job);
+    else
+        closing = explain_lag(reader->call->server, job);
     if (closing)
         say(reader, closing);
     http_respond_end(reader->call->request);
@@ -103,10 +112,12 @@ static void finish_reading(void *data, Bytes reply G_GNUC_UNUSED, const GError *
 static void begin_reading(LogReader *reader, bool follow)
 {
     Call *call = reader->call;
-    const Site *site = call_site(call);
+    bool is_copied = log_is_copied(call->job);
+    const Site *site = is_copied ? server_own_site(call->server) : call_site(call);
     if (!site)
         return;
-    g_autofree char *folder = job_path(call->job, job_task_folder(call->job, call->job->attempt));
+    g_autofree char *folder = is_copied ? log_copy_folder(call->job)
+                                        : job_path(call->job, job_task_folder(call->job, call->job->attempt));
     Buffer request = link_request(LINK_LOGS, folder);
     for (size_t index = reader->first_stream; index < reader->first_stream + reader->stream_count; index++) {
         size_t begun = message_begin(&request, REQUEST_STREAM);

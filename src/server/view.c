@@ -32,7 +32,7 @@ json_t *view_job(const Server *server, const Job *job)
     const Site *site = cloud ? cloud_find_site(cloud, job->pool) : NULL;
     bool has_paths = job->pool || (cloud && cloud->type->is_submitters_machine);
     g_autofree char *obstacle =
-        job_state_is_final(job->state) ? NULL : jobs_explain_wait(server->jobs, job->id);
+        job_state_is_final(job->state) && !job->deleting ? NULL : jobs_explain_wait(server->jobs, job->id);
     const struct {
         const char *key;
         json_t *value;

@@ -9,7 +9,11 @@ static const Option options[] = {
 static void print_deleted(const json_t *answer, bool wanted_outputs_gone)
 {
     g_autofree char *label = job_label(answer);
-    print_result("job %s deleted", label);
+    g_autofree char *deferred = json_get_bytes(answer, "deferred");
+    if (deferred)
+        print_result("job %s will be deleted later, since %s", label, deferred);
+    else
+        print_result("job %s deleted", label);
     bool shared = wanted_outputs_gone && json_get_flag(answer, "shared");
     size_t index;
     json_t *folder;

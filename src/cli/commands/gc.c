@@ -17,6 +17,13 @@ static bool collect(Call *call, GError **error)
         count_describe(json_get_number(removed, "environments"), "Python environment");
     g_autofree char *size = field_size(removed, "bytes");
     print_result("removed %s and %s, freeing %s", packages, environments, size);
+    size_t index;
+    json_t *skipped;
+    json_array_foreach(json_object_get(removed, "skipped"), index, skipped) {
+        g_autofree char *site = json_get_bytes(skipped, "site");
+        g_autofree char *reason = json_get_bytes(skipped, "reason");
+        print_error("skipped %s of cloud %s: %s", site, json_get_text(skipped, "cloud"), reason);
+    }
     return true;
 }
 

@@ -152,7 +152,8 @@ static json_t *fetch_entries(Call *call, Download *download, const json_t *entri
         progress_clear(&download->progress);
         print_error("%s", error->message);
         call->exit_status = EXIT_FAILURE;
-        if (error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_DISK_FULL))
+        if (error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_CLOUD_UNREACHABLE) ||
+            error_is(error, ERROR_DISK_FULL))
             break;
     }
     progress_clear(&download->progress);

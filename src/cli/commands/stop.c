@@ -16,21 +16,31 @@ static json_t *ask_to_stop(Call *call, json_t *job, GError **error)
     return client_call(call->client, "POST", target, NULL, error);
 }
 
+static void print_outcome(const json_t *job, bool waited)
+{
+    g_autofree char *label = job_label(job);
+    g_autofree char *message = json_get_bytes(job, "message");
+    if (job_is_in(job, "stopped"))
+        print_result("job %s stopped", label);
+    else if (job_has_ended(job))
+        print_result("job %s had already %s", label, json_get_text(job, "state"));
+    else if (waited && message)
+        print_result("job %s will be stopped later, since %s", label, message);
+    else
+        print_result("job %s is stopping", label);
+}
+
 static json_t *see_out(Call *call, json_t *job, GError **error)
 {
     g_autofree char *label = job_label(job);
+    g_autofree char *target = job_target(job, "?wait=true&while_reachable=true");
     slow_note_set("Waiting for job %s to end; `%s stop --now %" PRId64 "` kills it.", label, g_get_prgname(),
                   job_id(job));
-    json_t *latest = arguments_have(&call->arguments, "--no-wait") ? json_incref(job)
-                                                                   : job_await(call->client, job, error);
+    bool waits = !arguments_have(&call->arguments, "--no-wait") && !job_has_ended(job);
+    json_t *latest = waits ? client_call(call->client, "GET", target, NULL, error) : json_incref(job);
     slow_note_cancel();
-    if (latest && !call->json) {
-        const char *state = json_get_text(latest, "state");
-        if (job_has_ended(latest) && !job_is_in(latest, "stopped"))
-            print_result("job %s had already %s", label, state);
-        else
-            print_result("job %s %s", label, job_has_ended(latest) ? state : "is stopping");
-    }
+    if (latest && !call->json)
+        print_outcome(latest, waits);
     return latest;
 }
 

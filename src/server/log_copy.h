@@ -1,0 +1,16 @@
+/* The server's copy of the log of a task on another machine, laid out like the task folder. Its files' sizes
+ * are its only state, so copying may be broken off and begun again at any time. */
+#pragma once
+
+#include "cloud/cloud.h"
+
+bool log_is_copied(const Job *job);
+/* The folder in the home with the copies of all the job's tasks, and the one for its latest task. */
+char *log_copies_folder(const Job *job);
+char *log_copy_folder(const Job *job);
+
+/* Keeps the copy up to date until the lifetime ends. It calls back only to say why it cannot. */
+void log_copy_follow(const Placement *placement, Lifetime *lifetime, DoneCallback failed, void *data);
+/* For a task that has ended: copies the rest, syncs, and then removes the original. ERROR_INVALID means that
+ * the original cannot be read, and so stays; after any other error, try again. */
+void log_copy_complete(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
