@@ -531,6 +531,8 @@ components:
         run:
           description: Shell code, or an argv
           oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
+        image: {type: string, examples: ["pytorch/pytorch:2.5.1"]}
+        mounts: {$ref: "#/components/schemas/Strings"}
         module: {type: string}
         args: {$ref: "#/components/schemas/Strings"}
         python: {type: string}
@@ -541,6 +543,7 @@ components:
           properties:
             cpu: {type: number, minimum: 0}
             memory: {type: string, examples: [32G]}
+            shm: {type: string, examples: [8G]}
             gpu: {type: [integer, string], examples: [4, "A100:4"]}
         timeout: {type: string, examples: [1h30m, none]}
         grace: {type: string, examples: [60s]}
@@ -593,7 +596,7 @@ components:
       description: What does not apply is null
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
-                 gpus, gpu_model, group, remote, site]
+                 image, gpus, gpu_model, group, remote, site]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
@@ -607,6 +610,7 @@ components:
         remote: {type: boolean, description: Whether its cloud is reached by ssh}
         message: {type: [string, "null"], description: "Why it waits, or how it ended"}
         command: {type: string, description: "On one line, and cut to 200 characters"}
+        image: {type: [string, "null"]}
         priority: {type: integer}
         cpu: {type: number, description: Reserved cores}
         memory: {type: [integer, "null"], description: Reserved bytes}

@@ -49,6 +49,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},
         {"command", json_from_bytes(job->command)},
+        {"image", json_from_bytes(job->image)},
         {"priority", json_integer(job->priority)},
         {"cpu", view_ratio(job->millicores, 1000)},
         {"memory", view_amount(job->memory, 1)},

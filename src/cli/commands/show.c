@@ -27,6 +27,7 @@ static const Field fields[] = {
     {"Command", "command", json_get_bytes},
     {"Setup", "setup", describe_from_spec},
     {"Package", "package", describe_from_spec},
+    {"Image", "image", json_get_bytes},
     {"Cloud", "cloud", json_get_bytes},
     {"Host", "host", json_get_bytes},
     {"Attempt", "attempt", field_number},
