@@ -53,7 +53,9 @@ def test_a_wrong_flag_is_named(stoker, flags, complaint):
 
 
 def test_mounts_start_from_their_file_and_replace_one_another(stoker):
-    file = stoker.write("jobs/job.yaml", "image: a.sif\nrun: 'true'\nmounts: [in:/in:ro, /x:/out, ~/sets:/sets, /same]")
+    file = stoker.write(
+        "jobs/job.yaml", "image: a.sif\nrun: 'true'\nmounts: [in:/in:ro, /x:/out, ~/sets:/sets, /same]"
+    )
     spec = stoker.json("submit", "--dry-run", file, "--mount", "y:/out/:rw")["spec"]
     assert spec["image"] == f"{file.parent}/a.sif"
     assert spec["mounts"] == [f"{file.parent}/in:/in:ro", "~/sets:/sets", "/same:/same", f"{stoker.work}/y:/out"]
@@ -105,7 +107,9 @@ def test_limits_hold_the_command_and_not_its_set_up(stoker_on, target):
     limit = "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null || true"
     hog = submit(stoker, f"{limit}; {HOG}", "-M", "32M", "-c", "0.5")
     await_limit = f'until [ "$({limit})" = {32 << 20} ]; do sleep 0.05; done'
-    late = submit(stoker, f"{await_limit}; {HOG}", "-M", "32M", "--setup", "dd if=/dev/zero of=/dev/null bs=64M count=1")
+    late = submit(
+        stoker, f"{await_limit}; {HOG}", "-M", "32M", "--setup", "dd if=/dev/zero of=/dev/null bs=64M count=1"
+    )
     assert [stoker.wait(job)["cause"] for job in (hog, late)] == ["out-of-memory"] * 2
     assert stoker.logs(hog).stdout == f"{32 << 20}\n"
     assert "CPU limits by cgroup" in stoker.run("events", hog).stdout
@@ -144,7 +148,9 @@ def test_an_image_is_pulled_with_the_users_login(stoker_on, target):
     stoker.write(f"{home}/.config/containers/auth.json", "not JSON")
     answer = json.dumps({"Username": "lab", "Secret": PASSWORD})
     stoker.write("docker-credential-lab", f"#!/bin/sh\ngrep -qx private.test && echo '{answer}'\n", 0o755)
-    stoker.write(f"{home}/.docker/config.json", json.dumps({"auths": {"https://private.test": {}}, "credsStore": "lab"}))
+    stoker.write(
+        f"{home}/.docker/config.json", json.dumps({"auths": {"https://private.test": {}}, "credsStore": "lab"})
+    )
     pull()
 
 
@@ -164,7 +170,9 @@ def test_the_engine_is_found_or_its_absence_is_named(stoker_on):
     stoker.configure(local={"engine": None, "engine_socket": None})
     stoker.succeed(stoker.submit(*image, "true"))
     stoker.run("server", "stop")
-    assert f"{stoker.work}/absent" in start_failure(stoker, *image, env={"DOCKER_HOST": f"unix://{stoker.work}/absent"})
+    assert f"{stoker.work}/absent" in start_failure(
+        stoker, *image, env={"DOCKER_HOST": f"unix://{stoker.work}/absent"}
+    )
 
     bare = stoker_on("local", own_laptop=True, cloud={"engine": "docker"})
     assert "docker was not found on" in start_failure(bare, *image)
@@ -212,3 +220,13 @@ def test_apptainer_has_mounts_limits_and_a_writable_image(stoker_on, target):
     job = submit(stoker, script, *flags, env={"SUBMITTERS": "1"})
     assert stoker.wait(job)["cause"] == "out-of-memory", stoker.logs(job).stderr
     assert stoker.logs(job).stdout == "unset\ngiven\nread-only\n"
+
+
+@pytest.mark.parametrize("target", targets("apptainer"))
+def test_apptainer_fetches_an_image_by_its_name(stoker_on, target):
+    stoker = stoker_on(target)
+    stoker.lab.up("registry")
+    stopped = stoker.submit("-d", "registry.test/pulled:test", "--", "sleep", "7777")
+    stoker.run("stop", stopped)
+    assert stoker.wait(stopped)["state"] == "stopped"
+    assert stoker.succeed(stoker.submit("-d", "registry.test/pulled:test", "--", "cat", "/pulled")) == "pulled\n"

@@ -91,7 +91,7 @@ static void take_creation(void *data, const DockerReply *reply, const GError *er
                     creation);
 }
 
-static void create(EngineCall *call, const char *image_id, DockerCallback done)
+static void create(EngineCall *call, Image image, DockerCallback done)
 {
     const Placement *placement = call->placement;
     Creation *creation = g_new(Creation, 1);
@@ -107,7 +107,7 @@ static void create(EngineCall *call, const char *image_id, DockerCallback done)
     };
     g_autofree char *target =
         g_strconcat("/containers/create?name=" NAME_PREFIX, placement->job->token, NULL);
-    g_autoptr(json_t) settings = docker_container_settings(placement, call->spec, image_id);
+    g_autoptr(json_t) settings = docker_container_settings(placement, call->spec, image);
     DockerRequest request = {.method = "POST", .target = target, .body = settings, .may_take_long = true};
     docker_call(creation->link, call->socket, creation->lifetime, &request, take_creation, creation);
 }
@@ -155,9 +155,9 @@ static void start_created(void *call, const DockerReply *reply, const GError *er
         post(call, "/start", await_claim);
 }
 
-static void create_for_job(EngineCall *call, const char *image_id)
+static void create_for_job(EngineCall *call, Image image)
 {
-    create(call, image_id, start_created);
+    create(call, image, start_created);
 }
 
 static void start_container(EngineCall *call)
@@ -299,7 +299,7 @@ static void start_sweep(void *call, const DockerReply *reply G_GNUC_UNUSED, cons
 static void release_container(EngineCall *call)
 {
     if (call->claimed && !call->released)
-        create(call, NULL, start_sweep);
+        create(call, (Image){0}, start_sweep);
     else
         remove_container(call);
 }

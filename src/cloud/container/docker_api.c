@@ -19,6 +19,7 @@ typedef struct Exchange {
     HttpReader *reader;
     HttpToken last_token;
     int status;
+    bool from_podman;
     Buffer body;
 
     void (*take_line)(void *data, const json_t *line);
@@ -90,6 +91,7 @@ static void take_answer(void *data, Bytes input)
         if (exchange->last_token == HTTP_HEAD_READ) {
             g_autoptr(HttpHead) head = http_reader_take_head(exchange->reader);
             exchange->status = head->status;
+            exchange->from_podman = http_head_header(head, "Libpod-Api-Version", 0) != NULL;
         } else if (exchange->last_token == HTTP_BODY_READ && exchange->body.size < BODY_LIMIT) {
             buffer_append(&exchange->body, piece.data, piece.size);
         }
@@ -113,7 +115,7 @@ static void take_end(void *data, Bytes link_reply G_GNUC_UNUSED, const GError *e
     }
     const char *text = buffer_text(&exchange->body);
     g_autoptr(json_t) json = json_loads(text, 0, NULL);
-    DockerReply reply = {exchange->status, buffer_bytes(&exchange->body), json, NULL};
+    DockerReply reply = {exchange->status, exchange->from_podman, buffer_bytes(&exchange->body), json, NULL};
     if (reply.status >= FIRST_REFUSAL)
         reply.refusal = json_get_text(json, "message") ? json_get_text(json, "message") : text;
     finish(exchange, &reply, NULL);

@@ -21,6 +21,7 @@ typedef struct DockerRequest {
 
 typedef struct DockerReply {
     int status;
+    bool from_podman;
     Bytes body;
     const json_t *json;  /* the body, or NULL */
     const char *refusal; /* the engine's words if the status is 400 or more; else NULL */

@@ -16,7 +16,7 @@ typedef struct Layer {
 
 typedef struct Pull {
     EngineCall *call;
-    void (*next)(EngineCall *call, const char *id);
+    void (*next)(EngineCall *call, Image image);
     const char *reference;
     const char *registry;
     bool has_login;
@@ -130,7 +130,7 @@ static void take_description(void *data, const DockerReply *reply, const GError 
     if (error) {
         engine_finish(pull->call, error);
     } else if (!reply->refusal && json_get_text(reply->json, "Id")) {
-        pull->next(pull->call, json_get_text(reply->json, "Id"));
+        pull->next(pull->call, (Image){json_get_text(reply->json, "Id"), reply->from_podman});
     } else if (reply->status != HTTP_NOT_FOUND || pull->tried) {
         engine_fail(pull->call, "cannot use the image %s: %s", pull->reference,
                     reply->refusal ? reply->refusal : "the engine does not describe it");
@@ -154,7 +154,7 @@ static void free_layers(void *layers)
     g_hash_table_unref(layers);
 }
 
-void docker_obtain_image(EngineCall *call, void (*next)(EngineCall *call, const char *id))
+void docker_obtain_image(EngineCall *call, void (*next)(EngineCall *call, Image image))
 {
     Pull *pull = lifetime_alloc(call->lifetime, sizeof(Pull));
     const char *reference = engine_keep(call, image_reference(call->spec->image));

@@ -52,9 +52,20 @@ static void add_limits(json_t *host, const Placement *placement, const JobSpec *
     set_number(host, "ShmSize", spec->shm > 0 ? spec->shm : node_memory);
 }
 
+/* All of them, as `--gpus all` would, so that the plan's CUDA_VISIBLE_DEVICES means what it does on the host.
+ * Podman passes over Docker's form in silence. */
+static void add_gpus(json_t *host, bool for_podman)
+{
+    if (for_podman)
+        json_object_set_new(host, "Devices", json_pack("[{ss}]", "PathOnHost", "nvidia.com/gpu=all"));
+    else
+        json_object_set_new(host, "DeviceRequests",
+                            json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
+}
+
 /* The runner needs to trace in order to measure the job's memory, and so do profilers. SELinux would have the
  * user's folders relabelled. */
-static json_t *host_settings(const Placement *placement, const JobSpec *spec)
+static json_t *host_settings(const Placement *placement, const JobSpec *spec, Image image)
 {
     json_t *host = json_pack("{s[] s[] ss ss sb si s[s] s[s]}", "Binds", "Mounts", "NetworkMode", "host",
                              "UsernsMode", "host", "Init", false, "PidsLimit", -1, "CapAdd", "SYS_PTRACE",
@@ -64,16 +75,19 @@ static json_t *host_settings(const Placement *placement, const JobSpec *spec)
         add_mount(host, mounts->pdata[index]);
     if (spec)
         add_limits(host, placement, spec);
+    if (spec && spec->gpus > 0)
+        add_gpus(host, image.is_in_podman);
     return host;
 }
 
-json_t *docker_container_settings(const Placement *placement, const JobSpec *spec, const char *image_id)
+json_t *docker_container_settings(const Placement *placement, const JobSpec *spec, Image image)
 {
-    g_autofree char *image = image_reference(placement->job->image);
-    g_autofree char *identity = g_strconcat("CONTAINER_IMAGE_ID=", image_id, NULL);
+    g_autofree char *reference = image_reference(placement->job->image);
+    g_autofree char *identity = g_strconcat("CONTAINER_IMAGE_ID=", image.id, NULL);
     g_autofree char *job_id = g_strdup_printf("%" PRId64, placement->job->id);
-    return json_pack("{ss s[s] s[so] ss ss s[s] s{ss} s{s[s]} ss so}", "Image", image, "Entrypoint",
+    return json_pack("{ss s[s] s[so] ss ss s[s] s{ss} s{s[s]} ss so}", "Image", reference, "Entrypoint",
                      CONTAINED_RUNNER, "Cmd", "run", json_from_bytes(placement->task_folder), "User", "0:0",
                      "WorkingDir", "/", "Env", identity, "Labels", "stoker.job", job_id, "Healthcheck",
-                     "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig", host_settings(placement, spec));
+                     "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig",
+                     host_settings(placement, spec, image));
 }

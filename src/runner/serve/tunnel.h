@@ -1,3 +1,4 @@
+/* Reaching unix sockets of the node. */
 #pragma once
 
 #include "runner/system/failure.h"
