@@ -60,7 +60,7 @@ def answering(stoker, answer):
 @pytest.mark.parametrize("account", ["lab", "labcsh"])
 def test_the_runner_is_installed_once_and_mended_under_any_shell(stoker_on, account):
     stoker = stoker_on("ssh", cloud=ONE_HOST, account=account)
-    odd = stoker.remote_root / "it's $HOME; `a` \"b\" !c 文"
+    odd = stoker.remote_root / 'it\'s $HOME; `a` "b" !c 文'
     stoker.configure(clouds={"far": stoker.config["clouds"]["far"] | {"root": str(odd)}})
     assert run_there(stoker, "hostname") == "box1\n"
     folder = stoker.lab.path("box1", odd / "bin")

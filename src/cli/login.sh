@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+#!/bin/sh
 # The remote end of cli/login.c, which sends this to a plain `sh` and then calls `start`.
 
 # start PROGRAM OWN_PROGRAM HOME SHARED_HOME ARGUMENT... Any of the first four may be empty.

@@ -100,13 +100,14 @@ static void report_end(void *data)
     g_autoptr(GError) error = NULL;
     g_autofree char *words = ssh_session_words(&handshake->session);
     const CloudConfig *config = handshake->site->cloud->config;
-    if (handshake->runner)
+    ssh_session_explain(&handshake->session, &handshake->target, &error);
+    if (handshake->runner && !error_is(error, ERROR_UNREACHABLE)) {
+        g_clear_error(&error);
         error_set(&error, ERROR_FAILED,
                   "cannot install stoker-runner in %s on %s (%s); give cloud %s a `root` where you may write "
                   "and run programs",
                   config->root, handshake->target.destination, words, config->name);
-    else
-        ssh_session_explain(&handshake->session, &handshake->target, &error);
+    }
     finish(handshake, error);
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+#!/bin/sh
 # The remote end of cloud/handshake.c, which sends this to a plain `sh` and then calls its functions.
 # It reports on standard output. Whatever ends the shell early has said why on standard error.
 
@@ -28,7 +28,9 @@ receive() (
         echo "it arrived incomplete, or does not run" >&2
         exit 1
     fi
-    ln "$3" "$1" 2>/dev/null || usable "$1" "$2" || mv -f "$3" "$1"
+    ln "$3" "$1" 2>/dev/null || usable "$1" "$2" || mv -f "$3" "$1" || exit
+    # Some shells skip the trap when a subshell just ends.
+    exit 0
 )
 
 # serve FILE SIZE DRAFT [ARGUMENT...]
