@@ -271,6 +271,8 @@ def test_the_queue_goes_on_without_the_laptop(log_in):
     stoker.submit("--workdir", stoker.far, "touch", "second")
     follower = stoker.spawn("logs", "-f", first)
     assert follower.stdout.readline() == "begun\n"
+    inside = stoker.run("exec", first, "--", "sh", "-c", "cat; hostname; exit 3", input="in ", status=3)
+    assert inside.stdout == "in box1\n"
     (master,) = shared_connections(stoker)
     with stoker.link_cut():
         processes.kill(master)

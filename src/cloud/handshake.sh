@@ -18,7 +18,9 @@ usable() {
 # receive FILE SIZE DRAFT. A cut leaves a short draft, which never gets the name. A good runner is never
 # replaced, since another host may be running it over NFS.
 receive() (
-    trap 'rm -f "$3"' EXIT
+    # In some shells the arguments are gone by the time a trap runs.
+    draft=$3
+    trap 'rm -f "$draft"' EXIT
     trap 'exit 1' HUP PIPE TERM
     umask 077
     mkdir -p "${1%/*}" && true >"$3" && chmod 755 "$3" || exit
@@ -28,9 +30,7 @@ receive() (
         echo "it arrived incomplete, or does not run" >&2
         exit 1
     fi
-    ln "$3" "$1" 2>/dev/null || usable "$1" "$2" || mv -f "$3" "$1" || exit
-    # Some shells skip the trap when a subshell just ends.
-    exit 0
+    ln "$3" "$1" 2>/dev/null || usable "$1" "$2" || mv -f "$3" "$1"
 )
 
 # serve FILE SIZE DRAFT [ARGUMENT...]
