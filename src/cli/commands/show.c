@@ -20,19 +20,32 @@ static char *describe_from_spec(const json_t *job, const char *key)
     return json_get_bytes(json_object_get(job, "spec"), key);
 }
 
+// clang-format off
 static const Field fields[] = {
-    {"Cause", "cause", json_get_bytes},        {"Message", "message", json_get_bytes},
-    {"Exit code", "exit_code", field_number},  {"Command", "command", json_get_bytes},
-    {"Setup", "setup", describe_from_spec},    {"Package", "package", describe_from_spec},
-    {"Image", "image", json_get_bytes},        {"Cloud", "cloud", json_get_bytes},
-    {"Host", "host", json_get_bytes},          {"Attempt", "attempt", field_number},
-    {"Priority", "priority", field_number},    {"CPU", "cpu", field_number},
-    {"Memory", "memory", field_size},          {"Timeout", "timeout", field_duration},
-    {"Submitted", "submitted_at", field_time}, {"Started", "started_at", field_time},
-    {"Ended", "ended_at", field_time},         {"Run time", "started_at", describe_run_time},
-    {"CPU time", "cpu_time", field_duration},  {"Peak memory", "peak_memory", field_size},
-    {"Workdir", "workdir", json_get_bytes},    {"Output", "output", json_get_bytes},
+    {"Cause", "cause", json_get_bytes},
+    {"Message", "message", json_get_bytes},
+    {"Exit code", "exit_code", field_number},
+    {"Command", "command", json_get_bytes},
+    {"Setup", "setup", describe_from_spec},
+    {"Package", "package", describe_from_spec},
+    {"Image", "image", json_get_bytes},
+    {"Cloud", "cloud", json_get_bytes},
+    {"Host", "host", json_get_bytes},
+    {"Attempt", "attempt", field_number},
+    {"Priority", "priority", field_number},
+    {"CPU", "cpu", field_number},
+    {"Memory", "memory", field_size},
+    {"Timeout", "timeout", field_duration},
+    {"Submitted", "submitted_at", field_time},
+    {"Started", "started_at", field_time},
+    {"Ended", "ended_at", field_time},
+    {"Run time", "started_at", describe_run_time},
+    {"CPU time", "cpu_time", field_duration},
+    {"Peak memory", "peak_memory", field_size},
+    {"Workdir", "workdir", json_get_bytes},
+    {"Output", "output", json_get_bytes},
 };
+// clang-format on
 
 static void print_job(const json_t *job)
 {

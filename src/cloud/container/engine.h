@@ -29,8 +29,9 @@ typedef struct Engine {
 extern const Engine process_engine;
 extern const Engine docker_engine; /* for Podman too */
 
-/* Each answers the call's maker; only a call's first answer counts. The first is a DoneCallback. */
-void engine_finish(void *call, const GError *error);
+/* Each answers the call's maker; only a call's first answer counts. The first is a DoneCallback for the call.
+ */
+void engine_finish(void *data, const GError *error);
 void engine_fail(EngineCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Does one of the link's operations on the task folder, and finishes the call with that. */
