@@ -37,7 +37,12 @@ paths:
   /clouds:
     get:
       operationId: listClouds
-      summary: Lists the clouds, with their capacity and their way of enforcing limits
+      summary: Asks all clouds at once what they have, giving each a few seconds
+      parameters:
+        - name: check
+          in: query
+          description: Also tries out each site's root, commands and container engine, and waits longer
+          schema: {type: boolean}
       responses:
         "200":
           description: The clouds
@@ -460,7 +465,7 @@ components:
     Offset: {type: integer, minimum: 0, description: Resumes the stream at this byte}
     State: {enum: [queued, pending, preparing, running, stopping, succeeded, failed, stopped]}
     Area: {enum: [output, copy], description: "$STOKER_OUTPUT, or the job's copy of its package"}
-    Method: {enum: [cgroup v2, cgroup v1, sampling], description: How a limit is enforced}
+    Method: {enum: [cgroup v2, cgroup v1, sampling, null], description: How a limit is enforced}
     Strings: {type: array, items: {type: string}}
     Variables: {type: object, additionalProperties: {type: string}}
 
@@ -502,22 +507,57 @@ components:
 
     Cloud:
       type: object
-      required: [name, type, root, host, cpu, cpu_used, memory, memory_used, cpu_method, memory_method,
-                 limits_detail, survives_logout, logout]
+      description: The facts of a machine are those of its first site that answers, or null
+      required: [name, type, trouble, groups, sites, root, host, cpu, cpu_used, memory, memory_used, cpu_method,
+                 memory_method, limits_detail, survives_logout, logout]
       properties:
         name: {type: string}
         type: {type: string}
-        root: {type: string, description: Where jobs' folders and caches go}
-        host: {type: string}
-        cpu: {type: number, description: Cores that Stoker may hand out}
+        trouble: {type: [string, "null"], description: Why it has no groups}
+        groups:
+          type: array
+          items:
+            type: object
+            required: [name, nodes, nodes_idle, gpus, gpus_free]
+            properties:
+              name: {type: [string, "null"], description: "A partition, or null for the whole cloud"}
+              nodes: {type: integer}
+              nodes_idle: {type: integer}
+              gpus: {type: integer}
+              gpus_free: {type: integer}
+        sites: {type: array, items: {$ref: "#/components/schemas/Site"}}
+        cpu: {type: [number, "null"], description: "Cores that Stoker may hand out; null if the cloud has a scheduler"}
         cpu_used: {type: number}
-        memory: {type: integer, description: Bytes that Stoker may hand out}
+        memory: {type: [integer, "null"], description: "Bytes, likewise"}
         memory_used: {type: integer}
+        root: &root {type: [string, "null"], description: Where jobs' folders and caches go}
+        host: &text {type: [string, "null"]}
         cpu_method: {$ref: "#/components/schemas/Method"}
         memory_method: {$ref: "#/components/schemas/Method"}
-        limits_detail: {type: string, description: "Where cgroups go, or why there are none"}
-        survives_logout: {type: boolean}
-        logout: {type: string, description: What a logout does to jobs}
+        limits_detail: &limits_detail {type: [string, "null"], description: "Where cgroups go, or why there are none"}
+        survives_logout: {type: [boolean, "null"]}
+        logout: &logout {type: [string, "null"], description: What a logout does to jobs}
+
+    Site:
+      type: object
+      description: A machine that the server has a link to. The members from `root_error` on come with `check`
+      required: [name, destination, trouble, root, host, cpu_method, memory_method, limits_detail, survives_logout, logout]
+      properties:
+        name: {type: string}
+        destination: {type: [string, "null"], description: "For ssh; null for the server's own machine"}
+        trouble: {type: [string, "null"], description: Why it cannot be reached}
+        root: *root
+        host: *text
+        cpu_method: {$ref: "#/components/schemas/Method"}
+        memory_method: {$ref: "#/components/schemas/Method"}
+        limits_detail: *limits_detail
+        survives_logout: {type: [boolean, "null"]}
+        logout: *logout
+        root_error: {type: [string, "null"], description: Why the root cannot be written to}
+        missing_programs: {$ref: "#/components/schemas/Strings"}
+        engine: {type: string, description: "The container engine's socket, or apptainer"}
+        engine_error: {type: string, description: Why there is none}
+        engine_configured: {type: boolean}
 
     Spec:
       type: object

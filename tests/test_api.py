@@ -102,7 +102,7 @@ def tour_a_job(api):
     assert refusal(api, "POST", "/jobs", {"spec": spec}) == (409, "conflict")
     assert refusal(api, "POST", "/jobs", {"spec": {}}) == (400, "invalid")
     assert api.get("/server")["jobs"] == {"queued": 0, "active": 1}
-    assert api.get("/clouds")[0]["cpu_used"] == 0.5
+    assert api.get("/clouds?check=true")[0]["cpu_used"] == 0.5
     assert api.post("/clouds/local/connect")["sites"] == [{"destination": None, "connected": True, "error": None}]
 
     updated = api.call("PATCH", path, {"timeout": "1h", "priority": 2})

@@ -157,3 +157,41 @@ def test_a_resubmit_sends_only_what_changed_and_gc_reaches_every_host(stoker_on)
     assert blobs("box1") and blobs("box2")
     assert stoker.json("gc")["skipped"] == []
     assert blobs("box1") == blobs("box2") == {}
+
+
+def findings_of(stoker, status):
+    return {finding["check"]: finding for finding in stoker.json("doctor", status=status)}
+
+
+def rows_of(result):
+    return [line.split() for line in result.stdout.splitlines()]
+
+
+def test_a_dead_cloud_is_named_and_the_others_are_listed(stoker_on):
+    stoker = stoker_on("ssh", cloud={"hosts": ["box1", "box2", "nowhere"]})
+    silent = {"type": "ssh", "hosts": ["box1"], "sshOptions": ["-o", "ProxyCommand=sleep 20"]}
+    stoker.configure(clouds=stoker.config["clouds"] | {"silent": silent})
+    stoker.wait_for_output(stoker.submit(*stoker.flags, "echo ready; sleep 7777"), "ready")
+    result = stoker.run("cloud", "list")
+    assert rows_of(result) == [
+        ["NAME", "TYPE", "GROUP", "NODE(IDLE/TOTAL)", "GPU(FREE/TOTAL)"],
+        ["local", "local", "-", "1/1", "-"],
+        ["far", "ssh", "-", "1/3", "-"],
+        ["silent", "ssh", "-", "unreachable", "-"],
+    ]
+    assert "far: nowhere is unreachable: ssh to nowhere failed" in result.stderr
+    assert "silent: box1 is unreachable" in result.stderr
+
+
+def test_doctor_checks_each_host(stoker_on):
+    stoker = stoker_on("ssh", cloud={"hosts": ["box1", "nowhere"], "engine_socket": "/run/absent.sock"})
+    findings = findings_of(stoker, status=0)
+    assert findings["far/box1 link"]["status"] == findings["far/box1 root"]["status"] == "ok"
+    assert findings["far/nowhere link"]["status"] == findings["far/box1 containers"]["status"] == "warning"
+    assert "clouds.far.cgroup" in findings["far/box1 limits"]["fix"]
+    assert [path.name for path in on_box(stoker, "*")] == ["bin"]
+
+    stoker.lab.run("box1", "chmod", "500", stoker.remote_root)
+    root = findings_of(stoker, status=1)["far/box1 root"]
+    assert (root["status"], "Permission denied" in root["detail"]) == ("fault", True)
+    assert "clouds.far.root" in root["fix"]

@@ -40,6 +40,11 @@ const char *home_config_path(void)
     return path;
 }
 
+char *opus_config_path(void)
+{
+    return g_build_filename(g_get_home_dir(), ".opus/opus_conf.yaml", NULL);
+}
+
 static char *short_hash(const char *text)
 {
     char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);

@@ -9,6 +9,8 @@ const char *home_folder(void);
 char *home_path(const char *name);
 /* $STOKER_HOME/config.yaml if the variable is set, else ~/.config/stoker/config.yaml. */
 const char *home_config_path(void);
+/* ~/.opus/opus_conf.yaml, whose clouds are used too. To be freed. */
+char *opus_config_path(void);
 /* The socket of this home's server on this host: inside the home if that is on a local disk and the path is
  * short enough, else in a private folder under /tmp. Makes the home and the socket's folder. To be freed. */
 char *home_socket_path(GError **error);

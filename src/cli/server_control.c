@@ -62,14 +62,20 @@ bool server_stop(Client *client, pid_t *ret_pid, GError **error)
     return true;
 }
 
+static bool is_newer(const char *path, const struct stat *other)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return false;
+    if (status.st_mtim.tv_sec != other->st_mtim.tv_sec)
+        return status.st_mtim.tv_sec > other->st_mtim.tv_sec;
+    return status.st_mtim.tv_nsec > other->st_mtim.tv_nsec;
+}
+
 bool server_config_is_stale(const Client *client)
 {
-    struct stat config;
     struct stat socket;
-    if (client_is_remote(client) || stat(home_config_path(), &config) < 0 ||
-        stat(client_socket_path(client), &socket) < 0)
-        return false;
-    if (config.st_mtim.tv_sec != socket.st_mtim.tv_sec)
-        return config.st_mtim.tv_sec > socket.st_mtim.tv_sec;
-    return config.st_mtim.tv_nsec > socket.st_mtim.tv_nsec;
+    g_autofree char *opus = opus_config_path();
+    return !client_is_remote(client) && stat(client_socket_path(client), &socket) == 0 &&
+           (is_newer(home_config_path(), &socket) || is_newer(opus, &socket));
 }

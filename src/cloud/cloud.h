@@ -23,6 +23,17 @@ typedef struct Placement {
  * or is NULL if none was ever seen. */
 typedef void (*ObserveCallback)(void *data, const char *evidence, const GError *error);
 
+/* What one part of a cloud has now. */
+typedef struct SurveyRow {
+    const char *group; /* such as a partition; NULL for the whole */
+    int64_t idle_nodes;
+    int64_t nodes;
+    int64_t free_gpus;
+    int64_t gpus;
+} SurveyRow;
+
+typedef void (*SurveyCallback)(void *data, const SurveyRow *rows, size_t count, const GError *error);
+
 /* Every operation is safe to repeat, since after a crash the server does not know how far it got. Arguments
  * are valid until the lifetime ends. ERROR_UNREACHABLE and ERROR_DISK_FULL mean "try again later". */
 typedef struct CloudType {
@@ -31,9 +42,13 @@ typedef struct CloudType {
     bool is_submitters_machine;
     /* Its tasks run on its sites, which the queue packs. Otherwise it has a scheduler of its own. */
     bool runs_on_sites;
+    /* What its sites must have on their PATH, ending with NULL; or NULL. */
+    const char *const *programs;
 
     /* Calls back once, perhaps at once, unless the lifetime ends first. That lasts as long as the link. */
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
+    /* For a cloud with a site that has just answered. May call back at once. */
+    void (*survey)(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
     void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);
     /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL

@@ -30,16 +30,22 @@ static void take_engine(void *data, Bytes reply, const GError *error)
     (call->socket ? choice->with_socket : choice->without)(call);
 }
 
-static Buffer request_choice(const Placement *placement, const JobSpec *spec)
+Buffer host_request_engine(const Site *site, const char *task_folder, const char *image)
 {
-    const CloudConfig *config = placement->site->cloud->config;
-    Buffer request = link_request(LINK_CHOOSE_ENGINE, placement->task_folder);
-    message_add_text(&request, REQUEST_NAME, image_is_path(spec->image) ? ENGINE_APPTAINER : config->engine);
+    const CloudConfig *config = site->cloud->config;
+    bool needs_apptainer = !site->cloud->type->runs_on_sites || (image && image_is_path(image));
+    Buffer request = link_request(LINK_CHOOSE_ENGINE, task_folder);
+    message_add_text(&request, REQUEST_NAME, needs_apptainer ? ENGINE_APPTAINER : config->engine);
     if (config->engine_socket) {
-        g_autofree char *socket =
-            g_canonicalize_filename(config->engine_socket, site_fact(placement->site, NODE_HOME));
+        g_autofree char *socket = g_canonicalize_filename(config->engine_socket, site_fact(site, NODE_HOME));
         message_add_text(&request, REQUEST_SOCKET, socket);
     }
+    return request;
+}
+
+static Buffer request_choice(const Placement *placement, const JobSpec *spec)
+{
+    Buffer request = host_request_engine(placement->site, placement->task_folder, spec->image);
     g_autoptr(GPtrArray) mounts = container_mounts(placement, spec);
     for (guint index = 0; index < mounts->len; index++)
         message_add_text(&request, REQUEST_SOURCE, ((const Mount *)mounts->pdata[index])->source);

@@ -4,6 +4,10 @@
 
 #include "cloud/cloud.h"
 
+/* The start of a LINK_CHOOSE_ENGINE by the configuration. `image` may be NULL. */
+Buffer host_request_engine(const Site *site, const char *task_folder, const char *image);
+
+void host_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
 void host_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                 void *data);
 LinkCall *host_start_held(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);

@@ -7,6 +7,7 @@ const CloudType local_cloud = {
     .is_submitters_machine = true,
     .runs_on_sites = true,
     .open_link = transport_open,
+    .survey = host_survey,
     .start = host_start,
     .start_held = host_start_held,
     .observe = host_observe,

@@ -6,6 +6,7 @@ const CloudType ssh_cloud = {
     .name = "ssh",
     .runs_on_sites = true,
     .open_link = transport_open,
+    .survey = host_survey,
     .start = host_start,
     .start_held = host_start_held,
     .observe = host_observe,

@@ -130,6 +130,16 @@ void queue_set_pool(Queue *queue, const char *pool, Resources capacity)
     waiting_line_refilter(queue->line);
 }
 
+bool queue_pool_is_idle(const Queue *queue, const char *pool)
+{
+    for (size_t index = 0; index < queue->pools->len; index++) {
+        const Pool *candidate = queue->pools->pdata[index];
+        if (g_str_equal(candidate->name, pool))
+            return candidate->holders.length == 0;
+    }
+    return true;
+}
+
 bool queue_is_empty(const Queue *queue)
 {
     return g_hash_table_size(queue->entries) == 0;

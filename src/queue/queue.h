@@ -26,6 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Queue, queue_free)
 /* Adds a pool or changes its size. */
 void queue_set_pool(Queue *queue, const char *pool, Resources capacity);
 bool queue_is_empty(const Queue *queue);
+/* Whether no job is in it. */
+bool queue_pool_is_idle(const Queue *queue, const char *pool);
 /* Totals over all pools. */
 Resources queue_capacity(const Queue *queue);
 Resources queue_used(const Queue *queue);

@@ -1,4 +1,4 @@
-/* The server itself, and its clouds. */
+/* The server itself. */
 #include <unistd.h>
 
 #include "base/home.h"
@@ -26,38 +26,4 @@ void route_server_stop(Call *call)
 {
     call_reply(call, 200, json_object());
     event_base_loopexit(loop_base(), NULL);
-}
-
-static json_t *view_cloud(const Cloud *cloud)
-{
-    static const struct {
-        const char *key;
-        ReplyField field;
-    } facts[] = {
-        {"host", NODE_HOST},
-        {"cpu_method", NODE_CPU_METHOD},
-        {"memory_method", NODE_MEMORY_METHOD},
-        {"limits_detail", NODE_LIMITS_DETAIL},
-        {"logout", NODE_LOGOUT},
-    };
-    const Site *site = cloud->sites->pdata[0];
-    g_autofree char *root = site_path(site, cloud_stored_path(cloud, "."));
-    Resources used = queue_used(cloud->queue);
-    json_t *view =
-        json_pack("{ss ss so so so sI sI sb}", "name", cloud->config->name, "type", cloud->type->name, "root",
-                  json_from_bytes(root), "cpu", view_ratio(site->capacity.millicores, 1000), "cpu_used",
-                  view_ratio(used.millicores, 1000), "memory", (json_int_t)site->capacity.memory,
-                  "memory_used", (json_int_t)used.memory, "survives_logout",
-                  message_number(buffer_bytes(&site->facts), NODE_SURVIVES_LOGOUT) != 0);
-    for (size_t index = 0; index < G_N_ELEMENTS(facts); index++)
-        json_object_set_new(view, facts[index].key, json_from_bytes(site_fact(site, facts[index].field)));
-    return view;
-}
-
-void route_clouds(Call *call)
-{
-    json_t *clouds = json_array();
-    for (guint index = 0; index < call->server->clouds->len; index++)
-        json_array_append_new(clouds, view_cloud(call->server->clouds->pdata[index]));
-    call_reply(call, 200, clouds);
 }

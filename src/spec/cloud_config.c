@@ -7,7 +7,6 @@
 #define DEFAULT_REMOTE_ROOT ".stoker"
 
 enum {
-    CLOUD_COUNT_LIMIT = 100,
     HOST_COUNT_LIMIT = 256,
 };
 
@@ -108,13 +107,8 @@ static bool check_cloud(const CloudConfig *cloud, const Key *keys, GError **erro
     return check_destination(cloud->login_node, error);
 }
 
-static bool read_cloud(GPtrArray *clouds, const char *name, const Node *node, Cursor *cursor, GError **error)
+static bool read_cloud(CloudConfig *cloud, const Node *node, Cursor *cursor, GError **error)
 {
-    CloudConfig *cloud = g_new0(CloudConfig, 1);
-    clear_fields(cloud);
-    cloud->name = g_strdup(name);
-    cloud->env = g_new0(char *, 1);
-    g_ptr_array_add(clouds, cloud);
     const Key *keys = keys_for(node, error);
     if (!keys || !schema_read_members(keys, node, cloud, cursor, error))
         return false;
@@ -123,6 +117,20 @@ static bool read_cloud(GPtrArray *clouds, const char *name, const Node *node, Cu
     if (!cloud->scratch)
         cloud->scratch = g_strdup(DEFAULT_SCRATCH);
     return check_cloud(cloud, keys, error);
+}
+
+bool cloud_config_read(GPtrArray *clouds, const char *name, const Node *node, Cursor *cursor, GError **error)
+{
+    CloudConfig *cloud = g_new0(CloudConfig, 1);
+    clear_fields(cloud);
+    cloud->name = g_strdup(name);
+    cloud->env = g_new0(char *, 1);
+    if (!read_cloud(cloud, node, cursor, error)) {
+        cloud_config_free(cloud);
+        return false;
+    }
+    g_ptr_array_add(clouds, cloud);
+    return true;
 }
 
 static bool read_clouds(const Value *value, GError **error)
@@ -138,7 +146,7 @@ static bool read_clouds(const Value *value, GError **error)
     for (size_t index = 0; index < map->keys->len; index++) {
         const Node *name = map->keys->pdata[index];
         size_t entered = cursor_enter(value->cursor, name);
-        if (!read_cloud(clouds, name->text, map->values->pdata[index], value->cursor, error))
+        if (!cloud_config_read(clouds, name->text, map->values->pdata[index], value->cursor, error))
             return false;
         cursor_leave(value->cursor, entered);
     }

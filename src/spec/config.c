@@ -2,6 +2,7 @@
 #include "spec/config.h"
 
 #include "spec/cloud_config.h"
+#include "spec/opus_config.h"
 #include "spec/values.h"
 
 #define GIBIBYTE (INT64_C(1) << 30)
@@ -42,45 +43,39 @@ void config_free(Config *config)
         return;
     g_free(config->default_cloud);
     g_ptr_array_unref(config->clouds);
+    g_ptr_array_unref(config->warnings);
     g_free(config);
 }
 
-/* `choice` is NAME or NAME:GROUP. */
-static bool names_a_cloud(const GPtrArray *clouds, const char *choice)
+const CloudConfig *config_find_cloud(const Config *config, const char *name)
 {
-    g_autofree char *name = g_strndup(choice, strcspn(choice, ":"));
-    bool found = g_str_equal(name, LOCAL_CLOUD);
-    for (guint index = 0; clouds && index < clouds->len; index++)
-        found |= g_str_equal(name, ((const CloudConfig *)clouds->pdata[index])->name);
-    return found;
+    for (guint index = 0; index < config->clouds->len; index++) {
+        const CloudConfig *cloud = config->clouds->pdata[index];
+        if (g_str_equal(cloud->name, name))
+            return cloud;
+    }
+    return NULL;
+}
+
+/* `document` is NULL if there is no file. */
+static bool check_default_cloud(const Config *config, const Document *document, GError **error)
+{
+    g_autofree char *name = g_strndup(config->default_cloud, strcspn(config->default_cloud, ":"));
+    return config_find_cloud(config, name) ||
+           document_fail(document, node_member(document->root, "default_cloud")->line, error,
+                         "default_cloud: there is no cloud '%s'; use " LOCAL_CLOUD " or one of `clouds`",
+                         config->default_cloud);
 }
 
 static bool read_document(ConfigFile *file, const Document *document, GError **error)
 {
     if (!schema_read(config_keys, document, file, error))
         return false;
-    const char *chosen = file->config.default_cloud;
-    if (chosen && !names_a_cloud(file->config.clouds, chosen))
-        return document_fail(document, node_member(document->root, "default_cloud")->line, error,
-                             "default_cloud: there is no cloud '%s'; use " LOCAL_CLOUD " or one of `clouds`",
-                             chosen);
     if (file->local.millicores == 0)
         return document_fail(document, node_member(node_member(document->root, LOCAL_CLOUD), "cpus")->line,
                              error,
                              LOCAL_CLOUD ".cpus: no job would fit; give a number above 0, or leave it out");
     return true;
-}
-
-static bool read_file(ConfigFile *file, const char *path, GError **error)
-{
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(Document) document = document_read_file(path, &fault);
-    if (document)
-        return read_document(file, document, error);
-    if (error_is(fault, ERROR_NOT_FOUND))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&fault));
-    return false;
 }
 
 static int64_t number_or(int64_t number, int64_t fallback)
@@ -95,10 +90,16 @@ static char *text_or(char *text, const char *fallback)
 
 Config *config_load(const char *path, GError **error)
 {
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(Document) document = document_read_file(path, &fault);
+    if (!document && !error_is(fault, ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return NULL;
+    }
     ConfigFile file = {0};
     schema_clear(config_keys, &file);
     file.local.env = g_new0(char *, 1);
-    if (!read_file(&file, path, error)) {
+    if (document && !read_document(&file, document, error)) {
         schema_clear(config_keys, &file);
         return NULL;
     }
@@ -108,7 +109,7 @@ Config *config_load(const char *path, GError **error)
     local->type = g_strdup(LOCAL_CLOUD);
     local->scratch = text_or(local->scratch, DEFAULT_SCRATCH);
 
-    Config *config = g_memdup2(&file.config, sizeof file.config);
+    g_autoptr(Config) config = g_memdup2(&file.config, sizeof file.config);
     config->default_cloud = text_or(config->default_cloud, LOCAL_CLOUD);
     config->log_limit = number_or(config->log_limit, 10 * GIBIBYTE);
     config->package_size = number_or(config->package_size, 2 * GIBIBYTE);
@@ -116,5 +117,7 @@ Config *config_load(const char *path, GError **error)
     if (!config->clouds)
         config->clouds = g_ptr_array_new_with_free_func(cloud_config_free);
     g_ptr_array_insert(config->clouds, 0, local);
-    return config;
+    config->warnings = g_ptr_array_new_with_free_func(g_free);
+    opus_add_clouds(config);
+    return check_default_cloud(config, document, error) ? g_steal_pointer(&config) : NULL;
 }

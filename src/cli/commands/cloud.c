@@ -1,34 +1,62 @@
 /* stoker cloud list */
+#include <inttypes.h>
+
 #include "cli/command.h"
-#include "cli/fields.h"
 #include "cli/table.h"
 
-/* Takes both. */
-static char *describe_share(char *used, char *total)
+/* "3/8"; NULL where there is nothing to share. */
+static char *describe_share(const json_t *group, const char *part, const char *whole)
 {
-    char *share = g_strdup_printf("%s of %s", used, total);
-    g_free(used);
-    g_free(total);
-    return share;
+    int64_t total = json_get_number(group, whole);
+    return total ? g_strdup_printf("%" PRId64 "/%" PRId64, json_get_number(group, part), total) : NULL;
+}
+
+/* Without a group, the row only names the cloud. */
+static void add_row(Table *table, const json_t *cloud, const json_t *group)
+{
+    table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "name"));
+    table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "type"));
+    table_take(table, STYLE_PLAIN, json_get_bytes(group, "name"));
+    if (group)
+        table_take(table, STYLE_PLAIN, describe_share(group, "nodes_idle", "nodes"));
+    else
+        table_add(table, STYLE_BAD, "%s", json_get_text(cloud, "host") ? "unknown" : "unreachable");
+    table_take(table, STYLE_PLAIN, describe_share(group, "gpus_free", "gpus"));
+    table_end_row(table);
+}
+
+static void print_trouble(const json_t *cloud)
+{
+    const char *name = json_get_text(cloud, "name");
+    const json_t *sites = json_object_get(cloud, "sites");
+    for (size_t index = 0; index < json_array_size(sites); index++) {
+        const json_t *site = json_array_get(sites, index);
+        g_autofree char *destination = json_get_bytes(site, "destination");
+        g_autofree char *trouble = json_get_bytes(site, "trouble");
+        if (trouble)
+            print_error("%s: %s is unreachable: %s", name, destination ? destination : "this machine",
+                        trouble);
+    }
+    g_autofree char *trouble = json_get_bytes(cloud, "trouble");
+    if (trouble && json_get_text(cloud, "host"))
+        print_error("%s: %s", name, trouble);
 }
 
 static void print_clouds(const json_t *clouds)
 {
     g_autoptr(Table) table = table_new();
-    table_add_header(table, "NAME TYPE HOST CPU MEMORY");
+    table_add_header(table, "NAME TYPE GROUP NODE(IDLE/TOTAL) GPU(FREE/TOTAL)");
     size_t index;
     json_t *cloud;
     json_array_foreach(clouds, index, cloud) {
-        table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "name"));
-        table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "type"));
-        table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "host"));
-        table_take(table, STYLE_PLAIN,
-                   describe_share(field_number(cloud, "cpu_used"), field_number(cloud, "cpu")));
-        table_take(table, STYLE_PLAIN,
-                   describe_share(field_size(cloud, "memory_used"), field_size(cloud, "memory")));
-        table_end_row(table);
+        const json_t *groups = json_object_get(cloud, "groups");
+        for (size_t place = 0; place < MAX(json_array_size(groups), 1); place++)
+            add_row(table, cloud, json_array_get(groups, place));
     }
     table_print(table, stdout);
+    (void)fflush(stdout);
+    json_array_foreach(clouds, index, cloud)
+        print_trouble(cloud);
 }
 
 static bool list_clouds(Call *call, GError **error)
@@ -44,7 +72,7 @@ static bool list_clouds(Call *call, GError **error)
 const Command cloud_list_command = {
     .name = "cloud list",
     .usage = "[FLAGS]",
-    .summary = "Show where jobs can run, and how much is reserved there",
+    .summary = "Show where jobs can run, and what is free there",
     .examples = "cloud list",
     .options = OPTION_TABLES(common_options),
     .run = list_clouds,
