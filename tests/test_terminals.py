@@ -32,8 +32,8 @@ server.serve_forever()
 """
 
 
-def start(stoker, *flags, script=until_file("finish")):
-    job = stoker.submit(*flags, "--", "sh", "-c", script)
+def start(stoker, *flags, script=None):
+    job = stoker.submit(*flags, "--", "sh", "-c", script or until_file("finish"))
     stoker.wait_for_state(job, "running")
     return job
 

@@ -208,6 +208,9 @@ static void step(Session *session)
     }
     if (waits[1].revents & ~POLLOUT)
         receive(session);
+    /* A terminal that nobody has open any more stays full instead of refusing input. */
+    if (waits[4].revents == POLLHUP)
+        endpoint_end_input(endpoint);
     feed_input(session);
     if (endpoint->is_tunnel && endpoint->input < 0 && endpoint->output < 0)
         conclude_with_code(session, 0);
