@@ -641,7 +641,7 @@ components:
         id: {type: integer, minimum: 1}
         name: {type: string}
         state: {$ref: "#/components/schemas/State"}
-        cause: {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, user, null]}
+        cause: {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted, user, null]}
         exit_code: {type: [integer, "null"], description: "After a signal, 128 plus its number"}
         signal: {type: [integer, "null"]}
         attempt: {type: integer}
@@ -663,6 +663,7 @@ components:
         started_at: {type: [string, "null"], format: date-time}
         ended_at: {type: [string, "null"], format: date-time}
         host: {type: [string, "null"], description: Where its runner ran}
+        scheduler_id: {type: [string, "null"], description: Its id in Slurm}
         site: {type: [string, "null"], description: "The ssh destination that has its files, unless the server has"}
         workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
         output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}
@@ -676,7 +677,8 @@ components:
         sequence: {type: integer, minimum: 1}
         time: {$ref: "#/components/schemas/Time"}
         type:
-          enum: [submitted, dispatched, claimed, step, running, notice, stopping, ended, stop-requested, updated,
+          enum: [submitted, dispatched, accepted, waiting, claimed, step, running, notice, stopping, ended,
+                 stop-requested, updated,
                  delete-requested]
         state: {$ref: "#/components/schemas/State", description: The job's state after the event}
         message: {type: string}

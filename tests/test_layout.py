@@ -24,7 +24,7 @@ MAY_INCLUDE = {
     "package": {"base", "wire"},
     "net": {"base", "wire", "loop"},
     "store": {"base", "wire", "loop", "job"},
-    "cloud": {"base", "wire", "loop", "net", "spec", "queue"},
+    "cloud": {"base", "wire", "loop", "net", "spec", "job", "queue"},
     "server": {"base", "wire", "loop", "net", "spec", "job", "queue", "store", "cloud", "package"},
     "cli": {"base", "wire", "net", "spec", "package"},
 }

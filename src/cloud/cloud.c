@@ -10,7 +10,7 @@ enum {
     STRAGGLER_LIMIT = 1000,
 };
 
-static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud};
+static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud, &slurm_cloud};
 
 typedef struct Preparation {
     Cloud *cloud;
@@ -19,6 +19,12 @@ typedef struct Preparation {
     DoneCallback done; /* NULL once called */
     void *data;
 } Preparation;
+
+void placement_report(const Placement *placement, JobEventType type, json_t *data)
+{
+    placement->report(placement->data, &(JobEvent){type, g_get_real_time(), data});
+    json_decref(data);
+}
 
 static void free_site(void *site)
 {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cloud/site.h"
-#include "job/job.h"
+#include "job/event.h"
 #include "spec/config.h"
 
 /* A task, as a cloud needs to know it. */
@@ -12,12 +12,18 @@ typedef struct Placement {
     Site *site; /* ready, except that its link may be lost at any time */
     const Job *job;
     const char *task_folder; /* absolute; holds the plan */
+    bool may_have_started;   /* `start` may have been called before, perhaps by an earlier server */
+    json_t *ending;          /* for `release`, which may overrule it (job/diagnosis.h) */
 
-    /* For the job's user: what the task waits for now, and something to keep among its events. */
+    /* For the job's user: what the task waits for now. */
     void (*report_wait)(void *data, const char *text);
-    void (*report_notice)(void *data, const char *text);
+    void (*report)(void *data, const JobEvent *event);
     void *data;
 } Placement;
+
+/* Tells the job something that only its cloud knows, and takes over `data`. An EVENT_ENDED is for a task
+ * that will not run: it ends the lifetime of every operation, and `release` follows. */
+void placement_report(const Placement *placement, JobEventType type, json_t *data);
 
 /* With an error nothing is known. Without, no runner of the task is alive: `evidence` says what became of it,
  * or is NULL if none was ever seen. */
@@ -44,6 +50,8 @@ typedef struct CloudType {
     bool runs_on_sites;
     /* What its sites must have on their PATH, ending with NULL; or NULL. */
     const char *const *programs;
+    /* The name of its own scheduler, which also keeps the tasks' limits; or NULL. */
+    const char *scheduler;
 
     /* Calls back once, perhaps at once, unless the lifetime ends first. That lasts as long as the link. */
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
@@ -63,6 +71,8 @@ typedef struct CloudType {
     /* May be NULL. A command for the site that runs `stoker-runner attach` on the task's node, for terminals
      * and tunnels that cannot reach the runner's port; or NULL. */
     char **(*detour)(const Placement *placement);
+    /* May be NULL. What holds the task up just now, to be freed; or NULL. */
+    char *(*explain_wait)(const Placement *placement);
 } CloudType;
 
 struct Cloud {
@@ -71,6 +81,7 @@ struct Cloud {
     Lifetime *lifetime;
     GPtrArray *sites; /* at least one */
     Queue *queue;
+    void *state; /* its type's own */
 
     /* Called when a site has become ready. */
     Callback room_appeared;
@@ -78,6 +89,7 @@ struct Cloud {
 };
 
 extern const CloudType local_cloud;
+extern const CloudType slurm_cloud;
 extern const CloudType ssh_cloud;
 
 /* Connects to nothing yet. */

@@ -94,6 +94,11 @@ static void finish(Handshake *handshake, const GError *error)
         opened(handshake->site, error ? -1 : g_steal_fd(&handshake->session.stream), error);
 }
 
+static const char *name_of(const Site *site)
+{
+    return site->destination ? site->destination : "this machine";
+}
+
 static void report_end(void *data)
 {
     Handshake *handshake = data;
@@ -106,7 +111,7 @@ static void report_end(void *data)
         error_set(&error, ERROR_FAILED,
                   "cannot install stoker-runner in %s on %s (%s); give cloud %s a `root` where you may write "
                   "and run programs",
-                  config->root, handshake->target.destination, words, config->name);
+                  config->root, name_of(handshake->site), words, config->name);
     }
     finish(handshake, error);
 }
@@ -136,8 +141,7 @@ static void call_serve(void *data, const GError *failure)
         return;
     if (failure) {
         g_autoptr(GError) error = NULL;
-        error_set(&error, ERROR_FAILED, "no runner for %s: %s", handshake->target.destination,
-                  failure->message);
+        error_set(&error, ERROR_FAILED, "no runner for %s: %s", name_of(handshake->site), failure->message);
         finish(handshake, error);
         return;
     }

@@ -1,4 +1,5 @@
-/* From an ssh destination to `stoker-runner serve` there, which is installed first if need be. */
+/* From an ssh destination, or a shell on this machine, to `stoker-runner serve` there, which is installed
+ * first if need be. */
 #pragma once
 
 #include "cloud/cloud.h"

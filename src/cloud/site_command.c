@@ -27,6 +27,7 @@ void site_run(Site *site, Lifetime *lifetime, const SiteCommand *command, Comman
     Buffer request = link_request(LINK_RUN, NULL);
     add_texts(&request, REQUEST_ARGUMENT, command->arguments);
     add_texts(&request, REQUEST_UNSET, command->unset);
+    add_texts(&request, REQUEST_KEEP, command->keep);
     add_texts(&request, REQUEST_VARIABLE, command->variables);
     if (command->input)
         message_add_bytes(&request, REQUEST_CONTENT, bytes_of_text(command->input));

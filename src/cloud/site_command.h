@@ -8,6 +8,7 @@ typedef struct SiteCommand {
     const char *const *arguments;
     const char *input;
     const char *const *unset;     /* patterns, as "SLURM_*", of variables to remove from the site's own */
+    const char *const *keep;      /* patterns of those that stay all the same */
     const char *const *variables; /* "NAME=value", set after that */
     int64_t time_limit;           /* milliseconds */
 } SiteCommand;

@@ -9,7 +9,12 @@
 
 void transport_open(Site *site, Lifetime *lifetime, SiteOpened opened)
 {
-    const char *cgroup = site->cloud->type->runs_on_sites ? site->cloud->config->cgroup : "none";
+    /* Compute nodes need the runner under the root, even if the site is this machine. */
+    if (!site->cloud->type->runs_on_sites) {
+        handshake_start(site, (const char *[]){"--shared", NULL}, lifetime, opened);
+        return;
+    }
+    const char *cgroup = site->cloud->config->cgroup;
     const char *command[] = {runner_path(), "serve", cgroup ? "--cgroup" : NULL, cgroup, NULL};
     if (site->destination) {
         handshake_start(site, command + 2, lifetime, opened);

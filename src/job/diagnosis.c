@@ -24,6 +24,8 @@ static const char *const ending_names[ENDING_COUNT] = {
     [ENDING_STOPPED] = "stopped",
     [ENDING_TERMINATED] = "terminated",
     [ENDING_LOST] = "lost",
+    [ENDING_OUT_OF_MEMORY] = "out-of-memory",
+    [ENDING_PREEMPTED] = "preempted",
 };
 
 json_t *job_ending_new(Ending ending, const char *text)
@@ -31,13 +33,19 @@ json_t *job_ending_new(Ending ending, const char *text)
     return json_pack("{ss so*}", "reason", ending_names[ending], "text", text ? json_from_bytes(text) : NULL);
 }
 
-static Ending ending_parse(const char *name)
+Ending job_ending_reason(const json_t *ending)
 {
-    for (Ending ending = 0; ending < ENDING_COUNT; ending++) {
-        if (g_strcmp0(name, ending_names[ending]) == 0)
-            return ending;
+    for (Ending reason = 0; reason < ENDING_COUNT; reason++) {
+        if (g_strcmp0(json_get_text(ending, "reason"), ending_names[reason]) == 0)
+            return reason;
     }
     return ENDING_LOST;
+}
+
+void job_ending_overrule(json_t *ending, Ending reason, const char *text)
+{
+    json_object_del(ending, "text");
+    json_object_update_new(ending, job_ending_new(reason, text));
 }
 
 static const char *signal_name(int64_t number)
@@ -64,9 +72,12 @@ static char *describe_status(const Job *job)
 static Verdict judge_memory(const Job *job)
 {
     g_autofree char *limit = size_describe(job->memory);
+    const char *without_limit =
+        job->scheduler_id ? "ran out of the memory that its cluster gives by default; ask for more with -M"
+                          : "ran out of memory: the machine had none left";
     char *message = job->memory
                         ? g_strdup_printf("ran out of memory with a limit of %s; ask for more with -M", limit)
-                        : g_strdup("ran out of memory: the machine had none left");
+                        : g_strdup(without_limit);
     return (Verdict){JOB_FAILED, "out-of-memory", message};
 }
 
@@ -94,7 +105,7 @@ static Verdict judge(const Job *job, const json_t *ending)
 {
     g_autofree char *text = json_get_bytes(ending, "text");
     g_autofree char *timeout = duration_format(job->timeout);
-    switch (ending_parse(json_get_text(ending, "reason"))) {
+    switch (job_ending_reason(ending)) {
     case ENDING_EXITED:
         return judge_exit(job, json_get_number(ending, "memory_kills") > 0, text);
     case ENDING_START_FAILED:
@@ -104,10 +115,17 @@ static Verdict judge(const Job *job, const json_t *ending)
     case ENDING_TIMED_OUT:
         return (Verdict){
             JOB_FAILED, "timeout",
-            g_strconcat("it reached its time limit", job->timeout ? " of " : NULL, timeout, NULL)};
+            text ? g_strdup(text)
+                 : g_strconcat("it reached its time limit", job->timeout ? " of " : NULL, timeout, NULL)};
     case ENDING_STOPPED:
-        return (Verdict){JOB_STOPPED, "user",
-                         g_strdup(job->started_at ? "stopped on request" : "stopped before it started")};
+        return (Verdict){
+            JOB_STOPPED, "user",
+            text ? g_strdup(text)
+                 : g_strdup(job->started_at ? "stopped on request" : "stopped before it started")};
+    case ENDING_OUT_OF_MEMORY:
+        return judge_memory(job);
+    case ENDING_PREEMPTED:
+        return (Verdict){JOB_FAILED, "preempted", g_strdup(text)};
     case ENDING_TERMINATED:
         return (Verdict){JOB_FAILED, "node-lost",
                          g_strdup("its runner was told to end from outside, as at a shutdown or logout")};

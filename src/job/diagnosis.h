@@ -9,14 +9,19 @@ typedef enum Ending {
     ENDING_SETUP_FAILED,
     ENDING_TIMED_OUT,
     ENDING_STOPPED,
-    ENDING_TERMINATED, /* something else than Stoker told the runner to end */
-    ENDING_LOST,       /* the runner is gone and left no end record */
+    ENDING_TERMINATED,    /* something else than Stoker told the runner to end */
+    ENDING_LOST,          /* the runner is gone and left no end record */
+    ENDING_OUT_OF_MEMORY, /* these two only by a scheduler's word */
+    ENDING_PREEMPTED,
     ENDING_COUNT,
 } Ending;
 
 /* The data of an EVENT_ENDED: `reason` and an optional `text`. A runner's end record adds exit_code or
  * signal, memory_kills, cpu_time, peak_memory and lost_log_bytes. */
 json_t *job_ending_new(Ending ending, const char *text);
+Ending job_ending_reason(const json_t *ending);
+/* Gives it another reason and text, and keeps its figures. */
+void job_ending_overrule(json_t *ending, Ending reason, const char *text);
 
 void job_conclude(Job *job, const json_t *ending);
 /* One line for an ended job: its outcome, time, CPU and peak memory. */

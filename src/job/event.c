@@ -33,6 +33,7 @@ static char *apply_dispatched(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
     job->record_offset = 0;
+    g_clear_pointer(&job->scheduler_id, g_free);
     enter(job, JOB_PENDING, NULL);
     return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->host);
 }
@@ -43,6 +44,14 @@ static char *describe_start(const char *what, const JobEvent *event)
     int64_t pid = json_get_number(event->data, "pid");
     return pid ? g_strdup_printf("%s started (pid %" PRId64 ")", what, pid)
                : g_strdup_printf("%s started", what);
+}
+
+static char *apply_waiting(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    const char *text = json_get_text(event->data, "text");
+    enter(job, JOB_PENDING, text);
+    return g_strdup(text);
 }
 
 static char *apply_claimed(Job *job, const JobEvent *event)
@@ -141,6 +150,8 @@ static const struct {
 } event_types[EVENT_TYPE_COUNT] = {
     [EVENT_SUBMITTED] = {"submitted", apply_submitted},
     [EVENT_DISPATCHED] = {"dispatched", apply_dispatched},
+    [EVENT_ACCEPTED] = {"accepted", apply_waiting},
+    [EVENT_WAITING] = {"waiting", apply_waiting},
     [EVENT_CLAIMED] = {"claimed", apply_claimed},
     [EVENT_STEP] = {"step", apply_step},
     [EVENT_RUNNING] = {"running", apply_running},

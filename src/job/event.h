@@ -8,6 +8,8 @@
 typedef enum JobEventType {
     EVENT_SUBMITTED,        /* the job's first fields, named as in Job */
     EVENT_DISPATCHED,       /* attempt, token, pool, base, host, boot_id */
+    EVENT_ACCEPTED,         /* by the cloud's scheduler: text, scheduler_id, group */
+    EVENT_WAITING,          /* text, has_early_log */
     EVENT_CLAIMED,          /* pid */
     EVENT_STEP,             /* text */
     EVENT_RUNNING,          /* pid, cpu_method, memory_method, logout */

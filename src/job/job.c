@@ -38,6 +38,7 @@ static const Field fields[] = {
     FIELD(gpu_model),
     FIELD(priority),
     FIELD(timeout),
+    FIELD(grace),
     FIELD(submitted_at),
     FIELD(folder),
     FIELD(files),
@@ -49,8 +50,10 @@ static const Field fields[] = {
     FIELD(pool),
     FIELD(host),
     FIELD(boot_id),
+    FIELD(scheduler_id),
     FIELD(record_offset),
     FIELD(started_at),
+    FIELD(has_early_log),
     FIELD(stop_requested),
     FIELD(kill_requested),
     FIELD(timeout_changed),
@@ -114,6 +117,11 @@ bool job_state_parse(const char *name, JobState *ret_state)
 bool job_state_is_final(JobState state)
 {
     return state >= JOB_SUCCEEDED;
+}
+
+bool job_has_log(const Job *job)
+{
+    return job->started_at || job->has_early_log;
 }
 
 bool job_is_active(const Job *job)

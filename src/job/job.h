@@ -38,6 +38,7 @@ typedef struct Job {
     char *gpu_model; /* as it was asked for, or NULL */
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
+    int64_t grace;
     int64_t submitted_at;
 
     char *folder;     /* holds its task folders and Python layer */
@@ -52,8 +53,10 @@ typedef struct Job {
     char *base; /* where its relative paths start, unless in the home */
     char *host;
     char *boot_id;
+    char *scheduler_id;    /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t record_offset; /* how much of the task's records is folded in; 0 until a runner has claimed it */
     int64_t started_at;
+    bool has_early_log; /* from a preparation, before it started */
 
     bool stop_requested;
     bool kill_requested;
@@ -80,6 +83,7 @@ bool job_state_parse(const char *name, JobState *ret_state);
 bool job_state_is_final(JobState state);
 /* Whether an attempt is under way, and so holds resources. */
 bool job_is_active(const Job *job);
+bool job_has_log(const Job *job);
 
 /* The stored form: an object with a member for each field above that is set. */
 json_t *job_to_json(const Job *job);

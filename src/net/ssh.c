@@ -110,7 +110,8 @@ bool ssh_session_start(SshSession *session, const SshTarget *target, GError **er
     AUTO_CLOSE complaints = ends[1];
     (void)fcntl(session->complaints, F_SETFL, O_NONBLOCK);
 
-    g_auto(GStrv) arguments = session_arguments(target);
+    g_auto(GStrv) arguments =
+        target->destination ? session_arguments(target) : g_strdupv((char *[]){"/bin/sh", NULL});
     /* BatchMode does not reach the ssh that serves a ProxyJump. */
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SSH_ASKPASS_REQUIRE", "never", TRUE);
     session->stream = spawn_on_socket(arguments, environment, complaints, &session->pid);

@@ -12,10 +12,10 @@
 #define SSH_MARK "stoker-says: "
 
 typedef struct SshTarget {
-    const char *destination;
-    char *const *options; /* further arguments; may be NULL */
-    const char *sign_in;  /* the command by which a person signs in there, for messages */
-    bool lingers;         /* a session's connection stays open for a while, for the next session */
+    const char *destination; /* a session takes NULL for a shell on this machine */
+    char *const *options;    /* further arguments; may be NULL */
+    const char *sign_in;     /* the command by which a person signs in there, for messages */
+    bool lingers;            /* a session's connection stays open for a while, for the next session */
 } SshTarget;
 
 /* A remote `sh`. A failure shows as the end of its stream, and `complaints` then says why. */

@@ -34,6 +34,7 @@ struct Attempt {
 
 static void take_stock(void *data);
 static void watch(Attempt *attempt);
+static void keep_log_copy(Attempt *attempt);
 
 static void begin_stage(Attempt *attempt)
 {
@@ -73,13 +74,6 @@ static void report_wait(void *attempt, const char *text)
     replace_text(&((Attempt *)attempt)->obstacle, text);
 }
 
-static void report_notice(void *data, const char *text)
-{
-    const AttemptOwner *owner = &((Attempt *)data)->owner;
-    g_autoptr(json_t) notice = json_pack("{so}", "text", json_from_bytes(text));
-    owner->report(owner->data, &(JobEvent){EVENT_NOTICE, g_get_real_time(), notice});
-}
-
 /* Ending */
 
 static void report_end(void *data, const GError *error)
@@ -106,7 +100,7 @@ static void finish_copy(void *data, const GError *error)
 
 static bool needs_log_copy(const Attempt *attempt)
 {
-    return log_is_copied(attempt->job) && attempt->offset > 0 && !attempt->job->deleting;
+    return log_is_copied(attempt->job) && job_has_log(attempt->job) && !attempt->job->deleting;
 }
 
 static void finish_release(void *data, const GError *error)
@@ -121,12 +115,26 @@ static void finish_release(void *data, const GError *error)
 static void release(Attempt *attempt)
 {
     begin_stage(attempt);
+    attempt->placement.ending = attempt->end.data;
     attempt->site->cloud->type->release(&attempt->placement, attempt->stage, finish_release, attempt);
 }
 
 static void end_without_record(Attempt *attempt, Ending ending, const char *text)
 {
     attempt->end = (JobEvent){EVENT_ENDED, g_get_real_time(), job_ending_new(ending, text)};
+    release(attempt);
+}
+
+static void take_report(void *data, const JobEvent *event)
+{
+    Attempt *attempt = data;
+    if (event->type != EVENT_ENDED) {
+        attempt->owner.report(attempt->owner.data, event);
+        keep_log_copy(attempt);
+        return;
+    }
+    if (!attempt->end.data)
+        attempt->end = (JobEvent){EVENT_ENDED, event->time, json_incref(event->data)};
     release(attempt);
 }
 
@@ -147,10 +155,10 @@ static void note_copy_failure(void *data, const GError *error)
     try_again_later(data, error->message);
 }
 
-/* There is no log until a runner has claimed the task. */
 static void keep_log_copy(Attempt *attempt)
 {
-    if (!attempt->watching || attempt->copying || !needs_log_copy(attempt))
+    bool is_written_to = attempt->watching || attempt->job->has_early_log;
+    if (!is_written_to || attempt->copying || !needs_log_copy(attempt))
         return;
     attempt->copying = true;
     log_copy_follow(&attempt->placement, attempt->stage, note_copy_failure, attempt);
@@ -254,7 +262,8 @@ static void check_signal(void *data, const GError *error)
 static void signal_runner(void *data, const GError *error)
 {
     Attempt *attempt = data;
-    if (error)
+    /* A stop may come before the task has a folder. */
+    if (error && !error_is(error, ERROR_NOT_FOUND))
         try_again_later(attempt, error->message);
     else
         attempt->site->cloud->type->signal(&attempt->placement, attempt->stage, check_signal, attempt);
@@ -309,12 +318,13 @@ static void finish_launch(void *data, const GError *error)
 static void start_or_watch(Attempt *attempt, json_t *documents)
 {
     /* After a restart of the node, a claim that was never synced may have vanished. */
-    if (attempt->offset > 0 || attempt->orders.stop || node_change(attempt)) {
+    if (attempt->offset > 0 || attempt->job->scheduler_id || attempt->orders.stop || node_change(attempt)) {
         watch(attempt);
         return;
     }
     note_caught_up(attempt, NULL);
     begin_stage(attempt);
+    keep_log_copy(attempt);
     launch_task(attempt->server, &attempt->placement, documents, attempt->stage, finish_launch, attempt);
 }
 
@@ -327,6 +337,7 @@ static void finish_taking_stock(void *data, Bytes reply G_GNUC_UNUSED, const GEr
 static void take_stock(void *data)
 {
     Attempt *attempt = data;
+    attempt->placement.may_have_started = true;
     begin_stage(attempt);
     read_records(attempt, false, finish_taking_stock);
 }
@@ -359,8 +370,8 @@ Attempt *attempt_begin(Server *server, Site *site, const Job *job, json_t *docum
         .site = site,
         .job = job,
         .owner = owner,
-        .placement = {site, job, job_path(job, job_task_folder(job, job->attempt)), report_wait,
-                      report_notice, attempt},
+        .placement = {site, job, job_path(job, job_task_folder(job, job->attempt)),
+                      .report_wait = report_wait, .report = take_report, .data = attempt},
         .offset = job->record_offset,
         .orders = orders_of(job),
         .retry_delay = FIRST_RETRY_DELAY,
@@ -386,7 +397,9 @@ void attempt_update_orders(Attempt *attempt)
         take_stock(attempt); /* do not wait for a long upload, or for the next try */
 }
 
-const char *attempt_obstacle(const Attempt *attempt)
+char *attempt_explain_wait(const Attempt *attempt)
 {
-    return attempt->obstacle;
+    const CloudType *type = attempt->site->cloud->type;
+    return attempt->obstacle || !type->explain_wait ? g_strdup(attempt->obstacle)
+                                                    : type->explain_wait(&attempt->placement);
 }

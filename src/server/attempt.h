@@ -23,5 +23,5 @@ Attempt *attempt_begin(Server *server, Site *site, const Job *job, json_t *docum
                        AttemptOwner owner);
 /* Takes the job's stop requests and timeout, which must be on disk, as the orders. */
 void attempt_update_orders(Attempt *attempt);
-/* What it is waiting to try again, or NULL. */
-const char *attempt_obstacle(const Attempt *attempt);
+/* What it is waiting for, to be freed; or NULL. */
+char *attempt_explain_wait(const Attempt *attempt);

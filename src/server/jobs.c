@@ -445,7 +445,7 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     if (!live->cloud || (job_is_active(job) && !cloud_find_site(live->cloud, job->pool)))
         return g_strdup_printf("%s is no longer in the configuration", live->cloud ? job->pool : job->cloud);
     if (live->attempt)
-        return g_strdup(attempt_obstacle(live->attempt));
+        return attempt_explain_wait(live->attempt);
     const char *trouble = cloud_trouble(live->cloud);
     return trouble ? g_strdup_printf("%s is unreachable: %s", job->cloud, trouble)
                    : queue_explain_wait(live->cloud->queue, id);

@@ -1,6 +1,7 @@
 #include "server/launch.h"
 
 #include "cloud/container/mounts.h"
+#include "cloud/preparation.h"
 #include "server/delivery.h"
 #include "spec/plan_builder.h"
 #include "store/job_table.h"
@@ -20,6 +21,7 @@ typedef struct Launch {
 
     json_t *documents;
     JobSpec *spec;
+    Buffer preparation; /* a plan, if the task needs one */
     GError *failure;
     bool delivered;
     bool writing;
@@ -53,7 +55,7 @@ static int64_t optional_number(const json_t *object, const char *key)
 }
 
 void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,
-                       const json_t *origin, Buffer *plan)
+                       const json_t *origin, Buffer *plan, Buffer *preparation)
 {
     g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
     g_autofree char *python = job_user_path(job, spec->python);
@@ -76,7 +78,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
         .token = job->token,
         .timeout = job->timeout,
         .log_limit = server->config->log_limit,
-        .is_off_site = !cloud->type->runs_on_sites,
+        .scheduler = cloud->type->scheduler,
         .inherited = (const char *const *)inherited,
         .umask = optional_number(origin, "umask"),
         .open_files = optional_number(origin, "open_files"),
@@ -91,6 +93,8 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
         .python_cache = python_cache,
     };
     plan_build(&input, plan);
+    if (plan_needs_preparation(&input))
+        plan_build_preparation(&input, preparation);
 }
 
 static void proceed(Launch *launch, const GError *error);
@@ -114,7 +118,7 @@ static void write_plan(Launch *launch)
     }
     AUTO_BUFFER plan = {0};
     launch_build_plan(launch->server, launch->placement->site->cloud, launch->placement->job, spec,
-                      json_object_get(launch->documents, "origin"), &plan);
+                      json_object_get(launch->documents, "origin"), &plan, &launch->preparation);
     g_autofree char *path = g_build_filename(launch->placement->task_folder, TASK_PLAN_FILE, NULL);
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
@@ -132,11 +136,21 @@ static void finish_held_start(void *data, const GError *error)
         launch->done(launch->data, error);
 }
 
+static void note_prepared(void *data, const GError *error)
+{
+    Launch *launch = data;
+    buffer_clear(&launch->preparation);
+    proceed(launch, error);
+}
+
 static void start_runner(Launch *launch)
 {
     const CloudType *type = launch->placement->site->cloud->type;
     if (launch->committed && launch->held)
         link_call_send(launch->held, (Bytes){0});
+    else if (launch->committed && launch->preparation.size > 0)
+        preparation_run(launch->placement, launch->spec, buffer_bytes(&launch->preparation), launch->lifetime,
+                        note_prepared, launch);
     else if (launch->committed)
         type->start(launch->placement, launch->spec, launch->lifetime, launch->done, launch->data);
     else if (type->start_held)
@@ -181,6 +195,7 @@ static void launch_clear(void *data)
     Launch *launch = data;
     json_decref(launch->documents);
     job_spec_free(launch->spec);
+    buffer_clear(&launch->preparation);
     g_clear_error(&launch->failure);
 }
 

@@ -10,8 +10,9 @@
 void launch_task(Server *server, const Placement *placement, json_t *documents, Lifetime *lifetime,
                  DoneCallback done, void *data);
 
-/* The plan for the job's present attempt. `origin` is as in the API. */
+/* The plan for the job's present attempt, and any for its preparation (cloud/preparation.h). `origin` is as
+ * in the API. */
 void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,
-                       const json_t *origin, Buffer *plan);
+                       const json_t *origin, Buffer *plan, Buffer *preparation);
 /* Where the job's command runs. */
 char *launch_workdir(const Job *job);

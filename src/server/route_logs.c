@@ -164,7 +164,7 @@ static void proceed(Call *call)
     if (call->source) {
         if (!more_may_come)
             link_call_send(call->source, (Bytes){0});
-    } else if (call->job->started_at && !reader->deleted) {
+    } else if (job_has_log(call->job) && !reader->deleted) {
         begin_reading(reader, more_may_come);
     } else if (more_may_come) {
         start_from_the_beginning(reader);

@@ -164,6 +164,7 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
                                (json_int_t)MAX(spec->timeout, 0));
     json_object_set_new(fields, "gpus", json_integer(spec->gpus));
     set_text(fields, "gpu_model", spec->gpu_model);
+    json_object_set_new(fields, "grace", json_integer(job_spec_grace(spec)));
     set_text(fields, "name", name);
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);
@@ -183,7 +184,8 @@ static void reply_with_plan(Call *call, const SubmitRequest *submission, const j
         job->base = g_strdup(site_base(cloud_ready_site(submission->cloud)));
     job->token = g_strdup("TOKEN");
     AUTO_BUFFER plan = {0};
-    launch_build_plan(call->server, submission->cloud, job, submission->spec, NULL, &plan);
+    AUTO_BUFFER preparation = {0};
+    launch_build_plan(call->server, submission->cloud, job, submission->spec, NULL, &plan, &preparation);
     json_t *spec = job_spec_to_json(submission->spec);
     set_text(spec, "name", job->name);
     call_reply(call, 200, json_pack("{so so}", "spec", spec, "plan", plan_describe(buffer_bytes(&plan))));

@@ -8,6 +8,7 @@
 
 enum {
     HOST_COUNT_LIMIT = 256,
+    LEAST_POLL_INTERVAL = 100,
 };
 
 // clang-format off
@@ -48,6 +49,11 @@ static const Key ssh_keys[] = {
 
 static const Key slurm_keys[] = {
     {"loginNode", &word_type, FIELD(login_node)},
+    {"partition", &word_type, FIELD(slurm.partition)},
+    {"slurm", FIELD(slurm), .members = slurm_option_keys},
+    {"poll_interval", &duration_type, FIELD(poll_interval)},
+    {"vanish_wait", &duration_type, FIELD(vanish_wait)},
+    {"install_on_login", &flag_type, FIELD(install_on_login)},
     REMOTE_KEYS,
     COMMON_KEYS,
     {0},
@@ -98,6 +104,8 @@ static bool check_cloud(const CloudConfig *cloud, const Key *keys, GError **erro
                          "name a cloud with letters, digits and -_. and not `" LOCAL_CLOUD "`");
     if (keys == ssh_keys && (!cloud->hosts || g_strv_length(cloud->hosts) > HOST_COUNT_LIMIT))
         return error_set(error, ERROR_INVALID, "list 1 to %d `hosts`", HOST_COUNT_LIMIT);
+    if (cloud->poll_interval != SPEC_UNSET && cloud->poll_interval < LEAST_POLL_INTERVAL)
+        return error_set(error, ERROR_INVALID, "give a `poll_interval` of 0.1s or more");
     for (char **host = cloud->hosts; host && *host; host++) {
         if (!check_destination(*host, error))
             return false;

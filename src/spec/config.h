@@ -22,6 +22,11 @@ typedef struct CloudConfig {
     char **hosts;     /* ssh destinations */
     char *login_node; /* one too */
     char **ssh_options;
+
+    SlurmOptions slurm;
+    int64_t poll_interval; /* milliseconds */
+    int64_t vanish_wait;
+    int64_t install_on_login; /* 0 or 1 */
 } CloudConfig;
 
 typedef struct Config {

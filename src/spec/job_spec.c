@@ -9,6 +9,10 @@
 
 #define FIELD(member) .offset = offsetof(JobSpec, member)
 
+enum {
+    DEFAULT_GRACE = 30 * 1000,
+};
+
 /* `run` fills one of two fields, so its field is the whole spec. */
 static bool read_run(const Value *value, GError **error)
 {
@@ -68,6 +72,7 @@ static const Key job_keys[] = {
     {"grace", &duration_type, FIELD(grace)},
     {"priority", &priority_type, FIELD(priority)},
     {"interactive", &flag_type, FIELD(interactive)},
+    {"slurm", FIELD(slurm), .members = slurm_option_keys},
 
     {"replicas", .neutral = "1"},
     {"processes", .neutral = "1"},
@@ -194,6 +199,11 @@ bool job_spec_check(const JobSpec *spec, GError **error)
             "a script",
             COMMAND_LIMIT / 1024);
     return true;
+}
+
+int64_t job_spec_grace(const JobSpec *spec)
+{
+    return spec->grace == SPEC_UNSET ? DEFAULT_GRACE : spec->grace;
 }
 
 json_t *job_spec_to_json(const JobSpec *spec)

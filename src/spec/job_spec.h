@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "spec/slurm_options.h"
 
 enum {
     SPEC_UNSET = -1,
@@ -35,6 +36,7 @@ typedef struct JobSpec {
     int64_t grace;
     int64_t interactive; /* 0 or 1 */
     int64_t priority;    /* 0 by default */
+    SlurmOptions slurm;
 } JobSpec;
 
 JobSpec *job_spec_new(void);
@@ -49,6 +51,9 @@ bool job_spec_read_file(JobSpec *spec, const char *path, GError **error);
 bool job_spec_read_json(JobSpec *spec, const json_t *object, const char *source, GError **error);
 /* Checks the finished spec as a whole. */
 bool job_spec_check(const JobSpec *spec, GError **error);
+
+/* Its own, or the default. */
+int64_t job_spec_grace(const JobSpec *spec);
 
 /* What is set, in a form that job_spec_read_json() reads back to an equal spec. */
 json_t *job_spec_to_json(const JobSpec *spec);

@@ -10,7 +10,6 @@
 #include "wire/plan.h"
 
 enum {
-    DEFAULT_GRACE = 30 * 1000,
     OWNER_PATIENCE = 60 * 1000,
 };
 
@@ -157,10 +156,9 @@ static void add_limits(const PlanInput *input, Buffer *plan)
     const JobSpec *spec = input->spec;
     add_number_if(spec->millicores > 0, plan, PLAN_MILLICORES, spec->millicores);
     add_number_if(spec->memory > 0, plan, PLAN_MEMORY, spec->memory);
+    message_add_text(plan, PLAN_SCHEDULER, input->scheduler);
     add_number_if(input->timeout > 0, plan, PLAN_TIMEOUT, input->timeout);
-    message_add_number(plan, PLAN_GRACE, spec->grace == SPEC_UNSET ? DEFAULT_GRACE : spec->grace);
-    add_number_if(input->log_limit > 0, plan, PLAN_LOG_LIMIT, input->log_limit);
-    add_number_if(input->umask != SPEC_UNSET, plan, PLAN_UMASK, input->umask);
+    message_add_number(plan, PLAN_GRACE, job_spec_grace(spec));
     add_number_if(input->open_files != SPEC_UNSET, plan, PLAN_OPEN_FILES, input->open_files);
 }
 
@@ -183,22 +181,42 @@ static void add_container(const PlanInput *input, Buffer *plan)
     }
 }
 
-void plan_build(const PlanInput *input, Buffer *plan)
+bool plan_needs_preparation(const PlanInput *input)
+{
+    return input->cloud->install_on_login == 1 && python_work(input) == PYTHON_INSTALL;
+}
+
+/* All but the limits, the installer and the process. */
+static void begin_plan(const PlanInput *input, Buffer *plan)
 {
     message_add_number(plan, PLAN_VERSION, PLAN_FORMAT);
     message_add_text(plan, PLAN_TOKEN, input->token);
     message_add_text(plan, PLAN_FOLDER, input->output);
     message_add_text(plan, PLAN_SCRATCH_PARENT, input->cloud->scratch);
     message_add_text(plan, PLAN_WORKDIR, input->workdir);
-    add_number_if(input->is_off_site, plan, PLAN_OPEN_PORT, true);
-    add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
-    add_limits(input, plan);
+    add_number_if(input->log_limit > 0, plan, PLAN_LOG_LIMIT, input->log_limit);
+    add_number_if(input->umask != SPEC_UNSET, plan, PLAN_UMASK, input->umask);
     add_variables(input, plan);
     if (input->spec->image)
         add_container(input, plan);
     if (input->package)
         add_unpack_step(input, plan);
-    if (python_work(input) != PYTHON_NOTHING)
+}
+
+void plan_build_preparation(const PlanInput *input, Buffer *plan)
+{
+    begin_plan(input, plan);
+    message_add_text(plan, PLAN_LOG_FOLDER, input->task_folder);
+    add_python_steps(input, plan);
+}
+
+void plan_build(const PlanInput *input, Buffer *plan)
+{
+    begin_plan(input, plan);
+    add_number_if(input->scheduler != NULL, plan, PLAN_OPEN_PORT, true);
+    add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
+    add_limits(input, plan);
+    if (python_work(input) != PYTHON_NOTHING && !plan_needs_preparation(input))
         add_python_steps(input, plan);
     add_process(input, plan);
 }

@@ -14,7 +14,7 @@ typedef struct PlanInput {
     const char *token;
     int64_t timeout; /* the job's present one, or 0 */
     int64_t log_limit;
-    bool is_off_site; /* it runs on another machine than the one that the link leads to */
+    const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
 
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */
@@ -32,6 +32,9 @@ typedef struct PlanInput {
 } PlanInput;
 
 void plan_build(const PlanInput *input, Buffer *plan);
+/* If so, that plan leaves the installation to another, which must have run before. */
+bool plan_needs_preparation(const PlanInput *input);
+void plan_build_preparation(const PlanInput *input, Buffer *plan);
 /* For a dry run: {"workdir", "steps": [text], "command": [argument], "env": {}, "limits": {}}. Build the plan
  * without the inherited variables, which are never shown. */
 json_t *plan_describe(Bytes plan);

@@ -44,7 +44,7 @@ static void clear_text(void *field)
 
 static bool read_word(const Value *value, GError **error)
 {
-    return expect_text(value->node, "a name", WORD_LIMIT, error) &&
+    return expect_text(value->node, "a name", MAX(value->key->limit, WORD_LIMIT), error) &&
            expect_printable(value->node->text, error) &&
            store_text(value->field, g_strdup(value->node->text));
 }

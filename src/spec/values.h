@@ -20,7 +20,7 @@ enum {
 };
 
 /* The field is a `char *`. */
-extern const ValueType word_type;         /* printable, within WORD_LIMIT */
+extern const ValueType word_type;         /* printable, within WORD_LIMIT or the key's limit */
 extern const ValueType name_type;         /* of a job */
 extern const ValueType shell_code_type;   /* within the key's limit once quoted */
 extern const ValueType path_type;         /* from the document's folder, or from the home after "~/" */
@@ -41,6 +41,9 @@ extern const ValueType cores_type;
 extern const ValueType count_type;    /* from 1 */
 extern const ValueType priority_type; /* 0 when unset */
 extern const ValueType flag_type;
+
+/* The members of a SlurmOptions. */
+extern const Key slurm_option_keys[];
 
 /* A path as a document in `folder` means it. A relative one stays so if there is no folder. */
 char *resolve_path(const char *path, const char *folder);

@@ -117,6 +117,7 @@ typedef enum RequestField {
     REQUEST_UNSET = 121,      /* repeated text: a pattern for the names of variables to remove */
     REQUEST_VARIABLE = 122,   /* repeated text, "NAME=value" */
     REQUEST_TIME_LIMIT = 123, /* milliseconds; 0 means none */
+    REQUEST_KEEP = 124,       /* repeated text: a pattern for exceptions to UNSET */
 
     REQUEST_FOLDER = 140, /* repeated text */
     REQUEST_SOCKET = 141,

@@ -34,6 +34,10 @@ typedef enum PlanField {
     /* Milliseconds. If set, the session of an owner counts as one more process, which exits 0 when it closes,
      * or when it has not come for this long. */
     PLAN_OWNER_PATIENCE = 161,
+    /* Text: the scheduler that placed the task. That keeps the limits, and the runner looks for its orders
+     * unasked, since they come from another host. */
+    PLAN_SCHEDULER = 120,
+    PLAN_LOG_FOLDER = 121, /* text: where the logs go, if not in the task folder; they are added to */
     /* If set, the runner's own environment lies under the variables, less PLAN_OWN_PREFIX's. */
     PLAN_KEEP_ENVIRONMENT = 180,
 

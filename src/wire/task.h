@@ -50,7 +50,7 @@ typedef enum RecordField {
     CLAIM_HOST = 13,
     CLAIM_CGROUP = 14, /* repeated text: cgroups that the runner may create */
 
-    RUNNING_MEMORY_METHOD = 20, /* text: "cgroup v2", "cgroup v1" or "sampling" */
+    RUNNING_MEMORY_METHOD = 20, /* text: "cgroup v2", "cgroup v1", "sampling" or a scheduler's name */
     RUNNING_CPU_METHOD = 21,
     RUNNING_LOGOUT = 22, /* text: what a logout does to this task */
     /* For sessions (wire/session.h). The file's mode keeps the secrets to the task's owner. */

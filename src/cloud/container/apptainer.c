@@ -1,6 +1,7 @@
 #include "cloud/container/apptainer.h"
 
 #include "cloud/container/mounts.h"
+#include "wire/plan.h"
 
 /* The fields of --mount are those of a line of CSV. */
 static void append_field(GString *option, const char *name, const char *path)
@@ -33,4 +34,14 @@ char **apptainer_command(const Placement *placement, const JobSpec *spec)
                                           : job_user_path(placement->job, spec->image);
     g_strv_builder_add_many(arguments, image, CONTAINED_RUNNER, "run", placement->task_folder, NULL);
     return g_strv_builder_end(arguments);
+}
+
+void apptainer_add_to_launch(const Placement *placement, const JobSpec *spec, Buffer *request)
+{
+    g_auto(GStrv) arguments = apptainer_command(placement, spec);
+    for (char **argument = arguments; *argument; argument++)
+        message_add_text(request, REQUEST_ARGUMENT, *argument);
+    /* So that a release finds one that is still fetching the image. */
+    g_autofree char *token = g_strconcat(PLAN_TOKEN_VARIABLE "=", placement->job->token, NULL);
+    message_add_text(request, REQUEST_VARIABLE, token);
 }

@@ -7,3 +7,5 @@
 /* The argv that does `stoker-runner run FOLDER` in the job's image. The runner shares the host's process ids,
  * and the command ends with it. Pure; free with g_strfreev(). */
 char **apptainer_command(const Placement *placement, const JobSpec *spec);
+/* Makes a LINK_LAUNCH use that command. */
+void apptainer_add_to_launch(const Placement *placement, const JobSpec *spec, Buffer *request);

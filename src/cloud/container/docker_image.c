@@ -85,7 +85,7 @@ static void announce(const Pull *pull, const char *verb)
 {
     g_autofree char *text = g_strdup_printf("%s %s", verb, pull->reference);
     const Placement *placement = pull->call->placement;
-    placement->report_notice(placement->data, text);
+    placement_report(placement, EVENT_NOTICE, json_pack("{so}", "text", json_from_bytes(text)));
     placement->report_wait(placement->data, text);
 }
 

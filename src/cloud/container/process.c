@@ -1,7 +1,6 @@
 /* Runners that are processes of the site, with or without Apptainer around them. The link watches them. */
 #include "cloud/container/apptainer.h"
 #include "cloud/container/engine.h"
-#include "wire/plan.h"
 
 /* Its end matters only if it comes before the claim. */
 static void note_apptainer_ended(void *data, const GError *error)
@@ -18,12 +17,7 @@ static void start_in_apptainer(EngineCall *call)
 {
     const Placement *placement = call->placement;
     Buffer request = link_request(LINK_LAUNCH, placement->task_folder);
-    g_auto(GStrv) arguments = apptainer_command(placement, call->spec);
-    for (char **argument = arguments; *argument; argument++)
-        message_add_text(&request, REQUEST_ARGUMENT, *argument);
-    /* So that a release finds one that is still fetching the image. */
-    g_autofree char *token = g_strconcat(PLAN_TOKEN_VARIABLE "=", placement->job->token, NULL);
-    message_add_text(&request, REQUEST_VARIABLE, token);
+    apptainer_add_to_launch(placement, call->spec, &request);
     link_do(placement->site->link, call->lifetime, &request, note_apptainer_ended, call);
     engine_finish_when_claimed(call);
     g_autofree char *status = g_strdup_printf("Apptainer is preparing %s", call->spec->image);

@@ -33,9 +33,9 @@ typedef struct Child {
     Buffer said[STREAM_COUNT];
 } Child;
 
-static bool is_unwanted(Bytes request, const char *name)
+static bool matches_any(Bytes request, RequestField patterns, const char *name)
 {
-    MESSAGE_FOREACH(pattern, request, REQUEST_UNSET)
+    MESSAGE_FOREACH(pattern, request, patterns)
         if (field_text(pattern) && fnmatch(field_text(pattern), name, 0) == 0)
             return true;
     return false;
@@ -46,7 +46,7 @@ static void set_environment(Bytes request)
     char **kept = environ;
     for (char **entry = environ; *entry; entry++) {
         AUTO_FREE char *name = text_format("%.*s", (int)strcspn(*entry, "="), *entry);
-        if (!is_unwanted(request, name))
+        if (!matches_any(request, REQUEST_UNSET, name) || matches_any(request, REQUEST_KEEP, name))
             *kept++ = *entry;
     }
     *kept = NULL;

@@ -9,6 +9,7 @@
 #include "runner/serve/channel.h"
 #include "runner/serve/node.h"
 #include "runner/serve/transport.h"
+#include "runner/serve/watch.h"
 #include "runner/system/files.h"
 
 enum {
@@ -34,13 +35,18 @@ static void prepare_to_serve(void)
 int serve_main(int argc, char **argv)
 {
     bool names_cgroup = argc == 3 && strcmp(argv[1], "--cgroup") == 0;
-    if (argc != 1 && !names_cgroup) {
-        (void)fputs("usage: stoker-runner serve [--cgroup NAME|none]\n", stderr);
+    /* The tasks run on other hosts, which share this one's files. */
+    bool is_shared = argc == 2 && strcmp(argv[1], "--shared") == 0;
+    if (argc != 1 && !names_cgroup && !is_shared) {
+        (void)fputs("usage: stoker-runner serve [--cgroup NAME|none | --shared]\n", stderr);
         return EXIT_USAGE;
     }
     close_descriptors_from(3);
     (void)signal(SIGCHLD, SIG_DFL);
-    node_prepare(names_cgroup ? argv[2] : NULL);
+    if (is_shared)
+        watch_expect_other_hosts();
+    const char *cgroup = names_cgroup ? argv[2] : NULL;
+    node_prepare(is_shared ? "none" : cgroup);
     prepare_to_serve();
 
     Failure failure;

@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "runner/serve/transport.h"
+#include "runner/system/files.h"
+#include "wire/message.h"
 
 static Source notifier = {.descriptor = -1};
 static Watch *watches;
+static bool other_hosts_write;
 
 static void forget(Watch *watch)
 {
@@ -52,8 +55,17 @@ static bool open_notifier(void)
     return notifier.descriptor >= 0 && loop_watch(transport_loop(), &notifier, EPOLLIN);
 }
 
+void watch_expect_other_hosts(void)
+{
+    other_hosts_write = true;
+}
+
 void watch_arm(Watch *watch, Channel *channel, const char *path)
 {
+    if (other_hosts_write) {
+        folder_refresh(message_text(channel->request, REQUEST_PATH));
+        channel_poll(channel);
+    }
     if (watch->channel)
         return;
     int number = open_notifier() ? inotify_add_watch(notifier.descriptor, path, IN_MODIFY | IN_MOVED_TO) : -1;

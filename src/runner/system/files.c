@@ -169,6 +169,12 @@ DIR *folder_open(int parent, const char *name)
     return folder;
 }
 
+void folder_refresh(const char *path)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    descriptor_clear(&folder);
+}
+
 struct dirent *folder_next(DIR *folder)
 {
     struct dirent *entry = readdir(folder);

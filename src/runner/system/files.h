@@ -38,6 +38,8 @@ bool make_folders(const char *path, mode_t mode, Failure *failure);
 bool make_parent_folders(const char *path, mode_t mode, Failure *failure);
 /* Opens `name` below the descriptor `parent` (or AT_FDCWD), unless it is a link. NULL sets errno. */
 DIR *folder_open(int parent, const char *name);
+/* Makes NFS ask its server what is in the folder now, which it does whenever one is opened. */
+void folder_refresh(const char *path);
 /* The next entry other than "." and "..", or NULL. */
 struct dirent *folder_next(DIR *folder);
 /* Removes a file, a link, or a folder and all below it, read-only or not, following no link. What is already

@@ -56,6 +56,9 @@ static void trust_enclosure(Limits *limits)
 
 void limits_init(Limits *limits, Bytes plan, Buffer *claim)
 {
+    *limits = (Limits){.scheduler = message_optional_text(plan, PLAN_SCHEDULER), .born_in = -1};
+    if (limits->scheduler)
+        return;
     const char *memory_parent = read_variable(MEMORY_CGROUPS_VARIABLE);
     const char *cpu_parent = read_variable(CPU_CGROUPS_VARIABLE);
     *limits = (Limits){
@@ -157,8 +160,10 @@ void limits_enforce(Limits *limits, Loop *loop, Buffer *running)
     limits->sampler.memory_limit = limits->memory_method ? 0 : limits->memory;
     limits->sampler.millicores = limits->cpu_method ? 0 : limits->millicores;
     sampler_start(&limits->sampler, loop);
-    message_add_text(running, RUNNING_MEMORY_METHOD, cgroup_method(limits->memory_method));
-    message_add_text(running, RUNNING_CPU_METHOD, cgroup_method(limits->cpu_method));
+    const char *scheduler = limits->scheduler;
+    message_add_text(running, RUNNING_MEMORY_METHOD,
+                     scheduler ? scheduler : cgroup_method(limits->memory_method));
+    message_add_text(running, RUNNING_CPU_METHOD, scheduler ? scheduler : cgroup_method(limits->cpu_method));
 }
 
 void limits_stop_pausing(Limits *limits)

@@ -13,7 +13,8 @@ enum {
 };
 
 typedef struct Limits {
-    int64_t memory; /* 0 means none */
+    const char *scheduler; /* if that keeps the limits; there are then none here */
+    int64_t memory;        /* 0 means none */
     int64_t millicores;
     char *paths[GROUP_COUNT];      /* NULL where there is to be no group */
     Cgroup groups[GROUP_COUNT];    /* those that were made */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
@@ -162,6 +163,13 @@ static void on_output(void *stream, uint32_t events)
 }
 
 /* Takes `name`. */
+static LogFile file_at(char *name)
+{
+    struct stat status;
+    return (LogFile){.name = name, .descriptor = -1, .size = stat(name, &status) == 0 ? status.st_size : 0};
+}
+
+/* Takes `name`. */
 static LogStream *stream_new(Logs *logs, char *name)
 {
     LogStream *stream = checked_realloc(NULL, sizeof *stream);
@@ -169,8 +177,8 @@ static LogStream *stream_new(Logs *logs, char *name)
         .logs = logs,
         .outlet = {.descriptor = -1, .handler = on_output, .context = stream},
         .inlet = -1,
-        .data = {.name = name, .descriptor = -1},
-        .index = {.name = text_format("%s" LOG_INDEX_SUFFIX, name), .descriptor = -1},
+        .data = file_at(name),
+        .index = file_at(text_format("%s" LOG_INDEX_SUFFIX, name)),
         .indexed_offset = -1,
     };
     return stream;
@@ -199,15 +207,15 @@ static bool open_pipe(LogStream *stream)
            loop_watch(stream->logs->loop, &stream->outlet, EPOLLIN);
 }
 
-void logs_init(Logs *logs, Loop *loop, Records *records, int64_t limit)
+void logs_init(Logs *logs, Loop *loop, Records *records, const char *folder, int64_t limit)
 {
-    *logs = (Logs){.loop = loop, .records = records, .limit = limit};
-    logs->notes = stream_new(logs, text_format("%s", LOG_NOTES));
+    *logs = (Logs){.loop = loop, .records = records, .folder = folder ? folder : ".", .limit = limit};
+    logs->notes = stream_new(logs, path_join(logs->folder, LOG_NOTES));
 }
 
 int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure)
 {
-    char *full_name = text_format("%s%s", prefix, name);
+    char *full_name = text_format("%s/%s%s", logs->folder, prefix, name);
     LogStream **place = &logs->streams;
     while (*place && strcmp((*place)->data.name, full_name) != 0)
         place = &(*place)->next;
@@ -253,7 +261,8 @@ static void note_lost_tail(LogStream *stream)
     Buffer *tail = &stream->lost_tail;
     if (tail->size == 0)
         return;
-    AUTO_FREE char *heading = text_format("the last %zu bytes lost from %s:", tail->size, stream->data.name);
+    const char *name = strrchr(stream->data.name, '/') + 1;
+    AUTO_FREE char *heading = text_format("the last %zu bytes lost from %s:", tail->size, name);
     write_note(stream->logs, heading);
     if (tail->data[tail->size - 1] != '\n')
         buffer_append(tail, "\n", 1);

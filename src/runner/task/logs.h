@@ -1,4 +1,4 @@
-/* Copies a task's output from pipes to the log files (wire/task.h) in the current folder.
+/* Copies a task's output from pipes to the log files (wire/task.h).
  *
  * The pipes are always drained, so neither the limit nor a full disk holds up the task. What cannot be kept
  * is announced and counted. */
@@ -12,6 +12,7 @@ typedef struct LogStream LogStream;
 typedef struct Logs {
     Loop *loop;
     Records *records;
+    const char *folder;
     int64_t limit; /* 0 means none */
     LogStream *streams;
     LogStream *notes;
@@ -23,7 +24,8 @@ typedef struct Logs {
     bool write_failed;
 } Logs;
 
-void logs_init(Logs *logs, Loop *loop, Records *records, int64_t limit);
+/* `folder` is NULL for the current one. Files that are there already are added to. */
+void logs_init(Logs *logs, Loop *loop, Records *records, const char *folder, int64_t limit);
 /* The descriptor that writes to a stream, which stays the logs' own; or -1. */
 int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure);
 /* Copies what is in the pipes now. */

@@ -21,6 +21,10 @@
 #include "wire/orders.h"
 #include "wire/plan.h"
 
+enum {
+    ORDERS_INTERVAL = 500 * MILLISECOND,
+};
+
 void supervisor_process_ended(Supervisor *supervisor, ExitStatus status)
 {
     supervisor->living_processes--;
@@ -95,6 +99,15 @@ static void obey_orders(Supervisor *supervisor)
         ending_stop(supervisor, END_STOPPED, "stopping the job, as requested");
     bool as_planned = orders.timeout == ORDERS_PLANNED_TIMEOUT;
     set_timeout(supervisor, as_planned ? message_number(supervisor->plan, PLAN_TIMEOUT) : orders.timeout);
+}
+
+static void look_for_orders(void *context)
+{
+    Supervisor *supervisor = context;
+    folder_refresh(".");
+    (void)reap(supervisor);
+    obey_orders(supervisor);
+    timer_start(&supervisor->loop, &supervisor->next_look, ORDERS_INTERVAL);
 }
 
 static void on_signal(void *context, uint32_t events)
@@ -191,8 +204,10 @@ static void supervise(Supervisor *supervisor)
     if (message_has(plan, PLAN_UMASK))
         (void)umask((mode_t)message_number(plan, PLAN_UMASK) & 0777);
     logs_init(&supervisor->logs, &supervisor->loop, &supervisor->records,
-              message_number(plan, PLAN_LOG_LIMIT));
+              message_optional_text(plan, PLAN_LOG_FOLDER), message_number(plan, PLAN_LOG_LIMIT));
     obey_orders(supervisor);
+    if (message_has(plan, PLAN_SCHEDULER))
+        timer_start(&supervisor->loop, &supervisor->next_look, ORDERS_INTERVAL);
     if (supervisor->phase == PHASE_STEPS)
         startup_begin(supervisor);
     while (supervisor->phase < PHASE_LINGERING || reap(supervisor))
@@ -220,6 +235,7 @@ static bool claim_and_run(const char *folder, bool held, Failure *failure)
         .signals = {.descriptor = -1, .handler = on_signal, .context = &supervisor},
         .gate.descriptor = -1,
         .timeout = {.handler = on_timeout, .context = &supervisor},
+        .next_look = {.handler = look_for_orders, .context = &supervisor},
     };
     if (!detach(failure) || !loop_init(&supervisor.loop, failure) || !watch_signals(&supervisor, failure))
         return false;

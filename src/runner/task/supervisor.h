@@ -50,6 +50,7 @@ typedef struct Supervisor {
     Source signals;
     Source gate;
     Timer timeout;
+    Timer next_look; /* at the orders */
     Timer escalation;
 
     Phase phase;

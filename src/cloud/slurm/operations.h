@@ -1,0 +1,29 @@
+/* The members of the Slurm cloud's table (cloud/cloud.h), and what they share. */
+#pragma once
+
+#include "cloud/slurm/squeue.h"
+
+/* start.c */
+void slurm_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
+                 void *data);
+/* Records that Slurm has the task. `partition` may be NULL. */
+void slurm_adopt(const Placement *placement, const char *id, const char *partition);
+
+/* observe.c */
+void slurm_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
+char *slurm_explain_wait(const Placement *placement);
+
+/* orders.c */
+void slurm_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
+/* Cancels every job of the task's name, if there is any. */
+void slurm_cancel(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
+
+/* release.c */
+void slurm_release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
+
+/* survey.c */
+void slurm_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
+
+/* output.c: the end of the job's output file in Slurm; NULL if there is no such file, or with an error. */
+typedef void (*OutputCallback)(void *data, const char *output, const GError *error);
+void slurm_read_output(const Placement *placement, Lifetime *lifetime, OutputCallback done, void *data);

@@ -1,0 +1,18 @@
+/* A Slurm cluster. Its one site is the login node, or this machine, which shares a file system with the
+ * compute nodes: a task is a batch job that runs a runner, and all news of it comes from the task folder.
+ * Slurm itself is asked only what that cannot tell: why a job waits, and what became of a runner. */
+#include "cloud/slurm/operations.h"
+#include "cloud/transport.h"
+
+const CloudType slurm_cloud = {
+    .name = "slurm",
+    .scheduler = "Slurm",
+    .programs = (const char *const[]){"sbatch", "squeue", "scancel", "scontrol", "sinfo", NULL},
+    .open_link = transport_open,
+    .survey = slurm_survey,
+    .start = slurm_start,
+    .observe = slurm_observe,
+    .signal = slurm_signal,
+    .release = slurm_release,
+    .explain_wait = slurm_explain_wait,
+};
