@@ -205,6 +205,22 @@ def test_files_stay_while_a_resumed_job_uses_them(stoker):
     assert stoker.succeed(resubmit(stoker, resumed, "--resume")) == "6\n"
 
 
+def test_files_stay_while_a_resumed_job_that_is_being_deleted_saves_its_work(stoker):
+    save = f'{until_file(stoker.work / "gate")}; cp train.sh "$STOKER_OUTPUT/model"; exit'
+    stoker.write("project/train.sh", f"save() {{ {save}; }}; trap save TERM; echo ready; sleep $PAUSE & wait")
+    first = stoker.submit("-u", "project", "-e", "PAUSE=0", "--", "sh", "train.sh")
+    stoker.succeed(first)
+    resumed = resubmit(stoker, first, "--resume", "-e", "PAUSE=1000")
+    stoker.wait_for_output(resumed, "ready")
+    output = stoker.show(resumed)["output"]
+    deletion = stoker.spawn("delete", resumed)
+    wait_until(lambda: "deletion" in stoker.run("events", resumed).stdout)
+    stoker.run("delete", first)
+    stoker.write("gate")
+    assert deletion.wait(PATIENCE) == 0
+    assert Path(output, "model").exists()
+
+
 def test_two_jobs_never_run_on_the_same_files(stoker):
     job = stoker.submit("--", "sleep", "1000")
     assert str(job) in stoker.fail("resubmit", job, "--resume")

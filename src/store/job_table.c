@@ -182,9 +182,10 @@ json_t *job_table_events(Database *database, const json_t *arguments, GError **e
 
 json_t *job_table_sharers(Database *database, const json_t *arguments, GError **error)
 {
-    return database_query(
-        database, "SELECT id, state FROM jobs WHERE (id = :files_of OR resumes = :files_of) AND NOT deleting",
-        arguments, error);
+    return database_query(database,
+                          "SELECT id, state FROM jobs WHERE (id = :files_of OR resumes = :files_of)"
+                          " AND (NOT deleting OR state = 'stopping')",
+                          arguments, error);
 }
 
 json_t *job_table_packages(Database *database, const json_t *arguments, GError **error)

@@ -28,7 +28,7 @@ json_t *job_table_documents(Database *database, const json_t *arguments, GError 
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
 /* {id, after} -> {state, or none if there is no such job; events: a page of them} */
 json_t *job_table_events(Database *database, const json_t *arguments, GError **error);
-/* {files_of} -> [{id, state}] of the jobs that use those files and are not being deleted */
+/* {files_of} -> [{id, state}] of the jobs that use those files, less those deleted that have ended */
 json_t *job_table_sharers(Database *database, const json_t *arguments, GError **error);
 /* {owner} -> [{package}] that some job uses */
 json_t *job_table_packages(Database *database, const json_t *arguments, GError **error);
