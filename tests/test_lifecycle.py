@@ -167,6 +167,19 @@ def test_delete_removes_the_log_and_says_where_the_jobs_files_stay(stoker):
     assert not [path for path in stoker.home.rglob("*") if path.is_file() and b"70004\n" in path.read_bytes()]
 
 
+def test_delete_keeps_what_a_job_saved_beside_its_copy(stoker):
+    job = packaged_job(stoker, "mkdir ../checkpoints; echo 1 >../checkpoints/last")
+    folder = Path(job["workdir"]).parent
+    assert stoker.json("delete", job["id"])[0]["kept"] == [str(folder)]
+    assert sorted(folder.rglob("*")) == [folder / "checkpoints", folder / "checkpoints/last"]
+
+
+def test_delete_leaves_nothing_of_a_job_that_made_nothing(stoker):
+    job = packaged_job(stoker, "mkdir ../code.partial; touch ../code.partial/as-an-interrupted-unpacking-leaves")
+    assert stoker.json("delete", job["id"])[0]["kept"] == []
+    assert not Path(job["workdir"]).parent.exists()
+
+
 def test_delete_with_outputs(stoker):
     outside = stoker.write("dataset/file")
     job = packaged_job(stoker, f'echo 1 >"$STOKER_OUTPUT/model"; ln -s {outside.parent} data; chmod a-w .')

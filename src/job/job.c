@@ -206,5 +206,5 @@ char *job_output_folder(const Job *job)
 
 char *job_copy_folder(const Job *job)
 {
-    return g_build_filename(job->files, "code", NULL);
+    return g_build_filename(job->files, JOB_COPY_NAME, NULL);
 }

@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 
+#define JOB_COPY_NAME "code"
+
 typedef enum JobState {
     JOB_QUEUED,
     JOB_PENDING,

@@ -3,6 +3,7 @@
 #include "server/delivery.h"
 #include "server/log_copy.h"
 #include "store/job_table.h"
+#include "wire/manifest.h"
 
 enum {
     RETRY_DELAY = 500,
@@ -120,11 +121,13 @@ static bool prune_output(Removal *removal)
     return ask(removal, &request, job_output_folder(removal->job));
 }
 
+/* A job may also have written beside its copy, as to ../checkpoints. */
 static bool remove_files(Removal *removal)
 {
     if (removal->shared || json_array_size(removal->kept) > 0)
         return false;
-    Buffer request = link_request(LINK_REMOVE, NULL);
+    Buffer request = link_request(removal->removing_outputs ? LINK_REMOVE : LINK_PRUNE, NULL);
+    message_add_text(&request, REQUEST_SKIP, JOB_COPY_NAME UNPACKING_SUFFIX);
     add_path(removal, &request, g_strdup(removal->job->files));
     return ask(removal, &request, g_strdup(removal->job->files));
 }

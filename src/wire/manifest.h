@@ -7,6 +7,8 @@
 #include "wire/buffer.h"
 
 #define MANIFEST_SUFFIX ".package"
+/* Of a copy's folder, until all of the package is in it. */
+#define UNPACKING_SUFFIX ".partial"
 
 enum {
     MANIFEST_FORMAT = 1,

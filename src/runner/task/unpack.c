@@ -123,7 +123,7 @@ bool unpack_package(const char *blobs, const char *package, const char *path, Fa
     const char *fault = manifest_read(buffer_bytes(&bytes), &manifest);
     if (fault)
         return fail(failure, 0, "cannot use the package %s: %s", manifest_path, fault);
-    AUTO_FREE char *partial = text_format("%s.partial", path);
+    AUTO_FREE char *partial = text_format("%s" UNPACKING_SUFFIX, path);
     if (remove_tree(partial, NULL, failure) && make_folders(partial, 0777, failure) &&
         lay_out(&manifest, blobs, partial, failure) && move_into_place(partial, path, failure))
         return true;
