@@ -636,7 +636,7 @@ components:
       description: What does not apply is null
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
-                 image, gpus, gpu_model, group, remote, site]
+                 image, gpus, gpu_model, hidden_gpus, group, remote, site]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
@@ -655,7 +655,8 @@ components:
         cpu: {type: number, description: Reserved cores}
         memory: {type: [integer, "null"], description: Reserved bytes}
         gpus: {type: integer, description: Reserved GPUs}
-        gpu_model: {type: [string, "null"], description: The model that was asked for}
+        gpu_model: {type: [string, "null"], description: "The model that was asked for, or the one given"}
+        hidden_gpus: {type: boolean, description: "Its cloud has GPUs, and it asked for none"}
         timeout: {type: [number, "null"], description: Seconds}
         cpu_time: {type: [number, "null"], description: Seconds}
         peak_memory: {type: [integer, "null"], description: Bytes}

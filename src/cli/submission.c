@@ -179,6 +179,8 @@ static void print_notes(const Client *client, const json_t *job)
     g_autofree char *reason = job_is_in(job, "queued") ? json_get_bytes(job, "message") : NULL;
     if (reason)
         print_error("job %" PRId64 " is queued: %s", job_id(job), reason);
+    if (json_get_flag(job, "hidden_gpus"))
+        print_error("the job asked for no GPU, so it sees none; -g 1 asks for one");
     if (json_get_flag(job, "remote"))
         print_error(
             "the job needs the server until it is handed to %s; then only its log and state wait for it",

@@ -107,6 +107,13 @@ bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec)
     return cloud->type->is_submitters_machine && !spec->image;
 }
 
+Need cloud_need(const Cloud *cloud, const Job *job)
+{
+    if (!cloud->type->runs_on_sites)
+        return (Need){{job->millicores, job->memory, 0}, job->pool, NULL};
+    return (Need){{job->millicores, job->memory, job->gpus}, job->pool, job->gpu_model};
+}
+
 bool cloud_is_remote(const Cloud *cloud)
 {
     const Site *first = cloud->sites->pdata[0];

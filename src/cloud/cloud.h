@@ -103,6 +103,8 @@ Site *cloud_ready_site(const Cloud *cloud);
 const char *cloud_trouble(const Cloud *cloud);
 /* Whether a job there gets the submitter's folder and environment. */
 bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
+/* What the job takes from the cloud's queue. One that has a pool while it waits may start only there. */
+Need cloud_need(const Cloud *cloud, const Job *job);
 /* Whether its sites are reached by ssh. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */

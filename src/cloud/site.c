@@ -1,6 +1,7 @@
 #include "cloud/site.h"
 
 #include "base/home.h"
+#include "cloud/cards.h"
 #include "cloud/cloud.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 };
 
 /* For a cloud that packs its own nodes, and so is only admitted to. */
-#define UNLIMITED ((Resources){INT64_MAX / 4, INT64_MAX / 4})
+#define UNLIMITED ((Resources){INT64_MAX / 4, INT64_MAX / 4, 0})
 
 static void begin_phase(Site *site, bool pausing)
 {
@@ -30,7 +31,20 @@ static Resources capacity_of(const Site *site)
         .millicores =
             config->millicores != SPEC_UNSET ? config->millicores : message_number(facts, NODE_MILLICORES),
         .memory = config->memory != SPEC_UNSET ? config->memory : message_number(facts, NODE_MEMORY),
+        .gpus = site->cards ? site->cards->len : 0,
     };
+}
+
+static void open_pool(Site *site)
+{
+    g_clear_pointer(&site->cards, g_array_unref);
+    if (site->cloud->type->runs_on_sites)
+        site->cards = cards_find(site->cloud->config, buffer_bytes(&site->facts));
+    site->capacity = capacity_of(site);
+    g_autofree const char **models = g_new(const char *, site->capacity.gpus);
+    for (guint index = 0; site->cards && index < site->cards->len; index++)
+        models[index] = g_array_index(site->cards, Card, index).model;
+    queue_set_pool(site->cloud->queue, site->name, site->capacity, models);
 }
 
 static void take_facts(void *data, Bytes reply, const GError *error)
@@ -42,12 +56,11 @@ static void take_facts(void *data, Bytes reply, const GError *error)
     }
     buffer_clear(&site->facts);
     buffer_append(&site->facts, reply.data, reply.size);
-    site->capacity = capacity_of(site);
     site->ready = true;
     site->pause = 0;
     g_clear_pointer(&site->trouble, g_free);
     g_clear_pointer(&site->greeting, lifetime_end);
-    queue_set_pool(site->cloud->queue, site->name, site->capacity);
+    open_pool(site);
     site->cloud->room_appeared(site->cloud->data);
 }
 
@@ -104,7 +117,7 @@ static void note_loss(void *data, const GError *error)
     site->ready = false;
     g_free(site->trouble);
     site->trouble = g_strdup(error->message);
-    queue_set_pool(site->cloud->queue, site->name, (Resources){0});
+    queue_set_pool(site->cloud->queue, site->name, (Resources){0}, NULL);
     site->pause = CLAMP(2 * site->pause, FIRST_PAUSE, LONGEST_PAUSE);
     begin_phase(site, true);
     lifetime_after(site->connection, site->pause, end_pause, site);
@@ -124,6 +137,7 @@ void site_free(Site *site)
     g_clear_pointer(&site->connection, lifetime_end);
     link_free(site->link);
     buffer_clear(&site->facts);
+    g_clear_pointer(&site->cards, g_array_unref);
     g_free(site->trouble);
     g_free(site);
 }

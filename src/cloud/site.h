@@ -18,6 +18,7 @@ typedef struct Site {
 
     Buffer facts;       /* the latest reply to LINK_INSPECT */
     Resources capacity; /* what may be handed out, by those facts */
+    GArray *cards;      /* the GPUs among that (cloud/cards.h) */
     bool ready;         /* the facts are of the present connection */
     char *trouble;      /* why the last connection failed, until there is a new one */
     bool silent;        /* a probe has run out of time, and nothing has been heard since */

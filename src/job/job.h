@@ -37,7 +37,7 @@ typedef struct Job {
     int64_t millicores; /* reserved */
     int64_t memory;
     int64_t gpus;
-    char *gpu_model; /* as it was asked for, or NULL */
+    char *gpu_model; /* as it was asked for, or NULL; in full once the queue has chosen one */
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
     int64_t grace;
@@ -51,7 +51,7 @@ typedef struct Job {
 
     int64_t attempt; /* 0 until it is first dispatched */
     char *token;
-    char *pool;
+    char *pool; /* a job that resumes another has it from the start */
     char *base; /* where its relative paths start, unless in the home */
     char *host;
     char *boot_id;

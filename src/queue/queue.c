@@ -2,20 +2,14 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
+#include "queue/explanation.h"
+#include "queue/places.h"
 #include "queue/waiting_line.h"
-
-typedef struct Pool {
-    char *name;
-    Resources capacity;
-    Resources used;
-    GQueue holders; /* of Entry */
-} Pool;
 
 typedef struct Entry {
     Ticket ticket; /* first, so that a ticket is its entry */
-    Pool *pool;    /* NULL while it waits */
-    GList link;    /* among the pool's holders */
+    Place *place;  /* NULL while it waits */
+    GList link;    /* among its pool's holders */
 } Entry;
 
 struct Queue {
@@ -24,77 +18,16 @@ struct Queue {
     WaitingLine *line;
 };
 
-/* The claim, during one pass, of the first job that does not fit. */
-typedef struct Reservation {
-    const Pool *pool;
-    Resources spare; /* what jobs ranked behind it may still take there */
-} Reservation;
-
-static Resources plus(Resources left, Resources right)
+static bool could_ever_start(const void *queue, Need need)
 {
-    return (Resources){left.millicores + right.millicores, left.memory + right.memory};
-}
-
-static Resources minus(Resources left, Resources right)
-{
-    return (Resources){left.millicores - right.millicores, left.memory - right.memory};
-}
-
-/* Less than nothing is left in an overcommitted pool, which still suits a job that needs none of it. */
-static Resources at_least_none(Resources amount)
-{
-    return (Resources){MAX(amount.millicores, 0), MAX(amount.memory, 0)};
-}
-
-static bool fits(Resources need, Resources room)
-{
-    room = at_least_none(room);
-    return need.millicores <= room.millicores && need.memory <= room.memory;
-}
-
-/* A pool with no capacity at all only accounts for the jobs that are there. */
-static bool could_hold(const Pool *pool, Resources need)
-{
-    return !fits(pool->capacity, (Resources){0}) && fits(need, pool->capacity);
-}
-
-static Pool *first_pool_that_could_hold(const Queue *queue, Resources need)
-{
-    for (size_t index = 0; index < queue->pools->len; index++) {
-        if (could_hold(queue->pools->pdata[index], need))
-            return queue->pools->pdata[index];
-    }
-    return NULL;
-}
-
-static bool could_ever_start(const void *queue, Resources need)
-{
-    return first_pool_that_could_hold(queue, need) != NULL;
-}
-
-static Pool *first_pool_with_room(const Queue *queue, Resources need, const Reservation *reservation)
-{
-    for (size_t index = 0; index < queue->pools->len; index++) {
-        Pool *pool = queue->pools->pdata[index];
-        if (could_hold(pool, need) && fits(need, minus(pool->capacity, pool->used)) &&
-            (pool != reservation->pool || fits(need, reservation->spare)))
-            return pool;
-    }
-    return NULL;
-}
-
-static void pool_free(void *data)
-{
-    Pool *pool = data;
-    g_free(pool->name);
-    g_free(pool);
+    return pools_find_suitable(((const Queue *)queue)->pools, need) != NULL;
 }
 
 Queue *queue_new(void)
 {
     Queue *queue = g_new(Queue, 1);
     *queue = (Queue){
-        .pools = g_ptr_array_new_with_free_func(pool_free),
+        .pools = pools_new(),
         .entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
         .line = waiting_line_new(could_ever_start, queue),
     };
@@ -111,33 +44,22 @@ void queue_free(Queue *queue)
     g_free(queue);
 }
 
-static Pool *ensure_pool(Queue *queue, const char *name)
+void queue_set_pool(Queue *queue, const char *pool, Resources capacity, const char *const *gpu_models)
 {
-    for (size_t index = 0; index < queue->pools->len; index++) {
-        Pool *pool = queue->pools->pdata[index];
-        if (g_str_equal(pool->name, name))
-            return pool;
-    }
-    Pool *pool = g_new0(Pool, 1);
-    pool->name = g_strdup(name);
-    g_ptr_array_add(queue->pools, pool);
-    return pool;
-}
-
-void queue_set_pool(Queue *queue, const char *pool, Resources capacity)
-{
-    ensure_pool(queue, pool)->capacity = capacity;
+    pools_resize(queue->pools, pool, capacity, gpu_models);
     waiting_line_refilter(queue->line);
 }
 
-bool queue_pool_is_idle(const Queue *queue, const char *pool)
+bool queue_pool_is_idle(const Queue *queue, const char *name)
 {
-    for (size_t index = 0; index < queue->pools->len; index++) {
-        const Pool *candidate = queue->pools->pdata[index];
-        if (g_str_equal(candidate->name, pool))
-            return candidate->holders.length == 0;
-    }
-    return true;
+    const Pool *pool = pools_find(queue->pools, name);
+    return !pool || pool->holders.length == 0;
+}
+
+Resources queue_pool_used(const Queue *queue, const char *name)
+{
+    const Pool *pool = pools_find(queue->pools, name);
+    return pool ? pool->used : (Resources){0};
 }
 
 bool queue_is_empty(const Queue *queue)
@@ -149,7 +71,7 @@ Resources queue_capacity(const Queue *queue)
 {
     Resources total = {0};
     for (size_t index = 0; index < queue->pools->len; index++)
-        total = plus(total, ((const Pool *)queue->pools->pdata[index])->capacity);
+        total = resources_plus(total, ((const Pool *)queue->pools->pdata[index])->capacity);
     return total;
 }
 
@@ -157,25 +79,27 @@ Resources queue_used(const Queue *queue)
 {
     Resources total = {0};
     for (size_t index = 0; index < queue->pools->len; index++)
-        total = plus(total, ((const Pool *)queue->pools->pdata[index])->used);
+        total = resources_plus(total, ((const Pool *)queue->pools->pdata[index])->used);
     return total;
 }
 
-static void hold(Entry *entry, Pool *pool)
+static void hold(Entry *entry, Place *place)
 {
-    entry->pool = pool;
-    pool->used = plus(pool->used, entry->ticket.need);
-    g_queue_push_tail_link(&pool->holders, &entry->link);
+    entry->place = place;
+    place_take(place, entry->ticket.need.amount);
+    g_queue_push_tail_link(&place->pool->holders, &entry->link);
 }
 
-void queue_put(Queue *queue, int64_t id, int64_t priority, Resources need, const char *pool)
+void queue_put(Queue *queue, int64_t id, int64_t priority, Need need, bool is_placed)
 {
     queue_remove(queue, id);
+    need.pool = g_intern_string(need.pool);
+    need.gpu_model = g_intern_string(need.gpu_model);
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){.ticket = {.rank = {priority, id}, .need = need}, .link.data = entry};
     g_hash_table_insert(queue->entries, &entry->ticket.rank.id, entry);
-    if (pool)
-        hold(entry, ensure_pool(queue, pool));
+    if (is_placed)
+        hold(entry, pools_ensure_place(queue->pools, need.pool, need.gpu_model));
     else
         waiting_line_add(queue->line, &entry->ticket);
 }
@@ -185,26 +109,26 @@ void queue_remove(Queue *queue, int64_t id)
     Entry *entry = g_hash_table_lookup(queue->entries, &id);
     if (!entry)
         return;
-    if (entry->pool) {
-        entry->pool->used = minus(entry->pool->used, entry->ticket.need);
-        g_queue_unlink(&entry->pool->holders, &entry->link);
+    if (entry->place) {
+        place_give_back(entry->place, entry->ticket.need.amount);
+        g_queue_unlink(&entry->place->pool->holders, &entry->link);
     } else {
         waiting_line_remove(queue->line, &entry->ticket);
     }
     g_hash_table_remove(queue->entries, &id);
 }
 
-/* Every pass picks the same pool: a reservation that moved about might never come due. */
+/* Every pass picks the same place: a reservation that moved about might never come due. */
 static Reservation reserve(const Queue *queue, const Ticket *ticket)
 {
-    const Pool *pool = first_pool_that_could_hold(queue, ticket->need);
-    Resources spare = minus(pool->capacity, ticket->need);
-    for (const GList *link = pool->holders.head; link; link = link->next) {
-        const Ticket *holder = link->data;
-        if (rank_compare(holder->rank, ticket->rank) > 0)
-            spare = minus(spare, holder->need);
+    const Place *place = pools_find_suitable(queue->pools, ticket->need);
+    Reservation reservation = {place, resources_minus(place_capacity(place), ticket->need.amount)};
+    for (const GList *link = place->pool->holders.head; link; link = link->next) {
+        const Entry *holder = link->data;
+        if (rank_compare(holder->ticket.rank, ticket->rank) > 0)
+            reservation_deduct(&reservation, holder->place, holder->ticket.need.amount);
     }
-    return (Reservation){pool, spare};
+    return reservation;
 }
 
 void queue_schedule(Queue *queue, QueueStartCallback start, void *data)
@@ -212,90 +136,37 @@ void queue_schedule(Queue *queue, QueueStartCallback start, void *data)
     Reservation reservation = {0};
     Ticket *ticket = waiting_line_next(queue->line, NULL);
     for (; ticket; ticket = waiting_line_next(queue->line, &ticket->rank)) {
-        if (!first_pool_with_room(queue, waiting_line_least_need(queue->line), &reservation))
+        if (!pools_find_room(queue->pools, (Need){.amount = waiting_line_least_need(queue->line)},
+                             &reservation))
             return;
-        Pool *pool = first_pool_with_room(queue, ticket->need, &reservation);
-        if (pool) {
-            if (pool == reservation.pool)
-                reservation.spare = minus(reservation.spare, ticket->need);
+        Place *place = pools_find_room(queue->pools, ticket->need, &reservation);
+        if (place) {
+            reservation_deduct(&reservation, place, ticket->need.amount);
             waiting_line_remove(queue->line, ticket);
-            hold((Entry *)ticket, pool);
-            start(data, ticket->rank.id, pool->name);
-        } else if (!reservation.pool) {
+            hold((Entry *)ticket, place);
+            start(data, ticket->rank.id, place->pool->name, place->gpu_model);
+        } else if (!reservation.place) {
             reservation = reserve(queue, ticket);
         }
     }
 }
 
-/* "1 CPU", "0.5 CPUs". */
-static char *describe_cores(int64_t millicores)
+char *queue_explain_misfit(const Queue *queue, Need need)
 {
-    g_autofree char *number = cores_format(millicores);
-    return g_strconcat(number, millicores == 1000 ? " CPU" : " CPUs", NULL);
-}
-
-static const char *verb_for_cores(int64_t millicores)
-{
-    return millicores == 1000 ? "is" : "are";
-}
-
-char *queue_explain_misfit(const Queue *queue, Resources need)
-{
-    if (could_ever_start(queue, need))
-        return NULL;
-    Resources most = {0};
-    for (size_t index = 0; index < queue->pools->len; index++) {
-        const Pool *pool = queue->pools->pdata[index];
-        most.millicores = MAX(most.millicores, pool->capacity.millicores);
-        most.memory = MAX(most.memory, pool->capacity.memory);
-    }
-    if (fits(most, (Resources){0}))
-        return g_strdup("needs a machine, and there is none");
-    g_autofree char *cores = describe_cores(need.millicores);
-    g_autofree char *memory = size_format(need.memory);
-    if (need.millicores > most.millicores) {
-        g_autofree char *most_cores = cores_format(most.millicores);
-        return g_strdup_printf("needs %s, and there %s only %s", cores, verb_for_cores(most.millicores),
-                               most_cores);
-    }
-    if (need.memory > most.memory) {
-        g_autofree char *most_memory = size_describe(most.memory);
-        return g_strdup_printf("needs %s of memory, and there is only %s", memory, most_memory);
-    }
-    return g_strdup_printf("needs %s and %s of memory, and no machine has both", cores, memory);
-}
-
-static char *explain_shortage(const Pool *pool, Resources need)
-{
-    Resources room = at_least_none(minus(pool->capacity, pool->used));
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (need.millicores > room.millicores) {
-        g_autofree char *wanted = describe_cores(need.millicores);
-        g_autofree char *left = cores_format(room.millicores);
-        g_autofree char *all = cores_format(pool->capacity.millicores);
-        g_string_printf(text, "%s (%s of %s free)", wanted, left, all);
-    }
-    if (need.memory > room.memory) {
-        g_autofree char *wanted = size_format(need.memory);
-        g_autofree char *left = size_describe(room.memory);
-        g_autofree char *all = size_describe(pool->capacity.memory);
-        g_string_append_printf(text, "%s%s of memory (%s of %s free)", text->len > 0 ? " and " : "", wanted,
-                               left, all);
-    }
-    return g_strconcat("waiting for ", text->str, NULL);
+    return could_ever_start(queue, need) ? NULL : explain_misfit(queue->pools, need);
 }
 
 char *queue_explain_wait(const Queue *queue, int64_t id)
 {
     const Entry *entry = g_hash_table_lookup(queue->entries, &id);
-    if (!entry || entry->pool)
+    if (!entry || entry->place)
         return NULL;
-    Resources need = entry->ticket.need;
-    const Pool *pool = first_pool_that_could_hold(queue, need);
-    if (!pool)
-        return queue_explain_misfit(queue, need);
-    if (!first_pool_with_room(queue, need, &(Reservation){0}))
-        return explain_shortage(pool, need);
+    Need need = entry->ticket.need;
+    const Place *place = pools_find_suitable(queue->pools, need);
+    if (!place)
+        return explain_misfit(queue->pools, need);
+    if (!pools_find_room(queue->pools, need, &(Reservation){0}))
+        return explain_shortage(place, need);
     const Ticket *first = waiting_line_next(queue->line, NULL);
     if (first == &entry->ticket)
         return g_strdup("next to start");

@@ -3,12 +3,12 @@
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 typedef struct Shape {
-    Resources need;
+    Need need;
     GSequence *tickets; /* by rank; never empty */
 } Shape;
 
 struct WaitingLine {
-    GTree *by_cores;  /* Resources to Shape, which it owns */
+    GTree *by_cores;  /* Need to Shape, which it owns */
     GTree *by_memory; /* the same in another order */
     GTree *leaders;   /* Rank to Ticket: the first of each shape that passes the filter */
     NeedFilter filter;
@@ -33,11 +33,14 @@ static int compare_tickets(const void *left, const void *right, void *unused G_G
 
 static int compare_needs(const void *left_need, const void *right_need, void *memory_first)
 {
-    const Resources *left = left_need;
-    const Resources *right = right_need;
-    int cores = COMPARE(left->millicores, right->millicores);
-    int memory = COMPARE(left->memory, right->memory);
-    return cores == 0 || (memory_first && memory != 0) ? memory : cores;
+    const Need *left = left_need;
+    const Need *right = right_need;
+    int order = memory_first ? COMPARE(left->amount.memory, right->amount.memory) : 0;
+    order = order ? order : COMPARE(left->amount.millicores, right->amount.millicores);
+    order = order ? order : COMPARE(left->amount.memory, right->amount.memory);
+    order = order ? order : COMPARE(left->amount.gpus, right->amount.gpus);
+    order = order ? order : g_strcmp0(left->gpu_model, right->gpu_model);
+    return order ? order : g_strcmp0(left->pool, right->pool);
 }
 
 static void shape_free(void *data)
@@ -125,7 +128,7 @@ Ticket *waiting_line_next(const WaitingLine *line, const Rank *after)
 
 Resources waiting_line_least_need(const WaitingLine *line)
 {
-    const Resources *fewest_cores = g_tree_node_key(g_tree_node_first(line->by_cores));
-    const Resources *least_memory = g_tree_node_key(g_tree_node_first(line->by_memory));
-    return (Resources){fewest_cores->millicores, least_memory->memory};
+    const Need *fewest_cores = g_tree_node_key(g_tree_node_first(line->by_cores));
+    const Need *least_memory = g_tree_node_key(g_tree_node_first(line->by_memory));
+    return (Resources){fewest_cores->amount.millicores, least_memory->amount.memory, 0};
 }

@@ -12,13 +12,13 @@ typedef struct Rank {
 /* A job's place in the line; the caller owns its memory. */
 typedef struct Ticket {
     Rank rank;
-    Resources need;
+    Need need;               /* its texts outlive the line */
     GSequenceIter *position; /* private */
 } Ticket;
 
 typedef struct WaitingLine WaitingLine;
 /* Whether jobs with this need take part in passes. The others only wait. */
-typedef bool (*NeedFilter)(const void *data, Resources need);
+typedef bool (*NeedFilter)(const void *data, Need need);
 
 /* Negative if `left` goes first. */
 int rank_compare(Rank left, Rank right);
@@ -34,5 +34,5 @@ void waiting_line_remove(WaitingLine *line, Ticket *ticket);
 /* Of the tickets that lead their shapes, the first that is ranked behind `after`, or the first of all if that
  * is NULL; NULL if there is none. */
 Ticket *waiting_line_next(const WaitingLine *line, const Rank *after);
-/* No waiting job needs less of either resource. The line must not be empty. */
+/* No waiting job needs less of any resource. The line must not be empty. */
 Resources waiting_line_least_need(const WaitingLine *line);

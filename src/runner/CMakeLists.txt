@@ -17,6 +17,7 @@ add_executable(stoker-runner
     serve/commands.c
     serve/controllers.c
     serve/engines.c
+    serve/gpus.c
     serve/helper.c
     serve/hierarchy.c
     serve/log_search.c
@@ -47,6 +48,7 @@ add_executable(stoker-runner
     task/door.c
     task/ending.c
     task/execute.c
+    task/gpu_locks.c
     task/handover.c
     task/limits.c
     task/logs.c

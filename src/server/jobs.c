@@ -84,19 +84,20 @@ static void reflect(LiveJob *live)
     live->holds_name = unfinished;
     if (!live->cloud)
         return;
-    Resources need = {job->millicores, job->memory};
     if (unfinished)
-        queue_put(live->cloud->queue, job->id, job->priority, need, job_is_active(job) ? job->pool : NULL);
+        queue_put(live->cloud->queue, job->id, job->priority, cloud_need(live->cloud, job),
+                  job_is_active(job));
     else
         queue_remove(live->cloud->queue, job->id);
 }
 
-static void note_admission(void *data, int64_t id, const char *pool)
+static void note_admission(void *data, int64_t id, const char *pool, const char *gpu_model)
 {
-    json_array_append_new(data, json_pack("{sI ss}", "id", (json_int_t)id, "pool", pool));
+    json_array_append_new(
+        data, json_pack("{sI ss ss*}", "id", (json_int_t)id, "pool", pool, "gpu_model", gpu_model));
 }
 
-static void dispatch(LiveJob *live, const char *pool)
+static void dispatch(LiveJob *live, const char *pool, const char *gpu_model)
 {
     const Site *site = cloud_find_site(live->cloud, pool);
     const CloudType *type = live->cloud->type;
@@ -106,6 +107,8 @@ static void dispatch(LiveJob *live, const char *pool)
         json_from_bytes(pool), "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)),
         "host", json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
         json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
+    if (gpu_model)
+        json_object_set_new(data, "gpu_model", json_string(gpu_model));
     post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
     begin_attempt(live, NULL);
 }
@@ -121,7 +124,8 @@ void jobs_schedule(Jobs *jobs)
     }
     for (size_t index = 0; index < json_array_size(admitted); index++) {
         const json_t *admission = json_array_get(admitted, index);
-        dispatch(find_live(jobs, json_get_number(admission, "id")), json_get_text(admission, "pool"));
+        dispatch(find_live(jobs, json_get_number(admission, "id")), json_get_text(admission, "pool"),
+                 json_get_text(admission, "gpu_model"));
     }
 }
 
@@ -442,7 +446,7 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     char *unreachable = server_explain_unreachable(jobs->server, job);
     if (unreachable || job_state_is_final(job->state))
         return unreachable;
-    if (!live->cloud || (job_is_active(job) && !cloud_find_site(live->cloud, job->pool)))
+    if (!live->cloud || (job->pool && !cloud_find_site(live->cloud, job->pool)))
         return g_strdup_printf("%s is no longer in the configuration", live->cloud ? job->pool : job->cloud);
     if (live->attempt)
         return attempt_explain_wait(live->attempt);

@@ -69,6 +69,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     g_autofree char *blobs = job_blob_folder(cloud, job);
     g_autofree char *python_layer = job_path(job, job_python_layer(job));
     g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
+    const Site *site = job->pool ? cloud_find_site(cloud, job->pool) : cloud_ready_site(cloud);
     PlanInput input = {
         .spec = &placed,
         .cloud = cloud->config,
@@ -79,6 +80,9 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
         .timeout = job->timeout,
         .log_limit = server->config->log_limit,
         .scheduler = cloud->type->scheduler,
+        .assigns_gpus = site->cards || cloud_need(cloud, job).amount.gpus > 0,
+        .cards = site->cards,
+        .gpu_model = job->gpu_model,
         .inherited = (const char *const *)inherited,
         .umask = optional_number(origin, "umask"),
         .open_files = optional_number(origin, "open_files"),

@@ -52,25 +52,36 @@ static Resources default_reservation(const Cloud *cloud, int64_t gpus)
     return need;
 }
 
-static bool choose_reservation(const Cloud *cloud, const JobSpec *spec, Resources *ret_need, GError **error)
+static Resources choose_reservation(const Cloud *cloud, const JobSpec *spec)
 {
-    if (spec->gpus > 0 && cloud->type->runs_on_sites)
-        return error_set(error, ERROR_INVALID, "this version hands out GPUs only through Slurm");
-    Resources need = default_reservation(cloud, spec->gpus);
+    Resources amount = default_reservation(cloud, spec->gpus);
     if (spec->millicores != SPEC_UNSET)
-        need.millicores = spec->millicores;
+        amount.millicores = spec->millicores;
     if (spec->memory != SPEC_UNSET)
-        need.memory = spec->memory;
-    g_autofree char *misfit = queue_explain_misfit(cloud->queue, need);
-    if (misfit) {
-        return error_set(
-            error, ERROR_INVALID,
-            "the job can never start on %s: it %s; ask for less, or raise cpus or memory under `%s` in the "
-            "configuration",
-            cloud->config->name, misfit, cloud->config->name);
-    }
-    *ret_need = need;
-    return true;
+        amount.memory = spec->memory;
+    return amount;
+}
+
+/* A job that is pinned to a site which cannot be reached waits for it. */
+static bool check_fit(const Cloud *cloud, const json_t *fields, GError **error)
+{
+    g_autoptr(Job) job = job_from_json(fields);
+    const char *name = cloud->config->name;
+    const Site *pinned = cloud_find_site(cloud, job->pool);
+    if (job->pool && !pinned)
+        return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
+                         job->pool, name);
+    Need need = cloud_need(cloud, job);
+    g_autofree char *misfit = pinned && !pinned->ready ? NULL : queue_explain_misfit(cloud->queue, need);
+    if (!misfit)
+        return true;
+    need.amount = (Resources){.gpus = need.amount.gpus};
+    g_autofree char *lack_of_gpus = queue_explain_misfit(cloud->queue, need);
+    return error_set(
+        error, ERROR_INVALID,
+        "the job can never start on %s: it %s; ask for less, or %s under `%s` in the configuration", name,
+        misfit, lack_of_gpus ? "check the server's CUDA_VISIBLE_DEVICES and `gpus`" : "raise cpus or memory",
+        name);
 }
 
 /* For a resubmission, the call's job is the earlier one. */
@@ -150,18 +161,17 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
 {
     const JobSpec *spec = submission->spec;
     const Cloud *cloud = submission->cloud;
-    Resources need = {0};
-    if (!choose_reservation(cloud, spec, &need, error) || !settle_origin(submission, error) ||
-        !settle_package(call, submission, error) ||
+    Resources need = choose_reservation(cloud, spec);
+    if (!settle_origin(submission, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
     if (!name)
         return NULL;
     g_autofree char *command = job_spec_describe_command(spec);
-    json_t *fields = json_pack("{sI sI sI sI}", "millicores", (json_int_t)need.millicores, "memory",
-                               (json_int_t)need.memory, "priority", (json_int_t)spec->priority, "timeout",
-                               (json_int_t)MAX(spec->timeout, 0));
+    g_autoptr(json_t) fields = json_pack("{sI sI sI sI}", "millicores", (json_int_t)need.millicores, "memory",
+                                         (json_int_t)need.memory, "priority", (json_int_t)spec->priority,
+                                         "timeout", (json_int_t)MAX(spec->timeout, 0));
     json_object_set_new(fields, "gpus", json_integer(spec->gpus));
     set_text(fields, "gpu_model", spec->gpu_model);
     json_object_set_new(fields, "grace", json_integer(job_spec_grace(spec)));
@@ -171,7 +181,7 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     set_text(fields, "command", command);
     set_text(fields, "image", spec->image);
     add_places(fields, call, submission, cloud);
-    return fields;
+    return check_fit(cloud, fields, error) ? g_steal_pointer(&fields) : NULL;
 }
 
 /* As if the job had been placed on the first site that is ready. */

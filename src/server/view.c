@@ -55,6 +55,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"memory", view_amount(job->memory, 1)},
         {"gpus", json_integer(job->gpus)},
         {"gpu_model", json_from_bytes(job->gpu_model)},
+        {"hidden_gpus", json_boolean(cloud && job->gpus == 0 && queue_capacity(cloud->queue).gpus > 0)},
         {"timeout", view_amount(job->timeout, 1000)},
         {"cpu_time", view_amount(job->cpu_time, G_USEC_PER_SEC)},
         {"peak_memory", view_amount(job->peak_memory, 1)},

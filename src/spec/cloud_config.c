@@ -1,6 +1,7 @@
 #include "spec/cloud_config.h"
 
 #include "spec/container_values.h"
+#include "spec/gpu_values.h"
 #include "spec/values.h"
 
 #define FIELD(member) .offset = offsetof(CloudConfig, member)
@@ -23,6 +24,8 @@ enum {
 #define PACKED_KEYS \
     {"cpus", &cores_type, FIELD(millicores)}, \
     {"memory", &size_type, FIELD(memory)}, \
+    {"gpus", &gpu_list_type, FIELD(gpu_models)}, \
+    {"gpu_locks", &path_type, FIELD(gpu_locks)}, \
     {"engine", &engine_type, FIELD(engine)}, \
     {"engine_socket", &remote_path_type, FIELD(engine_socket)}, \
     {"cgroup", &word_type, FIELD(cgroup)}

@@ -9,6 +9,8 @@ typedef struct CloudConfig {
     char *type;
     int64_t millicores; /* `cpus`: what Stoker may hand out */
     int64_t memory;
+    char **gpu_models;          /* `gpus`: of each card, in place of those that are found */
+    char *gpu_locks;            /* NULL for the default */
     int64_t millicores_per_gpu; /* what a job with GPUs reserves unless it says */
     int64_t memory_per_gpu;
     char *cgroup;  /* a path, or "none" */

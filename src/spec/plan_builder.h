@@ -4,6 +4,13 @@
 #include "spec/config.h"
 #include "wire/buffer.h"
 
+/* A GPU of a node. */
+typedef struct Card {
+    int64_t index;     /* as CUDA counts for this user, in bus order */
+    int64_t position;  /* the same for every user, so it names the lock */
+    const char *model; /* interned */
+} Card;
+
 /* Paths are absolute, on the node. */
 typedef struct PlanInput {
     const JobSpec *spec;
@@ -15,6 +22,10 @@ typedef struct PlanInput {
     int64_t timeout; /* the job's present one, or 0 */
     int64_t log_limit;
     const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
+
+    bool assigns_gpus;     /* or else it leaves the job whatever it sees */
+    const GArray *cards;   /* of Card, or NULL */
+    const char *gpu_model; /* of the cards to take from */
 
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */

@@ -1,4 +1,4 @@
-/* A plan as a dry run shows it. What only the node knows is written as <host>, <scratch> or <shell>. */
+/* A plan as a dry run shows it. What only the node knows is written as <host>, <scratch> and so on. */
 #include "base/units.h"
 #include "spec/plan_builder.h"
 #include "wire/message.h"
@@ -10,6 +10,7 @@ static char *value_text(Bytes value)
         [VALUE_HOST] = "<host>",
         [VALUE_SCRATCH] = "<scratch>",
         [VALUE_SHELL] = "<shell>",
+        [VALUE_GPUS] = "<gpus>",
     };
     GString *text = g_string_new(NULL);
     unsigned tag;

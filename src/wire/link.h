@@ -124,6 +124,8 @@ typedef enum RequestField {
     REQUEST_SOURCE = 142, /* repeated text */
     REQUEST_ROLE = 160,
     REQUEST_DETOUR = 161, /* repeated text */
+
+    REQUEST_SHARED_FOLDER = 200, /* text: one more for LINK_WRITE to make, open to all users */
 } RequestField;
 
 typedef enum StreamField {
@@ -167,7 +169,16 @@ typedef enum ReplyField {
     REPLY_CLAIMED = 141,
     REPLY_RELEASED = 142,
     REPLY_LOGINS = 143, /* repeated bytes */
+
+    NODE_GPU = 200,          /* repeated in CUDA's bus order, with GpuField */
+    NODE_VISIBLE_GPUS = 201, /* text: its CUDA_VISIBLE_DEVICES, if that is set */
 } ReplyField;
+
+typedef enum GpuField {
+    GPU_POSITION = 1, /* among all the node's cards, those that this user may not open included */
+    GPU_MODEL = 2,
+    GPU_UUID = 3,
+} GpuField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);
 FrameHeader frame_header_decode(const uint8_t data[FRAME_HEADER_SIZE]);

@@ -6,6 +6,7 @@
 
 enum {
     PLAN_FORMAT = 1,
+    PLAN_GPU_LIMIT = 64,
     PLAN_SIZE_LIMIT = 8 * 1024 * 1024,
 };
 
@@ -13,6 +14,7 @@ enum {
 #define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
 /* How the names of the variables begin by which Stoker's programs talk to one another. */
 #define PLAN_OWN_PREFIX "STOKER_"
+#define PLAN_GPUS_VARIABLE "CUDA_VISIBLE_DEVICES"
 
 typedef enum PlanField {
     PLAN_VERSION = 1,
@@ -46,7 +48,17 @@ typedef enum PlanField {
     /* Repeated text: the host's folders in which the job can leave files, that the user is to own. */
     PLAN_OWN_FOLDER = 141,    /* the job's alone */
     PLAN_SHARED_FOLDER = 142, /* with others' files too */
+
+    /* Before the first step the runner takes this many of the cards, waiting while others have them. */
+    PLAN_GPU_COUNT = 200,
+    PLAN_GPU = 201,       /* repeated, with CardField */
+    PLAN_GPU_LOCKS = 202, /* text: a folder that all users of the node share */
 } PlanField;
+
+typedef enum CardField {
+    CARD_INDEX = 1, /* text: its name to CUDA */
+    CARD_LOCK = 2,  /* text: the name of its file in that folder */
+} CardField;
 
 /* A value is a message whose fields, in order, are joined into one string. */
 typedef enum ValuePart {
@@ -54,6 +66,7 @@ typedef enum ValuePart {
     VALUE_HOST = 2,    /* this node's name */
     VALUE_SCRATCH = 3, /* the scratch folder */
     VALUE_SHELL = 4,   /* bash if this node has it, else sh */
+    VALUE_GPUS = 200,  /* the indexes of the cards that were taken, with commas */
 } ValuePart;
 
 typedef enum StepKind {

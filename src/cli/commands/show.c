@@ -20,6 +20,13 @@ static char *describe_from_spec(const json_t *job, const char *key)
     return json_get_bytes(json_object_get(job, "spec"), key);
 }
 
+static char *describe_gpus(const json_t *job, const char *key)
+{
+    g_autofree char *count = json_get_number(job, key) > 0 ? field_number(job, key) : NULL;
+    const char *model = json_get_text(job, "gpu_model");
+    return count && model ? g_strconcat(count, " of ", model, NULL) : g_steal_pointer(&count);
+}
+
 // clang-format off
 static const Field fields[] = {
     {"Cause", "cause", json_get_bytes},
@@ -35,6 +42,7 @@ static const Field fields[] = {
     {"Priority", "priority", field_number},
     {"CPU", "cpu", field_number},
     {"Memory", "memory", field_size},
+    {"GPUs", "gpus", describe_gpus},
     {"Timeout", "timeout", field_duration},
     {"Submitted", "submitted_at", field_time},
     {"Started", "started_at", field_time},

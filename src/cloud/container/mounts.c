@@ -1,6 +1,7 @@
 #include "cloud/container/mounts.h"
 
 #include "spec/cloud_config.h"
+#include "spec/gpu_values.h"
 
 static bool is_within(const char *path, const char *folder)
 {
@@ -49,6 +50,8 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
         add_in_place(mounts, job_blob_folder(cloud, job), true);
         add_in_place(mounts, job_path(job, cloud_python_cache(cloud, job->owner)), false);
     }
+    if (cloud_need(cloud, job).amount.gpus > 0)
+        add_in_place(mounts, g_canonicalize_filename(gpu_lock_folder(cloud->config), "/"), false);
     /* A container has a /tmp of its own. */
     if (!g_str_equal(cloud->config->scratch, DEFAULT_SCRATCH))
         add_in_place(mounts, g_canonicalize_filename(cloud->config->scratch, "/"), false);
@@ -62,4 +65,6 @@ void container_request_folders(const Placement *placement, Buffer *request)
     g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
     message_add_text(request, REQUEST_FOLDER, job->package ? python_cache : NULL);
     message_add_text(request, REQUEST_FOLDER, cloud->type->runs_on_sites ? cloud->config->scratch : NULL);
+    if (cloud_need(cloud, job).amount.gpus > 0)
+        message_add_text(request, REQUEST_SHARED_FOLDER, gpu_lock_folder(cloud->config));
 }

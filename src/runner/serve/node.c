@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runner/serve/controllers.h"
+#include "runner/serve/gpus.h"
 #include "runner/serve/operations.h"
 #include "runner/serve/systemd.h"
 #include "runner/system/files.h"
@@ -81,5 +82,6 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_text(reply, NODE_LOGOUT, logout.text);
     message_add_text(reply, NODE_HOME, getenv("HOME"));
     message_add_text(reply, NODE_RUNNER, program);
+    gpus_describe(reply);
     return true;
 }

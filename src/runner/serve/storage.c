@@ -43,7 +43,9 @@ bool write_requested_file(Bytes request, Buffer *reply, Failure *failure)
         if (field_text(other) && !make_folders(field_text(other), PRIVATE_FOLDER_MODE, failure))
             return false;
     }
-    return make_folders(folder, PRIVATE_FOLDER_MODE, failure) &&
+    const char *shared = message_optional_text(request, REQUEST_SHARED_FOLDER);
+    return (!shared || make_shared_folder(shared, failure)) &&
+           make_folders(folder, PRIVATE_FOLDER_MODE, failure) &&
            check_space(folder, message_number(request, REQUEST_SPACE), failure) &&
            replace_file(path, message_bytes(request, REQUEST_CONTENT), PRIVATE_FILE_MODE, failure);
 }

@@ -151,6 +151,14 @@ bool make_folders(const char *path, mode_t mode, Failure *failure)
     return make_folder(path, mode) || fail(failure, errno, "cannot make the folder %s", path);
 }
 
+bool make_shared_folder(const char *path, Failure *failure)
+{
+    mode_t mask = umask(0);
+    bool is_there = mkdir(path, S_ISVTX | 0777) == 0 || errno == EEXIST;
+    (void)umask(mask);
+    return is_there || fail(failure, errno, "cannot make the shared folder %s", path);
+}
+
 bool make_parent_folders(const char *path, mode_t mode, Failure *failure)
 {
     const char *slash = strrchr(path, '/');

@@ -36,6 +36,8 @@ bool replace_file(const char *path, Bytes contents, mode_t mode, Failure *failur
 bool make_folders(const char *path, mode_t mode, Failure *failure);
 /* The same for the folder that is to hold `path`. */
 bool make_parent_folders(const char *path, mode_t mode, Failure *failure);
+/* Makes one folder in which, as in /tmp, every user may make files; unless it is there. */
+bool make_shared_folder(const char *path, Failure *failure);
 /* Opens `name` below the descriptor `parent` (or AT_FDCWD), unless it is a link. NULL sets errno. */
 DIR *folder_open(int parent, const char *name);
 /* Makes NFS ask its server what is in the folder now, which it does whenever one is opened. */

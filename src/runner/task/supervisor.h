@@ -52,6 +52,7 @@ typedef struct Supervisor {
     Timer timeout;
     Timer next_look; /* at the orders */
     Timer escalation;
+    Timer gpu_retry; /* has a handler once the task has had to wait */
 
     Phase phase;
     Bytes steps_left;      /* the rest of the plan, after the current step */
@@ -68,7 +69,7 @@ typedef struct Supervisor {
 
 void supervisor_process_ended(Supervisor *supervisor, ExitStatus status);
 
-/* Makes the folders and starts the first step, or the processes. */
+/* Makes the folders, takes the GPUs and starts the first step, or the processes. */
 void startup_begin(Supervisor *supervisor);
 void startup_step_ended(Supervisor *supervisor, ExitStatus status);
 
