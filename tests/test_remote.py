@@ -195,3 +195,55 @@ def test_doctor_checks_each_host(stoker_on):
     root = findings_of(stoker, status=1)["far/box1 root"]
     assert (root["status"], "Permission denied" in root["detail"]) == ("fault", True)
     assert "clouds.far.root" in root["fix"]
+
+
+def test_a_log_that_cannot_be_read_does_not_keep_a_job_from_ending(stoker_on):
+    stoker = stoker_on("ssh", cloud=ONE_HOST)
+    job = stoker.submit(*stoker.flags, f"echo first; {gate(stoker, 'go')}")
+    stoker.wait_for_output(job, "first")
+    (original,) = on_box(stoker, "jobs/*/*/stdout")
+    original.chmod(0)
+    open_gate(stoker, "go")
+    assert stoker.succeed(job) == "first\n"
+    assert "could not be copied whole" in stoker.run("events", job).stdout
+    assert original.exists()
+
+
+def test_a_whole_home_is_never_shipped_and_a_local_job_can_move(stoker_on):
+    stoker = stoker_on("ssh", cloud=ONE_HOST)
+    assert "whole home" in stoker.fail("submit", *stoker.flags, "true", env={"HOME": str(stoker.work)})
+    assert stoker.jobs() == []
+    stoker.write("project/data", "mine")
+    job = stoker.submit("-u", "none", "--", "true")
+    assert stoker.succeed(job) == ""
+    assert "which are on local" in stoker.fail("resubmit", job, "--resume", *stoker.flags)
+    job = stoker.submit("cat project/data")
+    assert stoker.succeed(job) == "mine"
+    assert stoker.succeed(int(stoker.run("resubmit", job, *stoker.flags).stdout)) == "mine"
+
+
+def test_opus_clouds_are_listed_and_checked(stoker_on):
+    stoker = stoker_on("slurm-login")
+    path = Path(stoker.env["HOME"], ".opus/opus_conf.yaml")
+    stoker.write(
+        path,
+        """clouds:
+          far: {type: slurm, loginNode: nowhere}
+          theirs: {type: slurm, loginNode: login, env: {DATA: /data}, other: key}
+          here: {type: slurm}
+          pods: {type: kubernetes, authConfig: ~/.kube/config, group: ml}
+        """,
+    )
+    partitions = stoker.lab.run("login", "sinfo", "--noheader", "--format=%R %D").splitlines()
+    clouds = {cloud["name"]: cloud for cloud in stoker.json("cloud", "list")}
+    assert list(clouds) == ["local", "far", "theirs", "here"]
+    for name in ("far", "theirs"):
+        assert [f"{group['name']} {group['nodes']}" for group in clouds[name]["groups"]] == partitions
+    findings = findings_of(stoker, status=1)
+    assert (findings["opus"]["status"], "clouds.pods" in findings["opus"]["detail"]) == ("warning", True)
+    assert findings["theirs commands"]["status"] == "ok"
+    assert findings["here scheduler"]["status"] == "fault"
+
+    stoker.write(path, "clouds: [")
+    stoker.run("server", "restart")
+    assert "opus_conf.yaml:" in findings_of(stoker, status=0)["opus"]["detail"]
