@@ -34,13 +34,16 @@ def test_a_remote_job_gets_the_folder_but_not_the_environment(stoker_on):
     assert stoker.succeed(bare) == stoker.show(bare)["output"] + "\n"
 
 
-def test_workdir_and_python_are_paths_on_the_cloud(stoker_on):
+def test_workdir_python_and_scratch_are_paths_on_the_cloud(stoker_on):
     stoker = stoker_on("ssh", cloud=ONE_HOST)
     folder = stoker.remote_root.name + "/mine"
     script = f"mkdir -p {folder} && cd {folder} && printf '#!/bin/sh\\necho $PWD $*' >python && chmod +x python"
     stoker.lab.run("box1", "sh", "-c", script)
     job = stoker.submit(*stoker.flags, "--workdir", f"~/{folder}", "--python", f"~/{folder}/python", "-m", "task")
     assert stoker.succeed(job) == f"/home/lab/{folder} -m task\n"
+    stoker.configure(clouds={"far": stoker.config["clouds"]["far"] | {"scratch": f"~/{folder}"}})
+    stoker.run("server", "restart")
+    assert stoker.succeed(stoker.submit(*stoker.flags, 'dirname "$STOKER_SCRATCH"')) == f"/home/lab/{folder}\n"
     assert "No such file" in stoker.run("submit", "--workdir", f"~/{folder}", "true", status=1).stderr
 
 

@@ -91,8 +91,8 @@ static void finish_copy(void *data, const GError *error)
 {
     Attempt *attempt = data;
     if (error_is(error, ERROR_INVALID)) {
-        g_autoptr(json_t) notice = json_pack("{so}", "text", json_from_bytes(error->message));
-        attempt->owner.report(attempt->owner.data, &(JobEvent){EVENT_NOTICE, g_get_real_time(), notice});
+        placement_report(&attempt->placement, EVENT_NOTICE,
+                         json_pack("{so}", "text", json_from_bytes(error->message)));
         error = NULL;
     }
     report_end(attempt, error);

@@ -70,6 +70,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     g_autofree char *python_layer = job_path(job, job_python_layer(job));
     g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
     const Site *site = job->pool ? cloud_find_site(cloud, job->pool) : cloud_ready_site(cloud);
+    g_autofree char *scratch_parent = job_user_path(job, cloud->config->scratch);
     PlanInput input = {
         .spec = &placed,
         .cloud = cloud->config,
@@ -91,6 +92,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
         .task_folder = task_folder,
         .workdir = workdir,
         .output = output,
+        .scratch_parent = scratch_parent,
         .package = job->package,
         .blobs = blobs,
         .python_layer = python_layer,

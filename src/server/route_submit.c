@@ -247,6 +247,9 @@ static void take_earlier_origin(void *data, json_t *documents, const GError *err
     if (json_object_size(origin) > 0) {
         json_decref(submission->origin);
         submission->origin = json_incref(origin);
+    } else {
+        /* It ran in no folder of the submitter's, and so does its repetition. */
+        json_object_del(submission->origin, "folder");
     }
     /* Last, since it also shows that the job is still there and is the caller's. */
     g_autofree char *reference = g_strdup_printf("%" PRId64, submission->resubmit);

@@ -14,7 +14,7 @@ enum {
 
 // clang-format off
 #define COMMON_KEYS \
-    {"scratch", &path_type, FIELD(scratch)}, \
+    {"scratch", &cloud_path_type, FIELD(scratch)}, \
     {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
     {"env", &variables_type, FIELD(env)}, \
     {"cpus_per_gpu", &cores_type, FIELD(millicores_per_gpu)}, \

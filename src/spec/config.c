@@ -57,7 +57,6 @@ const CloudConfig *config_find_cloud(const Config *config, const char *name)
     return NULL;
 }
 
-/* `document` is NULL if there is no file. */
 static bool check_default_cloud(const Config *config, const Document *document, GError **error)
 {
     g_autofree char *name = g_strndup(config->default_cloud, strcspn(config->default_cloud, ":"));
@@ -119,5 +118,5 @@ Config *config_load(const char *path, GError **error)
     g_ptr_array_insert(config->clouds, 0, local);
     config->warnings = g_ptr_array_new_with_free_func(g_free);
     opus_add_clouds(config);
-    return check_default_cloud(config, document, error) ? g_steal_pointer(&config) : NULL;
+    return !document || check_default_cloud(config, document, error) ? g_steal_pointer(&config) : NULL;
 }

@@ -215,7 +215,7 @@ static void begin_plan(const PlanInput *input, Buffer *plan)
     message_add_number(plan, PLAN_VERSION, PLAN_FORMAT);
     message_add_text(plan, PLAN_TOKEN, input->token);
     message_add_text(plan, PLAN_FOLDER, input->output);
-    message_add_text(plan, PLAN_SCRATCH_PARENT, input->cloud->scratch);
+    message_add_text(plan, PLAN_SCRATCH_PARENT, input->scratch_parent);
     message_add_text(plan, PLAN_WORKDIR, input->workdir);
     add_number_if(input->log_limit > 0, plan, PLAN_LOG_LIMIT, input->log_limit);
     add_number_if(input->umask != SPEC_UNSET, plan, PLAN_UMASK, input->umask);

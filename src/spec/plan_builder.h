@@ -36,6 +36,7 @@ typedef struct PlanInput {
     const char *task_folder;
     const char *workdir; /* with a package, where its copy goes */
     const char *output;
+    const char *scratch_parent;
     const char *package; /* a manifest's hash, or NULL */
     const char *blobs;
     const char *python_layer;

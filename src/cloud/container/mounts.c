@@ -53,8 +53,9 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
     if (cloud_need(cloud, job).amount.gpus > 0)
         add_in_place(mounts, g_canonicalize_filename(gpu_lock_folder(cloud->config), "/"), false);
     /* A container has a /tmp of its own. */
-    if (!g_str_equal(cloud->config->scratch, DEFAULT_SCRATCH))
-        add_in_place(mounts, g_canonicalize_filename(cloud->config->scratch, "/"), false);
+    g_autofree char *scratch = job_user_path(placement->job, cloud->config->scratch);
+    if (!g_str_equal(scratch, DEFAULT_SCRATCH))
+        add_in_place(mounts, g_canonicalize_filename(scratch, "/"), false);
     return mounts;
 }
 
@@ -64,7 +65,8 @@ void container_request_folders(const Placement *placement, Buffer *request)
     const Cloud *cloud = placement->site->cloud;
     g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
     message_add_text(request, REQUEST_FOLDER, job->package ? python_cache : NULL);
-    message_add_text(request, REQUEST_FOLDER, cloud->type->runs_on_sites ? cloud->config->scratch : NULL);
     if (cloud_need(cloud, job).amount.gpus > 0)
         message_add_text(request, REQUEST_SHARED_FOLDER, gpu_lock_folder(cloud->config));
+    g_autofree char *scratch = job_user_path(placement->job, cloud->config->scratch);
+    message_add_text(request, REQUEST_FOLDER, cloud->type->runs_on_sites ? scratch : NULL);
 }
