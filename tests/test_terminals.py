@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import socket
+import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -278,3 +279,25 @@ def test_a_shell_is_the_same_everywhere(stoker_on, terminal, target):
     user.expect("by-setup-31 101")
     assert user.wait() == 4
     assert stoker.show(1)["state"] == "succeeded"
+
+
+@pytest.mark.extended("lab")
+def test_on_slurm_the_port_wants_the_secret_and_srun_gets_around_a_firewall(stoker_on, cleanups):
+    stoker = stoker_on("slurm")
+    job = start(stoker, *stoker.flags, script="sleep 1000")
+    node = stoker.show(job)["host"]
+    (records,) = stoker.lab.path("login", stoker.remote_root).rglob("records")
+    port_field = struct.pack("<HI", 164, 8)
+    (port,) = struct.unpack_from("<q", records.read_bytes().partition(port_field)[2])
+    guess = f"exec 3<>/dev/tcp/{node}/{port}; printf %033d 0 >&3; cat <&3"
+    assert stoker.lab.run("login", "bash", "-c", guess) == ""
+
+    steps = "squeue --noheader --steps --format=%j"
+    assert "stoker-runner" not in stoker.run("exec", job, steps).stdout
+    rule = ["ipproto", "tcp", "dport", port, "prohibit"]
+    stoker.lab.run("login", "ip", "rule", "add", *rule, user="root")
+    cleanups.callback(stoker.lab.run, "login", "ip", "rule", "delete", *rule, user="root")
+    assert "stoker-runner" in stoker.run("exec", job, steps).stdout
+    data = random.Random(1).randbytes(1_000_000)
+    assert stoker.run("exec", job, "cat; exit 6", input=data, text=False, status=6).stdout == data
+    wait_until(lambda: "stoker-runner" not in stoker.lab.run("login", *steps.split()), "srun to end")

@@ -68,9 +68,8 @@ typedef struct CloudType {
     void (*signal)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
     /* Ends whatever the task has left behind; only then may its resources go to another. */
     void (*release)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
-    /* May be NULL. A command for the site that runs `stoker-runner attach` on the task's node, for terminals
-     * and tunnels that cannot reach the runner's port; or NULL. */
-    char **(*detour)(const Placement *placement);
+    /* Optional: adds a detour to a request for LINK_SESSION. */
+    void (*add_detour)(const Placement *placement, Buffer *request);
     /* May be NULL. What holds the task up just now, to be freed; or NULL. */
     char *(*explain_wait)(const Placement *placement);
 } CloudType;

@@ -20,15 +20,20 @@ static void take_result(void *data, Bytes reply, const GError *error)
     caller->done(caller->data, error ? NULL : &result, error);
 }
 
+void site_command_describe(const SiteCommand *command, Buffer *request)
+{
+    add_texts(request, REQUEST_ARGUMENT, command->arguments);
+    add_texts(request, REQUEST_UNSET, command->unset);
+    add_texts(request, REQUEST_KEEP, command->keep);
+    add_texts(request, REQUEST_VARIABLE, command->variables);
+}
+
 void site_run(Site *site, Lifetime *lifetime, const SiteCommand *command, CommandCallback done, void *data)
 {
     Caller *caller = lifetime_alloc(lifetime, sizeof(Caller));
     *caller = (Caller){done, data};
     Buffer request = link_request(LINK_RUN, NULL);
-    add_texts(&request, REQUEST_ARGUMENT, command->arguments);
-    add_texts(&request, REQUEST_UNSET, command->unset);
-    add_texts(&request, REQUEST_KEEP, command->keep);
-    add_texts(&request, REQUEST_VARIABLE, command->variables);
+    site_command_describe(command, &request);
     if (command->input)
         message_add_bytes(&request, REQUEST_CONTENT, bytes_of_text(command->input));
     message_add_number(&request, REQUEST_TIME_LIMIT, command->time_limit);

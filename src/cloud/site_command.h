@@ -24,3 +24,5 @@ typedef void (*CommandCallback)(void *data, const CommandResult *result, const G
 
 /* `command` need not outlast the call. */
 void site_run(Site *site, Lifetime *lifetime, const SiteCommand *command, CommandCallback done, void *data);
+/* Adds its arguments and environment to a request of another kind. */
+void site_command_describe(const SiteCommand *command, Buffer *request);

@@ -132,10 +132,9 @@ void session_connect(Session *session, Site *site, SessionRole role, Bytes reque
     g_autofree char *folder = job_path(job, job_task_folder(job, job->attempt));
     Buffer opening = link_request(LINK_SESSION, folder);
     message_add_number(&opening, REQUEST_ROLE, role);
-    const CloudType *type = site->cloud->type;
-    g_auto(GStrv) detour = type->detour ? type->detour(&(Placement){site, job, .task_folder = folder}) : NULL;
-    for (char **word = detour; word && *word; word++)
-        message_add_text(&opening, REQUEST_DETOUR, *word);
+    if (site->cloud->type->add_detour)
+        site->cloud->type->add_detour(&(Placement){.site = site, .job = job, .task_folder = folder},
+                                      &opening);
     LinkHandlers handlers = {.data = take_packets, .writable = advance, .end = lose_task};
     session->task = link_call(site->link, session->call->lifetime, &opening, &handlers, session);
     send_to_task(session, PACKET_OPEN, request);

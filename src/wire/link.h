@@ -94,7 +94,8 @@ typedef enum LinkOperation {
     /* Gives LOGINS for each of the user's files of registry credentials, the preferred one first. */
     LINK_REGISTRY_LOGINS = 43,
     /* Greets the running task's runner as ROLE, and carries a session's packets both ways (wire/session.h).
-     * If the runner is out of reach, the command DETOUR is to run `stoker-runner attach` on its node. */
+     * If the runner is out of reach, it takes a detour: a command, given as for LINK_RUN, that runs
+     * `stoker-runner attach` on the task's node. */
     LINK_SESSION = 50,
 } LinkOperation;
 
@@ -123,7 +124,6 @@ typedef enum RequestField {
     REQUEST_SOCKET = 141,
     REQUEST_SOURCE = 142, /* repeated text */
     REQUEST_ROLE = 160,
-    REQUEST_DETOUR = 161, /* repeated text */
 
     REQUEST_SHARED_FOLDER = 200, /* text: one more for LINK_WRITE to make, open to all users */
 } RequestField;

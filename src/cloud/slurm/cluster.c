@@ -150,6 +150,13 @@ void cluster_run(Cloud *cloud, Lifetime *lifetime, const SlurmCommand *command, 
     run_next(cluster);
 }
 
+void cluster_describe_command(const char *const *arguments, Buffer *request)
+{
+    SiteCommand command = {
+        .arguments = arguments, .unset = (const char *const[]){"*", NULL}, .keep = kept_variables};
+    site_command_describe(&command, request);
+}
+
 char *command_complaint(const CommandResult *result, const GError *error)
 {
     if (error)

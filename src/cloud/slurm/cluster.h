@@ -37,6 +37,8 @@ typedef struct SlurmCommand {
  * sbatch. */
 void cluster_run(Cloud *cloud, Lifetime *lifetime, const SlurmCommand *command, CommandCallback done,
                  void *data);
+/* As site_command_describe(), without those variables too. */
+void cluster_describe_command(const char *const *arguments, Buffer *request);
 /* Why a command failed, in its own words on one line; NULL if it worked. */
 char *command_complaint(const CommandResult *result, const GError *error);
 

@@ -21,6 +21,9 @@ void slurm_cancel(const Placement *placement, Lifetime *lifetime, DoneCallback d
 /* release.c */
 void slurm_release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
 
+/* detour.c */
+void slurm_add_detour(const Placement *placement, Buffer *request);
+
 /* survey.c */
 void slurm_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
 

@@ -14,5 +14,6 @@ const CloudType slurm_cloud = {
     .observe = slurm_observe,
     .signal = slurm_signal,
     .release = slurm_release,
+    .add_detour = slurm_add_detour,
     .explain_wait = slurm_explain_wait,
 };

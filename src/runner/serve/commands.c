@@ -1,4 +1,6 @@
 /* Runs a short command for the server, such as a batch system's, and gathers what it says. */
+#include "runner/serve/commands.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -20,7 +22,6 @@
 enum {
     /* Milliseconds between looks at whether the server still waits. */
     LISTENER_INTERVAL = 200,
-    STREAM_COUNT = 3,
     EXIT_SIGNAL_BASE = 128,
 };
 
@@ -55,7 +56,7 @@ static void set_environment(Bytes request)
             (void)putenv((char *)field_text(variable));
 }
 
-static _Noreturn void become_command(Bytes request, const int ends[STREAM_COUNT])
+void become_command(Bytes request, const int ends[STREAM_COUNT])
 {
     (void)setpgid(0, 0);
     (void)signal(SIGPIPE, SIG_DFL);

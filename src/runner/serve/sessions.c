@@ -8,7 +8,6 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "runner/serve/commands.h"
 #include "runner/serve/operations.h"
 #include "runner/system/files.h"
 #include "wire/message.h"
@@ -139,29 +139,6 @@ static int greet(int descriptor, const Task *task, SessionRole role, Failure *fa
     return -1;
 }
 
-/* Returns 0 or an errno value. */
-static int spawn_detour(Bytes request, int connection, int errors)
-{
-    size_t count = 0;
-    AUTO_FREE char **arguments = NULL;
-    MESSAGE_FOREACH(argument, request, REQUEST_DETOUR) {
-        arguments = checked_realloc(arguments, (count + 2) * sizeof *arguments);
-        arguments[count++] = (char *)field_text(argument);
-        arguments[count] = NULL;
-    }
-    if (!arguments || !arguments[0])
-        return EINVAL;
-    posix_spawn_file_actions_t actions;
-    (void)posix_spawn_file_actions_init(&actions);
-    (void)posix_spawn_file_actions_adddup2(&actions, connection, STDIN_FILENO);
-    (void)posix_spawn_file_actions_adddup2(&actions, connection, STDOUT_FILENO);
-    (void)posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    pid_t pid;
-    int code = posix_spawnp(&pid, arguments[0], &actions, NULL, arguments, environ);
-    (void)posix_spawn_file_actions_destroy(&actions);
-    return code;
-}
-
 /* `failure` says why the port did not do. The command ends by itself once the connection is closed. */
 static int take_detour(Bytes request, const Task *task, SessionRole role, Failure *failure)
 {
@@ -169,17 +146,19 @@ static int take_detour(Bytes request, const Task *task, SessionRole role, Failur
     int errors[2] = {-1, -1};
     bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
                      pipe2(errors, O_CLOEXEC | O_NONBLOCK) == 0;
-    int code = connected ? spawn_detour(request, ends[1], errors[1]) : errno;
+    if (connected && fork() == 0)
+        become_command(request, (int[]){ends[1], ends[1], errors[1]});
     descriptor_clear(&ends[1]);
     descriptor_clear(&errors[1]);
     int connection = greet(ends[0], task, role, NULL);
+    /* The pipe stays open, or a complaint would kill the command. */
     if (connection >= 0)
         return connection;
     char complaint[FAILURE_TEXT_SIZE / 2] = "it did not get through";
     ssize_t count = read(errors[0], complaint, sizeof complaint - 1);
     if (count > 0)
         complaint[complaint[count - 1] == '\n' ? count - 1 : count] = '\0';
-    (void)fail(failure, 0, "%s; and by another way: %s", failure->text, code ? strerror(code) : complaint);
+    (void)fail(failure, 0, "%s; and by another way: %s", failure->text, complaint);
     return -1;
 }
 
@@ -230,7 +209,7 @@ bool relay_session(Bytes request, Buffer *reply, Failure *failure)
     bool has_port = message_has(task.running, RUNNING_PORT);
     AUTO_CLOSE int connection = greet(
         has_port ? connect_to_port(&task, failure) : connect_to_socket(&task, failure), &task, role, failure);
-    if (connection < 0 && message_has(request, REQUEST_DETOUR))
+    if (connection < 0 && message_has(request, REQUEST_ARGUMENT))
         connection = take_detour(request, &task, role, failure);
     if (connection >= 0)
         relay(connection);
