@@ -154,9 +154,10 @@ static void begin_visit(Call *call)
         call_fail(call, error);
         return;
     }
-    visit->session = session_accept(call);
-    if (!visit->session)
+    Session *session = session_accept(call);
+    if (!session)
         return;
+    visit->session = session;
     if (is_owner) {
         lifetime_on_end(call->lifetime, stop_unless_reached, call);
         lifetime_after(call->lifetime, REASON_INTERVAL / 2, keep_telling_reason, call);
