@@ -589,6 +589,16 @@ components:
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
         interactive: {type: boolean}
+        slurm:
+          type: object
+          properties:
+            partition: {type: string}
+            account: {type: string}
+            qos: {type: string}
+            constraint: {type: string}
+            exclude: {type: string}
+            gpu_type: {type: string}
+            options: {$ref: "#/components/schemas/Strings"}
 
     Submission:
       type: object
@@ -664,7 +674,8 @@ components:
         started_at: {type: [string, "null"], format: date-time}
         ended_at: {type: [string, "null"], format: date-time}
         host: {type: [string, "null"], description: Where its runner ran}
-        scheduler_id: {type: [string, "null"], description: Its id in Slurm}
+        scheduler: {enum: [Slurm, null], description: "What places its cloud's jobs, unless Stoker does"}
+        scheduler_id: {type: [string, "null"], description: "Its id there, once it has been accepted"}
         site: {type: [string, "null"], description: "The ssh destination that has its files, unless the server has"}
         workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
         output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}

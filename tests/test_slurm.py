@@ -282,3 +282,28 @@ def test_an_environment_is_built_on_the_login_node(slurm):
     stoker.run("stop", slow)
     assert outcome(stoker, slow) == ("stopped", "user")
     assert not stoker.processes("run")
+
+
+def test_an_sbatch_script_spans_nodes(slurm):
+    stoker = slurm()
+    stoker.write("job.sbatch", "#!/bin/bash -e\n#SBATCH -p gpu -N 2 --gres=gpu:fake:1\nsrun hostname | sort\n")
+    submitted = stoker.run("submit", "job.sbatch", "--cloud", "far")
+    assert "ignored" not in submitted.stderr
+    assert stoker.succeed(int(submitted.stdout)) == "n2\nn3\n"
+
+
+def test_partitions_are_listed(slurm):
+    stoker = slurm()
+    stoker.wait_for_state(submit(stoker, "sleep 100", resources={"gpu": 1}), "running")
+    listed = stoker.run("cloud", "list").stdout
+    assert re.search(r"far +slurm +cpu +[0-2]/3 +[0-3]/4", listed)
+    assert re.search(r"far +slurm +gpu +[01]/2 +[0-3]/4", listed)
+
+
+@pytest.mark.extended("lab", "apptainer")
+def test_an_image_sees_slurms_variables_and_installs_on_login(stoker_on):
+    stoker = stoker_on("slurm+apptainer", cloud={"install_on_login": True, "setup": "echo on $(uname -n)"})
+    stoker.write("requirements.txt", "# none\n")
+    job = stoker.submit(*stoker.flags_for("python"), "-g", "1", "echo $SLURM_JOB_ID $CUDA_VISIBLE_DEVICES")
+    assert re.fullmatch(rf"{slurm_id(stoker, job)} [01]\n", stoker.succeed(job))
+    assert re.search(r"on login\n.*made the job's layer.*on n\d\n", stoker.logs(job).stderr, re.DOTALL)

@@ -19,6 +19,17 @@ static size_t printable_length(const char *text)
     return (size_t)(g_utf8_next_char(text) - text);
 }
 
+GString *text_decode(const char *bytes, size_t size)
+{
+    g_autofree char *converted = NULL;
+    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
+        bytes = converted = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
+    if (!bytes)
+        return NULL;
+    size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return g_string_new_len(bytes + mark, (gssize)(size - mark));
+}
+
 bool text_is_printable(const char *text)
 {
     for (size_t length; (length = printable_length(text)) > 0;)

@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* A file's bytes without their byte order mark, and turned into UTF-8 if that said UTF-16; NULL if they are
+ * not valid UTF-16 then. */
+GString *text_decode(const char *bytes, size_t size);
 /* Valid UTF-8 with no control character. */
 bool text_is_printable(const char *text);
 /* The text on one line, with control characters and invalid bytes written as \n, \x1b and so on. */

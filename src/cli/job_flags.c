@@ -6,6 +6,7 @@
 
 #include "spec/container_values.h"
 #include "spec/document.h"
+#include "spec/sbatch_script.h"
 
 #define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
 
@@ -60,7 +61,7 @@ static bool reads_as_job_file(const char *path)
 static bool is_job_file(const char *word)
 {
     if (strcmp(word, "-") == 0 || g_str_has_suffix(word, ".yaml") || g_str_has_suffix(word, ".yml") ||
-        g_str_has_suffix(word, ".json"))
+        g_str_has_suffix(word, ".json") || is_sbatch_script(word))
         return true;
     struct stat status;
     if (stat(word, &status) < 0 || S_ISDIR(status.st_mode))
@@ -194,12 +195,18 @@ static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skip
                        error);
 }
 
-bool job_flags_apply(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
+bool job_flags_apply_without_command(JobSpec *spec, const Arguments *arguments, GError **error)
 {
     if (arguments_have(arguments, "--framework-id")) {
         return error_set(
             error, ERROR_USAGE,
             "-f: frameworks are not supported by this version of Stoker; a job file needs no flag");
     }
-    return apply_flags(spec, arguments, error) && apply_command(spec, arguments, skipped_words, error);
+    return apply_flags(spec, arguments, error);
+}
+
+bool job_flags_apply(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
+{
+    return job_flags_apply_without_command(spec, arguments, error) &&
+           apply_command(spec, arguments, skipped_words, error);
 }

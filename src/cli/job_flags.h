@@ -16,3 +16,4 @@ bool is_shell_text(const char *word);
 /* Lays the command and every flag that has a key over the spec. `skipped_words` name its file or job. Errors
  * are ERROR_USAGE. */
 bool job_flags_apply(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error);
+bool job_flags_apply_without_command(JobSpec *spec, const Arguments *arguments, GError **error);

@@ -14,6 +14,7 @@
 #include "cli/jobs.h"
 #include "cli/server_control.h"
 #include "cli/upload.h"
+#include "spec/sbatch_dialect.h"
 
 enum {
     /* A file may change while it is packed, and `gc` may remove what was just sent. */
@@ -31,6 +32,25 @@ void submission_clear(Submission *submission)
     g_clear_pointer(&submission->earlier_folder, g_free);
 }
 
+/* The words after the script are its arguments, as they are to sbatch. */
+static bool read_script(Submission *submission, const Arguments *arguments, const char *file,
+                        size_t skipped_words, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (size_t index = skipped_words; index < arguments->words->len; index++)
+        g_strv_builder_add(builder, arguments_word(arguments, index));
+    if (arguments->rest)
+        g_strv_builder_addv(builder, (const char **)arguments->rest);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autoptr(SbatchScript) script = sbatch_script_read(file, error);
+    if (!script || !sbatch_apply(script, words, submission->spec, error))
+        return false;
+    for (guint index = 0; index < script->warnings->len; index++)
+        print_error("%s", (const char *)script->warnings->pdata[index]);
+    submission->is_script = true;
+    return job_flags_apply_without_command(submission->spec, arguments, error);
+}
+
 bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error)
 {
     const char *first = arguments_word(arguments, 0);
@@ -39,6 +59,8 @@ bool submission_read(Submission *submission, const Arguments *arguments, const c
         file = first;
     else if (first && !is_shell_text(first))
         return error_set(error, ERROR_USAGE, "a job has one file, not both %s and %s", file, first);
+    if (file && is_sbatch_script(file))
+        return read_script(submission, arguments, file, first_is_file, error);
     return (!file || job_spec_read_file(submission->spec, file, error)) &&
            job_flags_apply(submission->spec, arguments, first_is_file, error);
 }
@@ -189,6 +211,13 @@ static void print_notes(const Client *client, const json_t *job)
         print_error("config.yaml is newer than the server; `stoker server restart` applies it");
 }
 
+static void warn_of_slurm_options(const JobSpec *spec, const json_t *job)
+{
+    g_autofree char *options = slurm_options_describe(&spec->slurm);
+    if (*options && !json_get_text(job, "scheduler"))
+        print_error("cloud %s is not Slurm, so these are ignored: %s", json_get_text(job, "cloud"), options);
+}
+
 json_t *submission_post(Submission *submission, Call *call, GError **error)
 {
     if (!check_spec(submission->spec, error))
@@ -212,5 +241,7 @@ bool submission_send(Submission *submission, Call *call, GError **error)
     else
         printf("%" PRId64 "\n", job_id(answer));
     print_notes(call->client, answer);
+    if (submission->is_script)
+        warn_of_slurm_options(submission->spec, answer);
     return !submission->follow || follow_to_end(call, answer, error);
 }

@@ -12,7 +12,8 @@ typedef struct Submission {
     int64_t earlier_job;  /* the id of the job that this one repeats, or 0 */
     char *earlier_folder; /* where that one ran */
     bool resume;
-    bool follow; /* as `run` does; otherwise the id is the result */
+    bool is_script; /* for sbatch */
+    bool follow;    /* as `run` does; otherwise the id is the result */
 } Submission;
 
 void submission_clear(Submission *submission);

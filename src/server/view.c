@@ -62,6 +62,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"submitted_at", view_time(job->submitted_at)},
         {"started_at", view_time(job->started_at)},
         {"ended_at", view_time(job->ended_at)},
+        {"scheduler", json_from_bytes(cloud ? cloud->type->scheduler : NULL)},
         {"scheduler_id", json_from_bytes(job->scheduler_id)},
         {"host", json_from_bytes(job->host)},
         {"site", json_from_bytes(site ? site->destination : NULL)},

@@ -57,6 +57,7 @@ static const Key slurm_keys[] = {
     {"poll_interval", &duration_type, FIELD(poll_interval)},
     {"vanish_wait", &duration_type, FIELD(vanish_wait)},
     {"install_on_login", &flag_type, FIELD(install_on_login)},
+    {"engine", &engine_type, FIELD(engine)},
     REMOTE_KEYS,
     COMMON_KEYS,
     {0},
@@ -107,6 +108,8 @@ static bool check_cloud(const CloudConfig *cloud, const Key *keys, GError **erro
                          "name a cloud with letters, digits and -_. and not `" LOCAL_CLOUD "`");
     if (keys == ssh_keys && (!cloud->hosts || g_strv_length(cloud->hosts) > HOST_COUNT_LIMIT))
         return error_set(error, ERROR_INVALID, "list 1 to %d `hosts`", HOST_COUNT_LIMIT);
+    if (keys == slurm_keys && cloud->engine && !g_str_equal(cloud->engine, ENGINE_APPTAINER))
+        return error_set(error, ERROR_INVALID, "on Slurm, images run with Apptainer; remove `engine`");
     if (cloud->poll_interval != SPEC_UNSET && cloud->poll_interval < LEAST_POLL_INTERVAL)
         return error_set(error, ERROR_INVALID, "give a `poll_interval` of 0.1s or more");
     for (char **host = cloud->hosts; host && *host; host++) {

@@ -150,24 +150,18 @@ static size_t line_at(const char *text, const char *position)
 }
 
 /* The text as UTF-8 with no byte order mark and no NUL. */
-static char *decode(const Document *document, const char *text, size_t size, GError **error)
+static char *decode(const Document *document, const char *bytes, size_t size, GError **error)
 {
-    g_autofree char *converted = NULL;
-    if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
-        text = converted = g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
-        if (!text) {
-            document_fail(document, 0, error, "this is not valid UTF-16; save the file as UTF-8");
-            return NULL;
-        }
-    }
+    g_autoptr(GString) text = text_decode(bytes, size);
     const char *end = NULL;
-    if (!g_utf8_validate_len(text, size, &end)) {
-        document_fail(document, line_at(text, end), error, "%s; save the file as UTF-8 text",
+    if (!text)
+        document_fail(document, 0, error, "this is not valid UTF-16; save the file as UTF-8");
+    else if (!g_utf8_validate_len(text->str, text->len, &end))
+        document_fail(document, line_at(text->str, end), error, "%s; save the file as UTF-8 text",
                       *end ? "this line is not valid UTF-8" : "this line holds a NUL byte");
-        return NULL;
-    }
-    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    return g_strndup(text + mark, size - mark);
+    else
+        return g_strdup(text->str);
+    return NULL;
 }
 
 /* YAML folds these three as line ends, even inside quotes; in JSON they are ordinary characters. */

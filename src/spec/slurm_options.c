@@ -97,6 +97,20 @@ const Key slurm_option_keys[] = {
     {0},
 };
 
+char *slurm_options_describe(const SlurmOptions *options)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const Key *key = slurm_option_keys; key->type == &word_type; key++) {
+        const char *value = G_STRUCT_MEMBER(const char *, options, key->offset);
+        bool is_gpu_type = key->offset == offsetof(SlurmOptions, gpu_type);
+        if (value)
+            g_string_append_printf(text, is_gpu_type ? " %s %s" : " --%s=%s", key->name, value);
+    }
+    for (char **option = options->options; option && *option; option++)
+        g_string_append_printf(text, " %s", *option);
+    return text_escape(g_strchug(text->str));
+}
+
 static bool add_time_part(const char *text, int64_t unit, int64_t *seconds)
 {
     uint64_t number = 0;

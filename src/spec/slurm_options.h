@@ -15,6 +15,8 @@ typedef struct SlurmOptions {
     char **options; /* for sbatch, each "--name" or "--name=value" */
 } SlurmOptions;
 
+/* Those that are set, for a message; to be freed. */
+char *slurm_options_describe(const SlurmOptions *options);
 /* Why a user cannot give sbatch's long option with this name; NULL if they can. */
 const char *slurm_option_obstacle(const char *name);
 /* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S; 0 for "infinite" and "unlimited". */

@@ -62,7 +62,9 @@ class Target:
     hosts: tuple[str, ...] = ("laptop",)
 
 
-BEHIND_LOGIN = {"type": "slurm", "loginNode": "login"}
+# The lab's Slurm forgets a job within seconds, and its one disk shows every write at once.
+SLURM = {"type": "slurm", "poll_interval": "1s", "vanish_wait": "2s"}
+BEHIND_LOGIN = SLURM | {"loginNode": "login"}
 TARGETS = {
     "local": Target(),
     "docker": Target(("docker",), engine="docker"),
@@ -70,7 +72,7 @@ TARGETS = {
     "apptainer": Target(("apptainer",), engine="apptainer"),
     "ssh": Target(("ssh",), {"type": "ssh", "hosts": ["box1", "box2"]}, hosts=("box1", "box2")),
     "ssh+docker": Target(("ssh-docker",), {"type": "ssh", "hosts": ["box2"]}, "docker", hosts=("box2",)),
-    "slurm": Target(("slurm",), {"type": "slurm"}, client="login", hosts=("login",)),
+    "slurm": Target(("slurm",), SLURM, client="login", hosts=("login",)),
     "slurm-login": Target(("slurm",), BEHIND_LOGIN, hosts=("login",)),
     "slurm+apptainer": Target(("slurm", "apptainer"), BEHIND_LOGIN, "apptainer", hosts=("login",)),
 }

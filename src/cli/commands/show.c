@@ -37,7 +37,7 @@ static const Field fields[] = {
     {"Package", "package", describe_from_spec},
     {"Image", "image", json_get_bytes},
     {"Cloud", "cloud", json_get_bytes},
-    {"Host", "host", json_get_bytes},
+    {"Partition", "group", json_get_bytes}, {"Slurm job", "scheduler_id", json_get_bytes}, {"Host", "host", json_get_bytes},
     {"Attempt", "attempt", field_number},
     {"Priority", "priority", field_number},
     {"CPU", "cpu", field_number},

@@ -1,0 +1,9 @@
+/* From an sbatch script to a job, for any cloud. */
+#pragma once
+
+#include "spec/job_spec.h"
+#include "spec/sbatch_script.h"
+
+/* Lays the script over the spec, to be run with these arguments, which may be NULL. An option becomes a job's
+ * key if there is one for it, else one of `slurm.options`, else a warning of the script's. */
+bool sbatch_apply(SbatchScript *script, char *const *arguments, JobSpec *spec, GError **error);
