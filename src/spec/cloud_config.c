@@ -3,6 +3,7 @@
 #include "spec/container_values.h"
 #include "spec/gpu_values.h"
 #include "spec/values.h"
+#include "wire/link.h"
 
 #define FIELD(member) .offset = offsetof(CloudConfig, member)
 #define DEFAULT_REMOTE_ROOT ".stoker"
