@@ -163,7 +163,13 @@ def test_a_lock_folder_that_cannot_be_used_fails_the_job(with_cards, locks):
 @pytest.mark.extended("root")
 @pytest.mark.parametrize(
     ("visible", "expected"),
-    [(None, ["0", "1", "2", "3"]), ("2,3", ["2", "3"]), ("GPU-44e3,GPU-33", ["2", "3"]), ("1,9,2", ["1"]), ("", [])],
+    [
+        (None, ["0", "1", "2", "3"]),
+        ("2,3", ["2", "3"]),
+        ("GPU-44e3,GPU-33", ["2", "3"]),
+        ("1,9,2", ["1"]),
+        ("", []),
+    ],
 )
 def test_cards_are_found_within_the_servers_own_setting(stoker, make_host, locks, visible, expected):
     host = make_host()
