@@ -18,7 +18,7 @@ MAY_INCLUDE = {
     "runner": {"wire"},
     "base": {"wire"},
     "loop": {"base"},
-    "queue": {"base"},
+    "queue": {"base", "wire"},
     "spec": {"base", "wire"},
     "job": {"base", "wire"},
     "package": {"base", "wire"},

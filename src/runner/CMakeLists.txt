@@ -62,6 +62,7 @@ add_executable(stoker-runner
     task/unpack.c
     ../wire/buffer.c
     ../wire/bundle.c
+    ../wire/device.c
     ../wire/link.c
     ../wire/manifest.c
     ../wire/message.c
