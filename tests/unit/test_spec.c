@@ -223,14 +223,13 @@ TEST(later_documents_replace_and_merge)
     assert_spec(spec, "{'package':'none','run':['ls'],'env':{'A':'1','B':'3'}}");
 }
 
-TEST(paths_start_from_the_file_or_the_home)
+TEST(paths_start_from_the_file_and_a_clouds_home_is_left_to_it)
 {
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *package = g_build_filename(folder, "code", NULL);
-    g_autofree char *python = g_canonicalize_filename("venv/bin/python", g_get_home_dir());
     g_autoptr(JobSpec) spec = read_text("package: ./code/\npython: ~/venv/bin/python");
     assert_string_equal(spec->package, package);
-    assert_string_equal(spec->python, python);
+    assert_string_equal(spec->python, "~/venv/bin/python");
 }
 
 TEST(default_names_come_from_the_command)
@@ -274,7 +273,7 @@ TEST(the_configuration_has_defaults_and_checks)
         {"local: {cpu: 1}", "f.yaml:1: local.cpu: *`cpus`?"},
         {"local:\n  cpus: 0", "f.yaml:2: local.cpus: *above 0*"},
         {"default_cloud: rack", "f.yaml:1: default_cloud: there is no cloud 'rack'*"},
-        {"clouds: {a: {type: slurm}}", "f.yaml:1: clouds: not supported by this version*"},
+        {"clouds: {a: {type: pbs}}", "f.yaml:1: clouds.a: *`type: slurm`*"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
         g_autoptr(GError) error = NULL;
