@@ -223,7 +223,7 @@ TEST(later_documents_replace_and_merge)
     assert_spec(spec, "{'package':'none','run':['ls'],'env':{'A':'1','B':'3'}}");
 }
 
-TEST(paths_start_from_the_file_and_a_clouds_home_is_left_to_it)
+TEST(paths_start_from_the_file_or_the_home)
 {
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *package = g_build_filename(folder, "code", NULL);
