@@ -257,7 +257,7 @@ static void finish(World *world, int id)
 
 static bool has_room_of_model(const World *world, int pool, int model, Need need)
 {
-    return (!need.pool || need.pool == pool_names[pool]) &&
+    return pool < (int)G_N_ELEMENTS(pool_names) && (!need.pool || need.pool == pool_names[pool]) &&
            (!need.gpu_model || need.gpu_model == model_names[model]) &&
            need.amount.millicores <= world->room[pool].millicores &&
            need.amount.memory <= world->room[pool].memory &&
