@@ -38,6 +38,8 @@ static Ending ending_of(EndReason reason)
     case END_TIMED_OUT:
         return ENDING_TIMED_OUT;
     case END_STOPPED:
+    case END_GANG_FAILED:
+    case END_GANG_SUCCEEDED:
         return ENDING_STOPPED;
     case END_TERMINATED:
         return ENDING_TERMINATED;

@@ -63,6 +63,7 @@ add_executable(stoker-runner
     ../wire/buffer.c
     ../wire/bundle.c
     ../wire/device.c
+    ../wire/ending_rule.c
     ../wire/link.c
     ../wire/manifest.c
     ../wire/message.c

@@ -1,12 +1,17 @@
 /* A plan: all that a runner is to do for one task, as a message (wire/message.h).
  *
  * The runner makes the folders, runs the steps one after another, then runs the processes together. The task
- * succeeds when every process has exited 0; the first that does not ends the others. */
+ * succeeds when every process has exited 0; the first that does not ends the others.
+ *
+ * The tasks of a gang (wire/gang.h) meet before their first step, so every value may refer to any of them.
+ * They wait for one another again before their processes start, or go on from their set-up phase. */
 #pragma once
 
 enum {
     PLAN_FORMAT = 1,
     PLAN_GPU_LIMIT = 64,
+    PLAN_PORT_LIMIT = 256,
+    PLAN_PROCESS_LIMIT = 256,
     PLAN_SIZE_LIMIT = 8 * 1024 * 1024,
 };
 
@@ -43,6 +48,12 @@ typedef enum PlanField {
     /* If set, the runner's own environment lies under the variables, less PLAN_OWN_PREFIX's. */
     PLAN_KEEP_ENVIRONMENT = 180,
 
+    PLAN_GANG = 220,       /* with GangField (wire/gang.h); absent if the job has one task */
+    PLAN_PORT_COUNT = 221, /* TCP ports that the runner finds and keeps for the processes */
+    /* Repeated text. A process that fails with one of these near the end of its stderr, in any case, may only
+     * have lost a peer; so another's failure just afterwards is taken to be the first. */
+    PLAN_ECHO = 222,
+
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
     /* Repeated text: the host's folders in which the job can leave files, that the user is to own. */
@@ -60,19 +71,36 @@ typedef enum CardField {
     CARD_LOCK = 2,  /* text: the name of its file in that folder */
 } CardField;
 
-/* A value is a message whose fields, in order, are joined into one string. */
+/* A value is a message whose fields, in order, are joined into one string. All but a literal are references,
+ * and hold a message with ReferenceField, which may be empty. One to something that is not there is "". */
 typedef enum ValuePart {
     VALUE_LITERAL = 1,
-    VALUE_HOST = 2,    /* this node's name */
+    VALUE_HOST = 2,    /* the name of a task's node */
     VALUE_SCRATCH = 3, /* the scratch folder */
     VALUE_SHELL = 4,   /* bash if this node has it, else sh */
     VALUE_GPUS = 200,  /* the indexes of the cards that were taken, with commas */
+
+    VALUE_HOSTS = 220,          /* the node of every task, by rank, with commas */
+    VALUE_ADDRESS = 221,        /* the IP address at which the others reach a task; loopback on one node */
+    VALUE_PORT = 222,           /* one of a task's ports */
+    VALUE_ENDPOINT = 223,       /* both, as in "10.0.0.1:20000" or "[fd00::1]:20000" */
+    VALUE_INTERFACE = 224,      /* the name of the network interface that has a task's address */
+    VALUE_DEVICE = 225,         /* the DEVICE_ID (wire/device.h) of one of a task's devices */
+    VALUE_DEVICE_ADDRESS = 226, /* its DEVICE_ADDRESS */
 } ValuePart;
+
+typedef enum ReferenceField {
+    REFERENCE_RANK = 1,  /* of the task; if absent, this one */
+    REFERENCE_INDEX = 2, /* of the port or the device, from 0 */
+} ReferenceField;
 
 typedef enum StepKind {
     STEP_UNPACK = 1,  /* lays out the package STEP_PACKAGE from STEP_BLOBS at STEP_PATH, unless it is there */
-    STEP_WRITE = 2,   /* writes STEP_CONTENT to STEP_PATH */
+    STEP_WRITE = 2,   /* writes STEP_CONTENT, and then STEP_VALUE, to STEP_PATH */
     STEP_COMMAND = 3, /* runs STEP_ARGUMENT in the working folder */
+    /* Adds the lines of STEP_VALUE to /etc/hosts if that is a container's own; elsewhere it says that it
+     * cannot. */
+    STEP_NAME_HOSTS = 4,
 } StepKind;
 
 typedef enum StepField {
@@ -83,16 +111,22 @@ typedef enum StepField {
     STEP_BLOBS = 5,
     STEP_CONTENT = 6,
     STEP_ARGUMENT = 7, /* repeated value */
+    STEP_VALUE = 8,    /* value */
+    /* Text: the path of a claim, new in each attempt. Of a gang's tasks that see the same folder there, only
+     * one does the step, and the others wait for it. Every task of the gang has equally many such steps. */
+    STEP_ONCE = 9,
 } StepField;
 
 typedef enum ProcessField {
     PROCESS_ARGUMENT = 1,   /* repeated value */
     PROCESS_VARIABLE = 2,   /* repeated value, applied after the plan's */
-    PROCESS_LOG_PREFIX = 3, /* text, put before the names of its two log files */
+    PROCESS_LOG_PREFIX = 3, /* text, put before the names of its two log files; see LOG_PROCESS_PREFIX */
     /* Text, on the first process only: the title of a set-up phase that this process begins with. It gets
      * the three descriptors below. It ends the phase by writing a line to the gate, and goes on when it has
      * read one back. Limits apply, and the other processes start, at that moment. If the line is what
-     * `stoker-runner snapshot` prints, sessions get the variables and the folder that this had. */
+     * `stoker-runner snapshot` prints, sessions and the other processes start with the variables, folder and
+     * umask that this had; over those, a process gets its own variables where they differ from the first's.
+     */
     PROCESS_SETUP_TITLE = 4,
 } ProcessField;
 

@@ -21,6 +21,8 @@
 #define LOG_STDERR "stderr"
 #define LOG_SETUP "setup"
 #define LOG_NOTES "notes"
+/* Before stdout and stderr in a task of several processes, with the process's index. */
+#define LOG_PROCESS_PREFIX "process-%d."
 #define LOG_INDEX_SUFFIX ".index"
 
 enum {
@@ -36,6 +38,9 @@ typedef enum RecordKind {
     RECORD_NOTICE = 4,
     RECORD_STOPPING = 5,
     RECORD_END = 6, /* written once no process is left */
+    /* By rank 0 of a gang, with MeetingField (wire/gang.h). It holds secrets. Framed by record_append(), it
+     * is what the meeting file holds. */
+    RECORD_MEETING = 7,
 } RecordKind;
 
 typedef enum RecordField {
@@ -68,6 +73,11 @@ typedef enum RecordField {
     END_CPU_TIME = 34,     /* microseconds */
     END_PEAK_MEMORY = 35,
     END_LOST_LOG_BYTES = 36,
+    END_PROCESS = 37, /* the index of the deciding process, if the task has several and one failed */
+    /* The gang's verdict (wire/gang.h), if the task was still there to hear it. That of rank 0 is always
+     * there, and counts. */
+    END_GANG_OUTCOME = 38,
+    END_GANG_RANK = 39,
 } RecordField;
 
 /* Whichever happened first. */
@@ -77,5 +87,7 @@ typedef enum EndReason {
     END_SETUP_FAILED = 3,
     END_TIMED_OUT = 4,
     END_STOPPED = 5,
-    END_TERMINATED = 6, /* the runner got TERM from outside, as at a shutdown */
+    END_TERMINATED = 6,     /* the runner got TERM from outside, as at a shutdown */
+    END_GANG_FAILED = 7,    /* collateral: stopped because of END_GANG_RANK, as the text says */
+    END_GANG_SUCCEEDED = 8, /* stopped because the ending rule was met */
 } EndReason;
