@@ -76,7 +76,7 @@ def test_version(stoker):
         ("submit -M 100 true", "-M: "),
         ("submit --cpu_limit=lots true", "--cpu_limit: "),
         ("submit -M '' true", "cannot be empty"),
-        ("submit --replicas 2 true", "not supported"),
+        ("submit --queue dgx true", "not supported"),
         ("submit --mount /data true", "`mounts` goes with `image`"),
         ("submit -f job.yaml", "a job file needs no flag"),
         ("submit -e UNSET_HERE true", "no variable UNSET_HERE"),

@@ -23,6 +23,11 @@ const Option job_options[] = {
     {"-M, --memory", "SIZE", "Reserve and limit memory, such as 100M or 32G", "resources.memory",
      "--memory_limit"},
     {"-g, --gpu", "[MODEL:]COUNT", "Reserve GPUs, such as 1 or A100:4", "resources.gpu", "--gpu_limit"},
+    {"--replicas", "COUNT", "Run this many tasks, which start together", "replicas", NULL},
+    {"--launcher", "NAME", "Introduce them to a framework, such as torch or mpi", "launcher", NULL},
+    {"--processes", "COUNT", "Processes in each task (default: 1, or one a device)", "processes", NULL},
+    {"-p, --ps", "COUNT", "Tasks in the role ps; implies --launcher tensorflow", "roles.ps", "--ps_count"},
+    {"-w, --workers", "COUNT", "Tasks in the role worker; the same", "roles.worker", "--worker_count"},
     {"-e, --env", "NAME[=VALUE]", "Set a variable, or copy yours; may repeat", "env", NULL},
     {"-t, --timeout", "TIME", "End the job after this long, such as 90s or 12h", "timeout", NULL},
     {"--grace", "TIME", "From TERM to KILL (default: 30s)", "grace", NULL},
@@ -34,11 +39,8 @@ const Option job_options[] = {
 
     {.names = "-f, --framework-id", .value = "ID"},
 
-    /* The job file's reader refuses these keys, and says why. */
+    /* The job file's reader refuses this key, and says why. */
     {"-q, --queue", "QUEUE", NULL, "queue", NULL},
-    {"--replicas", "COUNT", NULL, "replicas", NULL},
-    {"--launcher", "NAME", NULL, "launcher", NULL},
-    {"--processes", "COUNT", NULL, "processes", NULL},
     {0},
 };
 
@@ -55,7 +57,7 @@ static bool reads_as_job_file(const char *path)
         return false;
     g_autoptr(JobSpec) trial = job_spec_new();
     return node_member(document->root, "run") || node_member(document->root, "module") ||
-           job_spec_read_file(trial, path, NULL);
+           node_member(document->root, "roles") || job_spec_read_file(trial, path, NULL);
 }
 
 static bool is_job_file(const char *word)
@@ -89,6 +91,13 @@ static bool apply_value(JobSpec *spec, const char *key, json_t *value, const cha
                                      : json_pack("{so}", key, value);
     g_autoptr(GError) failure = NULL;
     return job_spec_read_json(spec, document, source, &failure) ||
+           error_set(error, ERROR_USAGE, "%s", failure->message);
+}
+
+static bool apply_role_count(JobSpec *spec, const char *role, const Flag *flag, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return job_spec_read_role_count(spec, role, flag->value, flag->name, &failure) ||
            error_set(error, ERROR_USAGE, "%s", failure->message);
 }
 
@@ -148,15 +157,22 @@ static json_t *flag_value(const Flag *flag, GError **error)
     return json_from_bytes(path);
 }
 
+static bool apply_flag(JobSpec *spec, const Flag *flag, GError **error)
+{
+    const char *key = flag->option->key;
+    g_autoptr(json_t) value = flag_value(flag, error);
+    if (!value)
+        return false;
+    if (g_str_has_prefix(key, "roles."))
+        return apply_role_count(spec, key + strlen("roles."), flag, error);
+    return apply_value(spec, key, g_steal_pointer(&value), flag->name, error);
+}
+
 static bool apply_flags(JobSpec *spec, const Arguments *arguments, GError **error)
 {
     for (size_t index = 0; index < arguments->flags->len; index++) {
         const Flag *flag = &g_array_index(arguments->flags, Flag, index);
-        const char *key = flag->option->key;
-        if (!key)
-            continue;
-        json_t *value = flag_value(flag, error);
-        if (!value || !apply_value(spec, key, value, flag->name, error))
+        if (flag->option->key && !apply_flag(spec, flag, error))
             return false;
     }
     return true;

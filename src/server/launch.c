@@ -59,7 +59,8 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
 {
     g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
     g_autofree char *python = job_user_path(job, spec->python);
-    JobSpec placed = *spec;
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    JobSpec placed = *roles->roles[0].spec;
     placed.python = python;
     g_autofree char *folder = job_path(job, g_strdup(job->folder));
     g_autofree char *files = job_path(job, g_strdup(job->files));
@@ -73,6 +74,7 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
     g_autofree char *scratch_parent = job_user_path(job, cloud->config->scratch);
     PlanInput input = {
         .spec = &placed,
+        .roles = roles,
         .cloud = cloud->config,
         .job_id = job->id,
         .job_name = job->name,

@@ -2,15 +2,27 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "spec/job_spec.h"
+#include "spec/roles.h"
 #include "spec/values.h"
 
 enum {
     DESCRIPTION_LENGTH_LIMIT = 200,
 };
 
-char *job_spec_describe_command(const JobSpec *spec)
+/* The first that is no service. */
+static const JobSpec *leading_role(const RoleList *roles)
 {
+    ROLE_FOREACH(role, roles) {
+        if (!role->service)
+            return role->spec;
+    }
+    return roles->roles[0].spec;
+}
+
+char *job_spec_describe_command(const JobSpec *job)
+{
+    g_autoptr(RoleList) roles = role_list_new(job);
+    const JobSpec *spec = leading_role(roles);
     g_autofree char *command = NULL;
     if (spec->module) {
         g_autofree char *start = text_join_arguments(
@@ -66,8 +78,10 @@ static void keep_plain_start(char *text)
     *end = '\0';
 }
 
-char *job_spec_default_name(const JobSpec *spec)
+char *job_spec_default_name(const JobSpec *job)
 {
+    g_autoptr(RoleList) roles = role_list_new(job);
+    const JobSpec *spec = leading_role(roles);
     g_auto(GStrv) words = spec->run ? text_split_arguments(spec->run) : NULL;
     g_autofree char *name = spec->module ? g_strdup(spec->module) : telling_word(words ? words : spec->argv);
     keep_plain_start(name);

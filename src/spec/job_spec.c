@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "spec/container_values.h"
 #include "spec/gpu_values.h"
+#include "spec/role_values.h"
+#include "spec/roles.h"
 #include "spec/values.h"
 #include "spec/yaml_text.h"
 
@@ -73,15 +75,17 @@ static const Key job_keys[] = {
     {"priority", &priority_type, FIELD(priority)},
     {"interactive", &flag_type, FIELD(interactive)},
     {"slurm", FIELD(slurm), .members = slurm_option_keys},
+    {"launcher", &launcher_type, FIELD(launcher)},
+    {"replicas", &count_type, FIELD(replicas), .limit = TASK_COUNT_LIMIT},
+    {"processes", &count_type, FIELD(processes), .limit = PROCESS_COUNT_LIMIT},
+    {"min_failed", &threshold_type, FIELD(min_failed), .limit = TASK_COUNT_LIMIT},
+    {"min_succeeded", &threshold_type, FIELD(min_succeeded), .limit = TASK_COUNT_LIMIT},
+    {"roles", &roles_type, FIELD(roles)},
 
-    {"replicas", .neutral = "1"},
-    {"processes", .neutral = "1"},
     {"retries", .neutral = "0"},
     {"hang_timeout", .neutral = "none"},
     {.name = "queue"},
     {.name = "framework"},
-    {.name = "launcher"},
-    {.name = "roles"},
     {.name = "secrets"},
     {.name = "datasets"},
     {.name = "after"},
@@ -89,10 +93,28 @@ static const Key job_keys[] = {
     {0},
 };
 
+/* What a role may set. All but `service` override the job's key of that name. */
+static const Key role_keys[] = {
+    {"replicas", &count_type, FIELD(replicas), .limit = TASK_COUNT_LIMIT},
+    {"processes", &count_type, FIELD(processes), .limit = PROCESS_COUNT_LIMIT},
+    {"service", &flag_type, FIELD(service)},
+    {"min_failed", &threshold_type, FIELD(min_failed), .limit = TASK_COUNT_LIMIT},
+    {"min_succeeded", &threshold_type, FIELD(min_succeeded), .limit = TASK_COUNT_LIMIT},
+    {"image", &image_type, FIELD(image)},
+    {"setup", &shell_code_type, FIELD(setup), .limit = COMMAND_LIMIT},
+    {"run", &run_type, .limit = COMMAND_LIMIT},
+    {"module", &word_type, FIELD(module)},
+    {"args", &arguments_type, FIELD(args)},
+    {"env", &variables_type, FIELD(env)},
+    {"resources", .members = resource_keys},
+    {0},
+};
+
 JobSpec *job_spec_new(void)
 {
     JobSpec *spec = g_new0(JobSpec, 1);
     schema_clear(job_keys, spec);
+    spec->service = SPEC_UNSET;
     spec->env = g_new0(char *, 1);
     return spec;
 }
@@ -104,63 +126,110 @@ void job_spec_free(JobSpec *spec)
     g_free(spec);
 }
 
-/* The key's value, if the document gives it one. */
-static const Node *given(const Document *document, const char *key)
+/* The key's value, if the mapping gives it one. */
+static const Node *given(const Node *map, const char *key)
 {
-    const Node *node = node_member(document->root, key);
+    const Node *node = node_member(map, key);
     return node_is_empty(node) ? NULL : node;
 }
 
-static bool refuse_both(const Document *document, const char *first, const char *second, const char *advice,
-                        GError **error)
+/* Unsets what the mapping's keys take the place of. */
+static void make_room(JobSpec *spec, const Node *map)
 {
-    if (!given(document, first) || !given(document, second))
-        return true;
-    return document_fail(document, given(document, second)->line, error, "%s: cannot go with `%s`; %s",
-                         second, first, advice);
-}
-
-/* Unsets what the document's keys take the place of. */
-static void make_room(JobSpec *spec, const Document *document)
-{
-    if (given(document, "run") && spec->module) {
+    if (given(map, "run") && spec->module) {
         g_clear_pointer(&spec->module, g_free);
         g_clear_pointer(&spec->args, g_strfreev);
     }
-    if (given(document, "module"))
+    if (given(map, "module"))
         clear_run(spec);
-    if (given(document, "package"))
+    if (given(map, "package"))
         g_clear_pointer(&spec->workdir, g_free);
-    if (given(document, "workdir"))
+    if (given(map, "workdir"))
         g_clear_pointer(&spec->package, g_free);
 }
 
-static bool has_package(const JobSpec *spec)
+static bool refuse_both(const Node *map, const char *first, const char *second, const char *advice,
+                        size_t *ret_line, GError **error)
 {
-    return spec->package && !g_str_equal(spec->package, "none");
+    if (!given(map, first) || !given(map, second))
+        return true;
+    *ret_line = given(map, second)->line;
+    return error_set(error, ERROR_INVALID, "%s: cannot go with `%s`; %s", second, first, advice);
 }
 
-static bool read_document(JobSpec *spec, const Document *document, GError **error)
+/* The line is that of the fault. */
+static bool refuse_conflicts(const JobSpec *spec, const Node *map, size_t *ret_line, GError **error)
 {
-    make_room(spec, document);
-    return schema_read(job_keys, document, spec, error) &&
-           refuse_both(document, "run", "module", "a job has one command, so remove one of them", error) &&
-           refuse_both(document, "run", "args", "put the arguments into `run`", error) &&
-           (!has_package(spec) ||
-            refuse_both(document, "package", "workdir",
-                        "keep `package` to run in a copy, or `workdir` to run in place", error));
+    bool has_package = spec->package && !g_str_equal(spec->package, "none");
+    return refuse_both(map, "run", "module", "a job has one command, so remove one of them", ret_line,
+                       error) &&
+           refuse_both(map, "run", "args", "put the arguments into `run`", ret_line, error) &&
+           (!has_package ||
+            refuse_both(map, "package", "workdir",
+                        "keep `package` to run in a copy, or `workdir` to run in place", ret_line, error));
+}
+
+static bool read_document(JobSpec *spec, const Key *keys, const Document *document, GError **error)
+{
+    make_room(spec, document->root);
+    if (!schema_read(keys, document, spec, error))
+        return false;
+    size_t line = 0;
+    g_autoptr(GError) conflict = NULL;
+    return refuse_conflicts(spec, document->root, &line, &conflict) ||
+           document_fail(document, line, error, "%s", conflict->message);
+}
+
+static bool read_object(JobSpec *spec, const Key *keys, const json_t *object, const char *source,
+                        GError **error)
+{
+    g_autoptr(Document) document = document_from_json(object, source, error);
+    return document && read_document(spec, keys, document, error);
 }
 
 bool job_spec_read_file(JobSpec *spec, const char *path, GError **error)
 {
     g_autoptr(Document) document = document_read_file(path, error);
-    return document && read_document(spec, document, error);
+    return document && read_document(spec, job_keys, document, error);
 }
 
 bool job_spec_read_json(JobSpec *spec, const json_t *object, const char *source, GError **error)
 {
-    g_autoptr(Document) document = document_from_json(object, source, error);
-    return document && read_document(spec, document, error);
+    return read_object(spec, job_keys, object, source, error);
+}
+
+bool job_spec_read_role_count(JobSpec *spec, const char *role, const char *count, const char *source,
+                              GError **error)
+{
+    g_autoptr(json_t) object = json_pack("{s{s{so}} ss}", "roles", role, "replicas", json_from_bytes(count),
+                                         "launcher", spec->launcher ? spec->launcher : "tensorflow");
+    return job_spec_read_json(spec, object, source, error);
+}
+
+json_t *job_spec_read_role(const json_t *earlier, const Node *map, Cursor *cursor, GError **error)
+{
+    g_autoptr(JobSpec) role = job_spec_new();
+    if (earlier && !read_object(role, role_keys, earlier, "the role", error))
+        return NULL;
+    make_room(role, map);
+    if (!node_is_empty(map) && (!schema_read_members(role_keys, map, role, cursor, error) ||
+                                !refuse_conflicts(role, map, &cursor->line, error)))
+        return NULL;
+    return schema_write(role_keys, role);
+}
+
+/* Each part has been read before. Only `env` can fail now, by the size of both together: see the check. */
+JobSpec *job_spec_with_role(const JobSpec *spec, const json_t *keys)
+{
+    JobSpec shared = *spec;
+    shared.roles = NULL;
+    g_autoptr(json_t) object = job_spec_to_json(&shared);
+    JobSpec *flat = job_spec_new();
+    (void)read_object(flat, job_keys, object, "the job", NULL);
+    (void)read_object(flat, role_keys, keys, "the role", NULL);
+    if (!flat->image)
+        mounts_type.clear(&flat->mounts);
+    return flat;
 }
 
 static size_t command_size(const JobSpec *spec)
@@ -170,8 +239,10 @@ static size_t command_size(const JobSpec *spec)
     return quoted_size(spec->setup) + quoted_size(spec->run) + strlen(arguments);
 }
 
-bool job_spec_check(const JobSpec *spec, GError **error)
+bool job_spec_check_task(const JobSpec *spec, GError **error)
 {
+    if (!variables_check_size(spec->env, error))
+        return false;
     if (!spec->run && !spec->argv && !spec->module)
         return error_set(error, ERROR_INVALID,
                          "the job has no command; set `run` or `module`, or put a command after `--`");
@@ -188,10 +259,6 @@ bool job_spec_check(const JobSpec *spec, GError **error)
     if (spec->image && image_is_path(spec->image) && !g_path_is_absolute(spec->image) &&
         !path_is_from_home(spec->image))
         return error_set(error, ERROR_INVALID, "image: give an absolute path, or one that begins with ~/");
-    if (spec->mounts && !spec->image)
-        return error_set(
-            error, ERROR_INVALID,
-            "`mounts` goes with `image`; without one the job sees the host's folders as they are");
     if (command_size(spec) > COMMAND_LIMIT)
         return error_set(
             error, ERROR_INVALID,
@@ -199,6 +266,12 @@ bool job_spec_check(const JobSpec *spec, GError **error)
             "a script",
             COMMAND_LIMIT / 1024);
     return true;
+}
+
+bool job_spec_check(const JobSpec *spec, GError **error)
+{
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    return role_list_check(roles, error);
 }
 
 int64_t job_spec_grace(const JobSpec *spec)

@@ -5,10 +5,15 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "spec/schema.h"
 #include "spec/slurm_options.h"
 
 enum {
     SPEC_UNSET = -1,
+    TASK_COUNT_LIMIT = 1024,   /* in a job */
+    PROCESS_COUNT_LIMIT = 128, /* in a task */
+    ROLE_COUNT_LIMIT = 32,
+    ROLE_NAME_LIMIT = 48,
 };
 
 /* Strings are bytes (base/json.h) and NULL if unset; numbers are SPEC_UNSET unless said otherwise. */
@@ -37,6 +42,15 @@ typedef struct JobSpec {
     int64_t interactive; /* 0 or 1 */
     int64_t priority;    /* 0 by default */
     SlurmOptions slurm;
+
+    /* As given. Read them through spec/roles.h, which applies the defaults. */
+    char *launcher;
+    int64_t replicas;
+    int64_t processes;
+    int64_t service;    /* 0 or 1; only a role sets it */
+    int64_t min_failed; /* 0 for `none`, like the next */
+    int64_t min_succeeded;
+    json_t *roles; /* in order, each name with an object of the keys that it overrides; NULL for none */
 } JobSpec;
 
 JobSpec *job_spec_new(void);
@@ -47,10 +61,23 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobSpec, job_spec_free)
  */
 bool job_spec_read_file(JobSpec *spec, const char *path, GError **error);
 /* Lays a JSON object with a job file's keys over the spec; errors begin with `source`, such as "--memory".
- * A command replaces the earlier one, `package` and `workdir` replace each other, and `env` merges. */
+ * A command replaces the earlier one, `package` and `workdir` replace each other, and `env` and `roles`
+ * merge. */
 bool job_spec_read_json(JobSpec *spec, const json_t *object, const char *source, GError **error);
+/* Cloud-ML's `ps_count` and `worker_count`: sets the replicas of the role "ps" or "worker", and the launcher
+ * to tensorflow if there is none. */
+bool job_spec_read_role_count(JobSpec *spec, const char *role, const char *count, const char *source,
+                              GError **error);
 /* Checks the finished spec as a whole. */
 bool job_spec_check(const JobSpec *spec, GError **error);
+
+/* For spec/roles.h and its reader. */
+/* Lays a role's mapping over the keys that the role had, if any, and returns the keys that it now has. */
+json_t *job_spec_read_role(const json_t *earlier, const Node *map, Cursor *cursor, GError **error);
+/* A copy without roles, and with those keys laid over it. */
+JobSpec *job_spec_with_role(const JobSpec *spec, const json_t *keys);
+/* Checks such a copy, or a spec that has no roles. */
+bool job_spec_check_task(const JobSpec *spec, GError **error);
 
 /* Its own, or the default. */
 int64_t job_spec_grace(const JobSpec *spec);
@@ -60,8 +87,8 @@ json_t *job_spec_to_json(const JobSpec *spec);
 /* The same as a job file. */
 char *job_spec_to_yaml(const JobSpec *spec);
 /* The command on one printable line of at most 200 characters, for lists. */
-char *job_spec_describe_command(const JobSpec *spec);
+char *job_spec_describe_command(const JobSpec *job);
 /* A valid name made from the command: "train" for `python train.py`. */
-char *job_spec_default_name(const JobSpec *spec);
+char *job_spec_default_name(const JobSpec *job);
 /* "NAME-NUMBER", with the name cut if need be so that the result is valid. */
 char *job_name_with_suffix(const char *name, int64_t number);

@@ -104,7 +104,7 @@ static bool read_integer(const Value *value, int least, int most, GError **error
 
 static bool read_count(const Value *value, GError **error)
 {
-    return read_integer(value, 1, COUNT_LIMIT, error);
+    return read_integer(value, 1, value->key->limit ? (int)value->key->limit : COUNT_LIMIT, error);
 }
 
 static json_t *write_count(const void *field)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/config.h"
+#include "spec/roles.h"
 #include "wire/buffer.h"
 
 /* A GPU of a node. */
@@ -13,7 +14,11 @@ typedef struct Card {
 
 /* Paths are absolute, on the node. */
 typedef struct PlanInput {
-    const JobSpec *spec;
+    const JobSpec *spec; /* of the task's role */
+    const RoleList *roles;
+    int64_t rank;
+    const char *meeting_file; /* these two are needed only if the job has several tasks */
+    const char *secret;       /* the attempt's; `token` is the task's */
     const CloudConfig *cloud;
     int64_t job_id;
     const char *job_name;

@@ -39,7 +39,7 @@ struct Key {
     size_t offset;
     const Key *members;  /* their offsets start from the section's */
     const char *neutral; /* of an unsupported key: the one value that changes nothing, and so is accepted */
-    size_t limit;        /* of a text, in bytes */
+    size_t limit;        /* of a count, or of a text in bytes */
 };
 
 /* Lays the document over the structure. A key with an empty value is unset. Errors are "FILE:LINE: KEY: ...",

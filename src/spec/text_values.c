@@ -208,13 +208,15 @@ static bool is_variable_name(const char *name)
            name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_")] == '\0';
 }
 
-static bool variables_fit(char *const *variables)
+bool variables_check_size(char *const *variables, GError **error)
 {
     size_t count = 0;
     size_t size = 0;
     for (; variables[count]; count++)
         size += strlen(variables[count]);
-    return count <= VARIABLE_COUNT_LIMIT && size <= VARIABLES_LIMIT;
+    return (count <= VARIABLE_COUNT_LIMIT && size <= VARIABLES_LIMIT) ||
+           error_set(error, ERROR_INVALID, "past the limits of %d variables and %d KiB; pass them in a file",
+                     VARIABLE_COUNT_LIMIT, VARIABLES_LIMIT / 1024);
 }
 
 static bool read_variable(const char *name, const Node *node, char ***variables, GError **error)
@@ -227,9 +229,7 @@ static bool read_variable(const char *name, const Node *node, char ***variables,
     if (!expect_text(node, "the variable's value", VARIABLE_LIMIT, error))
         return false;
     *variables = g_environ_setenv(*variables, name, node->text, TRUE);
-    return variables_fit(*variables) ||
-           error_set(error, ERROR_INVALID, "past the limits of %d variables and %d KiB; pass them in a file",
-                     VARIABLE_COUNT_LIMIT, VARIABLES_LIMIT / 1024);
+    return variables_check_size(*variables, error);
 }
 
 static bool read_variables(const Value *value, GError **error)

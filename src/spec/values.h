@@ -38,13 +38,14 @@ extern const ValueType size_type;
 extern const ValueType duration_type;
 extern const ValueType timeout_type; /* 0 for "none" */
 extern const ValueType cores_type;
-extern const ValueType count_type;    /* from 1 */
+extern const ValueType count_type;    /* from 1, to the key's limit if it has one */
 extern const ValueType priority_type; /* 0 when unset */
 extern const ValueType flag_type;
 
 /* The members of a SlurmOptions. */
 extern const Key slurm_option_keys[];
 
+bool variables_check_size(char *const *variables, GError **error);
 /* A path as a document in `folder` means it. A relative one stays so if there is no folder. */
 char *resolve_path(const char *path, const char *folder);
 /* The bytes that a text takes in a script, or 0 for NULL. */

@@ -127,7 +127,7 @@ TEST(scalars_are_read_by_their_key)
                  "'setup':'module load cuda\\nexport A='b c'\\n','module':'trainer.task',"
                  "'args':['--lr','0.10','','null'],'python':'python3.11','install':false,"
                  "'env':{'FLAG':'','HOME':'~','SEED':'007'},'resources':{'cpu':0.01,'memory':'1536M'},"
-                 "'timeout':'12h','grace':'0s','priority':-1}");
+                 "'timeout':'12h','grace':'0s','priority':-1,'replicas':1}");
     assert_reads("---\nrun: true\nname:\nimage: ''\nresources:\ntimeout: none\n---\n",
                  "{'run':'true','timeout':'none'}");
     assert_reads("{resources: {cpu: 7E-02}, priority: 1200.0}", "{'resources':{'cpu':0.07},'priority':1200}");

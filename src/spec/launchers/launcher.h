@@ -1,0 +1,35 @@
+/* A launcher tells a framework who its peers are. It is pure: it checks a job, and adds to the plan of each
+ * task. Every member but the name may be left out. To add one, write a file and list it in launcher.c. */
+#pragma once
+
+#include "spec/plan_builder.h"
+#include "spec/roles.h"
+
+/* The task whose plan is being built. */
+typedef struct LaunchTask {
+    const PlanInput *input;
+    const RoleList *roles;
+    const RoleSpec *role;
+    int64_t rank;
+    int64_t index; /* within its role */
+} LaunchTask;
+
+struct Launcher {
+    const char *name;
+    bool process_per_device;  /* the default for `processes`, which otherwise is 1 */
+    const char *service_role; /* a role of this name is a service unless it says otherwise */
+
+    bool (*check)(const RoleList *roles, GError **error);
+    /* How many copies of the command that task starts, if not the role's `processes`. */
+    int64_t (*started)(const RoleSpec *role, int64_t rank);
+    /* How many ports the task holds. */
+    int64_t (*ports)(const LaunchTask *task);
+    /* Adds fields to the plan: PLAN_VARIABLE, steps, folders. The job's `env` comes later, and so wins. */
+    void (*add_to_task)(const LaunchTask *task, Buffer *plan);
+    /* Adds fields to one PLAN_PROCESS, which is open: PROCESS_VARIABLE. */
+    void (*add_to_process)(const LaunchTask *task, int64_t process, Buffer *plan);
+};
+
+/* NULL if there is none of that name. NULL and "none" name the one that adds nothing. */
+const Launcher *launcher_find(const char *name);
+char **launcher_names(void);
