@@ -109,9 +109,18 @@ bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec)
 
 Need cloud_need(const Cloud *cloud, const Job *job)
 {
+    const Task *task = &job->tasks[0];
+    const Role *role = task->role;
     if (!cloud->type->runs_on_sites)
-        return (Need){{job->millicores, job->memory, 0}, job->pool, NULL};
-    return (Need){{job->millicores, job->memory, job->gpus}, job->pool, job->gpu_model};
+        return (Need){{role->millicores, role->memory, 0}, task->pool, NULL};
+    return (Need){{role->millicores, role->memory, role->gpus},
+                  task->pool,
+                  task->gpu_model ? task->gpu_model : role->gpu_model};
+}
+
+bool placement_takes_gpus(const Placement *placement)
+{
+    return placement->site->cloud->type->runs_on_sites && placement->task->role->gpus > 0;
 }
 
 bool cloud_is_remote(const Cloud *cloud)
@@ -192,18 +201,18 @@ char *site_path(const Site *site, char *stored)
     return resolve(stored, site_base(site));
 }
 
-char *job_path(const Job *job, char *stored)
+char *task_path(const Task *task, char *stored)
 {
-    return resolve(stored, job->base ? job->base : home_folder());
+    return resolve(stored, task->base ? task->base : home_folder());
 }
 
-char *job_user_path(const Job *job, const char *path)
+char *task_user_path(const Task *task, const char *path)
 {
-    return path_expand_home(path, job->base ? job->base : g_get_home_dir());
+    return path_expand_home(path, task->base ? task->base : g_get_home_dir());
 }
 
-char *job_blob_folder(const Cloud *cloud, const Job *job)
+char *task_blob_folder(const Cloud *cloud, const Job *job, const Task *task)
 {
     bool works_in_home = cloud->type->is_submitters_machine && !cloud->config->root;
-    return job_path(job, owned_folder(cloud, works_in_home ? "blobs" : "cache/blobs", job->owner));
+    return task_path(task, owned_folder(cloud, works_in_home ? "blobs" : "cache/blobs", job->owner));
 }

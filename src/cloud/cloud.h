@@ -11,6 +11,7 @@
 typedef struct Placement {
     Site *site; /* ready, except that its link may be lost at any time */
     const Job *job;
+    const Task *task;
     const char *task_folder; /* absolute; holds the plan */
     bool may_have_started;   /* `start` may have been called before, perhaps by an earlier server */
     json_t *ending;          /* for `release`, which may overrule it (job/diagnosis.h) */
@@ -57,8 +58,14 @@ typedef struct CloudType {
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
     /* For a cloud with a site that has just answered. May call back at once. */
     void (*survey)(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
+    /* For a cloud that runs on sites: starts one task. `spec` is its role's. */
     void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);
+    /* For one with a scheduler: starts all of a job's tasks, whose plans are all written, with one request.
+     * Both arrays go by rank. The first placement stands for the whole: ask it whether the gang may have
+     * started, and report through it. If that is an end, the server stops the other tasks. */
+    void (*start_gang)(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
+                       DoneCallback done, void *data);
     /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
      * means that this task cannot be started so. */
     LinkCall *(*start_held)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
@@ -104,6 +111,8 @@ const char *cloud_trouble(const Cloud *cloud);
 bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
 /* What the job takes from the cloud's queue. One that has a pool while it waits may start only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
+/* Whether Stoker itself gives the task GPUs, rather than the cloud's scheduler. */
+bool placement_takes_gpus(const Placement *placement);
 /* Whether its sites are reached by ssh. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */
@@ -118,10 +127,10 @@ char *cloud_stored_path(const Cloud *cloud, const char *name);
 char *cloud_blob_cache(const Cloud *cloud, int64_t owner);
 char *cloud_python_cache(const Cloud *cloud, int64_t owner);
 
-/* The absolute path for a stored one, which these take over: on a site, or where a placed job is. */
+/* The absolute path for a stored one, which these take over: on a site, or where a placed task is. */
 char *site_path(const Site *site, char *stored);
-char *job_path(const Job *job, char *stored);
-/* A path that the user wrote, or NULL, with "~/" as the home folder where the job is. */
-char *job_user_path(const Job *job, const char *path);
-/* Where the job's runner finds its package. On the server's own disk that is the store's folder itself. */
-char *job_blob_folder(const Cloud *cloud, const Job *job);
+char *task_path(const Task *task, char *stored);
+/* A path that the user wrote, or NULL, with "~/" as the home folder where the task is. */
+char *task_user_path(const Task *task, const char *path);
+/* Where the task's runner finds its package. On the server's own disk that is the store's folder itself. */
+char *task_blob_folder(const Cloud *cloud, const Job *job, const Task *task);

@@ -58,7 +58,7 @@ static void dispatch(Choice wanted)
     *choice = wanted;
     const EngineCall *call = &choice->call;
     const Placement *placement = call->placement;
-    if (!placement->job->image) {
+    if (!placement->task->role->image) {
         choice->without(&choice->call);
         return;
     }
@@ -75,7 +75,7 @@ void host_start(const Placement *placement, const JobSpec *spec, Lifetime *lifet
 
 LinkCall *host_start_held(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    if (placement->job->image)
+    if (placement->task->role->image)
         return NULL;
     Buffer request = link_request(LINK_LAUNCH, placement->task_folder);
     message_add_number(&request, REQUEST_HELD, 1);

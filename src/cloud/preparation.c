@@ -105,7 +105,7 @@ void preparation_run(const Placement *placement, const JobSpec *spec, Bytes plan
 {
     static const LinkOperation operations[] = {LINK_LAUNCH, LINK_OBSERVE, LINK_RELEASE, 0};
     static const char text[] = "installing Python packages on the login node";
-    if (!placement->job->has_early_log)
+    if (!placement->task->has_early_log)
         placement_report(placement, EVENT_WAITING, json_pack("{ss sb}", "text", text, "has_early_log", true));
     Sequence sequence = {placement, lifetime, done, data, operations, read_outcome, .spec = spec};
     Buffer request = request_for(&sequence, LINK_WRITE, TASK_PLAN_FILE);

@@ -53,65 +53,66 @@ static const char *signal_name(int64_t number)
     return number > 0 && number < NSIG ? sigabbrev_np((int)number) : NULL;
 }
 
-static char *describe_status(const Job *job)
+static char *describe_status(const Outcome *outcome)
 {
-    if (job->exit_code == JOB_NO_EXIT_CODE)
+    if (outcome->exit_code == JOB_NO_EXIT_CODE)
         return g_strdup("gave no exit status");
-    const char *name = signal_name(job->exit_code - SIGNAL_EXIT_BASE);
-    if (job->signal && name)
+    const char *name = signal_name(outcome->exit_code - SIGNAL_EXIT_BASE);
+    if (outcome->signal && name)
         return g_strdup_printf("was killed by SIG%s", name);
-    if (job->signal)
-        return g_strdup_printf("was killed by signal %" PRId64, job->signal);
+    if (outcome->signal)
+        return g_strdup_printf("was killed by signal %" PRId64, outcome->signal);
     /* A shell turns its child's death into this status, and so may anything else. */
     if (name)
         return g_strdup_printf("exited with %" PRId64 ", the status of a process killed by SIG%s",
-                               job->exit_code, name);
-    return g_strdup_printf("exited with %" PRId64, job->exit_code);
+                               outcome->exit_code, name);
+    return g_strdup_printf("exited with %" PRId64, outcome->exit_code);
 }
 
-static Verdict judge_memory(const Job *job)
+static Verdict judge_memory(const Job *job, const Task *task)
 {
-    g_autofree char *limit = size_describe(job->memory);
+    g_autofree char *limit = size_describe(task->role->memory);
     const char *without_limit =
         job->scheduler_id ? "ran out of the memory that its cluster gives by default; ask for more with -M"
                           : "ran out of memory: the machine had none left";
-    char *message = job->memory
+    char *message = task->role->memory
                         ? g_strdup_printf("ran out of memory with a limit of %s; ask for more with -M", limit)
                         : g_strdup(without_limit);
     return (Verdict){JOB_FAILED, "out-of-memory", message};
 }
 
-static Verdict judge_exit(const Job *job, bool memory_killed, const char *advice)
+static Verdict judge_exit(const Job *job, const Task *task, bool memory_killed, const char *advice)
 {
-    if (job->exit_code == 0) {
+    if (task->outcome.exit_code == 0) {
         const char *warning = memory_killed ? "one of its processes was killed for lack of memory" : NULL;
         return (Verdict){JOB_SUCCEEDED, NULL, g_strdup(warning)};
     }
     if (memory_killed)
-        return judge_memory(job);
-    g_autofree char *status = describe_status(job);
-    return (Verdict){JOB_FAILED, job->signal ? "signal" : "exit",
+        return judge_memory(job, task);
+    g_autofree char *status = describe_status(&task->outcome);
+    return (Verdict){JOB_FAILED, task->outcome.signal ? "signal" : "exit",
                      g_strconcat("the command ", status, advice ? "; " : NULL, advice, NULL)};
 }
 
-static Verdict judge_setup(const Job *job, const char *step)
+static Verdict judge_setup(const Task *task, const char *step)
 {
-    g_autofree char *status = job->exit_code ? describe_status(job) : g_strdup("exited before the command");
+    g_autofree char *status =
+        task->outcome.exit_code ? describe_status(&task->outcome) : g_strdup("exited before the command");
     return (Verdict){JOB_FAILED, "setup",
                      g_strdup_printf("%s failed: it %s", step ? step : "set-up", status)};
 }
 
-static Verdict judge(const Job *job, const json_t *ending)
+static Verdict judge(const Job *job, const Task *task, const json_t *ending)
 {
     g_autofree char *text = json_get_bytes(ending, "text");
     g_autofree char *timeout = duration_format(job->timeout);
     switch (job_ending_reason(ending)) {
     case ENDING_EXITED:
-        return judge_exit(job, json_get_number(ending, "memory_kills") > 0, text);
+        return judge_exit(job, task, json_get_number(ending, "memory_kills") > 0, text);
     case ENDING_START_FAILED:
         return (Verdict){JOB_FAILED, "start", g_strdup(text ? text : "it could not be started")};
     case ENDING_SETUP_FAILED:
-        return judge_setup(job, text);
+        return judge_setup(task, text);
     case ENDING_TIMED_OUT:
         return (Verdict){
             JOB_FAILED, "timeout",
@@ -121,9 +122,9 @@ static Verdict judge(const Job *job, const json_t *ending)
         return (Verdict){
             JOB_STOPPED, "user",
             text ? g_strdup(text)
-                 : g_strdup(job->started_at ? "stopped on request" : "stopped before it started")};
+                 : g_strdup(task->started_at ? "stopped on request" : "stopped before it started")};
     case ENDING_OUT_OF_MEMORY:
-        return judge_memory(job);
+        return judge_memory(job, task);
     case ENDING_PREEMPTED:
         return (Verdict){JOB_FAILED, "preempted", g_strdup(text)};
     case ENDING_TERMINATED:
@@ -134,23 +135,37 @@ static Verdict judge(const Job *job, const json_t *ending)
     }
 }
 
-void job_conclude(Job *job, const json_t *ending)
+void task_conclude(const Job *job, Task *task, int64_t time, const json_t *ending)
 {
-    job->signal = MIN(json_get_number(ending, "signal"), SIGNAL_EXIT_BASE - 1);
-    if (job->signal)
-        job->exit_code = SIGNAL_EXIT_BASE + job->signal;
+    Outcome *outcome = &task->outcome;
+    outcome->signal = MIN(json_get_number(ending, "signal"), SIGNAL_EXIT_BASE - 1);
+    if (outcome->signal)
+        outcome->exit_code = SIGNAL_EXIT_BASE + outcome->signal;
     else if (json_object_get(ending, "exit_code"))
-        job->exit_code = json_get_number(ending, "exit_code");
-    job->cpu_time = json_get_number(ending, "cpu_time");
-    job->peak_memory = json_get_number(ending, "peak_memory");
-    job->lost_log_bytes = json_get_number(ending, "lost_log_bytes");
+        outcome->exit_code = json_get_number(ending, "exit_code");
+    outcome->cpu_time = json_get_number(ending, "cpu_time");
+    outcome->peak_memory = json_get_number(ending, "peak_memory");
+    outcome->lost_log_bytes = json_get_number(ending, "lost_log_bytes");
 
-    Verdict verdict = judge(job, ending);
-    job->state = verdict.state;
-    g_free(job->cause);
-    job->cause = g_strdup(verdict.cause);
+    Verdict verdict = judge(job, task, ending);
+    task->state = verdict.state;
+    task->ended_at = MAX(time, task->started_at);
+    g_free(outcome->cause);
+    outcome->cause = g_strdup(verdict.cause);
+    g_free(task->message);
+    task->message = verdict.message;
+}
+
+void job_conclude(Job *job)
+{
+    const Task *task = &job->tasks[0];
+    job->state = task->state;
+    job->ended_at = task->ended_at;
+    g_free(job->outcome.cause);
+    job->outcome = task->outcome;
+    job->outcome.cause = g_strdup(task->outcome.cause);
     g_free(job->message);
-    job->message = verdict.message;
+    job->message = g_strdup(task->message);
 }
 
 static void append_usage(GString *text, const Job *job)
@@ -158,9 +173,9 @@ static void append_usage(GString *text, const Job *job)
     g_autofree char *time = duration_describe((job->ended_at - job->started_at) / 1000);
     g_string_append_printf(text, " (time %s", time);
     /* A runner that died took these figures with it. */
-    if (job->cpu_time || job->peak_memory) {
-        g_autofree char *cpu = duration_describe(job->cpu_time / 1000);
-        g_autofree char *memory = size_describe(job->peak_memory);
+    if (job->outcome.cpu_time || job->outcome.peak_memory) {
+        g_autofree char *cpu = duration_describe(job->outcome.cpu_time / 1000);
+        g_autofree char *memory = size_describe(job->outcome.peak_memory);
         g_string_append_printf(text, ", CPU %s, peak memory %s", cpu, memory);
     }
     g_string_append_c(text, ')');
@@ -174,8 +189,8 @@ char *job_summarize(const Job *job)
         g_string_append_printf(text, ": %s", job->message);
     if (job->started_at)
         append_usage(text, job);
-    if (job->lost_log_bytes) {
-        g_autofree char *lost = size_describe(job->lost_log_bytes);
+    if (job->outcome.lost_log_bytes) {
+        g_autofree char *lost = size_describe(job->outcome.lost_log_bytes);
         g_string_append_printf(text, "; %s of its output could not be kept (its events say why)", lost);
     }
     return g_string_free(text, FALSE);

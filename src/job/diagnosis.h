@@ -23,6 +23,8 @@ Ending job_ending_reason(const json_t *ending);
 /* Gives it another reason and text, and keeps its figures. */
 void job_ending_overrule(json_t *ending, Ending reason, const char *text);
 
-void job_conclude(Job *job, const json_t *ending);
+void task_conclude(const Job *job, Task *task, int64_t time, const json_t *ending);
+/* For a job whose tasks have all been concluded. */
+void job_conclude(Job *job);
 /* One line for an ended job: its outcome, time, CPU and peak memory. */
 char *job_summarize(const Job *job);

@@ -7,10 +7,11 @@
 
 typedef char *(*ApplyFunction)(Job *job, const JobEvent *event);
 
-static void set_message(Job *job, const char *message)
+static void replace_text(char **place, const char *text)
 {
-    g_free(job->message);
-    job->message = g_strdup(message);
+    char *copy = g_strdup(text);
+    g_free(*place);
+    *place = copy;
 }
 
 /* A stop may be requested before the news of an earlier phase arrives, so states only move forward. */
@@ -19,7 +20,17 @@ static void enter(Job *job, JobState state, const char *message)
     if (state < job->state)
         return;
     job->state = state;
-    set_message(job, message);
+    replace_text(&job->message, message);
+}
+
+static void enter_with_task(Job *job, const JobEvent *event, JobState state, const char *message)
+{
+    Task *task = job_event_task(job, event);
+    if (state >= task->state) {
+        task->state = state;
+        replace_text(&task->message, message);
+    }
+    enter(job, state, message);
 }
 
 static char *apply_submitted(Job *job, const JobEvent *event)
@@ -32,10 +43,13 @@ static char *apply_submitted(Job *job, const JobEvent *event)
 static char *apply_dispatched(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
-    job->record_offset = 0;
+    for (int64_t rank = 0; rank < job->size; rank++) {
+        job->tasks[rank].state = JOB_PENDING;
+        job->tasks[rank].record_offset = 0;
+    }
     g_clear_pointer(&job->scheduler_id, g_free);
     enter(job, JOB_PENDING, NULL);
-    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->host);
+    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->tasks[0].host);
 }
 
 /* A process in a container has no id that means anything outside it. */
@@ -49,6 +63,7 @@ static char *describe_start(const char *what, const JobEvent *event)
 static char *apply_waiting(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
+    job_event_task(job, event)->has_early_log |= json_get_flag(event->data, "has_early_log");
     const char *text = json_get_text(event->data, "text");
     enter(job, JOB_PENDING, text);
     return g_strdup(text);
@@ -56,25 +71,27 @@ static char *apply_waiting(Job *job, const JobEvent *event)
 
 static char *apply_claimed(Job *job, const JobEvent *event)
 {
-    job->started_at = event->time;
+    Task *task = job_event_task(job, event);
+    task->started_at = event->time;
+    job->started_at = job->started_at ? MIN(job->started_at, event->time) : event->time;
     if (json_object_get(event->data, "host")) {
-        g_free(job->host);
-        job->host = json_get_bytes(event->data, "host");
+        g_free(task->host);
+        task->host = json_get_bytes(event->data, "host");
     }
-    enter(job, JOB_PREPARING, NULL);
+    enter_with_task(job, event, JOB_PREPARING, NULL);
     return describe_start("the runner", event);
 }
 
 static char *apply_step(Job *job, const JobEvent *event)
 {
     const char *title = json_get_text(event->data, "text");
-    enter(job, JOB_PREPARING, title);
+    enter_with_task(job, event, JOB_PREPARING, title);
     return g_strdup(title);
 }
 
 static char *apply_running(Job *job, const JobEvent *event)
 {
-    enter(job, JOB_RUNNING, NULL);
+    enter_with_task(job, event, JOB_RUNNING, NULL);
     g_autofree char *start = describe_start("the command", event);
     GString *text = g_string_new(start);
     static const char *const clauses[][2] = {
@@ -98,14 +115,14 @@ static char *apply_notice(Job *job G_GNUC_UNUSED, const JobEvent *event)
 static char *apply_stopping(Job *job, const JobEvent *event)
 {
     const char *reason = json_get_text(event->data, "text");
-    enter(job, JOB_STOPPING, reason);
+    enter_with_task(job, event, JOB_STOPPING, reason);
     return g_strdup(reason);
 }
 
 static char *apply_ended(Job *job, const JobEvent *event)
 {
-    job->ended_at = MAX(event->time, job->started_at);
-    job_conclude(job, event->data);
+    task_conclude(job, job_event_task(job, event), event->time, event->data);
+    job_conclude(job);
     return job_summarize(job);
 }
 
@@ -116,8 +133,9 @@ static void request_stop(Job *job, int64_t time)
         enter(job, JOB_STOPPING, "a stop was requested");
     } else if (job->state == JOB_QUEUED) {
         g_autoptr(json_t) ending = job_ending_new(ENDING_STOPPED, NULL);
-        job->ended_at = time;
-        job_conclude(job, ending);
+        for (int64_t rank = 0; rank < job->size; rank++)
+            task_conclude(job, &job->tasks[rank], time, ending);
+        job_conclude(job);
     }
 }
 
@@ -168,10 +186,18 @@ const char *job_event_name(JobEventType type)
     return event_types[type].name;
 }
 
+Task *job_event_task(const Job *job, const JobEvent *event)
+{
+    const json_t *rank = json_object_get(event->data, "task");
+    return rank ? &job->tasks[json_integer_value(rank)] : NULL;
+}
+
 char *job_apply(Job *job, const JobEvent *event)
 {
     job->event_count++;
-    job->record_offset = MAX(job->record_offset, json_get_number(event->data, "record_offset"));
+    Task *task = job_event_task(job, event);
+    if (task)
+        task->record_offset = MAX(task->record_offset, json_get_number(event->data, "record_offset"));
     char *sentence = event_types[event->type].apply(job, event);
     return sentence ? sentence : g_strdup("");
 }

@@ -2,71 +2,84 @@
 
 #include <inttypes.h>
 
-typedef enum FieldKind {
-    FIELD_NUMBER,
-    FIELD_TEXT,
-    FIELD_FLAG,
-} FieldKind;
-
-typedef struct Field {
-    const char *name;
-    FieldKind kind;
-    size_t offset;
-    int64_t unset; /* of a number */
-} Field;
-
-#define KIND_OF(value) _Generic((value), int64_t : FIELD_NUMBER, char * : FIELD_TEXT, bool : FIELD_FLAG)
-// clang-format off
-#define FIELD(member) {#member, KIND_OF((Job){0}.member), offsetof(Job, member), 0}
-// clang-format on
+#include "job/fields.h"
 
 /* These names are in every stored job: add to them, never rename. */
-static const Field fields[] = {
-    FIELD(id),
-    FIELD(owner),
-    FIELD(event_count),
-    FIELD(message),
-    FIELD(name),
-    FIELD(cloud),
-    FIELD(group),
-    FIELD(base),
-    FIELD(command),
-    FIELD(image),
-    FIELD(millicores),
-    FIELD(memory),
-    FIELD(gpus),
-    FIELD(gpu_model),
-    FIELD(priority),
-    FIELD(timeout),
-    FIELD(grace),
-    FIELD(submitted_at),
-    FIELD(folder),
-    FIELD(files),
-    FIELD(files_of),
-    FIELD(package),
-    FIELD(workdir),
-    FIELD(attempt),
-    FIELD(token),
-    FIELD(pool),
-    FIELD(host),
-    FIELD(boot_id),
-    FIELD(scheduler_id),
-    FIELD(record_offset),
-    FIELD(started_at),
-    FIELD(has_early_log),
-    FIELD(stop_requested),
-    FIELD(kill_requested),
-    FIELD(timeout_changed),
-    FIELD(deleting),
-    FIELD(delete_outputs),
-    FIELD(cause),
-    {"exit_code", FIELD_NUMBER, offsetof(Job, exit_code), JOB_NO_EXIT_CODE},
-    FIELD(signal),
-    FIELD(cpu_time),
-    FIELD(peak_memory),
-    FIELD(lost_log_bytes),
-    FIELD(ended_at),
+// clang-format off
+static const Field job_fields[] = {
+    FIELD(Job, id),
+    FIELD(Job, owner),
+    FIELD(Job, event_count),
+    FIELD(Job, message),
+    FIELD(Job, name),
+    FIELD(Job, cloud),
+    FIELD(Job, group),
+    FIELD(Job, command),
+    FIELD(Job, priority),
+    FIELD(Job, timeout),
+    FIELD(Job, grace),
+    FIELD(Job, submitted_at),
+    FIELD(Job, folder),
+    FIELD(Job, files),
+    FIELD(Job, files_of),
+    FIELD(Job, package),
+    FIELD(Job, workdir),
+    FIELD(Job, attempt),
+    FIELD(Job, scheduler_id),
+    FIELD(Job, started_at),
+    FIELD(Job, stop_requested),
+    FIELD(Job, kill_requested),
+    FIELD(Job, timeout_changed),
+    FIELD(Job, deleting),
+    FIELD(Job, delete_outputs),
+    FIELD_UNSET_AS(Job, culprit, JOB_NO_RANK),
+    FIELD(Job, ended_at),
+    {0},
 };
+
+static const Field role_fields[] = {
+    FIELD(Role, name),
+    FIELD(Role, replicas),
+    FIELD(Role, processes),
+    FIELD(Role, command),
+    FIELD(Role, image),
+    FIELD(Role, millicores),
+    FIELD(Role, memory),
+    FIELD(Role, gpus),
+    FIELD(Role, gpu_model),
+    FIELD(Role, service),
+    FIELD(Role, min_failed),
+    FIELD(Role, min_succeeded),
+    {0},
+};
+
+static const Field task_fields[] = {
+    FIELD(Task, rank),
+    FIELD(Task, message),
+    FIELD(Task, token),
+    FIELD(Task, pool),
+    FIELD(Task, base),
+    FIELD(Task, host),
+    FIELD(Task, boot_id),
+    FIELD(Task, gpu_model),
+    FIELD(Task, record_offset),
+    FIELD(Task, has_early_log),
+    FIELD(Task, started_at),
+    FIELD(Task, is_collateral),
+    FIELD(Task, ended_at),
+    {0},
+};
+
+static const Field outcome_fields[] = {
+    FIELD(Outcome, cause),
+    FIELD_UNSET_AS(Outcome, exit_code, JOB_NO_EXIT_CODE),
+    FIELD(Outcome, signal),
+    FIELD(Outcome, cpu_time),
+    FIELD(Outcome, peak_memory),
+    FIELD(Outcome, lost_log_bytes),
+    {0},
+};
+// clang-format on
 
 static const struct {
     const char *name;
@@ -81,7 +94,7 @@ static const struct {
 Job *job_new(int64_t id, int64_t owner)
 {
     Job *job = g_new(Job, 1);
-    *job = (Job){.id = id, .owner = owner, .exit_code = JOB_NO_EXIT_CODE};
+    *job = (Job){.id = id, .owner = owner, .culprit = JOB_NO_RANK, .outcome.exit_code = JOB_NO_EXIT_CODE};
     return job;
 }
 
@@ -89,10 +102,16 @@ void job_free(Job *job)
 {
     if (!job)
         return;
-    for (size_t index = 0; index < G_N_ELEMENTS(fields); index++) {
-        if (fields[index].kind == FIELD_TEXT)
-            g_free(G_STRUCT_MEMBER(char *, job, fields[index].offset));
+    for (int64_t rank = 0; rank < job->size; rank++) {
+        fields_clear(task_fields, &job->tasks[rank]);
+        fields_clear(outcome_fields, &job->tasks[rank].outcome);
     }
+    for (int64_t index = 0; index < job->role_count; index++)
+        fields_clear(role_fields, &job->roles[index]);
+    fields_clear(job_fields, job);
+    fields_clear(outcome_fields, &job->outcome);
+    g_free(job->tasks);
+    g_free(job->roles);
     g_free(job);
 }
 
@@ -119,65 +138,104 @@ bool job_state_is_final(JobState state)
     return state >= JOB_SUCCEEDED;
 }
 
-bool job_has_log(const Job *job)
-{
-    return job->started_at || job->has_early_log;
-}
-
 bool job_is_active(const Job *job)
 {
     return job->state != JOB_QUEUED && !job_state_is_final(job->state);
 }
 
-/* NULL if it is not set. */
-static json_t *field_to_json(const Job *job, const Field *field)
+bool job_is_halting(const Job *job)
 {
-    const void *place = (const char *)job + field->offset;
-    switch (field->kind) {
-    case FIELD_NUMBER:
-        return *(const int64_t *)place != field->unset ? json_integer(*(const int64_t *)place) : NULL;
-    case FIELD_TEXT:
-        return *(char *const *)place ? json_from_bytes(*(char *const *)place) : NULL;
-    case FIELD_FLAG:
-        return *(const bool *)place ? json_true() : NULL;
-    }
-    g_assert_not_reached();
+    return job->stop_requested;
 }
 
-static void field_from_json(Job *job, const Field *field, const json_t *value)
+bool task_has_log(const Task *task)
 {
-    void *place = (char *)job + field->offset;
-    switch (field->kind) {
-    case FIELD_NUMBER:
-        *(int64_t *)place = json_integer_value(value);
-        break;
-    case FIELD_TEXT:
-        g_free(*(char **)place);
-        *(char **)place = json_to_bytes(value);
-        break;
-    case FIELD_FLAG:
-        *(bool *)place = json_is_true(value);
-        break;
-    }
+    return task->started_at || task->has_early_log;
 }
 
-json_t *job_to_json(const Job *job)
+bool task_is_first_in_pool(const Job *job, const Task *task)
 {
-    json_t *stored = json_pack("{ss}", "state", job_state_name(job->state));
-    for (size_t index = 0; index < G_N_ELEMENTS(fields); index++) {
-        json_t *value = field_to_json(job, &fields[index]);
-        if (value)
-            json_object_set_new_nocheck(stored, fields[index].name, value);
+    /* Backwards, since neighbours mostly share a pool. */
+    for (int64_t rank = task->rank - 1; rank >= 0; rank--) {
+        if (g_strcmp0(job->tasks[rank].pool, task->pool) == 0)
+            return false;
     }
+    return true;
+}
+
+char *task_describe(const Task *task)
+{
+    if (!task->role->name)
+        return g_strdup_printf("rank %" PRId64, task->rank);
+    return g_strdup_printf("%s-%" PRId64 " (rank %" PRId64 ")", task->role->name, task->index, task->rank);
+}
+
+/* Takes over the object. */
+static json_t *add_state(json_t *stored, JobState state, const Outcome *outcome)
+{
+    json_object_set_new_nocheck(stored, "state", json_string_nocheck(job_state_name(state)));
+    if (job_state_is_final(state))
+        json_object_update_new(stored, fields_to_json(outcome_fields, outcome));
     return stored;
+}
+
+static json_t *task_to_json(const Task *task)
+{
+    return add_state(fields_to_json(task_fields, task), task->state, &task->outcome);
+}
+
+json_t *job_to_json(const Job *job, const Task *changed)
+{
+    json_t *roles = json_array();
+    for (int64_t index = 0; index < job->role_count; index++)
+        json_array_append_new(roles, fields_to_json(role_fields, &job->roles[index]));
+    json_t *tasks = json_array();
+    JOB_FOREACH_TASK(task, job) {
+        if (!changed || task == changed || task->rank == 0)
+            json_array_append_new(tasks, task_to_json(task));
+    }
+    json_t *stored = add_state(fields_to_json(job_fields, job), job->state, &job->outcome);
+    json_object_set_new_nocheck(stored, "roles", roles);
+    json_object_set_new_nocheck(stored, "tasks", tasks);
+    return stored;
+}
+
+static void make_tasks(Job *job, const json_t *roles)
+{
+    job->role_count = (int64_t)json_array_size(roles);
+    job->roles = g_new0(Role, job->role_count);
+    for (int64_t index = 0; index < job->role_count; index++) {
+        fields_assign(role_fields, &job->roles[index], json_array_get(roles, (size_t)index));
+        job->size += job->roles[index].replicas;
+    }
+    job->tasks = g_new(Task, job->size);
+    int64_t rank = 0;
+    for (const Role *role = job->roles; role < job->roles + job->role_count; role++) {
+        for (int64_t index = 0; index < role->replicas; index++, rank++)
+            job->tasks[rank] = (Task){rank, role, index, .outcome.exit_code = JOB_NO_EXIT_CODE};
+    }
+}
+
+void task_assign(Task *task, const json_t *values)
+{
+    fields_assign(task_fields, task, values);
+    fields_assign(outcome_fields, &task->outcome, values);
+    (void)job_state_parse(json_get_text(values, "state"), &task->state);
 }
 
 void job_assign(Job *job, const json_t *values)
 {
-    for (size_t index = 0; index < G_N_ELEMENTS(fields); index++) {
-        const json_t *value = json_object_get(values, fields[index].name);
-        if (value)
-            field_from_json(job, &fields[index], value);
+    fields_assign(job_fields, job, values);
+    fields_assign(outcome_fields, &job->outcome, values);
+    (void)job_state_parse(json_get_text(values, "state"), &job->state);
+    if (!job->roles && json_object_get(values, "roles"))
+        make_tasks(job, json_object_get(values, "roles"));
+    size_t index = 0;
+    const json_t *stored = NULL;
+    json_array_foreach(json_object_get(values, "tasks"), index, stored) {
+        int64_t rank = json_get_number(stored, "rank");
+        if (rank >= 0 && rank < job->size)
+            task_assign(&job->tasks[rank], stored);
     }
 }
 
@@ -185,13 +243,12 @@ Job *job_from_json(const json_t *stored)
 {
     Job *job = job_new(0, 0);
     job_assign(job, stored);
-    (void)job_state_parse(json_get_text(stored, "state"), &job->state);
     return job;
 }
 
-char *job_task_folder(const Job *job, int64_t attempt)
+char *job_task_folder(const Job *job, int64_t attempt, int64_t rank)
 {
-    return g_strdup_printf("%s/attempt-%" PRId64 "-task-0", job->folder, attempt);
+    return g_strdup_printf("%s/attempt-%" PRId64 "-task-%" PRId64, job->folder, attempt, rank);
 }
 
 char *job_python_layer(const Job *job)

@@ -19,9 +19,60 @@ typedef enum JobState {
 
 enum {
     JOB_NO_EXIT_CODE = -1,
+    JOB_NO_RANK = -1,
 };
 
+/* What some of a job's tasks have in common. A job without roles has one. */
+typedef struct Role {
+    char *name; /* NULL in a job without roles */
+    int64_t replicas;
+    int64_t processes; /* the most that a task's runner starts; 0 stands for 1 */
+    char *command;
+    char *image;
+    int64_t millicores; /* reserved for each task */
+    int64_t memory;
+    int64_t gpus;
+    char *gpu_model; /* as it was asked for, or NULL */
+
+    /* Its part in the ending rule, as wire/ending_rule.h has it. */
+    bool service;
+    int64_t min_failed;
+    int64_t min_succeeded;
+} Role;
+
+/* How a task, or a whole job, ended. */
+typedef struct Outcome {
+    char *cause;
+    int64_t exit_code;
+    int64_t signal;
+    int64_t cpu_time; /* microseconds; a job has the sums of its tasks' figures */
+    int64_t peak_memory;
+    int64_t lost_log_bytes;
+} Outcome;
+
 /* Times are microseconds since 1970, or 0. Paths are stored ones (cloud/cloud.h). */
+typedef struct Task {
+    int64_t rank;
+    const Role *role;
+    int64_t index;  /* within its role */
+    JobState state; /* final only once nothing of it is left */
+    char *message;
+
+    char *token;
+    char *pool; /* a job that resumes another has it from the start */
+    char *base; /* where its relative paths start, unless in the home */
+    char *host;
+    char *boot_id;
+    char *gpu_model;       /* in full, as the queue chose it */
+    int64_t record_offset; /* how much of its records is folded in; 0 until a runner has claimed it */
+    bool has_early_log;    /* from a preparation, before it started */
+    int64_t started_at;
+
+    Outcome outcome;
+    bool is_collateral; /* it ended because another task had failed */
+    int64_t ended_at;
+} Task;
+
 typedef struct Job {
     int64_t id;
     int64_t owner;
@@ -33,32 +84,27 @@ typedef struct Job {
     char *cloud;
     char *group; /* the part of the cloud that was asked for, such as a partition; or NULL */
     char *command;
-    char *image;
-    int64_t millicores; /* reserved */
-    int64_t memory;
-    int64_t gpus;
-    char *gpu_model; /* as it was asked for, or NULL; in full once the queue has chosen one */
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
     int64_t grace;
     int64_t submitted_at;
 
+    /* From its first event on it has at least one of each, and none ever moves in memory. */
+    Role *roles;
+    int64_t role_count;
+    Task *tasks; /* by rank */
+    int64_t size;
+
+    /* Each site with a task has these folders. */
     char *folder;     /* holds its task folders and Python layer */
     char *files;      /* holds its output and its package's copy: `folder`, unless it resumes another job */
     int64_t files_of; /* the job whose folder that is */
     char *package;
     char *workdir;
 
-    int64_t attempt; /* 0 until it is first dispatched */
-    char *token;
-    char *pool; /* a job that resumes another has it from the start */
-    char *base; /* where its relative paths start, unless in the home */
-    char *host;
-    char *boot_id;
-    char *scheduler_id;    /* by which its cloud's scheduler knows it, once that has accepted it */
-    int64_t record_offset; /* how much of the task's records is folded in; 0 until a runner has claimed it */
-    int64_t started_at;
-    bool has_early_log; /* from a preparation, before it started */
+    int64_t attempt;    /* 0 until it is first dispatched */
+    char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
+    int64_t started_at; /* of the first task to start */
 
     bool stop_requested;
     bool kill_requested;
@@ -66,14 +112,13 @@ typedef struct Job {
     bool deleting;
     bool delete_outputs;
 
-    char *cause;
-    int64_t exit_code;
-    int64_t signal;
-    int64_t cpu_time; /* microseconds */
-    int64_t peak_memory;
-    int64_t lost_log_bytes;
+    Outcome outcome;
+    int64_t culprit; /* the rank whose failure ended a job of several tasks, or JOB_NO_RANK */
     int64_t ended_at;
 } Job;
+
+#define JOB_FOREACH_TASK(task, job) \
+    for (const Task *task = (job)->tasks; task < (job)->tasks + (job)->size; task++)
 
 Job *job_new(int64_t id, int64_t owner);
 void job_free(Job *job);
@@ -85,16 +130,26 @@ bool job_state_parse(const char *name, JobState *ret_state);
 bool job_state_is_final(JobState state);
 /* Whether an attempt is under way, and so holds resources. */
 bool job_is_active(const Job *job);
-bool job_has_log(const Job *job);
+/* Whether its tasks have orders to stop. */
+bool job_is_halting(const Job *job);
 
-/* The stored form: an object with a member for each field above that is set. */
-json_t *job_to_json(const Job *job);
+bool task_has_log(const Task *task);
+/* Whether no task of a lower rank has its pool. These tasks stand for the job's sites. */
+bool task_is_first_in_pool(const Job *job, const Task *task);
+/* For people, to be freed: "worker-1 (rank 3)", or "rank 3" in a job without roles. */
+char *task_describe(const Task *task);
+
+/* The stored form: an object with a member for each field above that is set. Its `tasks` are the first and
+ * `changed`, or all if that is NULL. */
+json_t *job_to_json(const Job *job, const Task *changed);
 Job *job_from_json(const json_t *stored);
-/* Sets the fields for which `values` has a member. */
+/* Each sets the fields for which `values` has a member. The first `roles` to be assigned make the tasks, and
+ * each of `tasks` goes to the task with its `rank`. */
 void job_assign(Job *job, const json_t *values);
+void task_assign(Task *task, const json_t *values);
 
 /* Paths below the job's folders, to be freed. */
-char *job_task_folder(const Job *job, int64_t attempt);
+char *job_task_folder(const Job *job, int64_t attempt, int64_t rank);
 char *job_python_layer(const Job *job);
 char *job_output_folder(const Job *job);
 char *job_copy_folder(const Job *job);

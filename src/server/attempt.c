@@ -74,6 +74,12 @@ static void report_wait(void *attempt, const char *text)
     replace_text(&((Attempt *)attempt)->obstacle, text);
 }
 
+static void report(const Attempt *attempt, const JobEvent *event)
+{
+    json_object_set_new(event->data, "task", json_integer(attempt->placement.task->rank));
+    attempt->owner.report(attempt->owner.data, event);
+}
+
 /* Ending */
 
 static void report_end(void *data, const GError *error)
@@ -83,7 +89,7 @@ static void report_end(void *data, const GError *error)
         try_again_later(attempt, error->message);
         return;
     }
-    attempt->owner.report(attempt->owner.data, &attempt->end);
+    report(attempt, &attempt->end);
     note_caught_up(attempt, NULL);
 }
 
@@ -100,7 +106,8 @@ static void finish_copy(void *data, const GError *error)
 
 static bool needs_log_copy(const Attempt *attempt)
 {
-    return log_is_copied(attempt->job) && job_has_log(attempt->job) && !attempt->job->deleting;
+    return log_is_copied(attempt->placement.task) && task_has_log(attempt->placement.task) &&
+           !attempt->job->deleting;
 }
 
 static void finish_release(void *data, const GError *error)
@@ -129,7 +136,7 @@ static void take_report(void *data, const JobEvent *event)
 {
     Attempt *attempt = data;
     if (event->type != EVENT_ENDED) {
-        attempt->owner.report(attempt->owner.data, event);
+        report(attempt, event);
         keep_log_copy(attempt);
         return;
     }
@@ -141,10 +148,10 @@ static void take_report(void *data, const JobEvent *event)
 /* Why the attempt cannot be alive, if the node is not the one that it was dispatched to; else NULL. */
 static const char *node_change(const Attempt *attempt)
 {
-    if (!attempt->job->boot_id ||
-        g_strcmp0(attempt->job->boot_id, site_fact(attempt->site, NODE_BOOT_ID)) == 0)
+    if (!attempt->placement.task->boot_id ||
+        g_strcmp0(attempt->placement.task->boot_id, site_fact(attempt->site, NODE_BOOT_ID)) == 0)
         return NULL;
-    bool same_host = g_strcmp0(attempt->job->host, site_fact(attempt->site, NODE_HOST)) == 0;
+    bool same_host = g_strcmp0(attempt->placement.task->host, site_fact(attempt->site, NODE_HOST)) == 0;
     return same_host ? "the machine restarted" : "its host was given up for dead";
 }
 
@@ -157,7 +164,7 @@ static void note_copy_failure(void *data, const GError *error)
 
 static void keep_log_copy(Attempt *attempt)
 {
-    bool is_written_to = attempt->watching || attempt->job->has_early_log;
+    bool is_written_to = attempt->watching || attempt->placement.task->has_early_log;
     if (!is_written_to || attempt->copying || !needs_log_copy(attempt))
         return;
     attempt->copying = true;
@@ -178,7 +185,7 @@ static void take_records(void *data, Bytes bytes)
         if (event.type == EVENT_ENDED) {
             attempt->end = event;
         } else {
-            attempt->owner.report(attempt->owner.data, &event);
+            report(attempt, &event);
             json_decref(event.data);
         }
     }
@@ -370,9 +377,10 @@ Attempt *attempt_begin(Server *server, Site *site, const Job *job, json_t *docum
         .site = site,
         .job = job,
         .owner = owner,
-        .placement = {site, job, job_path(job, job_task_folder(job, job->attempt)),
+        .placement = {site, job, &job->tasks[0],
+                      task_path(&job->tasks[0], job_task_folder(job, job->attempt, 0)),
                       .report_wait = report_wait, .report = take_report, .data = attempt},
-        .offset = job->record_offset,
+        .offset = job->tasks[0].record_offset,
         .orders = orders_of(job),
         .retry_delay = FIRST_RETRY_DELAY,
     };

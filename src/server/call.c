@@ -168,14 +168,14 @@ void call_await_commit(Call *call, int64_t id, RouteHandler then)
     look_up(call, reference, true, then);
 }
 
-Site *call_site(Call *call)
+Site *call_site(Call *call, const Task *task)
 {
     const Job *job = call->job;
-    Site *site = server_site_of(call->server, job);
+    Site *site = server_site_of(call->server, job, task);
     if (site)
         site_hurry(site);
-    else if (job->pool)
-        call_refuse(call, ERROR_CONFLICT, "%s of cloud %s is no longer in the configuration", job->pool,
+    else if (task->pool)
+        call_refuse(call, ERROR_CONFLICT, "%s of cloud %s is no longer in the configuration", task->pool,
                     job->cloud);
     else
         call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " has not started, so it has no files", job->id);

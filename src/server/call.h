@@ -46,5 +46,6 @@ void call_refresh_job(Call *call, RouteHandler then);
 /* The same once all events added so far are on disk. */
 void call_await_commit(Call *call, int64_t id, RouteHandler then);
 
-/* The site of the call's job, which a person now waits for; or NULL after answering with an error. */
-Site *call_site(Call *call);
+/* The site of a task of the call's job, which a person now waits for; or NULL after answering with an error.
+ */
+Site *call_site(Call *call, const Task *task);

@@ -29,17 +29,21 @@ Site *server_own_site(const Server *server)
     return local->sites->pdata[0];
 }
 
-Site *server_site_of(const Server *server, const Job *job)
+Site *server_site_of(const Server *server, const Job *job, const Task *task)
 {
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
-    return cloud ? cloud_find_site(cloud, job->pool) : NULL;
+    return cloud ? cloud_find_site(cloud, task->pool) : NULL;
 }
 
 char *server_explain_unreachable(const Server *server, const Job *job)
 {
-    const Site *site = server_site_of(server, job);
-    const char *trouble = site ? site_trouble(site) : NULL;
-    return trouble ? g_strdup_printf("%s is unreachable: %s", site->name, trouble) : NULL;
+    JOB_FOREACH_TASK(task, job) {
+        const Site *site = server_site_of(server, job, task);
+        const char *trouble = site ? site_trouble(site) : NULL;
+        if (trouble)
+            return g_strdup_printf("%s is unreachable: %s", site->name, trouble);
+    }
+    return NULL;
 }
 
 char *server_blob_folder(int64_t owner)

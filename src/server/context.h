@@ -30,9 +30,9 @@ Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
 
 /* The machine that the server runs on. */
 Site *server_own_site(const Server *server);
-/* Where the job's files are; NULL if it has none yet, or that site has left the configuration. */
-Site *server_site_of(const Server *server, const Job *job);
-/* Why that site cannot be reached, or NULL. */
+/* Where the task's files are; NULL if it has none yet, or that site has left the configuration. */
+Site *server_site_of(const Server *server, const Job *job, const Task *task);
+/* Why one of the job's sites cannot be reached, or NULL. */
 char *server_explain_unreachable(const Server *server, const Job *job);
 
 /* The folder of an owner's stored packages. */

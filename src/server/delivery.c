@@ -41,7 +41,8 @@ static void delivery_unref(void *delivery)
     g_rc_box_release_full(delivery, delivery_clear);
 }
 
-static Delivery *delivery_new(Site *site, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
+static Delivery *delivery_new(Site *site, const Job *job, const Task *task, Lifetime *lifetime,
+                              DoneCallback done, void *data)
 {
     Delivery *delivery = g_rc_box_new(Delivery);
     *delivery = (Delivery){
@@ -50,7 +51,7 @@ static Delivery *delivery_new(Site *site, const Job *job, Lifetime *lifetime, Do
         .done = done,
         .data = data,
         .source = server_blob_folder(job->owner),
-        .target = job_blob_folder(site->cloud, job),
+        .target = task_blob_folder(site->cloud, job, task),
         .package = g_strdup(job->package),
     };
     lifetime_on_end(lifetime, delivery_unref, delivery);
@@ -161,25 +162,27 @@ static bool list_names(void *task, GError **error)
     return delivery->names != NULL;
 }
 
-void deliver_package(Site *site, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
+void deliver_package(Site *site, const Job *job, const Task *task, Lifetime *lifetime, DoneCallback done,
+                     void *data)
 {
-    Delivery *delivery = delivery_new(site, job, lifetime, done, data);
+    Delivery *delivery = delivery_new(site, job, task, lifetime, done, data);
     workers_run(lifetime, list_names, g_rc_box_acquire(delivery), delivery_unref, ask_what_is_missing,
                 delivery);
 }
 
-void deliver_manifest(Site *site, const Job *job, Lifetime *lifetime, DoneCallback done, void *data)
+void deliver_manifest(Site *site, const Job *job, const Task *task, Lifetime *lifetime, DoneCallback done,
+                      void *data)
 {
-    Delivery *delivery = delivery_new(site, job, lifetime, done, data);
+    Delivery *delivery = delivery_new(site, job, task, lifetime, done, data);
     delivery->names = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(delivery->names, g_strconcat(job->package, MANIFEST_SUFFIX, NULL));
     ask_what_is_missing(delivery, NULL);
 }
 
-Buffer made_files_request(LinkOperation operation, const Site *site, const Job *job)
+Buffer made_files_request(LinkOperation operation, const Site *site, const Job *job, const Task *task)
 {
-    g_autofree char *copy = job_path(job, job_copy_folder(job));
-    g_autofree char *blobs = job_blob_folder(site->cloud, job);
+    g_autofree char *copy = task_path(task, job_copy_folder(job));
+    g_autofree char *blobs = task_blob_folder(site->cloud, job, task);
     g_autofree char *manifest = g_strconcat(blobs, "/", job->package, MANIFEST_SUFFIX, NULL);
     Buffer request = link_request(operation, copy);
     message_add_text(&request, REQUEST_MANIFEST, manifest);

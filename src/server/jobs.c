@@ -102,13 +102,13 @@ static void dispatch(LiveJob *live, const char *pool, const char *gpu_model)
     const Site *site = cloud_find_site(live->cloud, pool);
     const CloudType *type = live->cloud->type;
     g_autofree char *token = random_token(TOKEN_DIGITS);
-    g_autoptr(json_t) data = json_pack(
-        "{sI ss so so so so}", "attempt", (json_int_t)live->job->attempt + 1, "token", token, "pool",
-        json_from_bytes(pool), "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)),
-        "host", json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
-        json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
-    if (gpu_model)
-        json_object_set_new(data, "gpu_model", json_string(gpu_model));
+    json_t *task = json_pack("{ss so so so so ss*}", "token", token, "pool", json_from_bytes(pool), "base",
+                             json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)), "host",
+                             json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
+                             json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL),
+                             "gpu_model", gpu_model);
+    g_autoptr(json_t) data =
+        json_pack("{sI s[o]}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", task);
     post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
     begin_attempt(live, NULL);
 }
@@ -143,10 +143,10 @@ static void remove_unborn_folder(void *id G_GNUC_UNUSED, void *data, void *unuse
     const LiveJob *live = data;
     if (!live->attempt || live->unsaved < live->job->event_count)
         return;
-    g_autofree char *folder = job_path(live->job, g_strdup(live->job->folder));
+    g_autofree char *folder = task_path(&live->job->tasks[0], g_strdup(live->job->folder));
     Buffer request = link_request(LINK_REMOVE, folder);
-    link_do(cloud_find_site(live->cloud, live->job->pool)->link, live->jobs->server->lifetime, &request, NULL,
-            NULL);
+    link_do(cloud_find_site(live->cloud, live->job->tasks[0].pool)->link, live->jobs->server->lifetime,
+            &request, NULL, NULL);
 }
 
 static void start_over(Jobs *jobs, const GError *error)
@@ -209,7 +209,7 @@ static void begin_attempt(LiveJob *live, Callback caught_up)
     live->jobs->catching_up += caught_up != NULL;
     live->action = lifetime_new();
     AttemptOwner owner = {take_attempt_event, caught_up, live};
-    live->attempt = attempt_begin(live->jobs->server, cloud_find_site(live->cloud, live->job->pool),
+    live->attempt = attempt_begin(live->jobs->server, cloud_find_site(live->cloud, live->job->tasks[0].pool),
                                   live->job, live->documents, live->action, owner);
 }
 
@@ -221,7 +221,7 @@ static void advance(LiveJob *live)
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
-        if (server_site_of(server, job) && !live->attempt)
+        if (server_site_of(server, job, &job->tasks[0]) && !live->attempt)
             begin_attempt(live, note_caught_up);
         if (live->attempt)
             attempt_update_orders(live->attempt);
@@ -257,7 +257,7 @@ static void post(LiveJob *live, const JobEvent *event)
     g_autofree char *sentence = job_apply(job, event);
     reflect(live);
     json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
-    json_object_set_new(arguments, "job", job_to_json(job));
+    json_object_set_new(arguments, "job", job_to_json(job, job_event_task(job, event)));
     json_object_set_new(arguments, "event",
                         json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
                                   (json_int_t)event->time, "type", job_event_name(event->type), "state",
@@ -376,7 +376,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
 {
     LiveJob *live = find_live(jobs, stored->id);
     if (!live) {
-        g_autoptr(json_t) copy = job_to_json(stored);
+        g_autoptr(json_t) copy = job_to_json(stored, NULL);
         live = adopt(jobs, job_from_json(copy), stored->cloud);
     }
     /* Its row is on the way out, and an event would outlive it. */
@@ -446,8 +446,9 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     char *unreachable = server_explain_unreachable(jobs->server, job);
     if (unreachable || job_state_is_final(job->state))
         return unreachable;
-    if (!live->cloud || (job->pool && !cloud_find_site(live->cloud, job->pool)))
-        return g_strdup_printf("%s is no longer in the configuration", live->cloud ? job->pool : job->cloud);
+    if (!live->cloud || (job->tasks[0].pool && !cloud_find_site(live->cloud, job->tasks[0].pool)))
+        return g_strdup_printf("%s is no longer in the configuration",
+                               live->cloud ? job->tasks[0].pool : job->cloud);
     if (live->attempt)
         return attempt_explain_wait(live->attempt);
     const char *trouble = cloud_trouble(live->cloud);

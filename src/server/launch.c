@@ -30,11 +30,11 @@ typedef struct Launch {
     LinkCall *held; /* a start that waits for the commit */
 } Launch;
 
-char *launch_workdir(const Job *job)
+char *launch_workdir(const Job *job, const Task *task)
 {
     if (job->workdir)
-        return job_user_path(job, job->workdir);
-    return job_path(job, job->package ? job_copy_folder(job) : job_output_folder(job));
+        return task_user_path(task, job->workdir);
+    return task_path(task, job->package ? job_copy_folder(job) : job_output_folder(job));
 }
 
 static char **inherited_variables(const json_t *origin)
@@ -54,24 +54,24 @@ static int64_t optional_number(const json_t *object, const char *key)
     return json_object_get(object, key) ? json_get_number(object, key) : SPEC_UNSET;
 }
 
-void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,
-                       const json_t *origin, Buffer *plan, Buffer *preparation)
+void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const Task *task,
+                       const JobSpec *spec, const json_t *origin, Buffer *plan, Buffer *preparation)
 {
     g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
-    g_autofree char *python = job_user_path(job, spec->python);
+    g_autofree char *python = task_user_path(task, spec->python);
     g_autoptr(RoleList) roles = role_list_new(spec);
     JobSpec placed = *roles->roles[0].spec;
     placed.python = python;
-    g_autofree char *folder = job_path(job, g_strdup(job->folder));
-    g_autofree char *files = job_path(job, g_strdup(job->files));
-    g_autofree char *task_folder = job_path(job, job_task_folder(job, job->attempt));
-    g_autofree char *workdir = launch_workdir(job);
-    g_autofree char *output = job_path(job, job_output_folder(job));
-    g_autofree char *blobs = job_blob_folder(cloud, job);
-    g_autofree char *python_layer = job_path(job, job_python_layer(job));
-    g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
-    const Site *site = job->pool ? cloud_find_site(cloud, job->pool) : cloud_ready_site(cloud);
-    g_autofree char *scratch_parent = job_user_path(job, cloud->config->scratch);
+    g_autofree char *folder = task_path(task, g_strdup(job->folder));
+    g_autofree char *files = task_path(task, g_strdup(job->files));
+    g_autofree char *task_folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
+    g_autofree char *workdir = launch_workdir(job, task);
+    g_autofree char *output = task_path(task, job_output_folder(job));
+    g_autofree char *blobs = task_blob_folder(cloud, job, task);
+    g_autofree char *python_layer = task_path(task, job_python_layer(job));
+    g_autofree char *python_cache = task_path(task, cloud_python_cache(cloud, job->owner));
+    const Site *site = task->pool ? cloud_find_site(cloud, task->pool) : cloud_ready_site(cloud);
+    g_autofree char *scratch_parent = task_user_path(task, cloud->config->scratch);
     PlanInput input = {
         .spec = &placed,
         .roles = roles,
@@ -79,13 +79,13 @@ void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job,
         .job_id = job->id,
         .job_name = job->name,
         .attempt = job->attempt,
-        .token = job->token,
+        .token = task->token,
         .timeout = job->timeout,
         .log_limit = server->config->log_limit,
         .scheduler = cloud->type->scheduler,
-        .assigns_gpus = site->cards || cloud_need(cloud, job).amount.gpus > 0,
+        .assigns_gpus = site->cards || (cloud->type->runs_on_sites && task->role->gpus > 0),
         .cards = site->cards,
-        .gpu_model = job->gpu_model,
+        .gpu_model = task->gpu_model ? task->gpu_model : task->role->gpu_model,
         .inherited = (const char *const *)inherited,
         .umask = optional_number(origin, "umask"),
         .open_files = optional_number(origin, "open_files"),
@@ -125,8 +125,9 @@ static void write_plan(Launch *launch)
         return;
     }
     AUTO_BUFFER plan = {0};
-    launch_build_plan(launch->server, launch->placement->site->cloud, launch->placement->job, spec,
-                      json_object_get(launch->documents, "origin"), &plan, &launch->preparation);
+    launch_build_plan(launch->server, launch->placement->site->cloud, launch->placement->job,
+                      launch->placement->task, spec, json_object_get(launch->documents, "origin"), &plan,
+                      &launch->preparation);
     g_autofree char *path = g_build_filename(launch->placement->task_folder, TASK_PLAN_FILE, NULL);
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
@@ -159,6 +160,9 @@ static void start_runner(Launch *launch)
     else if (launch->committed && launch->preparation.size > 0)
         preparation_run(launch->placement, launch->spec, buffer_bytes(&launch->preparation), launch->lifetime,
                         note_prepared, launch);
+    else if (launch->committed && type->start_gang)
+        type->start_gang(&launch->placement, (const JobSpec *const *)&launch->spec, launch->lifetime,
+                         launch->done, launch->data);
     else if (launch->committed)
         type->start(launch->placement, launch->spec, launch->lifetime, launch->done, launch->data);
     else if (type->start_held)
@@ -217,7 +221,7 @@ void launch_task(Server *server, const Placement *placement, json_t *documents, 
     store_read(server->store, lifetime, job_table_documents, json_pack("{sI}", "id", (json_int_t)job->id),
                note_committed, launch);
     if (job->package)
-        deliver_package(placement->site, job, lifetime, note_delivered, launch);
+        deliver_package(placement->site, job, placement->task, lifetime, note_delivered, launch);
     else
         note_delivered(launch, NULL);
 }

@@ -12,7 +12,7 @@ void launch_task(Server *server, const Placement *placement, json_t *documents, 
 
 /* The plan for the job's present attempt, and any for its preparation (cloud/preparation.h). `origin` is as
  * in the API. */
-void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const JobSpec *spec,
-                       const json_t *origin, Buffer *plan, Buffer *preparation);
-/* Where the job's command runs. */
-char *launch_workdir(const Job *job);
+void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const Task *task,
+                       const JobSpec *spec, const json_t *origin, Buffer *plan, Buffer *preparation);
+/* Where the task's command runs. */
+char *launch_workdir(const Job *job, const Task *task);

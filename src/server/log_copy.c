@@ -51,9 +51,9 @@ typedef struct LogCopy {
     Buffer batch;
 } LogCopy;
 
-bool log_is_copied(const Job *job)
+bool log_is_copied(const Task *task)
 {
-    return job->base != NULL;
+    return task->base != NULL;
 }
 
 char *log_copies_folder(const Job *job)
@@ -62,10 +62,10 @@ char *log_copies_folder(const Job *job)
     return g_build_filename(home_folder(), "logs", name, NULL);
 }
 
-char *log_copy_folder(const Job *job)
+char *log_copy_folder(const Job *job, const Task *task)
 {
     g_autofree char *copies = log_copies_folder(job);
-    g_autofree char *task_folder = job_task_folder(job, job->attempt);
+    g_autofree char *task_folder = job_task_folder(job, job->attempt, task->rank);
     g_autofree char *name = g_path_get_basename(task_folder);
     return g_build_filename(copies, name, NULL);
 }
@@ -255,7 +255,8 @@ static void begin_reading(void *data, const GError *error)
 static void begin(const Placement *placement, bool follows, Lifetime *lifetime, DoneCallback done, void *data)
 {
     LogCopy *copy = g_rc_box_new(LogCopy);
-    *copy = (LogCopy){placement, lifetime, follows, done, data, .folder = log_copy_folder(placement->job)};
+    *copy = (LogCopy){placement, lifetime, follows,
+                      done,      data,     .folder = log_copy_folder(placement->job, placement->task)};
     lifetime_on_end(lifetime, copy_unref, copy);
     work(copy, measure_files, begin_reading);
 }

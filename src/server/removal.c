@@ -13,6 +13,7 @@ typedef struct Removal {
     Server *server;
     Site *site;
     const Job *job;
+    const Task *task; /* one on that site */
     Lifetime *lifetime;
     RemovalCallback done;
     void *data;
@@ -32,8 +33,8 @@ static void run_steps(void *data);
 /* As scp would name it. */
 static void note_kept(const Removal *removal, const char *path)
 {
-    const Job *job = removal->job;
-    const char *host = removal->site ? removal->site->destination : job->base ? job->pool : NULL;
+    const Task *task = removal->task;
+    const char *host = removal->site ? removal->site->destination : task->base ? task->pool : NULL;
     g_autofree char *place = host ? g_strconcat(host, ":", path, NULL) : g_strdup(path);
     json_array_append_new(removal->kept, json_from_bytes(place));
 }
@@ -53,20 +54,20 @@ static void finish_step(void *data, Bytes reply, const GError *error)
 
 static bool ask(Removal *removal, Buffer *request, char *subject)
 {
-    removal->subject = job_path(removal->job, subject);
+    removal->subject = task_path(removal->task, subject);
     link_ask(removal->site->link, removal->lifetime, request, finish_step, removal);
     return true;
 }
 
 static void add_path(const Removal *removal, Buffer *request, char *stored)
 {
-    g_autofree char *path = job_path(removal->job, stored);
+    g_autofree char *path = task_path(removal->task, stored);
     message_add_text(request, REQUEST_PATH, path);
 }
 
 static bool remove_log_copies(Removal *removal)
 {
-    if (!log_is_copied(removal->job))
+    if (!log_is_copied(removal->task))
         return false;
     g_autofree char *folder = log_copies_folder(removal->job);
     Buffer request = link_request(LINK_REMOVE, folder);
@@ -79,7 +80,7 @@ static bool remove_own_parts(Removal *removal)
     const Job *job = removal->job;
     Buffer request = link_request(LINK_REMOVE, NULL);
     for (int64_t attempt = 1; attempt <= job->attempt; attempt++)
-        add_path(removal, &request, job_task_folder(job, attempt));
+        add_path(removal, &request, job_task_folder(job, attempt, removal->task->rank));
     add_path(removal, &request, job_python_layer(job));
     if (job->files_of != job->id)
         add_path(removal, &request, g_strdup(job->folder));
@@ -100,7 +101,7 @@ static bool provide_manifest(Removal *removal)
 {
     if (!keeps_made_files(removal) || !removal->job->package)
         return false;
-    deliver_manifest(removal->site, removal->job, removal->lifetime, finish_delivery, removal);
+    deliver_manifest(removal->site, removal->job, removal->task, removal->lifetime, finish_delivery, removal);
     return true;
 }
 
@@ -108,7 +109,7 @@ static bool prune_copy(Removal *removal)
 {
     if (!keeps_made_files(removal) || !removal->job->package)
         return false;
-    Buffer request = made_files_request(LINK_PRUNE, removal->site, removal->job);
+    Buffer request = made_files_request(LINK_PRUNE, removal->site, removal->job, removal->task);
     return ask(removal, &request, job_copy_folder(removal->job));
 }
 
@@ -145,8 +146,8 @@ static void run_steps(void *data)
             return;
     }
     const Job *job = removal->job;
-    if (job->pool && (!removal->site || removal->shared)) {
-        g_autofree char *files = job_path(removal->job, g_strdup(job->files));
+    if (removal->task->pool && (!removal->site || removal->shared)) {
+        g_autofree char *files = task_path(removal->task, g_strdup(job->files));
         note_kept(removal, files);
     }
     g_autoptr(json_t) deletion =
@@ -173,8 +174,9 @@ void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCa
 {
     Removal *removal = lifetime_alloc(lifetime, sizeof(Removal));
     *removal = (Removal){server,
-                         server_site_of(server, job),
+                         server_site_of(server, job, &job->tasks[0]),
                          job,
+                         &job->tasks[0],
                          lifetime,
                          done,
                          data,

@@ -27,7 +27,8 @@ static bool refuse_if_unreachable(Call *call)
 /* This machine's link comes back at once, so there the client does well to repeat its request. */
 static void fail_call(Call *call, const GError *error)
 {
-    if (!server_site_of(call->server, call->job)->destination || !refuse_if_unreachable(call))
+    if (!server_site_of(call->server, call->job, &call->job->tasks[0])->destination ||
+        !refuse_if_unreachable(call))
         call_fail(call, error);
 }
 
@@ -39,7 +40,7 @@ static void check_probe(void *call)
 /* As call_site(), but the call fails soon if the site does not answer. */
 static Site *reach_site(Call *call)
 {
-    Site *site = call_site(call);
+    Site *site = call_site(call, &call->job->tasks[0]);
     if (site && site->destination)
         site_probe(site, PROBE_LIMIT, call->lifetime, check_probe, call);
     return site;
@@ -101,7 +102,8 @@ static void list_copy(void *data, const GError *error)
         fail_call(call, error);
         return;
     }
-    Buffer request = made_files_request(LINK_LIST, ((FileListing *)call->state)->site, call->job);
+    Buffer request =
+        made_files_request(LINK_LIST, ((FileListing *)call->state)->site, call->job, &call->job->tasks[0]);
     list_area(call, COPY_AREA, &request, finish_listing);
 }
 
@@ -112,7 +114,8 @@ static void finish_output(void *data, Bytes reply, const GError *error)
     if (error || !call->job->package)
         finish_listing(call, reply, error);
     else
-        deliver_manifest(((FileListing *)call->state)->site, call->job, call->lifetime, list_copy, call);
+        deliver_manifest(((FileListing *)call->state)->site, call->job, &call->job->tasks[0], call->lifetime,
+                         list_copy, call);
 }
 
 static void listing_clear(void *data)
@@ -122,7 +125,7 @@ static void listing_clear(void *data)
 
 void route_files(Call *call)
 {
-    if (!call->job->pool) {
+    if (!call->job->tasks[0].pool) {
         call_reply(call, 200, json_array());
         return;
     }
@@ -133,7 +136,7 @@ void route_files(Call *call)
     listing->site = site;
     lifetime_on_end(call->lifetime, listing_clear, listing);
     call->state = listing;
-    g_autofree char *output = job_path(call->job, job_output_folder(call->job));
+    g_autofree char *output = task_path(&call->job->tasks[0], job_output_folder(call->job));
     Buffer request = link_request(LINK_LIST, output);
     list_area(call, OUTPUT_AREA, &request, finish_output);
 }
@@ -167,8 +170,8 @@ void route_file(Call *call)
     Site *site = reach_site(call);
     if (!site)
         return;
-    g_autofree char *folder =
-        job_path(call->job, in_output ? job_output_folder(call->job) : job_copy_folder(call->job));
+    g_autofree char *folder = task_path(&call->job->tasks[0], in_output ? job_output_folder(call->job)
+                                                                        : job_copy_folder(call->job));
     Buffer request = link_request(LINK_READ, folder);
     message_add_text(&request, REQUEST_NAME, path);
     LinkHandlers handlers = {.data = relay_content, .end = finish_content};

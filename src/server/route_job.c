@@ -15,7 +15,7 @@ static void reply_with_job(Call *call)
 static void give_up_without_site(Call *call, Callback give_up)
 {
     const Job *job = jobs_latest(call->server->jobs, call->job);
-    Site *site = server_site_of(call->server, job);
+    Site *site = server_site_of(call->server, job, &job->tasks[0]);
     if (site)
         site_await_trouble(site, call->lifetime, give_up, call);
     else if (job_is_active(job))

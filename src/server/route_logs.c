@@ -112,12 +112,14 @@ static void finish_reading(void *data, Bytes reply G_GNUC_UNUSED, const GError *
 static void begin_reading(LogReader *reader, bool follow)
 {
     Call *call = reader->call;
-    bool is_copied = log_is_copied(call->job);
-    const Site *site = is_copied ? server_own_site(call->server) : call_site(call);
+    const Task *task = &call->job->tasks[0];
+    bool is_copied = log_is_copied(task);
+    const Site *site = is_copied ? server_own_site(call->server) : call_site(call, task);
     if (!site)
         return;
-    g_autofree char *folder = is_copied ? log_copy_folder(call->job)
-                                        : job_path(call->job, job_task_folder(call->job, call->job->attempt));
+    g_autofree char *folder =
+        is_copied ? log_copy_folder(call->job, task)
+                  : task_path(task, job_task_folder(call->job, call->job->attempt, task->rank));
     Buffer request = link_request(LINK_LOGS, folder);
     for (size_t index = reader->first_stream; index < reader->first_stream + reader->stream_count; index++) {
         size_t begun = message_begin(&request, REQUEST_STREAM);
@@ -164,7 +166,7 @@ static void proceed(Call *call)
     if (call->source) {
         if (!more_may_come)
             link_call_send(call->source, (Bytes){0});
-    } else if (job_has_log(call->job) && !reader->deleted) {
+    } else if (task_has_log(&call->job->tasks[0]) && !reader->deleted) {
         begin_reading(reader, more_may_come);
     } else if (more_may_come) {
         start_from_the_beginning(reader);

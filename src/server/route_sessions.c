@@ -51,7 +51,7 @@ static bool check_running(const Call *call, GError **error)
 static void connect_to_job(Call *call)
 {
     Visit *visit = call->state;
-    Site *site = server_site_of(call->server, call->job);
+    Site *site = server_site_of(call->server, call->job, &call->job->tasks[0]);
     if (!site) {
         session_fail(visit->session, "the job's cloud is no longer in the configuration");
         return;

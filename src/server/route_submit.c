@@ -67,10 +67,11 @@ static bool check_fit(const Cloud *cloud, const json_t *fields, GError **error)
 {
     g_autoptr(Job) job = job_from_json(fields);
     const char *name = cloud->config->name;
-    const Site *pinned = cloud_find_site(cloud, job->pool);
-    if (job->pool && !pinned)
+    const char *pool = job->tasks[0].pool;
+    const Site *pinned = cloud_find_site(cloud, pool);
+    if (pool && !pinned)
         return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
-                         job->pool, name);
+                         pool, name);
     Need need = cloud_need(cloud, job);
     g_autofree char *misfit = pinned && !pinned->ready ? NULL : queue_explain_misfit(cloud->queue, need);
     if (!misfit)
@@ -148,12 +149,24 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
     set_text(fields, "files", submission->resume ? call->job->files : folder);
     json_object_set_new(fields, "files_of", json_integer(submission->resume ? call->job->files_of : id));
     if (submission->resume) {
-        set_text(fields, "pool", call->job->pool);
-        set_text(fields, "base", call->job->base);
+        json_t *task = json_object();
+        set_text(task, "pool", call->job->tasks[0].pool);
+        set_text(task, "base", call->job->tasks[0].base);
+        json_object_set_new(fields, "tasks", json_pack("[o]", task));
     }
     set_text(fields, "package", submission->package);
     if (!submission->package)
         set_text(fields, "workdir", submission->spec->workdir ? submission->spec->workdir : origin_folder);
+}
+
+static json_t *describe_role(const Cloud *cloud, const JobSpec *spec)
+{
+    Resources need = choose_reservation(cloud, spec);
+    json_t *role = json_pack("{si sI sI sI}", "replicas", 1, "millicores", (json_int_t)need.millicores,
+                             "memory", (json_int_t)need.memory, "gpus", (json_int_t)spec->gpus);
+    set_text(role, "gpu_model", spec->gpu_model);
+    set_text(role, "image", spec->image);
+    return role;
 }
 
 /* The data of the job's first event. */
@@ -161,7 +174,6 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
 {
     const JobSpec *spec = submission->spec;
     const Cloud *cloud = submission->cloud;
-    Resources need = choose_reservation(cloud, spec);
     if (!settle_origin(submission, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
@@ -169,17 +181,14 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     if (!name)
         return NULL;
     g_autofree char *command = job_spec_describe_command(spec);
-    g_autoptr(json_t) fields = json_pack("{sI sI sI sI}", "millicores", (json_int_t)need.millicores, "memory",
-                                         (json_int_t)need.memory, "priority", (json_int_t)spec->priority,
-                                         "timeout", (json_int_t)MAX(spec->timeout, 0));
-    json_object_set_new(fields, "gpus", json_integer(spec->gpus));
-    set_text(fields, "gpu_model", spec->gpu_model);
+    g_autoptr(json_t) fields =
+        json_pack("{s[o] sI sI}", "roles", describe_role(cloud, spec), "priority", (json_int_t)spec->priority,
+                  "timeout", (json_int_t)MAX(spec->timeout, 0));
     json_object_set_new(fields, "grace", json_integer(job_spec_grace(spec)));
     set_text(fields, "name", name);
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
-    set_text(fields, "image", spec->image);
     add_places(fields, call, submission, cloud);
     return check_fit(cloud, fields, error) ? g_steal_pointer(&fields) : NULL;
 }
@@ -190,12 +199,14 @@ static void reply_with_plan(Call *call, const SubmitRequest *submission, const j
     g_autoptr(Job) job = job_new(jobs_next_id(call->server->jobs), call->owner);
     job_assign(job, fields);
     job->attempt = 1;
-    if (!job->base && !submission->cloud->type->is_submitters_machine)
-        job->base = g_strdup(site_base(cloud_ready_site(submission->cloud)));
-    job->token = g_strdup("TOKEN");
+    Task *task = &job->tasks[0];
+    if (!task->base && !submission->cloud->type->is_submitters_machine)
+        task->base = g_strdup(site_base(cloud_ready_site(submission->cloud)));
+    task->token = g_strdup("TOKEN");
     AUTO_BUFFER plan = {0};
     AUTO_BUFFER preparation = {0};
-    launch_build_plan(call->server, submission->cloud, job, submission->spec, NULL, &plan, &preparation);
+    launch_build_plan(call->server, submission->cloud, job, task, submission->spec, NULL, &plan,
+                      &preparation);
     json_t *spec = job_spec_to_json(submission->spec);
     set_text(spec, "name", job->name);
     call_reply(call, 200, json_pack("{so so}", "spec", spec, "plan", plan_describe(buffer_bytes(&plan))));

@@ -28,9 +28,10 @@ static json_t *view_amount(int64_t amount, int64_t unit)
 
 json_t *view_job(const Server *server, const Job *job)
 {
+    const Task *task = &job->tasks[0];
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
-    const Site *site = cloud ? cloud_find_site(cloud, job->pool) : NULL;
-    bool has_paths = job->pool || (cloud && cloud->type->is_submitters_machine);
+    const Site *site = cloud ? cloud_find_site(cloud, task->pool) : NULL;
+    bool has_paths = task->pool || (cloud && cloud->type->is_submitters_machine);
     g_autofree char *obstacle =
         job_state_is_final(job->state) && !job->deleting ? NULL : jobs_explain_wait(server->jobs, job->id);
     const struct {
@@ -40,34 +41,36 @@ json_t *view_job(const Server *server, const Job *job)
         {"id", json_integer(job->id)},
         {"name", json_from_bytes(job->name)},
         {"state", json_string(job_state_name(job->state))},
-        {"cause", json_from_bytes(job->cause)},
-        {"exit_code", job->exit_code == JOB_NO_EXIT_CODE ? json_null() : json_integer(job->exit_code)},
-        {"signal", view_amount(job->signal, 1)},
+        {"cause", json_from_bytes(job->outcome.cause)},
+        {"exit_code",
+         job->outcome.exit_code == JOB_NO_EXIT_CODE ? json_null() : json_integer(job->outcome.exit_code)},
+        {"signal", view_amount(job->outcome.signal, 1)},
         {"attempt", json_integer(MAX(job->attempt, 1))},
         {"cloud", json_from_bytes(job->cloud)},
         {"group", json_from_bytes(job->group)},
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},
         {"command", json_from_bytes(job->command)},
-        {"image", json_from_bytes(job->image)},
+        {"image", json_from_bytes(task->role->image)},
         {"priority", json_integer(job->priority)},
-        {"cpu", view_ratio(job->millicores, 1000)},
-        {"memory", view_amount(job->memory, 1)},
-        {"gpus", json_integer(job->gpus)},
-        {"gpu_model", json_from_bytes(job->gpu_model)},
-        {"hidden_gpus", json_boolean(cloud && job->gpus == 0 && queue_capacity(cloud->queue).gpus > 0)},
+        {"cpu", view_ratio(task->role->millicores, 1000)},
+        {"memory", view_amount(task->role->memory, 1)},
+        {"gpus", json_integer(task->role->gpus)},
+        {"gpu_model", json_from_bytes(task->gpu_model ? task->gpu_model : task->role->gpu_model)},
+        {"hidden_gpus",
+         json_boolean(cloud && task->role->gpus == 0 && queue_capacity(cloud->queue).gpus > 0)},
         {"timeout", view_amount(job->timeout, 1000)},
-        {"cpu_time", view_amount(job->cpu_time, G_USEC_PER_SEC)},
-        {"peak_memory", view_amount(job->peak_memory, 1)},
+        {"cpu_time", view_amount(job->outcome.cpu_time, G_USEC_PER_SEC)},
+        {"peak_memory", view_amount(job->outcome.peak_memory, 1)},
         {"submitted_at", view_time(job->submitted_at)},
         {"started_at", view_time(job->started_at)},
         {"ended_at", view_time(job->ended_at)},
         {"scheduler", json_from_bytes(cloud ? cloud->type->scheduler : NULL)},
         {"scheduler_id", json_from_bytes(job->scheduler_id)},
-        {"host", json_from_bytes(job->host)},
+        {"host", json_from_bytes(task->host)},
         {"site", json_from_bytes(site ? site->destination : NULL)},
-        {"workdir", take_text(has_paths ? launch_workdir(job) : NULL)},
-        {"output", take_text(has_paths ? job_path(job, job_output_folder(job)) : NULL)},
+        {"workdir", take_text(has_paths ? launch_workdir(job, task) : NULL)},
+        {"output", take_text(has_paths ? task_path(task, job_output_folder(job)) : NULL)},
         {"package", json_from_bytes(job->package)},
     };
     json_t *view = json_object();

@@ -38,9 +38,65 @@ static bool insert_job(Database *database, const json_t *arguments, json_t *colu
         columns, error);
 }
 
+/* All but the first have rows of their own, so that an event costs no more in a large gang. Returns the job
+ * without them. */
+static json_t *save_further_tasks(Database *database, json_t *job, GError **error)
+{
+    json_t *tasks = json_object_get(job, "tasks");
+    if (json_array_size(tasks) <= 1)
+        return json_incref(job);
+    for (size_t index = 1; index < json_array_size(tasks); index++) {
+        json_t *task = json_array_get(tasks, index);
+        g_autoptr(json_t) values = json_pack("{sO sO sO}", "job", json_object_get(job, "id"), "rank",
+                                             json_object_get(task, "rank"), "folded", task);
+        if (!database_run(database, "INSERT OR REPLACE INTO tasks VALUES ((:job << 20) + :rank, :folded)",
+                          values, error))
+            return NULL;
+    }
+    json_t *rest = json_copy(job);
+    json_object_set_new(rest, "tasks", json_pack("[O]", json_array_get(tasks, 0)));
+    return rest;
+}
+
+static bool has_further_tasks(const json_t *job)
+{
+    const json_t *roles = json_object_get(job, "roles");
+    return json_array_size(roles) > 1 || json_get_number(json_array_get(roles, 0), "replicas") > 1;
+}
+
+/* Makes the `job` of a row whole. */
+static bool load_further_tasks(Database *database, const json_t *row, GError **error)
+{
+    const json_t *job = json_object_get(row, "job");
+    if (!has_further_tasks(job))
+        return true;
+    g_autoptr(json_t) rows = database_query(
+        database, "SELECT folded AS task_json FROM tasks WHERE id > :id << 20 AND id < (:id + 1) << 20", job,
+        error);
+    size_t index = 0;
+    const json_t *found = NULL;
+    json_array_foreach(rows, index, found)
+        json_array_append(json_object_get(job, "tasks"), json_object_get(found, "task"));
+    return rows != NULL;
+}
+
+/* Takes over the rows, which may be NULL, and returns them with their jobs made whole. */
+static json_t *with_further_tasks(Database *database, json_t *rows, GError **error)
+{
+    for (size_t index = 0; index < json_array_size(rows); index++) {
+        if (!load_further_tasks(database, json_array_get(rows, index), error)) {
+            json_decref(rows);
+            return NULL;
+        }
+    }
+    return rows;
+}
+
 json_t *job_table_save(Database *database, const json_t *arguments, GError **error)
 {
-    json_t *job = json_object_get(arguments, "job");
+    g_autoptr(json_t) job = save_further_tasks(database, json_object_get(arguments, "job"), error);
+    if (!job)
+        return NULL;
     g_autoptr(json_t) columns = json_copy(job);
     json_object_set(columns, "folded", job);
     g_autoptr(json_t) event = json_copy(json_object_get(arguments, "event"));
@@ -68,6 +124,7 @@ json_t *job_table_delete(Database *database, const json_t *arguments, GError **e
         "DELETE FROM documents WHERE uses <= 0 AND id IN"
         " (SELECT spec FROM jobs WHERE id = :id UNION ALL SELECT origin FROM jobs WHERE id = :id)",
         "DELETE FROM events WHERE id >= :id << 20 AND id < (:id + 1) << 20",
+        "DELETE FROM tasks WHERE id >= :id << 20 AND id < (:id + 1) << 20",
         "DELETE FROM jobs WHERE id = :id",
         "UPDATE counters SET value = max(value, :id) WHERE name = 'deleted_job'",
     };
@@ -93,6 +150,7 @@ json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED
                        " ('queued', 'pending', 'preparing', 'running', 'stopping')"
                        " UNION SELECT id FROM jobs WHERE deleting)",
                        NULL, error);
+    jobs = with_further_tasks(database, jobs, error);
     if (!jobs)
         return NULL;
     json_object_set_new(loaded, "jobs", jobs);
@@ -110,12 +168,13 @@ json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED
 
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error)
 {
-    return database_query_row(
-        database,
-        "SELECT folded AS job_json, body AS spec_json FROM jobs"
-        " JOIN documents ON documents.id = spec WHERE jobs.owner = :owner AND jobs.id ="
-        " ifnull(:id, (SELECT max(id) FROM jobs WHERE owner = :owner AND name = :name))",
-        arguments, error);
+    g_autoptr(json_t) row =
+        database_query_row(database,
+                           "SELECT folded AS job_json, body AS spec_json FROM jobs"
+                           " JOIN documents ON documents.id = spec WHERE jobs.owner = :owner AND jobs.id ="
+                           " ifnull(:id, (SELECT max(id) FROM jobs WHERE owner = :owner AND name = :name))",
+                           arguments, error);
+    return load_further_tasks(database, row, error) ? g_steal_pointer(&row) : NULL;
 }
 
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error)
@@ -160,7 +219,7 @@ json_t *job_table_list(Database *database, const json_t *arguments, GError **err
     json_t *page = json_array();
     for (index = 0; index < sorted->len && index < JOB_TABLE_PAGE; index++)
         json_array_append(page, sorted->pdata[index]);
-    return page;
+    return with_further_tasks(database, page, error);
 }
 
 json_t *job_table_events(Database *database, const json_t *arguments, GError **error)

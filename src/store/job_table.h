@@ -12,7 +12,7 @@ enum {
 };
 
 /* {job, event: {sequence, time, type, state, message, data}}. A job's first event also brings spec, origin
- * and perhaps request_key. */
+ * and perhaps request_key. Tasks that the job leaves out stay as they were. */
 json_t *job_table_save(Database *database, const json_t *arguments, GError **error);
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);

@@ -21,6 +21,9 @@ const char *const schema_migrations[] = {
     "CREATE INDEX jobs_deleting ON jobs (deleting) WHERE deleting;"
     "CREATE INDEX jobs_resuming ON jobs (resumes) WHERE resumes IS NOT NULL;"
 
+    /* The state of a job's tasks but the first, which is in the job's own. `id` is (job << 20) + rank. */
+    "CREATE TABLE tasks (id INTEGER PRIMARY KEY, folded TEXT NOT NULL);"
+
     /* `id` is (job << 20) + sequence, so a job's events lie together and most inserts append. */
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL,"
     "    state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL);",

@@ -31,7 +31,7 @@ char **apptainer_command(const Placement *placement, const JobSpec *spec)
         add_mount(arguments, mounts->pdata[index]);
     bool is_bare_name = !image_is_path(spec->image) && !strstr(spec->image, "://");
     g_autofree char *image = is_bare_name ? g_strconcat("docker://", spec->image, NULL)
-                                          : job_user_path(placement->job, spec->image);
+                                          : task_user_path(placement->task, spec->image);
     g_strv_builder_add_many(arguments, image, CONTAINED_RUNNER, "run", placement->task_folder, NULL);
     return g_strv_builder_end(arguments);
 }
@@ -42,6 +42,6 @@ void apptainer_add_to_launch(const Placement *placement, const JobSpec *spec, Bu
     for (char **argument = arguments; *argument; argument++)
         message_add_text(request, REQUEST_ARGUMENT, *argument);
     /* So that a release finds one that is still fetching the image. */
-    g_autofree char *token = g_strconcat(PLAN_TOKEN_VARIABLE "=", placement->job->token, NULL);
+    g_autofree char *token = g_strconcat(PLAN_TOKEN_VARIABLE "=", placement->task->token, NULL);
     message_add_text(request, REQUEST_VARIABLE, token);
 }

@@ -33,7 +33,7 @@ typedef struct Creation {
 static void ask(EngineCall *call, DockerRequest request, DockerCallback done)
 {
     g_autofree char *target =
-        g_strconcat("/containers/" NAME_PREFIX, call->placement->job->token, request.target, NULL);
+        g_strconcat("/containers/" NAME_PREFIX, call->placement->task->token, request.target, NULL);
     request.target = target;
     docker_call(call->placement->site->link, call->socket, call->lifetime, &request, done, call);
 }
@@ -54,7 +54,7 @@ static bool check(EngineCall *call, const DockerReply *reply, const GError *erro
     if (error)
         engine_finish(call, error);
     else if (reply->refusal)
-        engine_fail(call, "cannot %s the container of %s: %s", verb, call->placement->job->image,
+        engine_fail(call, "cannot %s the container of %s: %s", verb, call->placement->task->role->image,
                     reply->refusal);
     return !error && !reply->refusal;
 }
@@ -100,13 +100,13 @@ static void create(EngineCall *call, Image image, DockerCallback done)
         .hook = lifetime_on_end(placement->site->cloud->lifetime, creation_free, creation),
         .link = placement->site->link,
         .socket = g_strdup(call->socket),
-        .container = g_strconcat("/containers/" NAME_PREFIX, placement->job->token, "?v=1", NULL),
+        .container = g_strconcat("/containers/" NAME_PREFIX, placement->task->token, "?v=1", NULL),
         .of_call = lifetime_ref(call->lifetime),
         .call = call,
         .done = done,
     };
     g_autofree char *target =
-        g_strconcat("/containers/create?name=" NAME_PREFIX, placement->job->token, NULL);
+        g_strconcat("/containers/create?name=" NAME_PREFIX, placement->task->token, NULL);
     g_autoptr(json_t) settings = docker_container_settings(placement, call->spec, image);
     DockerRequest request = {.method = "POST", .target = target, .body = settings, .may_take_long = true};
     docker_call(creation->link, call->socket, creation->lifetime, &request, take_creation, creation);
@@ -126,7 +126,8 @@ static void fail_with_output(void *call, const DockerReply *reply, const GError 
         buffer_append(&output, rest.data, present);
         rest = bytes_after(rest, present);
     }
-    engine_fail(call, "the container of %s ended at once: %s", ((EngineCall *)call)->placement->job->image,
+    engine_fail(call, "the container of %s ended at once: %s",
+                ((EngineCall *)call)->placement->task->role->image,
                 output.size > 0 ? buffer_text(&output) : "it printed nothing");
 }
 
@@ -177,10 +178,10 @@ static void limit_memory_as_old_podman_does(void *data, const DockerReply *reply
     EngineCall *call = data;
     if (error || reply->status != HTTP_NOT_FOUND)
         return;
-    json_int_t limit = docker_memory_limit(call->placement->job->memory);
+    json_int_t limit = docker_memory_limit(call->placement->task->role->memory);
     g_autoptr(json_t) body = json_pack("{s{sI sI}}", "memory", "limit", limit, "swap", limit);
     g_autofree char *target =
-        g_strconcat("/v4.3.0/libpod/containers/" NAME_PREFIX, call->placement->job->token, "/update", NULL);
+        g_strconcat("/v4.3.0/libpod/containers/" NAME_PREFIX, call->placement->task->token, "/update", NULL);
     docker_call(call->placement->site->link, call->socket, call->lifetime,
                 &(DockerRequest){.method = "POST", .target = target, .body = body}, ignore_reply, call);
 }
@@ -191,7 +192,7 @@ static void limit_memory_once_running(void *data, Bytes records)
     for (Bytes record = {0}; record_take(&records, &record);) {
         if (!g_str_equal(message_text(record, RUNNING_MEMORY_METHOD), "sampling"))
             continue;
-        json_int_t limit = docker_memory_limit(call->placement->job->memory);
+        json_int_t limit = docker_memory_limit(call->placement->task->role->memory);
         g_autoptr(json_t) body = json_pack("{sI sI}", "Memory", limit, "MemorySwap", limit);
         ask(call, (DockerRequest){.method = "POST", .target = "/update", .body = body},
             limit_memory_as_old_podman_does);
@@ -232,7 +233,7 @@ static void observe_container(EngineCall *call)
         engine_finish(call, NULL);
         return;
     }
-    if (call->placement->job->memory > 0)
+    if (call->placement->task->role->memory > 0)
         await_command(call);
     await_exit(call, report_exit);
 }

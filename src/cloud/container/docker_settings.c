@@ -82,7 +82,7 @@ static json_t *host_settings(const Placement *placement, const JobSpec *spec, Im
 
 json_t *docker_container_settings(const Placement *placement, const JobSpec *spec, Image image)
 {
-    g_autofree char *reference = image_reference(placement->job->image);
+    g_autofree char *reference = image_reference(placement->task->role->image);
     g_autofree char *identity = g_strconcat("CONTAINER_IMAGE_ID=", image.id, NULL);
     g_autofree char *job_id = g_strdup_printf("%" PRId64, placement->job->id);
     return json_pack("{ss s[s] s[so] ss ss s[s] s{ss} s{s[s]} ss so}", "Image", reference, "Entrypoint",

@@ -37,23 +37,23 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
     GPtrArray *mounts = g_ptr_array_new_with_free_func(mount_free);
     for (guint index = 0; spec && spec->mounts && index < spec->mounts->len; index++) {
         const Mount *mount = spec->mounts->pdata[index];
-        g_autofree char *source = job_user_path(job, mount->source);
+        g_autofree char *source = task_user_path(placement->task, mount->source);
         g_ptr_array_add(mounts, mount_new(source, mount->target, mount->read_only));
     }
-    g_autofree char *workdir = job_user_path(job, job->workdir);
+    g_autofree char *workdir = task_user_path(placement->task, job->workdir);
     if (workdir && !g_str_equal(workdir, "/") && !is_covered(mounts, workdir, is_within))
         add_in_place(mounts, g_canonicalize_filename(workdir, "/"), false);
     g_ptr_array_add(mounts, mount_new(site_fact(placement->site, NODE_RUNNER), CONTAINED_RUNNER, true));
-    add_in_place(mounts, job_path(job, g_strdup(job->folder)), false);
-    add_in_place(mounts, job_path(job, g_strdup(job->files)), false);
+    add_in_place(mounts, task_path(placement->task, g_strdup(job->folder)), false);
+    add_in_place(mounts, task_path(placement->task, g_strdup(job->files)), false);
     if (job->package) {
-        add_in_place(mounts, job_blob_folder(cloud, job), true);
-        add_in_place(mounts, job_path(job, cloud_python_cache(cloud, job->owner)), false);
+        add_in_place(mounts, task_blob_folder(cloud, job, placement->task), true);
+        add_in_place(mounts, task_path(placement->task, cloud_python_cache(cloud, job->owner)), false);
     }
-    if (cloud_need(cloud, job).amount.gpus > 0)
+    if (placement_takes_gpus(placement))
         add_in_place(mounts, g_canonicalize_filename(gpu_lock_folder(cloud->config), "/"), false);
     /* A container has a /tmp of its own. */
-    g_autofree char *scratch = job_user_path(placement->job, cloud->config->scratch);
+    g_autofree char *scratch = task_user_path(placement->task, cloud->config->scratch);
     if (!g_str_equal(scratch, DEFAULT_SCRATCH))
         add_in_place(mounts, g_canonicalize_filename(scratch, "/"), false);
     return mounts;
@@ -63,10 +63,10 @@ void container_request_folders(const Placement *placement, Buffer *request)
 {
     const Job *job = placement->job;
     const Cloud *cloud = placement->site->cloud;
-    g_autofree char *python_cache = job_path(job, cloud_python_cache(cloud, job->owner));
+    g_autofree char *python_cache = task_path(placement->task, cloud_python_cache(cloud, job->owner));
     message_add_text(request, REQUEST_FOLDER, job->package ? python_cache : NULL);
-    if (cloud_need(cloud, job).amount.gpus > 0)
+    if (placement_takes_gpus(placement))
         message_add_text(request, REQUEST_SHARED_FOLDER, gpu_lock_folder(cloud->config));
-    g_autofree char *scratch = job_user_path(placement->job, cloud->config->scratch);
+    g_autofree char *scratch = task_user_path(placement->task, cloud->config->scratch);
     message_add_text(request, REQUEST_FOLDER, cloud->type->runs_on_sites ? scratch : NULL);
 }

@@ -174,5 +174,5 @@ char *command_complaint(const CommandResult *result, const GError *error)
 
 char *slurm_job_name(const Job *job)
 {
-    return g_strdup_printf("stoker-%" PRId64 "-%s", job->id, job->token);
+    return g_strdup_printf("stoker-%" PRId64 "-%s", job->id, job->tasks[0].token);
 }

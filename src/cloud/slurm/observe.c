@@ -29,7 +29,7 @@ static void look_again(void *data, const GError *error G_GNUC_UNUSED)
 
 static bool is_claimed(const Placement *placement)
 {
-    return placement->job->record_offset > 0;
+    return placement->task->record_offset > 0;
 }
 
 static bool has_reason(const SlurmJob *listed)
@@ -126,7 +126,7 @@ static void follow_living(Observer *observer, const SlurmJob *listed)
     if (is_pending)
         report_reason(observer, listed);
     bool reads_orders = !state_is(listed->state, "SUSPENDED") && !state_is(listed->state, "STOPPED");
-    if (placement->job->stop_requested && !reads_orders)
+    if (job_is_halting(placement->job) && !reads_orders)
         slurm_cancel(placement, observer->lifetime, look_again, observer);
     else
         look_again(observer, NULL);

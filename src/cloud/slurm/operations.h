@@ -4,8 +4,8 @@
 #include "cloud/slurm/squeue.h"
 
 /* start.c */
-void slurm_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
-                 void *data);
+void slurm_start(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
+                 DoneCallback done, void *data);
 /* Records that Slurm has the task. `partition` may be NULL. */
 void slurm_adopt(const Placement *placement, const char *id, const char *partition);
 

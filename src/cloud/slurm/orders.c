@@ -76,7 +76,7 @@ void slurm_signal(const Placement *placement, Lifetime *lifetime, DoneCallback d
 {
     const Job *job = placement->job;
     Errand *errand = errand_new(placement, lifetime, done, data);
-    if (job->stop_requested) {
+    if (job_is_halting(job)) {
         Buffer request = link_request(LINK_ABANDON, placement->task_folder);
         link_ask(placement->site->link, lifetime, &request, stop_unless_claimed, errand);
     } else if (job->timeout_changed && job->scheduler_id) {

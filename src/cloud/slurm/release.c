@@ -58,7 +58,7 @@ static void judge(void *data, const char *output, const GError *error)
     const SlurmVerdict *verdict = verdict_find(listed ? listed->state : NULL, output ? output : "");
     if (!error && verdict) {
         job_ending_overrule(placement->ending, verdict->ending, verdict->text);
-    } else if (!error && placement->job->record_offset == 0) {
+    } else if (!error && placement->task->record_offset == 0) {
         g_autofree char *text = explain_failed_start(placement, listed, output);
         job_ending_overrule(placement->ending, ENDING_START_FAILED, text);
     }
@@ -89,7 +89,7 @@ static bool may_be_slurms_doing(const json_t *ending)
 static bool may_be_queued(const Placement *placement)
 {
     const SlurmJob *listed = squeue_find(placement);
-    if (placement->job->record_offset > 0)
+    if (placement->task->record_offset > 0)
         return listed && listed->has_twin;
     /* A stop may have cut an sbatch short. */
     return placement->job->scheduler_id || job_ending_reason(placement->ending) == ENDING_STOPPED;
@@ -103,7 +103,7 @@ static void release_from_slurm(void *data, const GError *error)
         release->done(release->data, error);
     else if (placement->job->scheduler_id && job_ending_reason(placement->ending) == ENDING_LOST)
         slurm_read_output(placement, release->lifetime, judge, release);
-    else if (placement->job->record_offset > 0 && may_be_slurms_doing(placement->ending))
+    else if (placement->task->record_offset > 0 && may_be_slurms_doing(placement->ending))
         squeue_await(placement->site->cloud, release->lifetime, await_final_state, release);
     else if (may_be_queued(placement))
         slurm_cancel(placement, release->lifetime, remove_plan, release);

@@ -80,14 +80,14 @@ static void add_options(GPtrArray *arguments, const SlurmOptions *options)
 
 static void add_resources(GPtrArray *arguments, const Placement *placement, const JobSpec *spec)
 {
-    const Job *job = placement->job;
+    const Role *role = placement->task->role;
     /* One core is also what a job reserves that asks for nothing, and then the site's default is better. */
-    if (spec->millicores != SPEC_UNSET || job->millicores > 1000)
-        add_amount(arguments, "--cpus-per-task=", job->millicores, 1000, "");
-    add_amount(arguments, "--mem=", job->memory, MEBIBYTE, "M");
-    add_gpus(
-        arguments, job->gpus,
-        either(job->gpu_model, either(spec->slurm.gpu_type, placement->site->cloud->config->slurm.gpu_type)));
+    if (spec->millicores != SPEC_UNSET || role->millicores > 1000)
+        add_amount(arguments, "--cpus-per-task=", role->millicores, 1000, "");
+    add_amount(arguments, "--mem=", role->memory, MEBIBYTE, "M");
+    add_gpus(arguments, role->gpus,
+             either(role->gpu_model,
+                    either(spec->slurm.gpu_type, placement->site->cloud->config->slurm.gpu_type)));
 }
 
 /* To Slurm this is a pattern: "%%" is a percent sign, except in one with a backslash, which is only

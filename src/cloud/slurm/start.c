@@ -97,13 +97,13 @@ static void submit_unless_listed(void *data, const GError *error)
         submit(start);
 }
 
-void slurm_start(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
-                 void *data)
+void slurm_start(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
+                 DoneCallback done, void *data)
 {
     Start *start = lifetime_alloc(lifetime, sizeof(Start));
-    *start = (Start){placement, spec, lifetime, done, data, NULL};
-    if (placement->may_have_started)
-        squeue_await(placement->site->cloud, lifetime, submit_unless_listed, start);
+    *start = (Start){placements[0], specs[0], lifetime, done, data, NULL};
+    if (start->placement->may_have_started)
+        squeue_await(start->placement->site->cloud, lifetime, submit_unless_listed, start);
     else
         submit(start);
 }
