@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/command.h"
@@ -186,7 +187,9 @@ static bool run_at_venue(const Command *command, char **words, Call *call, GErro
     bool stays = command->venue == VENUE_HERE || arguments_have(&call->arguments, LOGIN_BYPASS_FLAG);
     if (!stays && !login_load(&login, error))
         return false;
-    if (login && command->venue == VENUE_SERVER)
+    if (login && command->venue == VENUE_SERVER_TERMINAL && isatty(STDIN_FILENO))
+        return login_run_on_terminal(login, command->name, words, &call->exit_status, error);
+    if (login && command->venue != VENUE_CLIENT)
         return login_run(login, command->name, words, &call->exit_status, error);
     g_autoptr(Client) client = client_new(login);
     call->client = client;

@@ -20,9 +20,10 @@ typedef struct Call {
 
 /* Where a command runs after `stoker login`. */
 typedef enum Venue {
-    VENUE_CLIENT, /* here, with the other machine's server */
-    VENUE_SERVER, /* on the other machine, since it is about that */
-    VENUE_HERE,   /* here, as if there were no login */
+    VENUE_CLIENT,          /* here, with the other machine's server */
+    VENUE_SERVER,          /* on the other machine, since it is about that */
+    VENUE_SERVER_TERMINAL, /* the same, and it may ask questions */
+    VENUE_HERE,            /* here, as if there were no login */
 } Venue;
 
 typedef struct Command {

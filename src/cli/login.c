@@ -18,7 +18,6 @@ enum {
     /* Of silence. A server may take two minutes to start. */
     ANSWER_SECONDS_LIMIT = 150,
     LAST_WORDS_LIMIT = 500,
-    SSH_FAILURE = 255,
 };
 
 void login_free(Login *login)
@@ -143,19 +142,28 @@ static void append_word(GString *script, const char *word)
     g_string_append_printf(script, " %s", quoted);
 }
 
-static SshSession *start_stoker(const Login *login, const char *command, char **words, GError **error)
+/* Finds Stoker there, and ends in the middle of that line. */
+static GString *begin_script(const Login *login)
 {
-    g_autoptr(GString) script = g_string_new(login_files[0].text);
-    g_string_append(script, "start");
+    GString *script = g_string_new(login_files[0].text);
+    g_string_append(script, "prepare");
     append_word(script, login->program);
     append_word(script, program_path());
     append_word(script, login->home);
     append_word(script, login->shared_home);
-    g_string_append_printf(script, " %s " LOGIN_BYPASS_FLAG, command);
+    return script;
+}
+
+static void append_command(GString *script, const char *command, char **words)
+{
+    g_string_append_printf(script, "; exec \"$program\" %s " LOGIN_BYPASS_FLAG, command);
     for (; words && *words; words++)
         append_word(script, *words);
     g_string_append_c(script, '\n');
+}
 
+static SshSession *start_script(const Login *login, const GString *script, GError **error)
+{
     SshTarget target = target_of(login);
     g_autoptr(SshSession) session = g_new(SshSession, 1);
     if (!ssh_session_start(session, &target, error))
@@ -175,6 +183,13 @@ static SshSession *start_stoker(const Login *login, const char *command, char **
         return g_steal_pointer(&session);
     }
     return NULL;
+}
+
+static SshSession *start_stoker(const Login *login, const char *command, char **words, GError **error)
+{
+    g_autoptr(GString) script = begin_script(login);
+    append_command(script, command, words);
+    return start_script(login, script, error);
 }
 
 SshSession *login_connect(const Login *login, GError **error)
@@ -216,4 +231,26 @@ bool login_run(const Login *login, const char *command, char **words, int *ret_s
     }
     *ret_status = WEXITSTATUS(status);
     return output_write(STDERR_FILENO, bytes_of_text(session->words->str), error);
+}
+
+/* A terminal cannot carry a script, so a first session leaves that in a file. */
+bool login_run_on_terminal(const Login *login, const char *command, char **words, int *ret_status,
+                           GError **error)
+{
+    g_autoptr(GString) kept = begin_script(login);
+    g_string_append(kept, " >/dev/null");
+    append_command(kept, command, words);
+    g_autoptr(GString) script = begin_script(login);
+    g_string_append(script, "; keep");
+    append_word(script, kept->str);
+    g_string_append_c(script, '\n');
+    g_autoptr(SshSession) session = start_script(login, script, error);
+    if (!session)
+        return false;
+    const char *file = await_report(session);
+    SshTarget target = target_of(login);
+    if (!file)
+        return ssh_session_explain(session, &target, error);
+    print_note("On %s:", login->url);
+    return ssh_run_on_terminal(&target, file, ret_status, error);
 }

@@ -32,3 +32,6 @@ SshSession *login_connect(const Login *login, GError **error);
 void login_session_free(SshSession *session);
 /* Runs a command there, with its output here. */
 bool login_run(const Login *login, const char *command, char **words, int *ret_status, GError **error);
+/* The same with this terminal as its own, so that it can ask questions. */
+bool login_run_on_terminal(const Login *login, const char *command, char **words, int *ret_status,
+                           GError **error);

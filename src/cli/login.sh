@@ -1,8 +1,8 @@
 #!/bin/sh
-# The remote end of cli/login.c, which sends this to a plain `sh` and then calls `start`.
+# The remote end of cli/login.c, which sends this to a plain `sh` and then calls its functions.
 
-# start PROGRAM OWN_PROGRAM HOME SHARED_HOME ARGUMENT... Any of the first four may be empty.
-start() {
+# prepare PROGRAM OWN_PROGRAM HOME SHARED_HOME. Any of them may be empty. Sets $program.
+prepare() {
     program=$1
     # A command's PATH over ssh often lacks what the user's profile adds.
     for candidate in stoker "$HOME/.local/bin/stoker" "$HOME/bin/stoker" "$2"; do
@@ -17,7 +17,15 @@ start() {
     elif [ -d "$4" ]; then
         export STOKER_HOME="$4"
     fi
-    shift 4
     echo "stoker-says: found"
-    exec "$program" "$@"
+}
+
+# keep SCRIPT. Saves it for another session to run, until this one's input ends.
+keep() {
+    file=$(mktemp /tmp/stoker-script.XXXXXXXX) || exit
+    trap 'rm -f "$file"' EXIT
+    trap 'exit 1' HUP PIPE TERM
+    printf %s "$1" >"$file" || exit
+    echo "stoker-says: $file"
+    cat >/dev/null
 }

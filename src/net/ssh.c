@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -37,7 +38,7 @@ static char *control_path(const SshTarget *target, GError **error)
 
 /* ssh keeps the first value that it gets for an option, so the user's go between `fixed` and `defaults`. */
 static char **build_arguments(const SshTarget *target, const char *control, const char *const *fixed,
-                              const char *const *defaults)
+                              const char *const *defaults, const char *file)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     add_all(builder, WORDS("ssh", "-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes",
@@ -46,7 +47,7 @@ static char **build_arguments(const SshTarget *target, const char *control, cons
     add_all(builder, (const char *const *)target->options);
     add_all(builder, defaults);
     add_all(builder, control ? WORDS("-S", control) : NULL);
-    add_all(builder, WORDS("--", target->destination, "sh"));
+    add_all(builder, WORDS("--", target->destination, "sh", file));
     return g_strv_builder_end(builder);
 }
 
@@ -54,8 +55,8 @@ static char **build_arguments(const SshTarget *target, const char *control, cons
 static bool run_to_end(char **arguments, GSpawnFlags flags, int *ret_status, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    return g_spawn_sync("/", arguments, NULL, flags | G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
-                        NULL, NULL, NULL, ret_status, &failure) ||
+    return g_spawn_sync("/", arguments, NULL, flags | G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, ret_status,
+                        &failure) ||
            error_set(error, ERROR_FAILED, "start ssh (OpenSSH's client): %s", failure->message);
 }
 
@@ -67,9 +68,9 @@ bool ssh_sign_in(const SshTarget *target, GError **error)
     /* More patient than a session: a jump host's questions count as connecting, and a loss needs a person. */
     g_auto(GStrv) arguments = build_arguments(
         target, control, WORDS("-oBatchMode=no", "-oControlMaster=auto", "-oControlPersist=yes"),
-        WORDS("-oConnectTimeout=60", "-oServerAliveInterval=5", "-oServerAliveCountMax=6"));
+        WORDS("-oConnectTimeout=60", "-oServerAliveInterval=5", "-oServerAliveCountMax=6"), NULL);
     int status = 0;
-    return run_to_end(arguments, G_SPAWN_DEFAULT, &status, error) &&
+    return run_to_end(arguments, G_SPAWN_STDOUT_TO_DEV_NULL, &status, error) &&
            (status == 0 ||
             error_set(error, ERROR_FAILED, "could not sign in to %s; ssh has said why", target->destination));
 }
@@ -79,12 +80,14 @@ bool ssh_sign_out(const SshTarget *target)
     g_autofree char *control = control_path(target, NULL);
     if (!control)
         return false;
-    g_auto(GStrv) arguments = build_arguments(target, control, WORDS("-Oexit"), NULL);
+    g_auto(GStrv) arguments = build_arguments(target, control, WORDS("-Oexit"), NULL, NULL);
     int status = 0;
-    return run_to_end(arguments, G_SPAWN_STDERR_TO_DEV_NULL, &status, NULL) && status == 0;
+    return run_to_end(arguments, G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, &status, NULL) &&
+           status == 0;
 }
 
-static char **session_arguments(const SshTarget *target)
+/* With a `file`, the session is on a terminal. */
+static char **session_arguments(const SshTarget *target, const char *file)
 {
     /* With no connection of ours, ssh may use one that the user's configuration names. */
     g_autofree char *control = control_path(target, NULL);
@@ -92,8 +95,22 @@ static char **session_arguments(const SshTarget *target)
     const char *master = shares && target->lingers ? "-oControlMaster=auto" : "-oControlMaster=no";
     const char *persistence = shares && target->lingers ? "-oControlPersist=10m" : "-oControlPersist=no";
     return build_arguments(
-        target, shares ? control : NULL, WORDS("-oBatchMode=yes", master, persistence),
-        WORDS("-oConnectTimeout=10", "-oServerAliveInterval=3", "-oServerAliveCountMax=3"));
+        target, shares ? control : NULL, WORDS("-oBatchMode=yes", master, persistence, file ? "-qt" : NULL),
+        WORDS("-oConnectTimeout=10", "-oServerAliveInterval=3", "-oServerAliveCountMax=3"), file);
+}
+
+bool ssh_run_on_terminal(const SshTarget *target, const char *file, int *ret_status, GError **error)
+{
+    if (*file != '/' || file[strspn(file, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/.-_")])
+        return error_set(error, ERROR_FAILED, "mktemp on %s gave no plain path", target->destination);
+    g_auto(GStrv) arguments = session_arguments(target, file);
+    int status = 0;
+    if (!run_to_end(arguments, G_SPAWN_CHILD_INHERITS_STDIN, &status, error))
+        return false;
+    if (!WIFEXITED(status) || WEXITSTATUS(status) == SSH_FAILURE)
+        return error_set(error, ERROR_UNREACHABLE, "the connection to %s ended early", target->destination);
+    *ret_status = WEXITSTATUS(status);
+    return true;
 }
 
 bool ssh_session_start(SshSession *session, const SshTarget *target, GError **error)
@@ -111,7 +128,7 @@ bool ssh_session_start(SshSession *session, const SshTarget *target, GError **er
     (void)fcntl(session->complaints, F_SETFL, O_NONBLOCK);
 
     g_auto(GStrv) arguments =
-        target->destination ? session_arguments(target) : g_strdupv((char *[]){"/bin/sh", NULL});
+        target->destination ? session_arguments(target, NULL) : g_strdupv((char *[]){"/bin/sh", NULL});
     /* BatchMode does not reach the ssh that serves a ProxyJump. */
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SSH_ASKPASS_REQUIRE", "never", TRUE);
     session->stream = spawn_on_socket(arguments, environment, complaints, &session->pid);

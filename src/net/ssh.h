@@ -11,6 +11,10 @@
 /* What a remote script's reports start with. */
 #define SSH_MARK "stoker-says: "
 
+enum {
+    SSH_FAILURE = 255, /* ssh's own exit status */
+};
+
 typedef struct SshTarget {
     const char *destination; /* a session takes NULL for a shell on this machine */
     char *const *options;    /* further arguments; may be NULL */
@@ -34,6 +38,10 @@ typedef struct SshSession {
 bool ssh_sign_in(const SshTarget *target, GError **error);
 /* Whether there was such a connection. */
 bool ssh_sign_out(const SshTarget *target);
+
+/* Runs a script that is in a file there, on this terminal, and blocks. The login shell sees the path, so one
+ * that would need quoting is refused. */
+bool ssh_run_on_terminal(const SshTarget *target, const char *file, int *ret_status, GError **error);
 
 /* Never asks a question. */
 bool ssh_session_start(SshSession *session, const SshTarget *target, GError **error);

@@ -5,18 +5,12 @@
 #include "cli/server_control.h"
 #include "spec/config.h"
 
-static const char *name_cloud(const Call *call, const char *verb, GError **error)
+static const char *name_cloud(const Call *call, GError **error)
 {
     const char *name = arguments_word(&call->arguments, 0);
     if (!name || !*name)
         error_set(error, ERROR_USAGE, "name a cloud; `stoker cloud list` shows them");
-    else if (client_is_remote(call->client))
-        error_set(error, ERROR_FAILED,
-                  "the machine of your login makes the connections; run `stoker cloud %s %s` there", verb,
-                  name);
-    else
-        return name;
-    return NULL;
+    return name && *name ? name : NULL;
 }
 
 static json_t *try_sites(Client *client, const char *name, GError **error)
@@ -69,7 +63,7 @@ static void report_sites(Call *call, const json_t *cloud)
 
 static bool connect_cloud(Call *call, GError **error)
 {
-    const char *name = name_cloud(call, "connect", error);
+    const char *name = name_cloud(call, error);
     g_autoptr(json_t) cloud = name ? try_sites(call->client, name, error) : NULL;
     if (cloud && sign_in_where_needed(cloud) > 0) {
         json_decref(cloud);
@@ -89,7 +83,7 @@ static void sign_out(const CloudConfig *cloud, const char *destination, json_t *
 /* From the file, since asking the server would start it. */
 static bool disconnect_cloud(Call *call, GError **error)
 {
-    const char *name = name_cloud(call, "disconnect", error);
+    const char *name = name_cloud(call, error);
     g_autoptr(Config) config = name ? config_load(home_config_path(), error) : NULL;
     if (!config)
         return false;
@@ -122,6 +116,7 @@ const Command cloud_connect_command = {
     .examples = "cloud connect t-slurm",
     .options = OPTION_TABLES(common_options),
     .most_words = 1,
+    .venue = VENUE_SERVER_TERMINAL,
     .run = connect_cloud,
 };
 
@@ -132,5 +127,6 @@ const Command cloud_disconnect_command = {
     .examples = "cloud disconnect t-slurm",
     .options = OPTION_TABLES(common_options),
     .most_words = 1,
+    .venue = VENUE_SERVER,
     .run = disconnect_cloud,
 };

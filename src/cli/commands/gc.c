@@ -17,6 +17,10 @@ static bool collect(Call *call, GError **error)
         count_describe(json_get_number(removed, "environments"), "Python environment");
     g_autofree char *size = field_size(removed, "bytes");
     print_result("removed %s and %s, freeing %s", packages, environments, size);
+    if (json_get_number(removed, "runners") > 0) {
+        g_autofree char *runners = count_describe(json_get_number(removed, "runners"), "old runner");
+        print_result("that includes %s", runners);
+    }
     size_t index;
     json_t *skipped;
     json_array_foreach(json_object_get(removed, "skipped"), index, skipped) {
