@@ -45,6 +45,9 @@ add_custom_command(TARGET stoker POST_BUILD
 
 install(TARGETS stoker)
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner TYPE BIN)
+foreach(processor aarch64 x86_64)
+    install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner-${processor} TYPE BIN OPTIONAL)
+endforeach()
 if(STOKER_INSTALL_ALIASES)
     install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cloudml TYPE BIN)
 endif()
