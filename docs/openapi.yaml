@@ -82,7 +82,7 @@ paths:
   /gc:
     post:
       operationId: collectGarbage
-      summary: Removes the packages and Python environments that no job uses
+      summary: Removes the packages, Python environments and old runners that no job uses
       responses:
         "200":
           description: What was removed
@@ -90,10 +90,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [packages, environments, bytes, skipped]
+                required: [packages, environments, runners, bytes, skipped]
                 properties:
                   packages: {type: integer}
                   environments: {type: integer}
+                  runners: {type: integer}
                   bytes: {type: integer}
                   skipped:
                     type: array

@@ -288,7 +288,7 @@ def test_gc_removes_only_what_no_job_uses(stoker):
     kept = packaged_job(stoker, 'echo kept; touch "$STOKER_OUTPUT/model"')
     stoker.run("delete", deleted)
     assert stoker.json("gc")["packages"] == 1
-    assert stoker.json("gc") == {"packages": 0, "environments": 0, "bytes": 0, "skipped": []}
+    assert stoker.json("gc") == {"packages": 0, "environments": 0, "runners": 0, "bytes": 0, "skipped": []}
 
     assert stoker.logs(kept["id"]).stdout == "kept\n"
     assert Path(kept["output"], "model").exists()

@@ -1,16 +1,18 @@
 """The link over real ssh: installing the runner, failures, signing in, and a server on another machine."""
 
+import fcntl
 import json
 import os
 import platform
 import secrets
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
 from harness import RUNNER, processes
 from harness.lab import PASSWORD
+from harness.terminal import Terminal
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.extended("lab")
@@ -96,6 +98,28 @@ def test_an_upload_that_is_cut_short_installs_nothing(stoker_on, own_lab):
     assert installed(stoker) == []
     head.unlink()
     run_there(stoker, "true")
+
+
+def test_gc_removes_the_runners_that_nothing_needs(stoker_on):
+    stoker = stoker_on("ssh", cloud=ONE_HOST)
+    job = stoker.submit(*stoker.flags, "-u", "none", "sleep 1000")
+    stoker.wait_for_state(job, "running")
+    (own,) = installed(stoker)
+    old, connected, young = (own.with_name(f"stoker-runner-{digit * 16}") for digit in "123")
+    foreign = own.with_name("stoker-runner-aarch64")
+    for path in (old, connected, young, foreign):
+        path.touch()
+        os.chown(path, own.stat().st_uid, -1)
+    for path in (own, old, connected, foreign):
+        os.utime(path, (0, 0))
+    assert stoker.json("gc")["runners"] == 0
+
+    stoker.run("stop", job)
+    stoker.wait(job)
+    with connected.open() as held:
+        fcntl.flock(held, fcntl.LOCK_SH)
+        assert "1 old runner" in stoker.run("gc").stdout
+    assert set(installed(stoker)) == {own, connected, young, foreign}
 
 
 def test_another_processor_needs_its_own_runner(stoker_on, own_lab):
@@ -232,7 +256,7 @@ def test_after_a_login_jobs_run_there_on_a_copy_of_the_folder(log_in):
     assert not (stoker.home / "server.log").exists()
 
     assert stoker.json("list", "--here") == []
-    assert "there" in stoker.fail("cloud", "connect", "local")
+    assert stoker.run("cloud", "connect", "local").stdout == "connected to this machine\n"
     assert len(stoker.jobs()) == 2
 
 
@@ -253,6 +277,25 @@ def test_after_a_login_the_server_commands_and_doctor_are_about_that_machine(log
     stoker.run("server", "stop")
     stoker.run("logout")
     assert stoker.server()["host"] == "laptop"
+
+
+def test_after_a_login_a_clouds_questions_come_to_this_terminal(log_in):
+    stoker = log_in(account="labcsh")
+    far = {"type": "ssh", "hosts": ["labpass@box2"], "root": stoker.root.name}
+    (stoker.far / "config.yaml").write_text(json.dumps({"local": {"cgroup": "none"}, "clouds": {"far": far}}))
+    stoker.run("server", "restart")
+    try:
+        with closing(Terminal(stoker, "cloud", "connect", "far")) as terminal:
+            terminal.expect("password:")
+            terminal.type(f"{PASSWORD}\r")
+            terminal.expect("connected to labpass@box2")
+            assert terminal.wait() == 0
+        stoker.run("server", "restart")
+        assert stoker.run("run", "--cloud", "far", "-u", "none", "id -un").stdout == "labpass\n"
+    finally:
+        closed = stoker.run("cloud", "disconnect", "far")
+    assert "signed out of far" in closed.stdout
+    wait_until(lambda: not list(stoker.lab.path("box1", "/tmp").glob("stoker-script.*")))
 
 
 def test_after_a_login_terminals_and_tunnels_lead_there(log_in):

@@ -75,8 +75,8 @@ static bool load_runner(void *task, GError **error)
     bool same = uname(&here) == 0 && g_str_equal(here.machine, processor);
     if (!same && (strchr(processor, '/') || !g_file_test(path, G_FILE_TEST_EXISTS)))
         return error_set(error, ERROR_FAILED,
-                         "its processor is %s; build stoker-runner for that, and save it as %s", processor,
-                         path);
+                         "its processor is %s; build a runner for that with scripts/build-runner, as %s",
+                         processor, path);
     runner->content = file_read(same ? runner_path() : path, RUNNER_SIZE_LIMIT, error);
     if (runner->content)
         runner->hash = hash_of((Bytes){(const uint8_t *)runner->content->str, runner->content->len});
@@ -146,8 +146,9 @@ static void call_serve(void *data, const GError *failure)
         return;
     }
     const char *root = handshake->site->cloud->config->root;
-    g_autofree char *file = g_strdup_printf("%s%s/bin/stoker-runner-%.*s", *root == '/' ? "" : "./", root,
-                                            NAME_DIGITS, handshake->runner->hash.text);
+    g_autofree char *file =
+        g_strdup_printf("%s%s/" INSTALLED_RUNNERS_FOLDER "/" INSTALLED_RUNNER_PREFIX "%.*s",
+                        *root == '/' ? "" : "./", root, NAME_DIGITS, handshake->runner->hash.text);
     g_autofree char *size = g_strdup_printf("%zu", handshake->runner->content->len);
     g_autofree char *token = random_token(NAME_DIGITS);
     g_autofree char *draft = g_strdup_printf("%s.%s", file, token);

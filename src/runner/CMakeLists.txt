@@ -23,6 +23,7 @@ add_executable(stoker-runner
     serve/log_search.c
     serve/logs.c
     serve/node.c
+    serve/old_runners.c
     serve/operations.c
     serve/records.c
     serve/release.c

@@ -20,6 +20,7 @@ typedef struct Collection {
     json_t *skipped;
     int64_t packages;
     int64_t environments;
+    int64_t runners;
     int64_t bytes;
 } Collection;
 
@@ -54,9 +55,9 @@ static void finish(Collection *collection, const GError *error)
         call_fail(ended.call, error);
     else if (ended.call)
         call_reply(ended.call, 200,
-                   json_pack("{sI sI sI sO}", "packages", (json_int_t)ended.packages, "environments",
-                             (json_int_t)ended.environments, "bytes", (json_int_t)ended.bytes, "skipped",
-                             skipped));
+                   json_pack("{sI sI sI sI sO}", "packages", (json_int_t)ended.packages, "environments",
+                             (json_int_t)ended.environments, "runners", (json_int_t)ended.runners, "bytes",
+                             (json_int_t)ended.bytes, "skipped", skipped));
 }
 
 static void skip_site(Collection *collection, const Site *site, const char *reason)
@@ -76,9 +77,24 @@ static void finish_site(void *data, Bytes reply, const GError *error)
     }
     if (error)
         skip_site(collection, site, error->message);
-    collection->environments += message_number(reply, REPLY_COUNT);
+    collection->runners += message_number(reply, REPLY_COUNT);
     collection->bytes += message_number(reply, REPLY_SIZE);
     collect_next_site(collection);
+}
+
+static void collect_runners(void *data, Bytes reply, const GError *error)
+{
+    Collection *collection = data;
+    const Site *site = g_queue_peek_head(&collection->sites);
+    collection->environments += message_number(reply, REPLY_COUNT);
+    collection->bytes += message_number(reply, REPLY_SIZE);
+    if (error || site->cloud->type->is_submitters_machine) {
+        finish_site(collection, (Bytes){0}, error);
+        return;
+    }
+    g_autofree char *root = site_path(site, cloud_stored_path(site->cloud, "."));
+    Buffer request = link_request(LINK_COLLECT_RUNNERS, root);
+    link_ask(site->link, collection->lifetime, &request, finish_site, collection);
 }
 
 static void collect_environments(void *data, Bytes reply, const GError *error)
@@ -92,7 +108,7 @@ static void collect_environments(void *data, Bytes reply, const GError *error)
     const Site *site = g_queue_peek_head(&collection->sites);
     g_autofree char *cache = site_path(site, cloud_python_cache(site->cloud, collection->owner));
     Buffer request = link_request(LINK_COLLECT, cache);
-    link_ask(site->link, collection->lifetime, &request, finish_site, collection);
+    link_ask(site->link, collection->lifetime, &request, collect_runners, collection);
 }
 
 /* One at a time, since sites may share their folders. */

@@ -13,6 +13,10 @@
 #define LINK_GREETING_PREFIX "stoker-link "
 #define LINK_GREETING LINK_GREETING_PREFIX "1"
 
+/* In a root, a runner is named by this prefix and the first 16 digits of its hash. */
+#define INSTALLED_RUNNERS_FOLDER "bin"
+#define INSTALLED_RUNNER_PREFIX "stoker-runner-"
+
 #define ENGINE_DOCKER "docker"
 #define ENGINE_PODMAN "podman"
 #define ENGINE_APPTAINER "apptainer"
@@ -83,6 +87,8 @@ typedef enum LinkOperation {
     /* Runs the command ARGUMENT with CONTENT as its input, giving STATUS, OUTPUT and ERRORS. It is killed
      * at TIME_LIMIT, or when the channel closes. */
     LINK_RUN = 30,
+    /* Removes the runners installed in the root PATH that nothing needs, giving COUNT and SIZE. */
+    LINK_COLLECT_RUNNERS = 31,
 
     /* Passes data both ways to the unix socket PATH, until that closes. */
     LINK_TUNNEL = 40,

@@ -1,9 +1,11 @@
 /* Prepares the node once, and describes it on request. */
 #include "runner/serve/node.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -33,6 +35,8 @@ void node_prepare(const char *cgroup)
     if (!cgroup)
         systemd_enter_scope();
     (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    /* Held until the exit, against collect_runners() on other hosts. */
+    (void)flock(open(program, O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
     logout = systemd_judge_logout();
     controllers_prepare(controllers, cgroup);
     export(MEMORY_CGROUPS_VARIABLE, controllers[RESOURCE_MEMORY].parent);

@@ -24,6 +24,7 @@ static const Operation operations[] = {
     [LINK_REMOVE] = {.helper = remove_paths, .path_is_optional = true},
     [LINK_COLLECT] = {.helper = collect_cache},
     [LINK_ORDER] = {.quick = give_orders},
+    [LINK_COLLECT_RUNNERS] = {.helper = collect_runners},
     [LINK_RUN] = {.helper = run_requested_command, .path_is_optional = true},
     [LINK_TUNNEL] = {.evented = &tunnel_handlers},
     [LINK_CHOOSE_ENGINE] = {.helper = choose_engine},

@@ -58,3 +58,6 @@ Action write_requested_file;
 Action send_requested_file;
 Action remove_paths;
 Action collect_cache;
+
+/* old_runners.c */
+Action collect_runners;
