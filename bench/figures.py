@@ -232,7 +232,9 @@ def last_lines(setting: Setting) -> Iterator[Figure]:
         require(lines == LOG_LINE * 10, "the last lines are wrong")
         return elapsed
 
-    commands: list[list[str | Path]] = [["printf", LOG_LINE * 16], printing_command(setting)]
+    script = 'yes "$0" 2>/dev/null | head -n "$1"'
+    counts = (str(size // len(LOG_LINE)) for size in (1024, setting.scale.log_mib * MIB))
+    commands = [("sh", "-c", script, LOG_LINE.strip(), count) for count in counts]
     jobs = [(queue, queue.submit(*command)) for command in commands for queue in setting.queues]
     for queue, job in jobs:
         queue.wait(job)

@@ -115,14 +115,14 @@ def log_delay(lab: Lab, runs: int) -> Iterator[Figure]:
         job = lab.submit(cloud, "sh", "-c", script, build_stamp(lab.disk(disk)), str(runs))
         follow = [*lab.prefix, "stoker", "logs", "--follow", job]
         with subprocess.Popen(follow, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as follower:
-            delays = [milliseconds_since(int(line)) for line in follower.stdout or ()]
+            delays = [(time.time_ns() - int(line)) / 1e6 for line in follower.stdout or ()]
         require(len(delays) == runs, "log lines are missing")
         yield Figure(f"{cloud}: a log line's way to the laptop", "ms", delays).under(1000)
 
 
 def one_edit(lab: Lab, _runs: int) -> Iterator[Figure]:
     count = 1000
-    blobs = lab.disk("box1") / "home/lab/.stoker/blobs"
+    blobs = lab.disk("box1") / "home/lab/.stoker/cache/blobs"
     for number in range(count):
         lab.write(f"project/data/{number}.txt", os.urandom(8192).hex())
 
