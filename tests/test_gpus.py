@@ -104,13 +104,13 @@ def test_what_cannot_be_had_is_refused(with_cards):
     stoker = with_cards(A100=2)
     assert "needs 3 GPUs, and a machine has at most 2 of A100" in stoker.fail("submit", "-g", 3, "true")
     assert "needs 1 A10 GPU" in stoker.fail("submit", "-g", "A10:1", "true")
-    assert "whole GPUs" in stoker.fail("submit", "-g", "0.5", "true", status=2)
+    assert "whole GPUs" in stoker.fail("submit", "-g", "1.5", "true", status=2)
     assert stoker.jobs() == []
 
 
 @pytest.mark.parametrize(
     ("cards", "words"),
-    [(4, "a list such as"), ([{"count": 2}], "name a model"), ([{"model": "T4", "count": 65}], "1 to 64 GPUs")],
+    [(4, "a list such as"), ([{"count": 2}], "name a model"), ([{"model": "T4", "count": 65}], "1 to 64 of them")],
 )
 def test_a_bad_declaration_is_explained(stoker, cards, words):
     stoker.configure(local={"gpus": cards})

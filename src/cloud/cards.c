@@ -1,6 +1,6 @@
 #include "cloud/cards.h"
 
-#include "spec/gpu_values.h"
+#include "spec/device_values.h"
 #include "wire/link.h"
 #include "wire/message.h"
 
@@ -10,7 +10,7 @@ typedef struct Candidate {
     bool is_visible;
 } Candidate;
 
-static int list_declared(char **models, Candidate candidates[GPU_COUNT_LIMIT])
+static int list_declared(char **models, Candidate candidates[DEVICE_ID_LIMIT])
 {
     int count = 0;
     for (; models[count]; count++)
@@ -18,14 +18,14 @@ static int list_declared(char **models, Candidate candidates[GPU_COUNT_LIMIT])
     return count;
 }
 
-static int list_discovered(Bytes facts, Candidate candidates[GPU_COUNT_LIMIT])
+static int list_discovered(Bytes facts, Candidate candidates[DEVICE_ID_LIMIT])
 {
     int count = 0;
     MESSAGE_FOREACH(gpu, facts, NODE_GPU) {
-        if (count == GPU_COUNT_LIMIT)
+        if (count == DEVICE_ID_LIMIT)
             break;
-        g_autofree char *model = g_strndup(message_text(gpu, GPU_MODEL), GPU_MODEL_LIMIT);
-        g_strcanon(model, GPU_MODEL_CHARACTERS, ' ');
+        g_autofree char *model = g_strndup(message_text(gpu, GPU_MODEL), DEVICE_MODEL_LIMIT);
+        g_strcanon(model, DEVICE_MODEL_CHARACTERS, ' ');
         Card card = {count, message_number(gpu, GPU_POSITION), g_intern_string(model)};
         candidates[count++] = (Candidate){card, .uuid = message_text(gpu, GPU_UUID)};
     }
@@ -48,7 +48,7 @@ static Candidate *find_named(Candidate *candidates, int count, const char *entry
 /* As in CUDA, the first entry that names no card ends the list. */
 static void mark_visible(Candidate *candidates, int count, const char *setting)
 {
-    g_auto(GStrv) entries = g_strsplit(setting, ",", GPU_COUNT_LIMIT + 1);
+    g_auto(GStrv) entries = g_strsplit(setting, ",", DEVICE_ID_LIMIT + 1);
     for (char **entry = entries; *entry; entry++) {
         Candidate *candidate = find_named(candidates, count, g_strstrip(*entry));
         if (!candidate)
@@ -59,9 +59,10 @@ static void mark_visible(Candidate *candidates, int count, const char *setting)
 
 GArray *cards_find(const CloudConfig *config, Bytes facts)
 {
-    Candidate candidates[GPU_COUNT_LIMIT];
-    int count = config->gpu_models ? list_declared(config->gpu_models, candidates)
-                                   : list_discovered(facts, candidates);
+    Candidate candidates[DEVICE_ID_LIMIT];
+    int count = config->device_models[DEVICE_GPU]
+                    ? list_declared(config->device_models[DEVICE_GPU], candidates)
+                    : list_discovered(facts, candidates);
     if (count == 0)
         return NULL;
     const char *setting = message_optional_text(facts, NODE_VISIBLE_GPUS);

@@ -10,7 +10,7 @@
 #include "server/routes.h"
 #include "server/submit_request.h"
 #include "server/view.h"
-#include "spec/gpu_values.h"
+#include "spec/device_values.h"
 #include "spec/plan_builder.h"
 #include "spec/values.h"
 #include "store/blobs.h"
@@ -48,13 +48,13 @@ static Resources default_reservation(const Cloud *cloud, int64_t gpus)
     if (gpus > 0 && config->millicores_per_gpu != SPEC_UNSET)
         need.millicores = gpus * config->millicores_per_gpu;
     if (config->memory_per_gpu != SPEC_UNSET)
-        need.memory = gpus * MIN(config->memory_per_gpu, INT64_MAX / GPU_COUNT_LIMIT);
+        need.memory = gpus * MIN(config->memory_per_gpu, INT64_MAX / DEVICE_ID_LIMIT);
     return need;
 }
 
 static Resources choose_reservation(const Cloud *cloud, const JobSpec *spec)
 {
-    Resources amount = default_reservation(cloud, spec->gpus);
+    Resources amount = default_reservation(cloud, device_request_count(&spec->gpu));
     if (spec->millicores != SPEC_UNSET)
         amount.millicores = spec->millicores;
     if (spec->memory != SPEC_UNSET)
@@ -163,8 +163,8 @@ static json_t *describe_role(const Cloud *cloud, const JobSpec *spec)
 {
     Resources need = choose_reservation(cloud, spec);
     json_t *role = json_pack("{si sI sI sI}", "replicas", 1, "millicores", (json_int_t)need.millicores,
-                             "memory", (json_int_t)need.memory, "gpus", (json_int_t)spec->gpus);
-    set_text(role, "gpu_model", spec->gpu_model);
+                             "memory", (json_int_t)need.memory, "gpus", (json_int_t)device_request_count(&spec->gpu));
+    set_text(role, "gpu_model", spec->gpu.model);
     set_text(role, "image", spec->image);
     return role;
 }

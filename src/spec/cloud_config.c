@@ -1,7 +1,7 @@
 #include "spec/cloud_config.h"
 
 #include "spec/container_values.h"
-#include "spec/gpu_values.h"
+#include "spec/device_values.h"
 #include "spec/values.h"
 #include "wire/link.h"
 
@@ -25,7 +25,8 @@ enum {
 #define PACKED_KEYS \
     {"cpus", &cores_type, FIELD(millicores)}, \
     {"memory", &size_type, FIELD(memory)}, \
-    {"gpus", &gpu_list_type, FIELD(gpu_models)}, \
+    {"gpus", &device_list_type, FIELD(device_models[DEVICE_GPU])}, \
+    {"npus", &device_list_type, FIELD(device_models[DEVICE_NPU])}, \
     {"gpu_locks", &path_type, FIELD(gpu_locks)}, \
     {"engine", &engine_type, FIELD(engine)}, \
     {"engine_socket", &remote_path_type, FIELD(engine_socket)}, \

@@ -9,7 +9,8 @@ typedef struct CloudConfig {
     char *type;
     int64_t millicores; /* `cpus`: what Stoker may hand out */
     int64_t memory;
-    char **gpu_models;          /* `gpus`: of each card, in place of those that are found */
+    /* `gpus` and `npus`: of each device, in place of those that are found */
+    char **device_models[DEVICE_KIND_COUNT];
     char *gpu_locks;            /* NULL for the default */
     int64_t millicores_per_gpu; /* what a job with GPUs reserves unless it says */
     int64_t memory_per_gpu;

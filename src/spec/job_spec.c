@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "spec/container_values.h"
-#include "spec/gpu_values.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
 #include "spec/values.h"
@@ -47,12 +46,9 @@ static void clear_run(void *field)
 static const ValueType run_type = {.read = read_run, .write = write_run, .clear = clear_run};
 
 static const Key resource_keys[] = {
-    {"cpu", &cores_type, FIELD(millicores)},
-    {"memory", &size_type, FIELD(memory)},
-    {"shm", &size_type, FIELD(shm)},
-    {"gpu", .type = &gpu_request_type},
-    {"npu", .neutral = "0"},
-    {0},
+    {"cpu", &cores_type, FIELD(millicores)}, {"memory", &size_type, FIELD(memory)},
+    {"shm", &size_type, FIELD(shm)},         {"gpu", &gpu_request_type, FIELD(gpu)},
+    {"npu", &npu_request_type, FIELD(npu)},  {0},
 };
 
 static const Key job_keys[] = {
@@ -259,6 +255,8 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
     if (spec->image && image_is_path(spec->image) && !g_path_is_absolute(spec->image) &&
         !path_is_from_home(spec->image))
         return error_set(error, ERROR_INVALID, "image: give an absolute path, or one that begins with ~/");
+    if (spec->gpu.milli > 0 && spec->npu.milli > 0)
+        return error_set(error, ERROR_INVALID, "a task has GPUs or NPUs, not both; remove `gpu` or `npu`");
     if (command_size(spec) > COMMAND_LIMIT)
         return error_set(
             error, ERROR_INVALID,
@@ -272,6 +270,16 @@ bool job_spec_check(const JobSpec *spec, GError **error)
 {
     g_autoptr(RoleList) roles = role_list_new(spec);
     return role_list_check(roles, error);
+}
+
+DeviceKind job_spec_device_kind(const JobSpec *spec)
+{
+    return spec->npu.milli > 0 ? DEVICE_NPU : DEVICE_GPU;
+}
+
+const DeviceRequest *job_spec_devices(const JobSpec *spec)
+{
+    return job_spec_device_kind(spec) == DEVICE_NPU ? &spec->npu : &spec->gpu;
 }
 
 int64_t job_spec_grace(const JobSpec *spec)

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "spec/device_values.h"
 #include "spec/schema.h"
 #include "spec/slurm_options.h"
 
@@ -35,8 +36,8 @@ typedef struct JobSpec {
     int64_t millicores;
     int64_t memory;
     int64_t shm;
-    int64_t gpus;    /* 0 by default */
-    char *gpu_model; /* NULL for any */
+    DeviceRequest gpu;
+    DeviceRequest npu;
     int64_t timeout; /* milliseconds; 0 for `none` */
     int64_t grace;
     int64_t interactive; /* 0 or 1 */
@@ -79,6 +80,9 @@ JobSpec *job_spec_with_role(const JobSpec *spec, const json_t *keys);
 /* Checks such a copy, or a spec that has no roles. */
 bool job_spec_check_task(const JobSpec *spec, GError **error);
 
+/* A task has devices of one kind; without any, that counts as GPUs. */
+DeviceKind job_spec_device_kind(const JobSpec *spec);
+const DeviceRequest *job_spec_devices(const JobSpec *spec);
 /* Its own, or the default. */
 int64_t job_spec_grace(const JobSpec *spec);
 

@@ -56,8 +56,7 @@ static json_t *write_timeout(const void *field)
     return *(const int64_t *)field == 0 ? json_string("none") : write_duration(field);
 }
 
-/* Programs that write JSON may spell 0.5 as 5e-1, and 2 as 2.0. */
-static char *plain_number(const char *text)
+char *plain_number(const char *text)
 {
     g_autoptr(json_t) number = json_loads(text, JSON_DECODE_ANY, NULL);
     double real = json_real_value(number);

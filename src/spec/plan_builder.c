@@ -5,7 +5,7 @@
 
 #include "base/embedded.h"
 #include "spec/container_values.h"
-#include "spec/gpu_values.h"
+#include "spec/plan_devices.h"
 #include "spec/scripts.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -95,28 +95,6 @@ static void add_variables(const PlanInput *input, Buffer *plan)
     for (const TaskVariable *variable = variables; variable->name; variable++) {
         g_autofree char *entry = g_strconcat(variable->name, "=", variable->text, NULL);
         add_value(plan, PLAN_VARIABLE, entry, variable->reference);
-    }
-}
-
-/* After the other variables, so that a job sees its own cards whatever it inherits. */
-static void add_gpus(const PlanInput *input, Buffer *plan)
-{
-    add_value(plan, PLAN_VARIABLE, PLAN_GPUS_VARIABLE "=", input->spec->gpus > 0 ? VALUE_GPUS : 0);
-    if (input->spec->gpus == 0)
-        return;
-    add_value(plan, PLAN_VARIABLE, "CUDA_DEVICE_ORDER=PCI_BUS_ID", 0);
-    message_add_number(plan, PLAN_GPU_COUNT, input->spec->gpus);
-    message_add_text(plan, PLAN_GPU_LOCKS, gpu_lock_folder(input->cloud));
-    for (guint number = 0; input->cards && number < input->cards->len; number++) {
-        const Card *card = &g_array_index(input->cards, Card, number);
-        if (g_strcmp0(card->model, input->gpu_model) != 0)
-            continue;
-        g_autofree char *index = g_strdup_printf("%" PRId64, card->index);
-        g_autofree char *lock = g_strdup_printf("nvidia-%" PRId64, card->position);
-        size_t field = message_begin(plan, PLAN_GPU);
-        message_add_text(plan, CARD_INDEX, index);
-        message_add_text(plan, CARD_LOCK, lock);
-        message_end(plan, field);
     }
 }
 
@@ -220,8 +198,7 @@ static void begin_plan(const PlanInput *input, Buffer *plan)
     add_number_if(input->log_limit > 0, plan, PLAN_LOG_LIMIT, input->log_limit);
     add_number_if(input->umask != SPEC_UNSET, plan, PLAN_UMASK, input->umask);
     add_variables(input, plan);
-    if (input->assigns_gpus)
-        add_gpus(input, plan);
+    plan_add_devices(input, plan);
     if (input->spec->image)
         add_container(input, plan);
     if (input->package)

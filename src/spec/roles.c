@@ -10,15 +10,11 @@ static int64_t or_default(int64_t number, int64_t fallback)
     return number == SPEC_UNSET ? fallback : number;
 }
 
-static int64_t device_count(const JobSpec *spec)
-{
-    return spec->gpus;
-}
-
 static void add_role(RoleList *list, const char *name, const JobSpec *spec)
 {
     const Launcher *launcher = list->launcher;
-    int64_t processes = launcher->process_per_device ? MAX(device_count(spec), 1) : 1;
+    int64_t processes =
+        launcher->process_per_device ? MAX(device_request_count(job_spec_devices(spec)), 1) : 1;
     RoleSpec *role = &list->roles[list->count++];
     *role = (RoleSpec){
         .name = name,

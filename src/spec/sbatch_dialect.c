@@ -99,7 +99,7 @@ static int64_t multiplier(const Translation *translation, const char *name)
     if (g_str_has_suffix(name, "-per-cpu"))
         return translation->is_one_task ? MAX(spec->millicores / 1000, 1) : 0;
     if (g_str_has_suffix(name, "-per-gpu"))
-        return translation->is_one_task ? spec->gpus : 0;
+        return translation->is_one_task ? device_request_count(&spec->gpu) : 0;
     return 1;
 }
 

@@ -46,6 +46,8 @@ extern const ValueType flag_type;
 extern const Key slurm_option_keys[];
 
 bool variables_check_size(char *const *variables, GError **error);
+/* A number in plain digits: programs that write JSON may spell 0.5 as 5e-1, and 2 as 2.0. */
+char *plain_number(const char *text);
 /* A path as a document in `folder` means it. A relative one stays so if there is no folder. */
 char *resolve_path(const char *path, const char *folder);
 /* The bytes that a text takes in a script, or 0 for NULL. */

@@ -24,7 +24,7 @@ char **apptainer_command(const Placement *placement, const JobSpec *spec)
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     g_strv_builder_add_many(arguments, ENGINE_APPTAINER, "--silent", "exec", "--cleanenv", "--no-eval",
                             "--writable-tmpfs", "--no-privs", "--no-home", "--pwd", "/", NULL);
-    if (spec->gpus > 0)
+    if (spec->gpu.milli > 0)
         g_strv_builder_add(arguments, "--nv");
     g_autoptr(GPtrArray) mounts = container_mounts(placement, spec);
     for (guint index = 0; index < mounts->len; index++)

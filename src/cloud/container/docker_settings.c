@@ -75,7 +75,7 @@ static json_t *host_settings(const Placement *placement, const JobSpec *spec, Im
         add_mount(host, mounts->pdata[index]);
     if (spec)
         add_limits(host, placement, spec);
-    if (spec && spec->gpus > 0)
+    if (spec && spec->gpu.milli > 0)
         add_gpus(host, image.is_in_podman);
     return host;
 }

@@ -1,7 +1,7 @@
 #include "cloud/container/mounts.h"
 
 #include "spec/cloud_config.h"
-#include "spec/gpu_values.h"
+#include "spec/plan_devices.h"
 
 static bool is_within(const char *path, const char *folder)
 {
