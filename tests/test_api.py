@@ -205,6 +205,16 @@ def test_a_repeated_key_answers_the_first_job_even_after_a_crash(stoker, api):
     assert len(stoker.jobs()) == 1
 
 
+def test_a_repeated_key_answers_the_first_job_even_if_a_new_one_would_be_refused(stoker, api):
+    workdir = stoker.work / "folder"
+    workdir.mkdir()
+    submission = {"spec": {"run": "true", "workdir": str(workdir)}, "key": "once"}
+    job = api.post("/jobs", submission)["id"]
+    stoker.wait(job)
+    workdir.rmdir()
+    assert api.post("/jobs", submission)["id"] == job
+
+
 def test_without_an_origin_a_job_runs_in_its_output_folder_with_few_variables(stoker):
     stoker.run("server", "start", env={"OF_SERVER": "secret"})
     job = finish(stoker.api, spec={"run": 'pwd; echo "[$OF_SERVER]"'})

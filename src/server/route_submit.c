@@ -217,6 +217,19 @@ static void reply_with_job(Call *call)
     call_reply(call, 201, view_job_with_spec(call->server, call->job, call->spec));
 }
 
+/* Answers with the job that an earlier request with the same key made, if there is one. */
+static bool answer_repetition(Call *call)
+{
+    const SubmitRequest *submission = call->state;
+    const Jobs *jobs = call->server->jobs;
+    if (!submission->key || submission->dry_run || !jobs_check_ready(jobs, NULL))
+        return false;
+    int64_t id = jobs_find_key(jobs, call->owner, submission->key);
+    if (id)
+        call_await_commit(call, id, reply_with_job);
+    return id != 0;
+}
+
 static void accept_job(Call *call)
 {
     SubmitRequest *submission = call->state;
@@ -226,19 +239,15 @@ static void accept_job(Call *call)
         call_fail(call, error);
         return;
     }
-    int64_t id =
-        submission->key && !submission->dry_run ? jobs_find_key(jobs, call->owner, submission->key) : 0;
-    if (id) {
-        call_await_commit(call, id, reply_with_job);
+    if (answer_repetition(call))
         return;
-    }
     g_autoptr(json_t) fields = decide(call, submission, &error);
     if (!fields) {
         call_fail(call, error);
     } else if (submission->dry_run) {
         reply_with_plan(call, submission, fields);
     } else {
-        id = jobs_next_id(jobs);
+        int64_t id = jobs_next_id(jobs);
         json_t *documents = json_pack("{so so ss*}", "spec", job_spec_to_json(submission->spec), "origin",
                                       g_steal_pointer(&submission->origin), "request_key", submission->key);
         jobs_submit(jobs, call->owner, g_steal_pointer(&fields), documents);
@@ -329,8 +338,10 @@ void route_submit(Call *call)
     lifetime_on_end(call->lifetime, clear_submission, submission);
     call->state = submission;
     g_autoptr(GError) error = NULL;
-    bool sound =
-        submit_request_read(submission, call->body, &error) && choose_cloud(call->server, submission, &error);
+    bool sound = submit_request_read(submission, call->body, &error);
+    if (sound && answer_repetition(call))
+        return;
+    sound = sound && choose_cloud(call->server, submission, &error);
     if (sound && submission->spec->workdir && submission->cloud->type->is_submitters_machine) {
         char *workdir = path_expand_home(submission->spec->workdir, g_get_home_dir());
         workers_run(call->lifetime, require_workdir, workdir, g_free, reach_cloud, call);

@@ -20,6 +20,7 @@ enum {
     READ_STEP = 2048,
     /* Each level of a tree that is being removed holds a descriptor. */
     REMOVAL_DEPTH_LIMIT = 900,
+    REMOVAL_PASS_LIMIT = 4, /* a folder needs another if somebody adds to it meanwhile */
 };
 
 void memory_clear(void *pointer_address)
@@ -234,7 +235,9 @@ static int remove_entry(int parent, const char *name, int depth, int64_t *freed)
 bool remove_tree(const char *path, int64_t *freed, Failure *failure)
 {
     int64_t uncounted = 0;
-    int code = remove_entry(AT_FDCWD, path, 0, freed ? freed : &uncounted);
+    int code = ENOTEMPTY;
+    for (int pass = 0; code == ENOTEMPTY && pass < REMOVAL_PASS_LIMIT; pass++)
+        code = remove_entry(AT_FDCWD, path, 0, freed ? freed : &uncounted);
     return code == 0 || code == ENOENT || fail(failure, code, "cannot remove %s", path);
 }
 
