@@ -107,20 +107,34 @@ bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec)
     return cloud->type->is_submitters_machine && !spec->image;
 }
 
+static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)
+{
+    Demand demand = {.amount = {.millicores = role->millicores, .memory = role->memory}, .pool = pool};
+    if (cloud->type->runs_on_sites) {
+        demand.amount.milligpus = role->milligpus;
+        demand.amount.npus = role->npus;
+        demand.model = role->device_model;
+        demand.devices = (DeviceSet)role->device_ids;
+    }
+    return demand;
+}
+
 Need cloud_need(const Cloud *cloud, const Job *job)
 {
-    const Task *task = &job->tasks[0];
-    const Role *role = task->role;
-    if (!cloud->type->runs_on_sites)
-        return (Need){{role->millicores, role->memory, 0}, task->pool, NULL};
-    return (Need){{role->millicores, role->memory, role->gpus},
-                  task->pool,
-                  task->gpu_model ? task->gpu_model : role->gpu_model};
+    Demand *demands = g_new(Demand, job->size);
+    Need need = {.demands = demands, .resumes = job->files_of != job->id};
+    JOB_FOREACH_TASK(task, job) {
+        const char *pool = job->state == JOB_QUEUED ? task->pool : NULL;
+        if (task->index == 0 || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
+            demands[need.demand_count++] = demand_of(cloud, task->role, pool);
+        demands[need.demand_count - 1].count++;
+    }
+    return need;
 }
 
 bool placement_takes_gpus(const Placement *placement)
 {
-    return placement->site->cloud->type->runs_on_sites && placement->task->role->gpus > 0;
+    return placement->site->cloud->type->runs_on_sites && placement->task->role->milligpus > 0;
 }
 
 bool cloud_is_remote(const Cloud *cloud)

@@ -109,7 +109,8 @@ Site *cloud_ready_site(const Cloud *cloud);
 const char *cloud_trouble(const Cloud *cloud);
 /* Whether a job there gets the submitter's folder and environment. */
 bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
-/* What the job takes from the cloud's queue. One that has a pool while it waits may start only there. */
+/* What the job takes from the cloud's queue, to be cleared. A task that has a pool while it waits may start
+ * only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
 /* Whether Stoker itself gives the task GPUs, rather than the cloud's scheduler. */
 bool placement_takes_gpus(const Placement *placement);

@@ -11,7 +11,7 @@ enum {
 };
 
 /* For a cloud that packs its own nodes, and so is only admitted to. */
-#define UNLIMITED ((Resources){INT64_MAX / 4, INT64_MAX / 4, 0})
+#define UNLIMITED ((Resources){.millicores = INT64_MAX / 4, .memory = INT64_MAX / 4})
 
 static void begin_phase(Site *site, bool pausing)
 {
@@ -31,7 +31,7 @@ static Resources capacity_of(const Site *site)
         .millicores =
             config->millicores != SPEC_UNSET ? config->millicores : message_number(facts, NODE_MILLICORES),
         .memory = config->memory != SPEC_UNSET ? config->memory : message_number(facts, NODE_MEMORY),
-        .gpus = site->cards ? site->cards->len : 0,
+        .milligpus = site->cards ? (int64_t)site->cards->len * WHOLE_DEVICE : 0,
     };
 }
 
@@ -41,10 +41,11 @@ static void open_pool(Site *site)
     if (site->cloud->type->runs_on_sites)
         site->cards = cards_find(site->cloud->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
-    g_autofree const char **models = g_new(const char *, site->capacity.gpus);
+    g_autofree PoolDevice *devices = g_new(PoolDevice, site->capacity.milligpus / WHOLE_DEVICE);
     for (guint index = 0; site->cards && index < site->cards->len; index++)
-        models[index] = g_array_index(site->cards, Card, index).model;
-    queue_set_pool(site->cloud->queue, site->name, site->capacity, models);
+        devices[index] =
+            (PoolDevice){.id = (int)index, .model = g_array_index(site->cards, Card, index).model};
+    queue_set_pool(site->cloud->queue, site->name, site->capacity, devices);
 }
 
 static void take_facts(void *data, Bytes reply, const GError *error)

@@ -7,11 +7,11 @@ void host_survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallback 
     SurveyRow row = {.nodes = cloud->sites->len};
     for (guint index = 0; index < cloud->sites->len; index++) {
         const Site *site = cloud->sites->pdata[index];
-        row.gpus += site->capacity.gpus;
+        row.gpus += site->capacity.milligpus / WHOLE_DEVICE;
         if (site_trouble(site))
             continue;
         row.idle_nodes += queue_pool_is_idle(cloud->queue, site->name);
-        row.free_gpus += MAX(site->capacity.gpus - queue_pool_used(cloud->queue, site->name).gpus, 0);
+        row.free_gpus += queue_pool_free(cloud->queue, site->name).milligpus / WHOLE_DEVICE;
     }
     done(data, &row, 1, NULL);
 }

@@ -31,8 +31,10 @@ typedef struct Role {
     char *image;
     int64_t millicores; /* reserved for each task */
     int64_t memory;
-    int64_t gpus;
-    char *gpu_model; /* as it was asked for, or NULL */
+    int64_t milligpus;
+    int64_t npus;
+    char *device_model; /* as it was asked for, or NULL */
+    int64_t device_ids; /* a DeviceSet (wire/device.h), if those very ones were asked for */
 
     /* Its part in the ending rule, as wire/ending_rule.h has it. */
     bool service;
@@ -63,7 +65,8 @@ typedef struct Task {
     char *base; /* where its relative paths start, unless in the home */
     char *host;
     char *boot_id;
-    char *gpu_model;       /* in full, as the queue chose it */
+    char *device_model;    /* in full, as the queue chose it */
+    int64_t devices;       /* a DeviceSet */
     int64_t record_offset; /* how much of its records is folded in; 0 until a runner has claimed it */
     bool has_early_log;    /* from a preparation, before it started */
     int64_t started_at;

@@ -1,9 +1,9 @@
 /* Why a job does not start, for its user. */
 #pragma once
 
-#include "queue/places.h"
+#include "queue/pools.h"
 
-/* For a need that no place could hold. */
-char *explain_misfit(const GPtrArray *pools, Need need);
-/* For one that this place could hold, but has no room for. */
-char *explain_shortage(const Place *place, Need need);
+/* For a need that the pools could not hold if they were empty. */
+char *explain_misfit(const Pools *pools, Need need);
+/* For one that they could hold, but have no room for. */
+char *explain_shortage(const Pools *pools, Need need);

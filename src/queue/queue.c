@@ -3,32 +3,41 @@
 #include <inttypes.h>
 
 #include "queue/explanation.h"
-#include "queue/places.h"
+#include "queue/packing.h"
 #include "queue/waiting_line.h"
 
 typedef struct Entry {
     Ticket ticket; /* first, so that a ticket is its entry */
-    Place *place;  /* NULL while it waits */
-    GList link;    /* among its pool's holders */
+    Spot *spots;   /* by rank; NULL while it waits */
+    GList link;    /* among the holders */
 } Entry;
 
 struct Queue {
-    GPtrArray *pools;
+    Pools pools;
     GHashTable *entries; /* by id */
+    GQueue holders;
     WaitingLine *line;
 };
 
 static bool could_ever_start(const void *queue, Need need)
 {
-    return pools_find_suitable(((const Queue *)queue)->pools, need) != NULL;
+    const Pools *pools = &((const Queue *)queue)->pools;
+    return packing_is_possible(pools, pools->whole, need);
+}
+
+static void entry_free(void *data)
+{
+    Entry *entry = data;
+    need_clear(&entry->ticket.need);
+    g_free(entry->spots);
+    g_free(entry);
 }
 
 Queue *queue_new(void)
 {
     Queue *queue = g_new(Queue, 1);
     *queue = (Queue){
-        .pools = pools_new(),
-        .entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
         .line = waiting_line_new(could_ever_start, queue),
     };
     return queue;
@@ -40,26 +49,33 @@ void queue_free(Queue *queue)
         return;
     waiting_line_free(queue->line);
     g_hash_table_unref(queue->entries);
-    g_ptr_array_unref(queue->pools);
+    pools_clear(&queue->pools);
     g_free(queue);
 }
 
-void queue_set_pool(Queue *queue, const char *pool, Resources capacity, const char *const *gpu_models)
+void queue_set_pool(Queue *queue, const char *pool, Resources capacity, const PoolDevice *devices)
 {
-    pools_resize(queue->pools, pool, capacity, gpu_models);
+    pools_resize(&queue->pools, pool, capacity, devices);
     waiting_line_refilter(queue->line);
 }
 
 bool queue_pool_is_idle(const Queue *queue, const char *name)
 {
-    const Pool *pool = pools_find(queue->pools, name);
-    return !pool || pool->holders.length == 0;
+    size_t index = pools_find(&queue->pools, name);
+    return index == queue->pools.count || queue->pools.list[index].task_count == 0;
 }
 
-Resources queue_pool_used(const Queue *queue, const char *name)
+Resources queue_pool_free(const Queue *queue, const char *name)
 {
-    const Pool *pool = pools_find(queue->pools, name);
-    return pool ? pool->used : (Resources){0};
+    size_t index = pools_find(&queue->pools, name);
+    if (index == queue->pools.count)
+        return (Resources){0};
+    const Pool *pool = &queue->pools.list[index];
+    const Room *room = &queue->pools.free[index];
+    DeviceSet gpus = pool_offer(pool, room, &(Demand){0}, WHOLE_DEVICE);
+    DeviceSet npus = pool_offer(pool, room, &(Demand){.amount.npus = 1}, WHOLE_DEVICE);
+    return (Resources){MAX(room->millicores, 0), MAX(room->memory, 0),
+                       (int64_t)device_set_size(gpus) * WHOLE_DEVICE, device_set_size(npus)};
 }
 
 bool queue_is_empty(const Queue *queue)
@@ -70,36 +86,43 @@ bool queue_is_empty(const Queue *queue)
 Resources queue_capacity(const Queue *queue)
 {
     Resources total = {0};
-    for (size_t index = 0; index < queue->pools->len; index++)
-        total = resources_plus(total, ((const Pool *)queue->pools->pdata[index])->capacity);
+    for (size_t index = 0; index < queue->pools.count; index++)
+        total = resources_plus(total, queue->pools.list[index].capacity);
     return total;
 }
 
 Resources queue_used(const Queue *queue)
 {
-    Resources total = {0};
-    for (size_t index = 0; index < queue->pools->len; index++)
-        total = resources_plus(total, ((const Pool *)queue->pools->pdata[index])->used);
-    return total;
+    return queue->pools.used;
 }
 
-static void hold(Entry *entry, Place *place)
+/* Takes the spots. */
+static void hold(Queue *queue, Entry *entry, Spot *spots)
 {
-    entry->place = place;
-    place_take(place, entry->ticket.need.amount);
-    g_queue_push_tail_link(&place->pool->holders, &entry->link);
+    entry->spots = spots;
+    pools_charge(&queue->pools, entry->ticket.need, spots, 1);
+    g_queue_push_tail_link(&queue->holders, &entry->link);
 }
 
-void queue_put(Queue *queue, int64_t id, int64_t priority, Need need, bool is_placed)
+static Spot *spots_of_seats(Pools *pools, const Seat *seats, int64_t count)
+{
+    Spot *spots = g_new(Spot, count);
+    for (int64_t rank = 0; rank < count; rank++) {
+        bool is_beside_last = rank > 0 && g_str_equal(seats[rank].pool, seats[rank - 1].pool);
+        size_t pool = is_beside_last ? spots[rank - 1].pool : pools_ensure(pools, seats[rank].pool);
+        spots[rank] = (Spot){pool, seats[rank].devices};
+    }
+    return spots;
+}
+
+void queue_put(Queue *queue, int64_t id, int64_t priority, Need need, const Seat *seats)
 {
     queue_remove(queue, id);
-    need.pool = g_intern_string(need.pool);
-    need.gpu_model = g_intern_string(need.gpu_model);
     Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){.ticket = {.rank = {priority, id}, .need = need}, .link.data = entry};
+    *entry = (Entry){.ticket = {.rank = {priority, id}, .need = need_copy(need)}, .link.data = entry};
     g_hash_table_insert(queue->entries, &entry->ticket.rank.id, entry);
-    if (is_placed)
-        hold(entry, pools_ensure_place(queue->pools, need.pool, need.gpu_model));
+    if (seats)
+        hold(queue, entry, spots_of_seats(&queue->pools, seats, need_task_count(need)));
     else
         waiting_line_add(queue->line, &entry->ticket);
 }
@@ -109,64 +132,105 @@ void queue_remove(Queue *queue, int64_t id)
     Entry *entry = g_hash_table_lookup(queue->entries, &id);
     if (!entry)
         return;
-    if (entry->place) {
-        place_give_back(entry->place, entry->ticket.need.amount);
-        g_queue_unlink(&entry->place->pool->holders, &entry->link);
+    if (entry->spots) {
+        pools_charge(&queue->pools, entry->ticket.need, entry->spots, -1);
+        g_queue_unlink(&queue->holders, &entry->link);
     } else {
         waiting_line_remove(queue->line, &entry->ticket);
     }
     g_hash_table_remove(queue->entries, &id);
 }
 
-/* Every pass picks the same place: a reservation that moved about might never come due. */
-static Reservation reserve(const Queue *queue, const Ticket *ticket)
+/* Takes the spots. */
+static void admit(Queue *queue, Ticket *ticket, Spot *spots, QueueStartCallback start, void *data)
 {
-    const Place *place = pools_find_suitable(queue->pools, ticket->need);
-    Reservation reservation = {place, resources_minus(place_capacity(place), ticket->need.amount)};
-    for (const GList *link = place->pool->holders.head; link; link = link->next) {
-        const Entry *holder = link->data;
-        if (rank_compare(holder->ticket.rank, ticket->rank) > 0)
-            reservation_deduct(&reservation, holder->place, holder->ticket.need.amount);
+    waiting_line_remove(queue->line, ticket);
+    hold(queue, (Entry *)ticket, spots);
+    Need need = ticket->need;
+    g_autofree Seat *seats = g_new(Seat, need_task_count(need));
+    size_t rank = 0;
+    for (const Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
+        for (int64_t index = 0; index < demand->count; index++, rank++)
+            seats[rank] = pools_describe_spot(&queue->pools, demand, spots[rank]);
     }
-    return reservation;
+    start(data, ticket->rank.id, seats, rank);
+}
+
+/* The rooms as they will be when all jobs ranked before this one have ended. */
+static Room *foresee(const Queue *queue, Rank rank)
+{
+    Room *rooms = g_memdup2(queue->pools.whole, queue->pools.count * sizeof(Room));
+    for (const GList *link = queue->holders.head; link; link = link->next) {
+        const Entry *holder = link->data;
+        if (rank_compare(holder->ticket.rank, rank) > 0)
+            rooms_charge(rooms, holder->ticket.need, holder->spots, 1);
+    }
+    return rooms;
+}
+
+/* Chooses seats for the first job that does not fit: if it can, where no job ranked behind it is in the way.
+ * Else they are the same in every pass, so they come free. Returns them if they turn out to be free already.
+ * Otherwise `ret_spare` is what the jobs behind it may have. */
+static Spot *reserve(const Queue *queue, const Ticket *ticket, Room **ret_spare)
+{
+    const Pools *pools = &queue->pools;
+    g_autofree Room *rooms = foresee(queue, ticket->rank);
+    g_autofree Spot *spots = packing_find(pools, rooms, ticket->need);
+    if (!spots)
+        spots = packing_find(pools, pools->whole, ticket->need);
+    if (packing_fits(pools->free, ticket->need, spots))
+        return g_steal_pointer(&spots);
+    rooms_charge(rooms, ticket->need, spots, 1);
+    for (size_t index = 0; index < pools->count; index++)
+        room_restrict(&rooms[index], &pools->free[index]);
+    *ret_spare = g_steal_pointer(&rooms);
+    return NULL;
+}
+
+static bool could_any_start(const Queue *queue, const Room *rooms)
+{
+    Demand least = {.amount = waiting_line_least_need(queue->line)};
+    for (size_t index = 0; index < queue->pools.count; index++) {
+        if (room_has_cores_and_memory(&rooms[index], least.amount) &&
+            pool_is_open_to(&queue->pools.list[index], &least))
+            return true;
+    }
+    return false;
 }
 
 void queue_schedule(Queue *queue, QueueStartCallback start, void *data)
 {
-    Reservation reservation = {0};
+    g_autofree Room *spare = NULL;
     Ticket *ticket = waiting_line_next(queue->line, NULL);
     for (; ticket; ticket = waiting_line_next(queue->line, &ticket->rank)) {
-        if (!pools_find_room(queue->pools, (Need){.amount = waiting_line_least_need(queue->line)},
-                             &reservation))
+        Room *rooms = spare ? spare : queue->pools.free;
+        if (!could_any_start(queue, rooms))
             return;
-        Place *place = pools_find_room(queue->pools, ticket->need, &reservation);
-        if (place) {
-            reservation_deduct(&reservation, place, ticket->need.amount);
-            waiting_line_remove(queue->line, ticket);
-            hold((Entry *)ticket, place);
-            start(data, ticket->rank.id, place->pool->name, place->gpu_model);
-        } else if (!reservation.place) {
-            reservation = reserve(queue, ticket);
-        }
+        Spot *spots = packing_find(&queue->pools, rooms, ticket->need);
+        if (spots && spare)
+            rooms_charge(spare, ticket->need, spots, 1);
+        if (!spots && !spare)
+            spots = reserve(queue, ticket, &spare);
+        if (spots)
+            admit(queue, ticket, spots, start, data);
     }
 }
 
 char *queue_explain_misfit(const Queue *queue, Need need)
 {
-    return could_ever_start(queue, need) ? NULL : explain_misfit(queue->pools, need);
+    return could_ever_start(queue, need) ? NULL : explain_misfit(&queue->pools, need);
 }
 
 char *queue_explain_wait(const Queue *queue, int64_t id)
 {
     const Entry *entry = g_hash_table_lookup(queue->entries, &id);
-    if (!entry || entry->place)
+    if (!entry || entry->spots)
         return NULL;
     Need need = entry->ticket.need;
-    const Place *place = pools_find_suitable(queue->pools, need);
-    if (!place)
-        return explain_misfit(queue->pools, need);
-    if (!pools_find_room(queue->pools, need, &(Reservation){0}))
-        return explain_shortage(place, need);
+    if (!could_ever_start(queue, need))
+        return explain_misfit(&queue->pools, need);
+    if (!packing_is_possible(&queue->pools, queue->pools.free, need))
+        return explain_shortage(&queue->pools, need);
     const Ticket *first = waiting_line_next(queue->line, NULL);
     if (first == &entry->ticket)
         return g_strdup("next to start");

@@ -1,57 +1,45 @@
-/* Admission: which waiting jobs start now, and in which pool. Pure: no I/O and no clock.
+/* Admission: which waiting jobs start now, and where their tasks go. Pure: no I/O and no clock.
  *
- * Jobs are ranked by priority, highest first, then by id. The first that does not fit reserves a pool: a job
- * ranked behind it may start there only with resources that it will not need, even if no such job ever ends.
- * So small jobs fill gaps, and nobody starves. A job that no pool could hold waits without holding up others.
+ * All of a job's tasks are seated or none is, in one pool or many. Jobs are ranked by priority, highest
+ * first, then by id. The first that does not fit reserves its seats: a job ranked behind it may start only
+ * with what is left beside those, even if no such job ever ends. So small jobs fill gaps, and nobody starves.
+ * A job that the pools could not hold even if they were empty waits without holding up others.
  *
- * A job's GPUs are all of one model, which the queue chooses along with the pool.
+ * The queue chooses each task's very devices, since two halves on different cards do not make a whole. If a
+ * task ends up on others, putting its job again with those corrects the accounts.
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef struct Resources {
-    int64_t millicores;
-    int64_t memory;
-    int64_t gpus;
-} Resources;
-
-/* What a job asks for. Either text may be NULL, for any. */
-typedef struct Need {
-    Resources amount;
-    const char *pool;
-    const char *gpu_model; /* whole words of its name, in any case: "a100" for "NVIDIA A100-SXM4-80GB" */
-} Need;
+#include "queue/resources.h"
 
 typedef struct Queue Queue;
-/* Must not call back into the queue. The model is a full name, or NULL for a job without GPUs. */
-typedef void (*QueueStartCallback)(void *data, int64_t id, const char *pool, const char *gpu_model);
+/* Must not call back into the queue. The seats are by rank, and their texts last. */
+typedef void (*QueueStartCallback)(void *data, int64_t id, const Seat *seats, size_t count);
 
 Queue *queue_new(void);
 void queue_free(Queue *queue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Queue, queue_free)
 
-/* Adds a pool or changes its size. `gpu_models` names the model of each of its `capacity.gpus` cards. */
-void queue_set_pool(Queue *queue, const char *pool, Resources capacity, const char *const *gpu_models);
+/* Adds a pool or changes its size. `devices` has an entry for each GPU and NPU that `capacity` counts. */
+void queue_set_pool(Queue *queue, const char *pool, Resources capacity, const PoolDevice *devices);
 bool queue_is_empty(const Queue *queue);
-/* Whether no job is in it. */
+/* Whether no task is in it. */
 bool queue_pool_is_idle(const Queue *queue, const char *name);
-Resources queue_pool_used(const Queue *queue, const char *name);
+/* Of its devices, only those count that no task has any part of. */
+Resources queue_pool_free(const Queue *queue, const char *name);
 /* Totals over all pools. */
 Resources queue_capacity(const Queue *queue);
 Resources queue_used(const Queue *queue);
 
-/* Adds a job or updates it. One that `is_placed` holds resources in the pool and of the model that its start
- * named, even beyond the capacity (an unknown pool is added with none); any other waits. */
-void queue_put(Queue *queue, int64_t id, int64_t priority, Need need, bool is_placed);
+/* Adds a job or updates it, and copies what it is given. With a seat for each task it holds resources there,
+ * even beyond the capacity (an unknown pool is added with none); with NULL it waits. */
+void queue_put(Queue *queue, int64_t id, int64_t priority, Need need, const Seat *seats);
 /* Forgets a job and frees what it holds. An unknown id is ignored. */
 void queue_remove(Queue *queue, int64_t id);
 /* Admits every job that may start now, in rank order. */
 void queue_schedule(Queue *queue, QueueStartCallback start, void *data);
 
-/* NULL if some pool could hold this; else why not: "needs 8 CPUs, and there are only 2". */
+/* NULL if the pools could hold this; else why not: "needs 8 CPUs, and there are only 2". */
 char *queue_explain_misfit(const Queue *queue, Need need);
 /* Why a job waits, naming the resource and amounts or the job that it is behind; NULL if it does not wait. */
 char *queue_explain_wait(const Queue *queue, int64_t id);

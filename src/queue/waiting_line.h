@@ -2,7 +2,7 @@
  * its shape, so a pass looks only at the first of each, and a sweep of 100,000 trials costs it one step. */
 #pragma once
 
-#include "queue/queue.h"
+#include "queue/resources.h"
 
 typedef struct Rank {
     int64_t priority;
@@ -12,7 +12,7 @@ typedef struct Rank {
 /* A job's place in the line; the caller owns its memory. */
 typedef struct Ticket {
     Rank rank;
-    Need need;               /* its texts outlive the line */
+    Need need;               /* the caller's too */
     GSequenceIter *position; /* private */
 } Ticket;
 
@@ -34,5 +34,5 @@ void waiting_line_remove(WaitingLine *line, Ticket *ticket);
 /* Of the tickets that lead their shapes, the first that is ranked behind `after`, or the first of all if that
  * is NULL; NULL if there is none. */
 Ticket *waiting_line_next(const WaitingLine *line, const Rank *after);
-/* No waiting job needs less of any resource. The line must not be empty. */
+/* No waiting task needs less of any resource. The line must not be empty. */
 Resources waiting_line_least_need(const WaitingLine *line);

@@ -74,6 +74,16 @@ static LiveJob *adopt(Jobs *jobs, Job *job, const char *cloud)
     return live;
 }
 
+static void put_in_queue(const LiveJob *live)
+{
+    const Job *job = live->job;
+    g_auto(Need) need = cloud_need(live->cloud, job);
+    g_autofree Seat *seats = job_is_active(job) ? g_new(Seat, job->size) : NULL;
+    for (int64_t rank = 0; seats && rank < job->size; rank++)
+        seats[rank] = (Seat){.pool = job->tasks[rank].pool, .devices = (DeviceSet)job->tasks[rank].devices};
+    queue_put(live->cloud->queue, job->id, job->priority, need, seats);
+}
+
 /* Brings what is derived from the job's state, its hold on a name and its place in a queue, into line. */
 static void reflect(LiveJob *live)
 {
@@ -85,30 +95,46 @@ static void reflect(LiveJob *live)
     if (!live->cloud)
         return;
     if (unfinished)
-        queue_put(live->cloud->queue, job->id, job->priority, cloud_need(live->cloud, job),
-                  job_is_active(job));
+        put_in_queue(live);
     else
         queue_remove(live->cloud->queue, job->id);
 }
 
-static void note_admission(void *data, int64_t id, const char *pool, const char *gpu_model)
+typedef struct Admission {
+    int64_t id;
+    Seat *seats;
+} Admission;
+
+static void note_admission(void *admitted, int64_t id, const Seat *seats, size_t count)
 {
-    json_array_append_new(
-        data, json_pack("{sI ss ss*}", "id", (json_int_t)id, "pool", pool, "gpu_model", gpu_model));
+    Admission admission = {id, g_memdup2(seats, count * sizeof(Seat))};
+    g_array_append_val(admitted, admission);
 }
 
-static void dispatch(LiveJob *live, const char *pool, const char *gpu_model)
+static json_t *place_task(const Cloud *cloud, int64_t rank, const Seat *seat)
 {
-    const Site *site = cloud_find_site(live->cloud, pool);
-    const CloudType *type = live->cloud->type;
+    const Site *site = cloud_find_site(cloud, seat->pool);
+    const CloudType *type = cloud->type;
     g_autofree char *token = random_token(TOKEN_DIGITS);
-    json_t *task = json_pack("{ss so so so so ss*}", "token", token, "pool", json_from_bytes(pool), "base",
+    json_t *task = json_pack("{sI ss so so so so}", "rank", (json_int_t)rank, "token", token, "pool",
+                             json_from_bytes(seat->pool), "base",
                              json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)), "host",
                              json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
-                             json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL),
-                             "gpu_model", gpu_model);
+                             json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
+    if (seat->devices) {
+        json_object_set_new(task, "device_model", json_string(seat->model));
+        json_object_set_new(task, "devices", json_integer((json_int_t)seat->devices));
+    }
+    return task;
+}
+
+static void dispatch(LiveJob *live, const Seat *seats)
+{
+    json_t *tasks = json_array();
+    for (int64_t rank = 0; rank < live->job->size; rank++)
+        json_array_append_new(tasks, place_task(live->cloud, rank, &seats[rank]));
     g_autoptr(json_t) data =
-        json_pack("{sI s[o]}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", task);
+        json_pack("{sI so}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks);
     post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
     begin_attempt(live, NULL);
 }
@@ -117,15 +143,15 @@ void jobs_schedule(Jobs *jobs)
 {
     if (!jobs->ready || jobs->pauses > 0)
         return;
-    g_autoptr(json_t) admitted = json_array();
+    g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(Admission));
     for (guint index = 0; index < jobs->server->clouds->len; index++) {
         const Cloud *cloud = jobs->server->clouds->pdata[index];
         queue_schedule(cloud->queue, note_admission, admitted);
     }
-    for (size_t index = 0; index < json_array_size(admitted); index++) {
-        const json_t *admission = json_array_get(admitted, index);
-        dispatch(find_live(jobs, json_get_number(admission, "id")), json_get_text(admission, "pool"),
-                 json_get_text(admission, "gpu_model"));
+    for (guint index = 0; index < admitted->len; index++) {
+        const Admission *admission = &g_array_index(admitted, Admission, index);
+        dispatch(find_live(jobs, admission->id), admission->seats);
+        g_free(admission->seats);
     }
 }
 

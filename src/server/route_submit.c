@@ -72,11 +72,12 @@ static bool check_fit(const Cloud *cloud, const json_t *fields, GError **error)
     if (pool && !pinned)
         return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
                          pool, name);
-    Need need = cloud_need(cloud, job);
+    g_auto(Need) need = cloud_need(cloud, job);
     g_autofree char *misfit = pinned && !pinned->ready ? NULL : queue_explain_misfit(cloud->queue, need);
     if (!misfit)
         return true;
-    need.amount = (Resources){.gpus = need.amount.gpus};
+    for (Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++)
+        demand->amount.millicores = demand->amount.memory = 0;
     g_autofree char *lack_of_gpus = queue_explain_misfit(cloud->queue, need);
     return error_set(
         error, ERROR_INVALID,
@@ -162,9 +163,12 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
 static json_t *describe_role(const Cloud *cloud, const JobSpec *spec)
 {
     Resources need = choose_reservation(cloud, spec);
-    json_t *role = json_pack("{si sI sI sI}", "replicas", 1, "millicores", (json_int_t)need.millicores,
-                             "memory", (json_int_t)need.memory, "gpus", (json_int_t)device_request_count(&spec->gpu));
-    set_text(role, "gpu_model", spec->gpu.model);
+    const DeviceRequest *devices = job_spec_devices(spec);
+    json_t *role =
+        json_pack("{si sI sI sI sI sI}", "replicas", 1, "millicores", (json_int_t)need.millicores, "memory",
+                  (json_int_t)need.memory, "milligpus", (json_int_t)spec->gpu.milli, "npus",
+                  (json_int_t)device_request_count(&spec->npu), "device_ids", (json_int_t)devices->ids);
+    set_text(role, "device_model", devices->model);
     set_text(role, "image", spec->image);
     return role;
 }

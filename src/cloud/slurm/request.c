@@ -85,8 +85,8 @@ static void add_resources(GPtrArray *arguments, const Placement *placement, cons
     if (spec->millicores != SPEC_UNSET || role->millicores > 1000)
         add_amount(arguments, "--cpus-per-task=", role->millicores, 1000, "");
     add_amount(arguments, "--mem=", role->memory, MEBIBYTE, "M");
-    add_gpus(arguments, role->gpus,
-             either(role->gpu_model,
+    add_gpus(arguments, role->milligpus / WHOLE_DEVICE,
+             either(role->device_model,
                     either(spec->slurm.gpu_type, placement->site->cloud->config->slurm.gpu_type)));
 }
 

@@ -1,0 +1,60 @@
+/* The pools, and the accounts of what is left in them. */
+#pragma once
+
+#include "queue/resources.h"
+
+/* Less than nothing is left in an overcommitted pool, which still suits a task that needs none of it. */
+typedef struct Room {
+    int64_t millicores;
+    int64_t memory;
+    int32_t shares[DEVICE_KIND_COUNT][DEVICE_ID_LIMIT]; /* thousandths of each device */
+} Room;
+
+typedef struct Pool {
+    const char *name;
+    Resources capacity;
+    GArray *devices; /* of PoolDevice, with interned models */
+    Closeness closeness[DEVICE_KIND_COUNT];
+    int64_t task_count;
+} Pool;
+
+/* The three arrays have the same indexes. */
+typedef struct Pools {
+    size_t count;
+    Pool *list;
+    Room *whole; /* as if no task were there */
+    Room *free;
+    Resources used;
+} Pools;
+
+/* A seat, as the queue keeps it. */
+typedef struct Spot {
+    size_t pool;
+    DeviceSet devices;
+} Spot;
+
+void pools_clear(Pools *pools);
+/* The pool's index, or `pools->count`. */
+size_t pools_find(const Pools *pools, const char *name);
+/* Adds it if need be, with no capacity. */
+size_t pools_ensure(Pools *pools, const char *name);
+void pools_resize(Pools *pools, const char *name, Resources capacity, const PoolDevice *devices);
+/* Enters a job's tasks in the accounts, or with a `sign` of -1 strikes them out. */
+void pools_charge(Pools *pools, Need need, const Spot *spots, int sign);
+Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot);
+
+/* A pool with no capacity at all only accounts for the tasks that are there. */
+bool pool_is_open_to(const Pool *pool, const Demand *demand);
+/* Its devices of the demand's kind and model of which the room has at least `share`. */
+DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, int share);
+/* Its devices of that one's kind and model. */
+DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device);
+const PoolDevice *pool_device(const Pool *pool, size_t index);
+
+/* Takes one task out of the room, or with a `sign` of -1 gives it back. */
+void room_charge(Room *room, const Demand *demand, DeviceSet devices, int sign);
+/* The same for all of a job's tasks, in an array with a room for each pool. */
+void rooms_charge(Room *rooms, Need need, const Spot *spots, int sign);
+/* Leaves no more of anything than `limit` has. */
+void room_restrict(Room *room, const Room *limit);
+bool room_has_cores_and_memory(const Room *room, Resources amount);
