@@ -15,7 +15,7 @@ module: trainer.task
 args: [--lr, 0.10, no, '']
 env: {SEED: 007, EMPTY: , TEXT: "two\\nlines"}
 resources: {cpu: 0.5, memory: 1.5g, gpu: 0}
-replicas: 1
+retries: 0
 timeout: 12:00:00
 grace: 0s
 priority: -1

@@ -12,6 +12,7 @@
 
 enum {
     DEFAULT_GRACE = 30 * 1000,
+    DEFAULT_START_TIMEOUT = 60 * 60 * 1000,
 };
 
 /* `run` fills one of two fields, so its field is the whole spec. */
@@ -68,6 +69,7 @@ static const Key job_keys[] = {
     {"resources", .members = resource_keys},
     {"timeout", &timeout_type, FIELD(timeout)},
     {"grace", &duration_type, FIELD(grace)},
+    {"start_timeout", &timeout_type, FIELD(start_timeout)},
     {"priority", &priority_type, FIELD(priority)},
     {"interactive", &flag_type, FIELD(interactive)},
     {"slurm", FIELD(slurm), .members = slurm_option_keys},
@@ -285,6 +287,11 @@ const DeviceRequest *job_spec_devices(const JobSpec *spec)
 int64_t job_spec_grace(const JobSpec *spec)
 {
     return spec->grace == SPEC_UNSET ? DEFAULT_GRACE : spec->grace;
+}
+
+int64_t job_spec_start_timeout(const JobSpec *spec)
+{
+    return spec->start_timeout == SPEC_UNSET ? DEFAULT_START_TIMEOUT : spec->start_timeout;
 }
 
 json_t *job_spec_to_json(const JobSpec *spec)

@@ -40,8 +40,9 @@ typedef struct JobSpec {
     DeviceRequest npu;
     int64_t timeout; /* milliseconds; 0 for `none` */
     int64_t grace;
-    int64_t interactive; /* 0 or 1 */
-    int64_t priority;    /* 0 by default */
+    int64_t start_timeout; /* as `timeout` */
+    int64_t interactive;   /* 0 or 1 */
+    int64_t priority;      /* 0 by default */
     SlurmOptions slurm;
 
     /* As given. Read them through spec/roles.h, which applies the defaults. */
@@ -83,8 +84,9 @@ bool job_spec_check_task(const JobSpec *spec, GError **error);
 /* A task has devices of one kind; without any, that counts as GPUs. */
 DeviceKind job_spec_device_kind(const JobSpec *spec);
 const DeviceRequest *job_spec_devices(const JobSpec *spec);
-/* Its own, or the default. */
+/* Each is its own, or the default. */
 int64_t job_spec_grace(const JobSpec *spec);
+int64_t job_spec_start_timeout(const JobSpec *spec);
 
 /* What is set, in a form that job_spec_read_json() reads back to an equal spec. */
 json_t *job_spec_to_json(const JobSpec *spec);

@@ -17,8 +17,8 @@ typedef struct PlanInput {
     const JobSpec *spec; /* of the task's role */
     const RoleList *roles;
     int64_t rank;
-    const char *meeting_file; /* these two are needed only if the job has several tasks */
-    const char *secret;       /* the attempt's; `token` is the task's */
+    const char *meeting_file; /* needed only if the job has several tasks */
+    bool is_local;            /* all of them share one network stack */
     const CloudConfig *cloud;
     int64_t job_id;
     const char *job_name;

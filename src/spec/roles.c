@@ -80,6 +80,16 @@ int64_t role_list_started(const RoleList *list, int64_t rank)
     return list->launcher->started ? list->launcher->started(role, rank) : role->processes;
 }
 
+RoleTally role_tally(const RoleSpec *role)
+{
+    return (RoleTally){
+        .count = role->replicas,
+        .is_service = role->service,
+        .min_failed = role->min_failed > 0 ? role->min_failed : role->replicas + 1,
+        .min_succeeded = role->min_succeeded,
+    };
+}
+
 static bool check_threshold(const char *key, int64_t threshold, const RoleSpec *role, GError **error)
 {
     return threshold <= role->replicas ||

@@ -71,15 +71,22 @@ char *installer_script(const PlanInput *input, const char *folder)
     return g_string_free(script, FALSE);
 }
 
+static char *activation_path(const PlanInput *input)
+{
+    return g_build_filename(input->python_layer, "activate", NULL);
+}
+
 /* A module runs under the layer's interpreter wherever there is a layer, or it would not see what was
  * installed. */
-static void append_exec(GString *script, const PlanInput *input, const char *activate)
+static char *exec_script(const PlanInput *input)
 {
+    GString *script = g_string_new(NULL);
     g_auto(GStrv) arguments = command_arguments(input->spec);
     PythonWork work = input->spec->module ? python_work(input) : PYTHON_NOTHING;
     if (work == PYTHON_INSTALL) {
         g_string_append(script, "exec python");
     } else if (work == PYTHON_LAYER_ONLY) {
+        g_autofree char *activate = activation_path(input);
         append_word(script, "if [ -f ", activate, " ]; then set -- python; ");
         append_word(script, "else set -- ", arguments[0], "; fi; exec \"$1\"");
     } else {
@@ -87,6 +94,12 @@ static void append_exec(GString *script, const PlanInput *input, const char *act
     }
     for (size_t index = 1; arguments[index]; index++)
         append_word(script, " ", arguments[index], "");
+    return g_string_free(script, FALSE);
+}
+
+char *command_script(const PlanInput *input)
+{
+    return input->spec->run ? g_strdup(input->spec->run) : exec_script(input);
 }
 
 char *process_script(const PlanInput *input)
@@ -96,11 +109,10 @@ char *process_script(const PlanInput *input)
         OUTPUT = PROCESS_SETUP_OUTPUT_DESCRIPTOR,
         GATE = PROCESS_GATE_DESCRIPTOR,
     };
-    g_autofree char *activate = NULL;
     GString *script = g_string_new("{ ");
     append_setup(script, input->cloud->setup);
     if (python_work(input) != PYTHON_NOTHING) {
-        activate = g_build_filename(input->python_layer, "activate", NULL);
+        g_autofree char *activate = activation_path(input);
         append_word(script, "set -e; if [ -f ", activate, " ]; ");
         append_word(script, "then . ", activate, "; fi; ");
     }
@@ -113,9 +125,7 @@ char *process_script(const PlanInput *input)
                            RUNNER, OUTPUT, GATE);
 
     /* On a line of its own, so that the shell parses it after the set-up, with its aliases and options. */
-    if (input->spec->run)
-        g_string_append(script, input->spec->run);
-    else
-        append_exec(script, input, activate);
+    g_autofree char *command = command_script(input);
+    g_string_append(script, command);
     return g_string_free(script, FALSE);
 }

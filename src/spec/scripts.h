@@ -18,3 +18,5 @@ char **command_arguments(const JobSpec *spec);
 char *installer_script(const PlanInput *input, const char *folder);
 /* Sets up the job's shell, passes the gate (wire/plan.h), then runs the command. */
 char *process_script(const PlanInput *input);
+/* Only runs the command, in what such a set-up left. */
+char *command_script(const PlanInput *input);

@@ -24,7 +24,8 @@ struct Launcher {
     int64_t (*started)(const RoleSpec *role, int64_t rank);
     /* How many ports the task holds. */
     int64_t (*ports)(const LaunchTask *task);
-    /* Adds fields to the plan: PLAN_VARIABLE, steps, folders. The job's `env` comes later, and so wins. */
+    /* Adds fields to the plan (spec/plan_values.h): PLAN_VARIABLE, steps. The job's `env` comes later, and so
+     * wins. */
     void (*add_to_task)(const LaunchTask *task, Buffer *plan);
     /* Adds fields to one PLAN_PROCESS, which is open: PROCESS_VARIABLE. */
     void (*add_to_process)(const LaunchTask *task, int64_t process, Buffer *plan);
