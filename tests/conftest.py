@@ -6,6 +6,7 @@ deselected too, with a line that says so, except in CI ($CI is set), where it fa
 """
 
 import os
+import signal
 from contextlib import ExitStack, closing
 
 import pytest
@@ -15,6 +16,9 @@ pytest.register_assert_rewrite("harness")
 from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
 from harness.lab import APPTAINER, Lab, LabStoker, is_installed  # noqa: E402
+
+# A run that was started in the background ignores SIGINT, and so would every command that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NEEDS = {
     "root": lambda: os.geteuid() == 0,

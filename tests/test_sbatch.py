@@ -49,7 +49,14 @@ def test_what_is_not_honoured_is_named(stoker):
 
 @pytest.mark.parametrize(
     ("time", "timeout"),
-    [("90", "1h30m"), ("10:30", "10m30s"), ("2:00:00", "2h"), ("2-12", "2d12h"), ("0", "none"), ("UNLIMITED", "none")],
+    [
+        ("90", "1h30m"),
+        ("10:30", "10m30s"),
+        ("2:00:00", "2h"),
+        ("2-12", "2d12h"),
+        ("0", "none"),
+        ("UNLIMITED", "none"),
+    ],
 )
 def test_times_are_read_as_slurm_does(stoker, time, timeout):
     assert translate(stoker, f"#SBATCH --time={time}\ntrue")["timeout"] == timeout
@@ -70,7 +77,9 @@ def test_a_script_runs_with_its_arguments_folder_and_flags(stoker):
 
 
 def test_the_interpreter_line_is_respected(stoker):
-    python = stoker.write("a.sbatch", "#!/usr/bin/env python3\n#SBATCH -J 7\nimport sys; print('%s' % sys.argv[1:])")
+    python = stoker.write(
+        "a.sbatch", "#!/usr/bin/env python3\n#SBATCH -J 7\nimport sys; print('%s' % sys.argv[1:])"
+    )
     assert stoker.succeed(stoker.submit(python, "x")) == "['x']\n"
     strict = stoker.write("b.sbatch", "#!/bin/sh -e\nfalse\necho reached\n")
     assert stoker.wait(stoker.submit(strict))["exit_code"] == 1
@@ -89,11 +98,15 @@ def test_the_interpreter_line_is_respected(stoker):
     ],
 )
 def test_a_wrong_line_is_named(stoker, line, words):
-    assert words in stoker.fail("submit", stoker.write("job.sbatch", f"#!/bin/sh\n#SBATCH {line}\ntrue\n"), status=None)
+    assert words in stoker.fail(
+        "submit", stoker.write("job.sbatch", f"#!/bin/sh\n#SBATCH {line}\ntrue\n"), status=None
+    )
     assert not stoker.jobs()
 
 
-@pytest.mark.parametrize(("option", "words"), [("-A", "long form"), ("--out=x", "stoker logs"), ("--arr=1", "arrays")])
+@pytest.mark.parametrize(
+    ("option", "words"), [("-A", "long form"), ("--out=x", "stoker logs"), ("--arr=1", "arrays")]
+)
 def test_a_job_file_cannot_give_stokers_own_options(stoker, option, words):
     job = stoker.write("job.yaml", f"run: 'true'\nslurm:\n  options: [{option}]\n")
     assert words in stoker.fail("submit", job, status=None)

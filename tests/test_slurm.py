@@ -54,7 +54,9 @@ def outcome(stoker, job):
 
 
 def test_the_job_and_its_cloud_make_the_request(slurm):
-    stoker = slurm(partition="cpu", slurm={"account": "cloud", "constraint": "fast", "options": ["--comment=a 'b"]})
+    stoker = slurm(
+        partition="cpu", slurm={"account": "cloud", "constraint": "fast", "options": ["--comment=a 'b"]}
+    )
     job = submit(
         stoker,
         "true",
@@ -64,7 +66,9 @@ def test_the_job_and_its_cloud_make_the_request(slurm):
         slurm={"account": "job", "exclude": "n2", "gpu_type": "fake"} | HELD,
     )
     record = slurm_record(stoker, job)
-    expected = "Account=job Requeue=0 TimeLimit=00:03:00 Partition=gpu ExcNodeList=n2 CPUs/Task=2 MinMemoryNode=100M"
+    expected = (
+        "Account=job Requeue=0 TimeLimit=00:03:00 Partition=gpu ExcNodeList=n2 CPUs/Task=2 MinMemoryNode=100M"
+    )
     for part in (*expected.split(), "Features=fast", "Comment=a 'b", "gpu:fake:2"):
         assert part in record
     wait_for_message(stoker, job, r"Slurm job \d+ is pending: BeginTime; expected to start in 59m")
@@ -198,7 +202,7 @@ def test_a_job_cancelled_in_slurm_is_stopped(slurm):
 def test_the_cause_outlasts_slurms_memory(slurm):
     stoker = slurm()
     hungry = ["python3", "-c", "import time; held = b'x' * (200 << 20); time.sleep(100)"]
-    wrap(stoker, "squeue", f'[ -e {stoker.work}/forgotten ] || exit 1')
+    wrap(stoker, "squeue", f"[ -e {stoker.work}/forgotten ] || exit 1")
     jobs = [submit(stoker, hungry, resources={"memory": "50M"}), submit(stoker, "sleep 100")]
     stoker.wait_for_state(jobs[1], "running")
     stoker.lab.run("login", "scancel", slurm_id(stoker, jobs[1]))

@@ -49,7 +49,9 @@ def validate(value, schema):
 
 
 def find_route(method, path):
-    (route,) = [key for key in OPERATIONS if key[0] == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", key[1]), path)]
+    (route,) = [
+        key for key in OPERATIONS if key[0] == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", key[1]), path)
+    ]
     return route
 
 
