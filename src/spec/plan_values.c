@@ -21,6 +21,16 @@ void value_add_reference(Buffer *plan, ValuePart part, int64_t rank, int64_t ind
     message_end(plan, reference);
 }
 
+void value_add_endpoints(Buffer *plan, int64_t first_rank, int64_t tasks, int64_t ports,
+                         const char *separator)
+{
+    for (int64_t number = 0; number < tasks * ports; number++) {
+        if (number > 0)
+            message_add_text(plan, VALUE_LITERAL, separator);
+        value_add_reference(plan, VALUE_ENDPOINT, first_rank + number / ports, number % ports);
+    }
+}
+
 void plan_add_value(Buffer *plan, unsigned tag, const char *literal, ValuePart reference)
 {
     size_t value = message_begin(plan, tag);

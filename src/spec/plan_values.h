@@ -10,9 +10,12 @@ enum {
     OWN_TASK = -1, /* as a rank */
 };
 
-/* These two add a part to a value that message_begin() has opened. The index is of a port or a device. */
+/* These add parts to a value that message_begin() has opened. The index is of a port or a device. */
 void value_add_text(Buffer *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void value_add_reference(Buffer *plan, ValuePart part, int64_t rank, int64_t index);
+/* The first `ports` endpoints of each of a run of tasks. */
+void value_add_endpoints(Buffer *plan, int64_t first_rank, int64_t tasks, int64_t ports,
+                         const char *separator);
 
 /* The rest add a whole value as a field. */
 /* The literal, if any, and then a reference to this task, if any. */

@@ -13,17 +13,19 @@ static int64_t or_default(int64_t number, int64_t fallback)
 static void add_role(RoleList *list, const char *name, const JobSpec *spec)
 {
     const Launcher *launcher = list->launcher;
-    int64_t processes =
-        launcher->process_per_device ? MAX(device_request_count(job_spec_devices(spec)), 1) : 1;
+    bool service = or_default(spec->service, g_strcmp0(name, launcher->service_role) == 0);
+    int64_t devices = device_request_count(job_spec_devices(spec));
+    int64_t processes = launcher->process_per_device && !service ? MAX(devices, 1) : 1;
     RoleSpec *role = &list->roles[list->count++];
     *role = (RoleSpec){
         .name = name,
         .spec = spec,
         .replicas = or_default(spec->replicas, 1),
         .first_rank = list->size,
+        .devices = devices,
         .processes = or_default(spec->processes, processes),
         .first_process = list->processes,
-        .service = or_default(spec->service, g_strcmp0(name, launcher->service_role) == 0),
+        .service = service,
         .min_failed = or_default(spec->min_failed, 1),
         .min_succeeded = or_default(spec->min_succeeded, 0),
     };

@@ -14,6 +14,7 @@ typedef struct RoleSpec {
     const JobSpec *spec; /* flat: the job's with the role's keys laid over it, and no roles */
     int64_t replicas;
     int64_t first_rank;
+    int64_t devices;       /* that each task sees */
     int64_t processes;     /* in each task, by Stoker's hand or the command's; see role_list_started() */
     int64_t first_process; /* how many processes the roles before it have */
     bool service;          /* it is stopped once the other roles have ended */

@@ -4,7 +4,7 @@
 static const Launcher no_launcher = {.name = "none"};
 
 static const Launcher *const launchers[] = {
-    &no_launcher,
+    &torch_launcher, &torchrun_launcher, &tensorflow_launcher, &jax_launcher, &paddle_launcher, &no_launcher,
 };
 
 const Launcher *launcher_find(const char *name)

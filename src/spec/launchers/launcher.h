@@ -31,6 +31,12 @@ struct Launcher {
     void (*add_to_process)(const LaunchTask *task, int64_t process, Buffer *plan);
 };
 
+extern const Launcher torch_launcher;
+extern const Launcher torchrun_launcher;
+extern const Launcher tensorflow_launcher;
+extern const Launcher jax_launcher;
+extern const Launcher paddle_launcher;
+
 /* NULL if there is none of that name. NULL and "none" name the one that adds nothing. */
 const Launcher *launcher_find(const char *name);
 char **launcher_names(void);
