@@ -1,6 +1,6 @@
 # The target `libraries`. Loading a shared library costs each command a fraction of a millisecond, so most are
 # linked statically. libevent stays shared, because its TLS part must find this same copy when it is loaded.
-# libarchive and wslay are loaded on first use.
+# SQLite, libarchive and wslay are loaded on first use.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(GLIB REQUIRED glib-2.0>=2.72)
@@ -13,7 +13,7 @@ target_compile_definitions(libraries INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VE
                                                GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
 target_include_directories(libraries SYSTEM INTERFACE ${GLIB_INCLUDE_DIRS})
 list(REMOVE_ITEM GLIB_STATIC_LIBRARIES m pthread)
-foreach(name ${GLIB_STATIC_LIBRARIES} sqlite3 jansson yaml sodium http_parser z)
+foreach(name ${GLIB_STATIC_LIBRARIES} jansson yaml sodium http_parser z)
     if(STOKER_SHARED_LIBRARIES)
         target_link_libraries(libraries INTERFACE ${name})
     else()
@@ -22,3 +22,4 @@ foreach(name ${GLIB_STATIC_LIBRARIES} sqlite3 jansson yaml sodium http_parser z)
     endif()
 endforeach()
 target_link_libraries(libraries INTERFACE PkgConfig::EVENT Threads::Threads m)
+target_link_options(libraries INTERFACE -Wl,--as-needed)

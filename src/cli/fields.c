@@ -1,7 +1,5 @@
 #include "cli/fields.h"
 
-#include <math.h>
-
 #include "base/units.h"
 
 char *field_number(const json_t *object, const char *key)
@@ -19,7 +17,8 @@ char *field_size(const json_t *object, const char *key)
 char *field_duration(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? duration_describe(llround(json_number_value(value) * 1000)) : NULL;
+    double milliseconds = json_number_value(value) * 1000;
+    return json_is_number(value) ? duration_describe((int64_t)(milliseconds + 0.5)) : NULL;
 }
 
 static GDateTime *read_time(const json_t *object, const char *key)

@@ -2,9 +2,10 @@
  * it is loaded when it is first needed. */
 #include "net/websocket.h"
 
-#include <dlfcn.h>
 #include <sys/random.h>
 #include <wslay/wslay.h>
+
+#include "base/library.h"
 
 /* The functions in use, without their prefix "wslay_event_". */
 // clang-format off
@@ -27,6 +28,10 @@ static struct {
 #undef DECLARE
 } wslay;
 
+#define ENTRY(name) {"wslay_event_" #name, &wslay.name},
+static const LibraryFunction functions[] = {WSLAY_FUNCTIONS(ENTRY){0}};
+#undef ENTRY
+
 struct WebSocket {
     wslay_event_context_ptr context;
     Bytes input; /* during websocket_receive() */
@@ -37,14 +42,9 @@ struct WebSocket {
 static bool load_wslay(GError **error)
 {
     static bool loaded;
-    if (loaded)
-        return true;
-    void *library = dlopen("libwslay.so.1", RTLD_LAZY | RTLD_LOCAL);
-    loaded = library != NULL;
-#define FIND(name) loaded = loaded && (wslay.name = dlsym(library, "wslay_event_" #name));
-    WSLAY_FUNCTIONS(FIND)
-#undef FIND
-    return loaded || error_set(error, ERROR_FAILED, "%s; terminals and tunnels need libwslay1", dlerror());
+    if (!loaded)
+        loaded = library_load("libwslay.so.1", functions, "terminals and tunnels need libwslay1", error);
+    return loaded;
 }
 
 static ssize_t give_input(wslay_event_context_ptr context, uint8_t *data, size_t room,

@@ -1,17 +1,15 @@
 #include "package/libarchive.h"
 
-#include <dlfcn.h>
+#include "base/library.h"
 
 Libarchive libarchive;
 
+#define ENTRY(name) {"archive_" #name, &libarchive.name},
+static const LibraryFunction functions[] = {LIBARCHIVE_FUNCTIONS(ENTRY){0}};
+#undef ENTRY
+
 bool libarchive_load(GError **error)
 {
-    void *library = dlopen("libarchive.so.13", RTLD_LAZY | RTLD_LOCAL);
-    bool found = library != NULL;
-#define FIND(name) found = found && (libarchive.name = dlsym(library, "archive_" #name));
-    LIBARCHIVE_FUNCTIONS(FIND)
-#undef FIND
-    return found ||
-           error_set(error, ERROR_FAILED,
-                     "%s; install libarchive13, or unpack the archive and submit its folder", dlerror());
+    return library_load("libarchive.so.13", functions,
+                        "install libarchive13, or unpack the archive and submit its folder", error);
 }

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "store/schema.h"
+#include "store/sqlite.h"
 
 #define JSON_COLUMN_SUFFIX "_json"
 
@@ -28,17 +28,17 @@ struct Database {
 
 static bool fail(const Database *database, GError **error)
 {
-    int number = sqlite3_system_errno(database->connection);
-    int code = sqlite3_errcode(database->connection);
+    int number = sqlite.system_errno(database->connection);
+    int code = sqlite.errcode(database->connection);
     if (code == SQLITE_FULL || (code == SQLITE_IOERR && error_code_of_errno(number) == ERROR_DISK_FULL))
         return error_set(error, ERROR_DISK_FULL, "the disk that holds %s is full; free some space",
                          database->path);
-    return error_set(error, ERROR_FAILED, "%s: %s", database->path, sqlite3_errmsg(database->connection));
+    return error_set(error, ERROR_FAILED, "%s: %s", database->path, sqlite.errmsg(database->connection));
 }
 
 static bool execute(Database *database, const char *sql, GError **error)
 {
-    return sqlite3_exec(database->connection, sql, NULL, NULL, NULL) == SQLITE_OK || fail(database, error);
+    return sqlite.exec(database->connection, sql, NULL, NULL, NULL) == SQLITE_OK || fail(database, error);
 }
 
 static bool migrate(Database *database, GError **error)
@@ -66,7 +66,7 @@ static bool migrate(Database *database, GError **error)
 
 static void finalize_statement(void *statement)
 {
-    sqlite3_finalize(statement);
+    sqlite.finalize(statement);
 }
 
 static void take_ballast(Database *database)
@@ -79,12 +79,14 @@ static void take_ballast(Database *database)
 
 Database *database_open(const char *folder, GError **error)
 {
+    if (!sqlite_load(error))
+        return NULL;
     g_autoptr(Database) database = g_new0(Database, 1);
     database->path = g_build_filename(folder, DATABASE_FILE, NULL);
     database->ballast_path = g_build_filename(folder, "ballast", NULL);
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(database->path, &database->connection, flags, NULL) != SQLITE_OK) {
+    if (sqlite.open_v2(database->path, &database->connection, flags, NULL) != SQLITE_OK) {
         fail(database, error);
         return NULL;
     }
@@ -103,7 +105,7 @@ void database_close(Database *database)
     if (!database)
         return;
     g_hash_table_unref(database->statements);
-    sqlite3_close(database->connection);
+    sqlite.close(database->connection);
     g_free(database->path);
     g_free(database->ballast_path);
     g_free(database);
@@ -112,8 +114,8 @@ void database_close(Database *database)
 static sqlite3_stmt *prepare(Database *database, const char *sql)
 {
     sqlite3_stmt *statement = g_hash_table_lookup(database->statements, sql);
-    if (!statement && sqlite3_prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
-                                         NULL) == SQLITE_OK)
+    if (!statement && sqlite.prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+                                        NULL) == SQLITE_OK)
         g_hash_table_insert(database->statements, (void *)sql, statement);
     return statement;
 }
@@ -121,27 +123,27 @@ static sqlite3_stmt *prepare(Database *database, const char *sql)
 static void bind_value(sqlite3_stmt *statement, int place, const json_t *value)
 {
     if (!value || json_is_null(value))
-        sqlite3_bind_null(statement, place);
+        sqlite.bind_null(statement, place);
     else if (json_is_integer(value))
-        sqlite3_bind_int64(statement, place, json_integer_value(value));
+        sqlite.bind_int64(statement, place, json_integer_value(value));
     else if (json_is_boolean(value))
-        sqlite3_bind_int(statement, place, json_is_true(value));
+        sqlite.bind_int(statement, place, json_is_true(value));
     else if (json_is_string(value))
-        sqlite3_bind_text(statement, place, json_string_value(value), -1, SQLITE_STATIC);
+        sqlite.bind_text(statement, place, json_string_value(value), -1, SQLITE_STATIC);
     else
-        sqlite3_bind_text(statement, place, json_to_text(value), -1, g_free);
+        sqlite.bind_text(statement, place, json_to_text(value), -1, g_free);
 }
 
 static json_t *read_row(sqlite3_stmt *statement)
 {
     json_t *row = json_object();
-    for (int column = 0; column < sqlite3_column_count(statement); column++) {
-        const char *name = sqlite3_column_name(statement, column);
-        if (sqlite3_column_type(statement, column) == SQLITE_INTEGER) {
-            json_object_set_new(row, name, json_integer(sqlite3_column_int64(statement, column)));
+    for (int column = 0; column < sqlite.column_count(statement); column++) {
+        const char *name = sqlite.column_name(statement, column);
+        if (sqlite.column_type(statement, column) == SQLITE_INTEGER) {
+            json_object_set_new(row, name, json_integer(sqlite.column_int64(statement, column)));
             continue;
         }
-        const char *text = (const char *)sqlite3_column_text(statement, column);
+        const char *text = (const char *)sqlite.column_text(statement, column);
         if (text && g_str_has_suffix(name, JSON_COLUMN_SUFFIX)) {
             g_autofree char *key = g_strndup(name, strlen(name) - strlen(JSON_COLUMN_SUFFIX));
             json_object_set_new(row, key, json_loads(text, JSON_DECODE_ANY, NULL));
@@ -159,16 +161,16 @@ json_t *database_query(Database *database, const char *sql, const json_t *values
         fail(database, error);
         return NULL;
     }
-    for (int place = 1; place <= sqlite3_bind_parameter_count(statement); place++)
+    for (int place = 1; place <= sqlite.bind_parameter_count(statement); place++)
         bind_value(statement, place,
-                   json_object_get(values, sqlite3_bind_parameter_name(statement, place) + 1));
+                   json_object_get(values, sqlite.bind_parameter_name(statement, place) + 1));
     g_autoptr(json_t) rows = json_array();
-    int status = sqlite3_step(statement);
-    for (; status == SQLITE_ROW; status = sqlite3_step(statement))
+    int status = sqlite.step(statement);
+    for (; status == SQLITE_ROW; status = sqlite.step(statement))
         json_array_append_new(rows, read_row(statement));
     bool done = status == SQLITE_DONE || fail(database, error);
-    sqlite3_reset(statement);
-    sqlite3_clear_bindings(statement);
+    sqlite.reset(statement);
+    sqlite.clear_bindings(statement);
     return done ? g_steal_pointer(&rows) : NULL;
 }
 
@@ -204,7 +206,7 @@ bool database_make_room(Database *database)
     bool dropped = unlink(database->ballast_path) == 0;
     database->has_ballast = false;
     /* After a checkpoint the log is written from its start again, into space that it already has. */
-    int status = sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    int status = sqlite.wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
     return dropped || status == SQLITE_OK;
 }
 
