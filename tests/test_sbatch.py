@@ -67,6 +67,14 @@ def test_several_tasks_are_left_to_slurm(stoker):
     assert spec["slurm"]["options"] == ["--nodes=2", "--ntasks=8", "--gpus=4", "--mem-per-cpu=1G"]
 
 
+def test_a_script_of_one_task_needs_no_srun(stoker):
+    """The script's PATH has no programs, since this machine may have Slurm's."""
+    code = 'srun -n 1 --unbuffered --cpu-bind=none echo "$SLURM_NNODES $SLURM_NTASKS $SLURM_PROCID" "a  b"'
+    script = stoker.write("job.sbatch", f"#!/bin/bash\n#SBATCH -N 1 -n 1\n{code}\n")
+    stoker.configure(local={"setup": "PATH=/nowhere"})
+    assert stoker.succeed(stoker.submit(script)) == "1 1 0 a  b\n"
+
+
 def test_a_script_runs_with_its_arguments_folder_and_flags(stoker):
     code = 'cd "$SLURM_SUBMIT_DIR"; echo "$LINENO ${PWD##*/} $SLURM_CPUS_PER_TASK $#:$2"'
     stoker.write("there/keep")
@@ -94,6 +102,7 @@ def test_the_interpreter_line_is_respected(stoker):
         ("--gres=gpu:a:b", "expected GPUs"),
         ("--time = 5", "job.sbatch:2: '5' is not an option"),
         ("\u2013-time=5", "plain hyphens"),
+        ("hetjob", "job.sbatch:2: a script cannot be heterogeneous"),
         ("-J 'open", "a quote is not closed"),
     ],
 )

@@ -244,18 +244,50 @@ static bool apply_options(Translation *translation, GError **error)
     return true;
 }
 
-/* Those of Slurm's variables that scripts rely on and that any cloud can give. */
-static void append_variables(GString *code, const char *text, const JobSpec *spec)
+/* What Slurm tells a script of one task on one node, unless it does so itself. */
+static const struct {
+    const char *name;
+    const char *value;
+} usual_variables[] = {
+    {"SLURM_JOB_ID", "$STOKER_JOB_ID"},
+    {"SLURM_JOBID", "$STOKER_JOB_ID"},
+    {"SLURM_JOB_NODELIST", "$STOKER_HOSTS"},
+    {"SLURM_NODELIST", "$STOKER_HOSTS"},
+    {"SLURM_JOB_NUM_NODES", "1"},
+    {"SLURM_NNODES", "1"},
+    {"SLURM_NTASKS", "1"},
+    {"SLURM_NTASKS_PER_NODE", "1"},
+    {"SLURM_NODEID", "0"},
+    {"SLURM_PROCID", "0"},
+    {"SLURM_LOCALID", "0"},
+};
+
+/* With one task, all that srun does is to run its command. */
+static const char srun_stand_in[] =
+    "command -v srun >/dev/null || srun() { while :; do case $1 in "
+    "-[cGJnNt]|--cpu-bind|--cpus-per-task|--gpus|--gres|--mem|--mpi|--nodes|--ntasks|--ntasks-per-node) shift; shift;; "
+    "-*) shift;; *) break;; esac; done; \"$@\"; }; ";
+
+/* Those parts of Slurm that the script mentions and that any cloud can give. */
+static void append_surroundings(GString *code, const Translation *translation)
 {
+    const char *text = translation->script->text;
+    int64_t cores = translation->spec->millicores / 1000;
     if (strstr(text, "SLURM_SUBMIT_DIR"))
         g_string_append(code, "export SLURM_SUBMIT_DIR=\"$PWD\"; ");
     if (strstr(text, "SLURM_JOB_NAME"))
         g_string_append(code, "export SLURM_JOB_NAME=\"$STOKER_JOB_NAME\"; ");
-    if (strstr(text, "SLURM_JOB_ID"))
-        g_string_append(code, "export SLURM_JOB_ID=\"${SLURM_JOB_ID:-$STOKER_JOB_ID}\"; ");
-    if (strstr(text, "SLURM_CPUS_PER_TASK") && spec->millicores > 0)
+    if (strstr(text, "SLURM_CPUS_PER_TASK") && cores > 0)
         g_string_append_printf(code, "export SLURM_CPUS_PER_TASK=\"${SLURM_CPUS_PER_TASK:-%" PRId64 "}\"; ",
-                               spec->millicores / 1000);
+                               cores);
+    for (size_t index = 0; index < G_N_ELEMENTS(usual_variables); index++) {
+        const char *name = usual_variables[index].name;
+        const char *value = usual_variables[index].value;
+        if (strstr(text, name) && (translation->is_one_task || *value == '$'))
+            g_string_append_printf(code, "export %s=\"${%s:-%s}\"; ", name, name, value);
+    }
+    if (strstr(text, "srun") && translation->is_one_task)
+        g_string_append(code, srun_stand_in);
 }
 
 static bool is_plain_bash(const char *interpreter)
@@ -273,10 +305,11 @@ static char *interpreter_command(const char *interpreter)
     return text_join_arguments((const char *[]){program, *rest ? rest : NULL, NULL});
 }
 
-static char *make_code(const SbatchScript *script, char *const *arguments, const JobSpec *spec)
+static char *make_code(const Translation *translation, char *const *arguments)
 {
+    const SbatchScript *script = translation->script;
     GString *code = g_string_new(NULL);
-    append_variables(code, script->text, spec);
+    append_surroundings(code, translation);
     g_autofree char *words = text_join_arguments((const char *const *)arguments);
     if (is_plain_bash(script->interpreter)) {
         /* The header is left out and its lines are kept, for the shell's messages. */
@@ -311,7 +344,7 @@ bool sbatch_apply(SbatchScript *script, char *const *arguments, JobSpec *spec, G
         name_after_file(&translation);
     /* A script sets up its own environment. */
     spec->install = false;
-    g_autofree char *code = make_code(script, arguments, spec);
+    g_autofree char *code = make_code(&translation, arguments);
     return set_key(&translation, "slurm", "options", json_incref(passed), error) &&
            set_key(&translation, NULL, "run", json_from_bytes(code), error);
 }

@@ -132,6 +132,10 @@ static bool read_directive(SbatchScript *script, char *text, size_t line, GError
                          line);
     for (char **rest = words; *rest;) {
         const char *word = *rest;
+        if (g_str_equal(word, "hetjob") || g_str_equal(word, "packjob"))
+            return error_set(error, ERROR_INVALID,
+                             "%s:%zu: a script cannot be heterogeneous; write a job file with `roles`",
+                             script->source, line);
         SbatchOption *option = g_new0(SbatchOption, 1);
         option->line = line;
         g_ptr_array_add(script->options, option);

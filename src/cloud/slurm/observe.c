@@ -32,16 +32,18 @@ static bool is_claimed(const Placement *placement)
     return placement->task->record_offset > 0;
 }
 
-static bool has_reason(const SlurmJob *listed)
+/* What concerns the whole job is left to the observer of one task. */
+static bool speaks_for_job(const Placement *placement)
 {
-    return *listed->reason && !g_str_equal(listed->reason, "None");
+    return placement->task->rank == 0;
 }
 
 static char *describe(const SlurmJob *listed)
 {
     bool is_pending = state_is(listed->state, "PENDING");
     return g_strdup_printf("Slurm job %s is %s%s%s", listed->id, is_pending ? "pending" : listed->state,
-                           has_reason(listed) ? ": " : "", has_reason(listed) ? listed->reason : "");
+                           reason_is_given(listed->reason) ? ": " : "",
+                           reason_is_given(listed->reason) ? listed->reason : "");
 }
 
 static char *describe_with_start(const SlurmJob *listed)
@@ -109,7 +111,7 @@ static void give_up(const Placement *placement, const SlurmJob *listed)
 static void report_reason(Observer *observer, const SlurmJob *listed)
 {
     g_autofree char *text = describe(listed);
-    if (has_reason(listed) && g_strcmp0(text, observer->placement->job->message) != 0 &&
+    if (reason_is_given(listed->reason) && g_strcmp0(text, observer->placement->job->message) != 0 &&
         observer->reported_reasons++ < REPORTED_REASON_LIMIT)
         placement_report(observer->placement, EVENT_WAITING, json_pack("{ss}", "text", text));
 }
@@ -117,7 +119,8 @@ static void report_reason(Observer *observer, const SlurmJob *listed)
 static void follow_living(Observer *observer, const SlurmJob *listed)
 {
     const Placement *placement = observer->placement;
-    bool is_pending = state_is(listed->state, "PENDING") && placement->job->state == JOB_PENDING;
+    bool is_pending = state_is(listed->state, "PENDING") && placement->job->state == JOB_PENDING &&
+                      speaks_for_job(placement);
     /* With several partitions, the reason is that of one of them. */
     if (is_pending && reason_is_hopeless(listed->reason) && !strchr(listed->partition, ',')) {
         give_up(placement, listed);
@@ -144,7 +147,7 @@ static void look(void *data, const GError *error)
     if (listed) {
         g_free(observer->last_state);
         observer->last_state = g_strdup(listed->state);
-        if (!placement->job->scheduler_id)
+        if (!placement->job->scheduler_id && speaks_for_job(placement))
             slurm_adopt(placement, listed->id, listed->partition);
     }
     if (listed && !state_is_final(listed->state))

@@ -79,7 +79,7 @@ void slurm_signal(const Placement *placement, Lifetime *lifetime, DoneCallback d
     if (job_is_halting(job)) {
         Buffer request = link_request(LINK_ABANDON, placement->task_folder);
         link_ask(placement->site->link, lifetime, &request, stop_unless_claimed, errand);
-    } else if (job->timeout_changed && job->scheduler_id) {
+    } else if (job->timeout_changed && job->scheduler_id && placement->task->rank == 0) {
         time_limit_choose(placement, job->group, lifetime, set_time_limit, errand);
     } else {
         done(data, NULL);

@@ -37,7 +37,9 @@ void slurm_read_output(const Placement *placement, Lifetime *lifetime, OutputCal
     Reading *reading = lifetime_alloc(lifetime, sizeof(Reading));
     *reading = (Reading){.done = done, .data = data};
     lifetime_on_end(lifetime, clear_reading, reading);
-    Buffer request = link_request(LINK_READ, placement->task_folder);
+    const Job *job = placement->job;
+    g_autofree char *folder = task_path(placement->task, job_task_folder(job, job->attempt, 0));
+    Buffer request = link_request(LINK_READ, folder);
     message_add_text(&request, REQUEST_NAME, SLURM_OUTPUT_FILE);
     link_call(placement->site->link, lifetime, &request,
               &(LinkHandlers){.data = keep_tail, .end = finish_reading}, reading);

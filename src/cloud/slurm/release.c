@@ -86,11 +86,22 @@ static bool may_be_slurms_doing(const json_t *ending)
            (was_killed && (reason == ENDING_EXITED || reason == ENDING_SETUP_FAILED));
 }
 
+/* One scancel is enough for all of a job's tasks. */
+static bool is_first_unclaimed(const Placement *placement)
+{
+    const Task *task = placement->job->tasks;
+    while (task->record_offset > 0)
+        task++;
+    return task->rank == placement->task->rank;
+}
+
 static bool may_be_queued(const Placement *placement)
 {
     const SlurmJob *listed = squeue_find(placement);
     if (placement->task->record_offset > 0)
-        return listed && listed->has_twin;
+        return listed && listed->has_twin && placement->task->rank == 0;
+    if (!is_first_unclaimed(placement))
+        return false;
     /* A stop may have cut an sbatch short. */
     return placement->job->scheduler_id || job_ending_reason(placement->ending) == ENDING_STOPPED;
 }

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cloud/container/apptainer.h"
 #include "cloud/slurm/cluster.h"
+#include "cloud/slurm/layout.h"
 
 #define GRES_OPTION "--gres="
 
@@ -11,26 +11,16 @@ enum {
     MEBIBYTE = 1024 * 1024,
 };
 
-static const char plain_script[] = "#!/bin/sh\n"
-                                   "exec \"$@\"\n";
-
-/* Apptainer lets in only the variables that are named to it. */
-static const char apptainer_script[] =
-    "#!/bin/sh\n"
-    "for name in $(env | grep -Eo '^(SLURM_[A-Z0-9_]+|[A-Z_]+_VISIBLE_DEVICES)=' | tr -d =); do\n"
-    "    eval \"export APPTAINERENV_$name=\\\"\\$$name\\\"\"\n"
-    "done\n"
-    "exec \"$@\"\n";
-
 static const char *either(const char *first, const char *second)
 {
     return first ? first : second;
 }
 
-const char *request_partition(const Placement *placement, const JobSpec *spec)
+const char *request_partition(Gang gang)
 {
+    const Placement *placement = gang.placements[0];
     return either(placement->job->group,
-                  either(spec->slurm.partition, placement->site->cloud->config->slurm.partition));
+                  either(gang.specs[0]->slurm.partition, placement->site->cloud->config->slurm.partition));
 }
 
 static void add_text(GPtrArray *arguments, const char *option, const char *value)
@@ -54,19 +44,26 @@ static void add_all(GPtrArray *arguments, char *const *words)
         g_ptr_array_add(arguments, g_strdup(*words));
 }
 
-/* Only the last --gres counts, so this one repeats what an earlier one asks for. */
-static void add_gpus(GPtrArray *arguments, int64_t count, const char *type)
+/* COUNT or TYPE:COUNT; NULL if the task asks for no device. */
+static char *describe_devices(const Placement *placement, const JobSpec *spec)
 {
-    if (count <= 0)
-        return;
+    const Role *role = placement->task->role;
+    int64_t count = role->npus + role->milligpus / WHOLE_DEVICE;
+    const char *usual = either(spec->slurm.gpu_type, placement->site->cloud->config->slurm.gpu_type);
+    const char *type = either(role->device_model, role->npus ? NULL : usual);
+    return count ? g_strdup_printf("%s%s%" PRId64, either(type, ""), type ? ":" : "", count) : NULL;
+}
+
+/* For each node. Only the last --gres counts, so this one repeats what an earlier one asks for. */
+static void add_gres(GPtrArray *arguments, const Role *role, const char *devices)
+{
     const char *others = NULL;
     for (guint index = 0; index < arguments->len; index++) {
         if (g_str_has_prefix(arguments->pdata[index], GRES_OPTION))
             others = (const char *)arguments->pdata[index] + strlen(GRES_OPTION);
     }
-    g_ptr_array_add(arguments,
-                    g_strdup_printf(GRES_OPTION "gpu:%s%s%" PRId64 "%s%s", either(type, ""), type ? ":" : "",
-                                    count, others ? "," : "", either(others, "")));
+    g_ptr_array_add(arguments, g_strdup_printf(GRES_OPTION "%s:%s%s%s", role->npus ? "npu" : "gpu", devices,
+                                               others ? "," : "", either(others, "")));
 }
 
 static void add_options(GPtrArray *arguments, const SlurmOptions *options)
@@ -78,16 +75,42 @@ static void add_options(GPtrArray *arguments, const SlurmOptions *options)
     add_text(arguments, "--exclude=", options->exclude);
 }
 
-static void add_resources(GPtrArray *arguments, const Placement *placement, const JobSpec *spec)
+/* One core is also what a task reserves that asks for nothing, and then the site's default is better. */
+static bool asks_for_cores(const Role *role, const JobSpec *spec)
+{
+    return spec->millicores != SPEC_UNSET || role->millicores > 1000;
+}
+
+/* Amounts for each node, since the task may be a script that asks for several and runs srun itself. */
+static void add_single_task(GPtrArray *arguments, const Placement *placement, const JobSpec *spec)
 {
     const Role *role = placement->task->role;
-    /* One core is also what a job reserves that asks for nothing, and then the site's default is better. */
-    if (spec->millicores != SPEC_UNSET || role->millicores > 1000)
-        add_amount(arguments, "--cpus-per-task=", role->millicores, 1000, "");
+    if (asks_for_cores(role, spec))
+        add_amount(arguments, "--cpus-per-task=", layout_cores(role), 1, "");
     add_amount(arguments, "--mem=", role->memory, MEBIBYTE, "M");
-    add_gpus(arguments, role->milligpus / WHOLE_DEVICE,
-             either(role->device_model,
-                    either(spec->slurm.gpu_type, placement->site->cloud->config->slurm.gpu_type)));
+    g_autofree char *devices = describe_devices(placement, spec);
+    if (devices)
+        add_gres(arguments, role, devices);
+}
+
+/* Amounts for each task, so that Slurm may put any number of them on a node. */
+void request_add_component(GPtrArray *arguments, Gang gang, const GPtrArray *tasks)
+{
+    const Task *first = tasks->pdata[0];
+    const Role *role = first->role;
+    int64_t cores = MAX(layout_cores(role), 1);
+    add_amount(arguments, "--ntasks=", tasks->len, 1, "");
+    if (role->memory > 0 || asks_for_cores(role, gang.specs[first->rank]))
+        add_amount(arguments, "--cpus-per-task=", cores, 1, "");
+    add_amount(arguments, "--mem-per-cpu=", role->memory, cores * MEBIBYTE, "M");
+    g_autofree char *devices = describe_devices(gang.placements[first->rank], gang.specs[first->rank]);
+    if (role->npus == 0) {
+        add_text(arguments, "--gpus-per-task=", devices);
+        return;
+    }
+    /* Only GPUs can be asked for by the task. */
+    add_text(arguments, "--ntasks-per-node=", "1");
+    add_gres(arguments, role, devices);
 }
 
 /* To Slurm this is a pattern: "%%" is a percent sign, except in one with a backslash, which is only
@@ -100,38 +123,40 @@ static char *output_pattern(const char *task_folder)
     return g_string_free(g_string_append(pattern, "/" SLURM_OUTPUT_FILE), FALSE);
 }
 
-static char **runner_command(const Placement *placement, const JobSpec *spec)
+/* Each component is a job of its own to Slurm, and inherits only some options from the one before. */
+static void add_job(GPtrArray *arguments, Gang gang, int64_t component, int64_t minutes)
 {
-    if (spec->image)
-        return apptainer_command(placement, spec);
-    const char *command[] = {site_fact(placement->site, NODE_RUNNER), "run", placement->task_folder, NULL};
-    return g_strdupv((char **)command);
-}
-
-char **request_arguments(const Placement *placement, const JobSpec *spec, int64_t minutes)
-{
-    GPtrArray *arguments = g_ptr_array_new();
-    add_all(arguments, (char *[]){"sbatch", "--parsable", NULL});
+    const Placement *placement = gang.placements[0];
+    GPtrArray *own = g_ptr_array_new();
     /* Of two options with one name the later wins. */
-    add_options(arguments, &placement->site->cloud->config->slurm);
-    add_options(arguments, &spec->slurm);
-    add_resources(arguments, placement, spec);
-    add_text(arguments, "--partition=", request_partition(placement, spec));
-    add_amount(arguments, "--time=", minutes, 1, "");
+    add_options(own, &placement->site->cloud->config->slurm);
+    add_options(own, &gang.specs[0]->slurm);
+    g_autoptr(GPtrArray) tasks = layout_tasks(placement->job, component);
+    if (placement->job->size == 1)
+        add_single_task(own, placement, gang.specs[0]);
+    else
+        request_add_component(own, gang, tasks);
+    add_text(own, "--partition=", request_partition(gang));
+    add_amount(own, "--time=", minutes, 1, "");
 
     g_autofree char *name = slurm_job_name(placement->job);
     g_autofree char *output = output_pattern(placement->task_folder);
-    add_text(arguments, "--job-name=", name);
-    add_text(arguments, "--chdir=", placement->task_folder);
-    add_text(arguments, "--output=", output);
-    add_all(arguments, (char *[]){"--open-mode=append", "--no-requeue", "/dev/stdin", NULL});
-    g_auto(GStrv) command = runner_command(placement, spec);
-    add_all(arguments, command);
-    g_ptr_array_add(arguments, NULL);
-    return (char **)g_ptr_array_free(arguments, FALSE);
+    add_text(own, "--job-name=", name);
+    add_text(own, "--chdir=", placement->task_folder);
+    add_text(own, "--output=", output);
+    add_all(own, (char *[]){"--open-mode=append", "--no-requeue", NULL});
+    g_ptr_array_extend_and_steal(arguments, own);
 }
 
-const char *request_script(const JobSpec *spec)
+char **request_arguments(Gang gang, int64_t minutes)
 {
-    return spec->image ? apptainer_script : plain_script;
+    GPtrArray *arguments = g_ptr_array_new();
+    add_all(arguments, (char *[]){"sbatch", "--parsable", NULL});
+    int64_t count = layout_component_count(gang.placements[0]->job);
+    for (int64_t component = 0; component < count; component++) {
+        add_job(arguments, gang, component, minutes);
+        g_ptr_array_add(arguments, g_strdup(component + 1 < count ? ":" : "/dev/stdin"));
+    }
+    g_ptr_array_add(arguments, NULL);
+    return (char **)g_ptr_array_free(arguments, FALSE);
 }

@@ -65,22 +65,28 @@ static SlurmJob *slurm_job_new(char *const *columns)
         .reason = text_shorten(columns[COLUMN_REASON], 200),
         .partition = text_escape(columns[COLUMN_PARTITION]),
     };
+    /* The components of a heterogeneous job are listed as ID+0, ID+1 and so on. */
+    job->id[strcspn(job->id, "+")] = '\0';
     (void)g_ascii_string_to_signed(columns[COLUMN_START], 10, 0, G_MAXUINT32, &job->expected_start, NULL);
     return job;
 }
 
-/* Of twins only one gets the claim. The other completes at once, and says nothing about the task. */
+/* Of twins only one gets the claim. The other completes at once, and says nothing about the task. Of
+ * components, one that cannot start holds up the rest. */
 static int significance(const SlurmJob *job)
 {
     if (state_is_final(job->state))
         return !state_is(job->state, "COMPLETED");
-    return state_is(job->state, "PENDING") ? 2 : 3;
+    if (!state_is(job->state, "PENDING"))
+        return 5;
+    return reason_is_hopeless(job->reason) ? 4 : 2 + reason_is_given(job->reason);
 }
 
 static void add_job(GHashTable *jobs, const char *name, SlurmJob *job)
 {
     SlurmJob *twin = g_hash_table_lookup(jobs, name);
-    if (twin && !state_is_final(twin->state) && !state_is_final(job->state))
+    bool both_live = twin && !state_is_final(twin->state) && !state_is_final(job->state);
+    if (both_live && (twin->has_twin || !g_str_equal(twin->id, job->id)))
         twin->has_twin = job->has_twin = true;
     if (twin && significance(twin) >= significance(job))
         slurm_job_free(job);

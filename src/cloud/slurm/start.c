@@ -1,13 +1,13 @@
-/* Submits a task. Wherever an sbatch may have worked unseen, Slurm is first asked for the task's name. Should
- * a twin get through all the same, only one of the two gets the claim. */
+/* Submits a job's tasks as one. Wherever an sbatch may have worked unseen, Slurm is first asked for the job's
+ * name. Should a twin get through all the same, only one runner gets each task's claim. */
 #include "cloud/slurm/operations.h"
 #include "cloud/slurm/request.h"
 #include "cloud/slurm/time_limit.h"
 #include "cloud/slurm/verdict.h"
 
 typedef struct Start {
-    const Placement *placement;
-    const JobSpec *spec;
+    const Placement *placement; /* the first, which stands for all */
+    Gang gang;
     Lifetime *lifetime;
     DoneCallback done;
     void *data;
@@ -23,7 +23,7 @@ void slurm_adopt(const Placement *placement, const char *id, const char *partiti
 
 static void finish(const Start *start, const char *id)
 {
-    slurm_adopt(start->placement, id, request_partition(start->placement, start->spec));
+    slurm_adopt(start->placement, id, request_partition(start->gang));
     start->done(start->data, NULL);
 }
 
@@ -72,17 +72,16 @@ static void take_answer(void *data, const CommandResult *result, const GError *e
 static void run_sbatch(void *data, int64_t minutes)
 {
     Start *start = data;
-    g_auto(GStrv) arguments = request_arguments(start->placement, start->spec, minutes);
-    SlurmCommand command = {.arguments = (const char *const *)arguments,
-                            .input = request_script(start->spec),
-                            .job = start->placement->job->id};
+    g_auto(GStrv) arguments = request_arguments(start->gang, minutes);
+    g_autofree char *script = request_script(start->gang);
+    SlurmCommand command = {
+        .arguments = (const char *const *)arguments, .input = script, .job = start->placement->job->id};
     cluster_run(start->placement->site->cloud, start->lifetime, &command, take_answer, start);
 }
 
 static void submit(Start *start)
 {
-    time_limit_choose(start->placement, request_partition(start->placement, start->spec), start->lifetime,
-                      run_sbatch, start);
+    time_limit_choose(start->placement, request_partition(start->gang), start->lifetime, run_sbatch, start);
 }
 
 static void submit_unless_listed(void *data, const GError *error)
@@ -101,7 +100,7 @@ void slurm_start(const Placement *const *placements, const JobSpec *const *specs
                  DoneCallback done, void *data)
 {
     Start *start = lifetime_alloc(lifetime, sizeof(Start));
-    *start = (Start){placements[0], specs[0], lifetime, done, data, NULL};
+    *start = (Start){placements[0], {placements, specs}, lifetime, done, data, NULL};
     if (start->placement->may_have_started)
         squeue_await(start->placement->site->cloud, lifetime, submit_unless_listed, start);
     else

@@ -106,6 +106,11 @@ static bool matches_any(const char *text, const char *const *patterns)
     return *patterns != NULL;
 }
 
+bool reason_is_given(const char *reason)
+{
+    return *reason && !g_str_equal(reason, "None");
+}
+
 bool reason_is_hopeless(const char *reason)
 {
     return matches_any(reason, hopeless_reasons);

@@ -18,6 +18,7 @@ bool state_is_final(const char *state);
  * once a cluster without accounting has forgotten the job. NULL if neither says that Slurm ended it. */
 const SlurmVerdict *verdict_find(const char *state, const char *output);
 
+bool reason_is_given(const char *reason);
 /* Whether a job that pends for this reason would do so for ever. */
 bool reason_is_hopeless(const char *reason);
 /* Whether sbatch may work later, or may have worked in spite of this complaint. */

@@ -57,6 +57,9 @@ static void trust_enclosure(Limits *limits)
 void limits_init(Limits *limits, Bytes plan, Buffer *claim)
 {
     *limits = (Limits){.scheduler = message_optional_text(plan, PLAN_SCHEDULER), .born_in = -1};
+    /* A scheduler's limit is for all of a gang's tasks on the node together. */
+    if (limits->scheduler && message_has(plan, PLAN_GANG))
+        limits->memory = message_number(plan, PLAN_MEMORY);
     if (limits->scheduler)
         return;
     const char *memory_parent = read_variable(MEMORY_CGROUPS_VARIABLE);
@@ -162,7 +165,7 @@ void limits_enforce(Limits *limits, Loop *loop, Buffer *running)
     sampler_start(&limits->sampler, loop);
     const char *scheduler = limits->scheduler;
     message_add_text(running, RUNNING_MEMORY_METHOD,
-                     scheduler ? scheduler : cgroup_method(limits->memory_method));
+                     scheduler && limits->memory <= 0 ? scheduler : cgroup_method(limits->memory_method));
     message_add_text(running, RUNNING_CPU_METHOD, scheduler ? scheduler : cgroup_method(limits->cpu_method));
 }
 

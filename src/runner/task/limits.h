@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct Limits {
-    const char *scheduler; /* if that keeps the limits; there are then none here */
+    const char *scheduler; /* if that keeps the limits, all but the memory of a gang's task */
     int64_t memory;        /* 0 means none */
     int64_t millicores;
     char *paths[GROUP_COUNT];      /* NULL where there is to be no group */
