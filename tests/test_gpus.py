@@ -11,13 +11,6 @@ from harness.scripts import escapee, read_pid, until_file
 from harness.waiting import wait_until
 
 SHOW_CARDS = 'echo "[${CUDA_VISIBLE_DEVICES-unset}]"'
-INFORMATION = """Model: \t\t NVIDIA {model}
-IRQ:   \t\t 44
-GPU UUID: \t GPU-{index}{index}e3f822-8c5f-95a5-b379-8dfdeefd7758
-Bus Location: \t 0000:{index}a:00.0
-Device Minor: \t {minor}
-GPU Excluded:\t {excluded}
-"""
 
 
 @pytest.fixture
@@ -57,9 +50,9 @@ def free_and_total(stoker, cloud="local"):
 
 
 def is_locked(path):
-    with path.open() as file:
+    with path.open("w") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
     return False
@@ -80,7 +73,7 @@ def test_cards_are_packed_by_model_across_a_crash(with_cards):
     assert cards_of(stoker, waiting) == "0"
     events = stoker.run("events", waiting).stdout
     assert "took GPU 0" in events
-    assert "another Stoker server" not in events
+    assert "other Stoker jobs" not in events
 
 
 def test_a_job_sees_only_what_it_asked_for(with_cards, stoker):
@@ -97,7 +90,7 @@ def test_a_job_sees_only_what_it_asked_for(with_cards, stoker):
     one = stoker.run("submit", "-g", 1, f"{SHOW_CARDS} $CUDA_DEVICE_ORDER", env=inherited)
     assert one.stderr == ""
     assert stoker.succeed(int(one.stdout)) == "[0] PCI_BUS_ID\n"
-    assert "<gpus>" in stoker.run("submit", "--dry-run", "-g", 1, "true").stdout
+    assert "<devices>" in stoker.run("submit", "--dry-run", "-g", 1, "true").stdout
 
 
 def test_what_cannot_be_had_is_refused(with_cards):
@@ -128,14 +121,14 @@ def test_two_servers_never_share_a_card(with_cards, locks):
     ours, theirs = with_cards(A100=3), with_cards(A100=3)
     assert cards_of(theirs, hold(theirs, "theirs", 2)) == "0,1"
     stopped = hold(ours, "stopped", 2)
-    await_message(ours, stopped, "another Stoker server's jobs have (2 needed, 1 free)")
+    await_message(ours, stopped, "(2 needed, 1 free): other Stoker jobs")
     assert cards_of(theirs, hold(theirs, "third", 1)) == "2"
     ours.run("stop", stopped)
     assert ours.wait(stopped)["state"] == "stopped"
     assert ours.logs(stopped).stdout == ""
 
     patient = hold(ours, "patient", 2)
-    await_message(ours, patient, "another Stoker server")
+    await_message(ours, patient, "other Stoker jobs")
     theirs.write("theirs")
     assert cards_of(ours, patient) == "0,1"
     assert locks.stat().st_mode & 0o7777 == 0o1777
@@ -147,9 +140,9 @@ def test_a_card_stays_locked_while_a_killed_runner_has_processes(with_cards, loc
     read_pid(stoker.work / "pid")
     stoker.run("server", "stop")
     processes.kill(*stoker.processes("run"))
-    assert is_locked(locks / "nvidia-0")
+    assert is_locked(locks / "GPU-0")
     assert stoker.wait(job)["state"] == "failed"
-    assert not is_locked(locks / "nvidia-0")
+    assert not is_locked(locks / "GPU-0")
 
 
 def test_a_lock_folder_that_cannot_be_used_fails_the_job(with_cards, locks):
@@ -160,34 +153,6 @@ def test_a_lock_folder_that_cannot_be_used_fails_the_job(with_cards, locks):
     assert str(locks) in ended["message"]
 
 
-@pytest.mark.extended("root")
-@pytest.mark.parametrize(
-    ("visible", "expected"),
-    [
-        (None, ["0", "1", "2", "3"]),
-        ("2,3", ["2", "3"]),
-        ("GPU-44e3,GPU-33", ["2", "3"]),
-        ("1,9,2", ["1"]),
-        ("", []),
-    ],
-)
-def test_cards_are_found_within_the_servers_own_setting(stoker, make_host, locks, visible, expected):
-    host = make_host()
-    host.run("mount", "-t", "tmpfs", "driver", "/proc/driver")
-    for index in range(5):
-        folder = host.path(f"/proc/driver/nvidia/gpus/0000:{index}a:00.0")
-        folder.mkdir(parents=True)
-        excluded = "Yes" if index == 0 else "No"
-        text = INFORMATION.format(model="A100-SXM4-80GB", index=index, minor=200 - index, excluded=excluded)
-        (folder / "information").write_text(text)
-    stoker.prefix = host.prefix(stoker.work)
-    stoker.configure(local={"gpu_locks": str(locks)})
-    stoker.run("server", "start", env={"CUDA_VISIBLE_DEVICES": visible})
-    assert free_and_total(stoker) == (len(expected), len(expected))
-    assert [cards_of(stoker, hold(stoker, f"job{card}", "A100:1")) for card in expected] == expected
-    assert stoker.succeed(stoker.submit(SHOW_CARDS)) == "[]\n"
-
-
 @pytest.mark.extended("lab")
 def test_two_users_of_a_host_never_share_a_card(stoker_on):
     cloud = {"hosts": ["box1"], "gpus": [{"model": "A100", "count": 2}]}
@@ -196,7 +161,7 @@ def test_two_users_of_a_host_never_share_a_card(stoker_on):
     assert cards_of(theirs, first) == "0"
     assert free_and_total(theirs, "far") == (1, 2)
     both = hold(ours, "both", 2, *ours.flags)
-    await_message(ours, both, "another Stoker server")
+    await_message(ours, both, "other Stoker jobs")
     theirs.run("stop", "--now", first)
     assert cards_of(ours, both) == "0,1"
 

@@ -132,9 +132,10 @@ Need cloud_need(const Cloud *cloud, const Job *job)
     return need;
 }
 
-bool placement_takes_gpus(const Placement *placement)
+bool placement_takes_devices(const Placement *placement)
 {
-    return placement->site->cloud->type->runs_on_sites && placement->task->role->milligpus > 0;
+    const Role *role = placement->task->role;
+    return placement->site->cloud->type->runs_on_sites && (role->milligpus > 0 || role->npus > 0);
 }
 
 bool cloud_is_remote(const Cloud *cloud)

@@ -112,8 +112,8 @@ bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
 /* What the job takes from the cloud's queue, to be cleared. A task that has a pool while it waits may start
  * only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
-/* Whether Stoker itself gives the task GPUs, rather than the cloud's scheduler. */
-bool placement_takes_gpus(const Placement *placement);
+/* Whether Stoker itself gives the task devices, rather than the cloud's scheduler. */
+bool placement_takes_devices(const Placement *placement);
 /* Whether its sites are reached by ssh. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */

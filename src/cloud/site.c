@@ -1,7 +1,6 @@
 #include "cloud/site.h"
 
 #include "base/home.h"
-#include "cloud/cards.h"
 #include "cloud/cloud.h"
 
 enum {
@@ -21,6 +20,11 @@ static void begin_phase(Site *site, bool pausing)
     site->pausing = pausing;
 }
 
+static DeviceSet offered(const Site *site, DeviceKind kind)
+{
+    return site->inventory ? site->inventory->stocks[kind].offered : 0;
+}
+
 static Resources capacity_of(const Site *site)
 {
     const CloudConfig *config = site->cloud->config;
@@ -31,21 +35,33 @@ static Resources capacity_of(const Site *site)
         .millicores =
             config->millicores != SPEC_UNSET ? config->millicores : message_number(facts, NODE_MILLICORES),
         .memory = config->memory != SPEC_UNSET ? config->memory : message_number(facts, NODE_MEMORY),
-        .milligpus = site->cards ? (int64_t)site->cards->len * WHOLE_DEVICE : 0,
+        .milligpus = (int64_t)device_set_size(offered(site, DEVICE_GPU)) * WHOLE_DEVICE,
+        .npus = device_set_size(offered(site, DEVICE_NPU)),
     };
+}
+
+static GArray *list_devices(const Site *site)
+{
+    GArray *devices = g_array_new(false, false, sizeof(PoolDevice));
+    for (DeviceKind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+        DEVICE_SET_FOREACH(id, offered(site, kind)) {
+            const Device *device = &site->inventory->stocks[kind].devices[id];
+            PoolDevice entry = {.kind = kind, .id = id, .model = device->model};
+            memcpy(entry.closeness, device->closeness, sizeof entry.closeness);
+            g_array_append_val(devices, entry);
+        }
+    }
+    return devices;
 }
 
 static void open_pool(Site *site)
 {
-    g_clear_pointer(&site->cards, g_array_unref);
+    g_clear_pointer(&site->inventory, g_free);
     if (site->cloud->type->runs_on_sites)
-        site->cards = cards_find(site->cloud->config, buffer_bytes(&site->facts));
+        site->inventory = inventory_new(site->cloud->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
-    g_autofree PoolDevice *devices = g_new(PoolDevice, site->capacity.milligpus / WHOLE_DEVICE);
-    for (guint index = 0; site->cards && index < site->cards->len; index++)
-        devices[index] =
-            (PoolDevice){.id = (int)index, .model = g_array_index(site->cards, Card, index).model};
-    queue_set_pool(site->cloud->queue, site->name, site->capacity, devices);
+    g_autoptr(GArray) devices = list_devices(site);
+    queue_set_pool(site->cloud->queue, site->name, site->capacity, (const PoolDevice *)devices->data);
 }
 
 static void take_facts(void *data, Bytes reply, const GError *error)
@@ -138,7 +154,7 @@ void site_free(Site *site)
     g_clear_pointer(&site->connection, lifetime_end);
     link_free(site->link);
     buffer_clear(&site->facts);
-    g_clear_pointer(&site->cards, g_array_unref);
+    g_free(site->inventory);
     g_free(site->trouble);
     g_free(site);
 }

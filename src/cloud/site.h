@@ -7,6 +7,7 @@
 
 #include "cloud/link.h"
 #include "queue/queue.h"
+#include "spec/inventory.h"
 
 typedef struct Cloud Cloud;
 
@@ -16,12 +17,12 @@ typedef struct Site {
     const char *destination; /* for ssh; NULL for this machine */
     Link *link;
 
-    Buffer facts;       /* the latest reply to LINK_INSPECT */
-    Resources capacity; /* what may be handed out, by those facts */
-    GArray *cards;      /* the GPUs among that (cloud/cards.h) */
-    bool ready;         /* the facts are of the present connection */
-    char *trouble;      /* why the last connection failed, until there is a new one */
-    bool silent;        /* a probe has run out of time, and nothing has been heard since */
+    Buffer facts;         /* the latest reply to LINK_INSPECT */
+    Resources capacity;   /* what may be handed out, by those facts */
+    Inventory *inventory; /* the devices among that, or NULL */
+    bool ready;           /* the facts are of the present connection */
+    char *trouble;        /* why the last connection failed, until there is a new one */
+    bool silent;          /* a probe has run out of time, and nothing has been heard since */
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */

@@ -85,6 +85,10 @@ static char *apply_claimed(Job *job, const JobEvent *event)
 static char *apply_step(Job *job, const JobEvent *event)
 {
     const char *title = json_get_text(event->data, "text");
+    Task *task = job_event_task(job, event);
+    /* A runner takes other devices than the queue chose if those are in use. */
+    if (task && json_object_get(event->data, "devices"))
+        task->devices = json_get_number(event->data, "devices");
     enter_with_task(job, event, JOB_PREPARING, title);
     return g_strdup(title);
 }

@@ -10,14 +10,32 @@ if(PROJECT_IS_TOP_LEVEL)
     include(../../cmake/warnings.cmake)
 endif()
 
+# The runner carries the NVML probe inside it. That is for the node's glibc, whatever the runner is built with.
+set(STOKER_GLIBC_COMPILER cc CACHE STRING "The compiler for the NVML probe")
+set(probe ${CMAKE_CURRENT_BINARY_DIR}/nvml-probe)
+set(probe_sources devices/nvml_probe.c ../wire/buffer.c ../wire/message.c)
+add_custom_command(OUTPUT ${probe}
+    COMMAND ${STOKER_GLIBC_COMPILER} -Os -s -D_GNU_SOURCE -I.. -ffunction-sections -o ${probe} ${probe_sources}
+            -Wl,--gc-sections,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0
+    DEPENDS ${probe_sources} devices/nvidia.h ../wire/device.h ../wire/link.h
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(devices/nvidia.c PROPERTIES OBJECT_DEPENDS ${probe}
+                            COMPILE_DEFINITIONS NVML_PROBE_FILE="${probe}")
+# Only so that the probe meets the same warnings and linters.
+add_library(nvml-probe-check OBJECT devices/nvml_probe.c)
+target_include_directories(nvml-probe-check PRIVATE ..)
+
 add_executable(stoker-runner
     main.c
+    devices/ascend.c
+    devices/locks.c
+    devices/nvidia.c
+    devices/offer.c
     serve/blobs.c
     serve/channel.c
     serve/commands.c
     serve/controllers.c
     serve/engines.c
-    serve/gpus.c
     serve/helper.c
     serve/hierarchy.c
     serve/log_search.c
@@ -46,10 +64,10 @@ add_executable(stoker-runner
     system/process.c
     task/command.c
     task/container.c
+    task/devices.c
     task/door.c
     task/ending.c
     task/execute.c
-    task/gpu_locks.c
     task/handover.c
     task/limits.c
     task/logs.c

@@ -27,6 +27,7 @@ enum {
     {"memory", &size_type, FIELD(memory)}, \
     {"gpus", &device_list_type, FIELD(device_models[DEVICE_GPU])}, \
     {"npus", &device_list_type, FIELD(device_models[DEVICE_NPU])}, \
+    {"gpu_guests", &arguments_type, FIELD(gpu_guests)}, \
     {"gpu_locks", &path_type, FIELD(gpu_locks)}, \
     {"engine", &engine_type, FIELD(engine)}, \
     {"engine_socket", &remote_path_type, FIELD(engine_socket)}, \

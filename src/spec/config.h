@@ -12,6 +12,7 @@ typedef struct CloudConfig {
     /* `gpus` and `npus`: of each device, in place of those that are found */
     char **device_models[DEVICE_KIND_COUNT];
     char *gpu_locks;            /* NULL for the default */
+    char **gpu_guests;          /* names of programs that do not make a card count as in use */
     int64_t millicores_per_gpu; /* what a job with GPUs reserves unless it says */
     int64_t memory_per_gpu;
     char *cgroup;  /* a path, or "none" */

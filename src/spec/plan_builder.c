@@ -167,7 +167,6 @@ static void begin_plan(const LaunchTask *task, const Launcher *launcher, Buffer 
     add_number_if(input->log_limit > 0, plan, PLAN_LOG_LIMIT, input->log_limit);
     add_number_if(input->umask != SPEC_UNSET, plan, PLAN_UMASK, input->umask);
     plan_add_variables(task, launcher, plan);
-    plan_add_devices(input, plan);
     if (input->spec->image)
         add_container(input, plan);
     if (input->package)
@@ -187,6 +186,7 @@ void plan_build(const PlanInput *input, Buffer *plan)
     LaunchTask task = describe_task(input);
     const Launcher *launcher = input->roles->launcher;
     begin_plan(&task, launcher, plan);
+    plan_add_devices(input, plan);
     if (input->roles->size > 1)
         add_gang(input, plan);
     if (launcher->ports)

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "spec/config.h"
+#include "spec/inventory.h"
 #include "spec/roles.h"
 #include "wire/buffer.h"
-
-/* A GPU of a node. */
-typedef struct Card {
-    int64_t index;     /* as CUDA counts for this user, in bus order */
-    int64_t position;  /* the same for every user, so it names the lock */
-    const char *model; /* interned */
-} Card;
 
 /* Paths are absolute, on the node. */
 typedef struct PlanInput {
@@ -28,9 +22,9 @@ typedef struct PlanInput {
     int64_t log_limit;
     const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
 
-    bool assigns_gpus;     /* or else it leaves the job whatever it sees */
-    const GArray *cards;   /* of Card, or NULL */
-    const char *gpu_model; /* of the cards to take from */
+    const Inventory *inventory; /* of its machine, or NULL */
+    const char *device_model;   /* of the devices that the queue chose */
+    DeviceSet seat;             /* their ids */
 
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */

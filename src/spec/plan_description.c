@@ -7,10 +7,8 @@
 static char *value_text(Bytes value)
 {
     static const char *const references[] = {
-        [VALUE_HOST] = "<host>",
-        [VALUE_SCRATCH] = "<scratch>",
-        [VALUE_SHELL] = "<shell>",
-        [VALUE_GPUS] = "<gpus>",
+        [VALUE_HOST] = "<host>",           [VALUE_SCRATCH] = "<scratch>", [VALUE_SHELL] = "<shell>",
+        [VALUE_DEVICE_MASK] = "<devices>", [VALUE_DEVICE_IDS] = "<ids>",
     };
     GString *text = g_string_new(NULL);
     unsigned tag;

@@ -1,40 +1,91 @@
 #include "spec/plan_devices.h"
 
-#include <inttypes.h>
+#include "base/units.h"
+#include "spec/plan_values.h"
 
-#include "wire/message.h"
-#include "wire/plan.h"
+#define IDS_VARIABLE "STOKER_DEVICES"
+#define SHARE_VARIABLE "STOKER_GPU_SHARE"
 
-static void add_variable(Buffer *plan, const char *literal, ValuePart reference)
+enum {
+    /* Of its share, what JAX may take at its start. The rest is for CUDA itself. */
+    PREALLOCATED_PERCENT = 75,
+};
+
+/* These compute on a card that is otherwise idle. The kernel keeps 15 characters of a name. */
+static const char *const usual_guests[] = {"gnome-remote-de", "nvidia-cuda-mps", NULL};
+
+static void suggest(const PlanInput *input, const char *name, const char *text, Buffer *plan)
 {
-    size_t value = message_begin(plan, PLAN_VARIABLE);
-    message_add_text(plan, VALUE_LITERAL, literal);
-    if (reference)
-        message_add_bytes(plan, reference, bytes_of_text(""));
-    message_end(plan, value);
+    if (!g_environ_getenv(input->spec->env, name) && !g_environ_getenv(input->cloud->env, name) &&
+        !g_environ_getenv((char **)input->inherited, name))
+        plan_set_text(plan, PLAN_VARIABLE, name, text);
+}
+
+/* JAX and TensorFlow would each take most of the card's memory at once. */
+static void describe_share(const PlanInput *input, int64_t share, Buffer *plan)
+{
+    g_autofree char *fraction = cores_format(share);
+    plan_set_text(plan, PLAN_VARIABLE, SHARE_VARIABLE, fraction);
+    if (share == WHOLE_DEVICE)
+        return;
+    g_autofree char *preallocated = cores_format(MAX(share * PREALLOCATED_PERCENT / 100, 1));
+    suggest(input, "XLA_PYTHON_CLIENT_MEM_FRACTION", preallocated, plan);
+    suggest(input, "TF_FORCE_GPU_ALLOW_GROWTH", "true", plan);
+}
+
+static void add_guests(const char *const *patterns, Buffer *plan)
+{
+    for (; patterns && *patterns; patterns++)
+        message_add_text(plan, PLAN_DEVICE_GUEST, *patterns);
+}
+
+static void add_offer(const PlanInput *input, const Stock *stock, Buffer *plan)
+{
+    DeviceSet named = job_spec_devices(input->spec)->ids;
+    DEVICE_SET_FOREACH(id, named ? stock->offered & named : stock->offered) {
+        const Device *device = &stock->devices[id];
+        if (!named && g_strcmp0(device->model, input->device_model) != 0)
+            continue;
+        size_t field = message_begin(plan, PLAN_DEVICE);
+        message_add_number(plan, DEVICE_ID, id);
+        message_add_text(plan, DEVICE_UUID, device->uuid);
+        message_add_bytes(plan, DEVICE_CLOSENESS, (Bytes){device->closeness, sizeof device->closeness});
+        message_end(plan, field);
+    }
+}
+
+static void add_choice(const PlanInput *input, DeviceKind kind, Buffer *plan)
+{
+    int64_t share = MIN(job_spec_devices(input->spec)->milli, WHOLE_DEVICE);
+    message_add_number(plan, PLAN_DEVICE_SHARE, share);
+    message_add_number(plan, PLAN_DEVICE_SEAT, (int64_t)input->seat);
+    message_add_text(plan, PLAN_DEVICE_LOCKS, gpu_lock_folder(input->cloud));
+    if (input->inventory)
+        add_offer(input, &input->inventory->stocks[kind], plan);
+    if (kind != DEVICE_GPU)
+        return;
+    add_guests(usual_guests, plan);
+    add_guests((const char *const *)input->cloud->gpu_guests, plan);
+    plan_set_text(plan, PLAN_VARIABLE, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    describe_share(input, share, plan);
 }
 
 void plan_add_devices(const PlanInput *input, Buffer *plan)
 {
-    if (!input->assigns_gpus)
-        return;
-    add_variable(plan, PLAN_GPUS_VARIABLE "=", device_request_count(&input->spec->gpu) > 0 ? VALUE_GPUS : 0);
-    if (device_request_count(&input->spec->gpu) == 0)
-        return;
-    add_variable(plan, "CUDA_DEVICE_ORDER=PCI_BUS_ID", 0);
-    message_add_number(plan, PLAN_GPU_COUNT, device_request_count(&input->spec->gpu));
-    message_add_text(plan, PLAN_GPU_LOCKS, gpu_lock_folder(input->cloud));
-    for (guint number = 0; input->cards && number < input->cards->len; number++) {
-        const Card *card = &g_array_index(input->cards, Card, number);
-        if (g_strcmp0(card->model, input->gpu_model) != 0)
-            continue;
-        g_autofree char *index = g_strdup_printf("%" PRId64, card->index);
-        g_autofree char *lock = g_strdup_printf("nvidia-%" PRId64, card->position);
-        size_t field = message_begin(plan, PLAN_GPU);
-        message_add_text(plan, CARD_INDEX, index);
-        message_add_text(plan, CARD_LOCK, lock);
-        message_end(plan, field);
+    for (DeviceKind kind = 0; input->inventory && kind < DEVICE_KIND_COUNT; kind++) {
+        if (input->inventory->stocks[kind].present)
+            plan_set_text(plan, PLAN_VARIABLE, device_mask_variable(kind), "");
     }
+    DeviceKind kind = job_spec_device_kind(input->spec);
+    int count = device_request_count(job_spec_devices(input->spec));
+    if (count == 0 && !input->scheduler)
+        return;
+    message_add_number(plan, PLAN_DEVICE_KIND, kind);
+    message_add_number(plan, PLAN_DEVICE_COUNT, count);
+    plan_set_reference(plan, PLAN_VARIABLE, device_mask_variable(kind), VALUE_DEVICE_MASK, OWN_TASK, 0);
+    plan_set_reference(plan, PLAN_VARIABLE, IDS_VARIABLE, VALUE_DEVICE_IDS, OWN_TASK, 0);
+    if (!input->scheduler)
+        add_choice(input, kind, plan);
 }
 
 const char *gpu_lock_folder(const CloudConfig *cloud)

@@ -176,15 +176,13 @@ typedef enum ReplyField {
     REPLY_RELEASED = 142,
     REPLY_LOGINS = 143, /* repeated bytes */
 
-    NODE_GPU = 200,          /* repeated in CUDA's bus order, with GpuField */
-    NODE_VISIBLE_GPUS = 201, /* text: its CUDA_VISIBLE_DEVICES, if that is set */
+    NODE_DEVICE = 200,   /* repeated, with DeviceField (wire/device.h) */
+    NODE_GPU_MASK = 201, /* text: the mask variable, if that is set */
+    NODE_NPU_MASK = 202,
+    NODE_GPU_TROUBLE = 203, /* text: why there is a driver and yet no card */
+    NODE_NPU_NODE = 204,    /* repeated text: the device nodes that a container needs */
+    NODE_NPU_FILE = 205,    /* repeated text: and the driver's files */
 } ReplyField;
-
-typedef enum GpuField {
-    GPU_POSITION = 1, /* among all the node's cards, those that this user may not open included */
-    GPU_MODEL = 2,
-    GPU_UUID = 3,
-} GpuField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);
 FrameHeader frame_header_decode(const uint8_t data[FRAME_HEADER_SIZE]);

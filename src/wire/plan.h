@@ -9,7 +9,6 @@
 
 enum {
     PLAN_FORMAT = 1,
-    PLAN_GPU_LIMIT = 64,
     PLAN_PORT_LIMIT = 256,
     PLAN_PROCESS_LIMIT = 256,
     PLAN_SIZE_LIMIT = 8 * 1024 * 1024,
@@ -19,7 +18,6 @@ enum {
 #define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
 /* How the names of the variables begin by which Stoker's programs talk to one another. */
 #define PLAN_OWN_PREFIX "STOKER_"
-#define PLAN_GPUS_VARIABLE "CUDA_VISIBLE_DEVICES"
 
 typedef enum PlanField {
     PLAN_VERSION = 1,
@@ -60,25 +58,27 @@ typedef enum PlanField {
     PLAN_OWN_FOLDER = 141,    /* the job's alone */
     PLAN_SHARED_FOLDER = 142, /* with others' files too */
 
-    /* Before the first step the runner takes this many of the cards, waiting while others have them. */
-    PLAN_GPU_COUNT = 200,
-    PLAN_GPU = 201,       /* repeated, with CardField */
-    PLAN_GPU_LOCKS = 202, /* text: a folder that all users of the node share */
+    /* Before the first step the runner takes this many devices, waiting while others have them. Without
+     * PLAN_DEVICE_LOCKS it has those that the scheduler gave it. */
+    PLAN_DEVICE_COUNT = 200,
+    PLAN_DEVICE = 201,       /* repeated, with DeviceField (wire/device.h): those that it may take */
+    PLAN_DEVICE_LOCKS = 202, /* text: a folder that all users of the node share */
+    PLAN_DEVICE_KIND = 203,
+    PLAN_DEVICE_SHARE = 204, /* the thousandths that it takes of each */
+    PLAN_DEVICE_SEAT = 205,  /* a DeviceSet: those that it takes if it can */
+    PLAN_DEVICE_GUEST =
+        206, /* repeated text: a pattern for programs that do not make a GPU count as in use */
 } PlanField;
-
-typedef enum CardField {
-    CARD_INDEX = 1, /* text: its name to CUDA */
-    CARD_LOCK = 2,  /* text: the name of its file in that folder */
-} CardField;
 
 /* A value is a message whose fields, in order, are joined into one string. All but a literal are references,
  * and hold a message with ReferenceField, which may be empty. One to something that is not there is "". */
 typedef enum ValuePart {
     VALUE_LITERAL = 1,
-    VALUE_HOST = 2,    /* the name of a task's node */
-    VALUE_SCRATCH = 3, /* the scratch folder */
-    VALUE_SHELL = 4,   /* bash if this node has it, else sh */
-    VALUE_GPUS = 200,  /* the indexes of the cards that were taken, with commas */
+    VALUE_HOST = 2,          /* the name of a task's node */
+    VALUE_SCRATCH = 3,       /* the scratch folder */
+    VALUE_SHELL = 4,         /* bash if this node has it, else sh */
+    VALUE_DEVICE_MASK = 200, /* this task's devices, as their kind's mask variable lists them */
+    VALUE_DEVICE_IDS = 201,  /* their ids, with commas */
 
     VALUE_HOSTS = 220,          /* the node of every task, by rank, with commas */
     VALUE_ADDRESS = 221,        /* the IP address at which the others reach a task; loopback on one node */

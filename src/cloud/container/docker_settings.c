@@ -52,7 +52,7 @@ static void add_limits(json_t *host, const Placement *placement, const JobSpec *
     set_number(host, "ShmSize", spec->shm > 0 ? spec->shm : node_memory);
 }
 
-/* All of them, as `--gpus all` would, so that the plan's CUDA_VISIBLE_DEVICES means what it does on the host.
+/* All of them, as `--gpus all` would, since it is the runner in there that takes the task's.
  * Podman passes over Docker's form in silence. */
 static void add_gpus(json_t *host, bool for_podman)
 {
@@ -61,6 +61,18 @@ static void add_gpus(json_t *host, bool for_podman)
     else
         json_object_set_new(host, "DeviceRequests",
                             json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
+}
+
+/* The same; the runner removes those that it does not take. */
+static void add_npus(json_t *host, const Site *site)
+{
+    json_t *devices = json_array();
+    MESSAGE_FOREACH(node, buffer_bytes(&site->facts), NODE_NPU_NODE) {
+        const char *path = field_text(node);
+        json_array_append_new(devices, json_pack("{ss ss ss}", "PathOnHost", path, "PathInContainer", path,
+                                                 "CgroupPermissions", "rw"));
+    }
+    json_object_set_new(host, "Devices", devices);
 }
 
 /* The runner needs to trace in order to measure the job's memory, and so do profilers. SELinux would have the
@@ -77,6 +89,8 @@ static json_t *host_settings(const Placement *placement, const JobSpec *spec, Im
         add_limits(host, placement, spec);
     if (spec && spec->gpu.milli > 0)
         add_gpus(host, image.is_in_podman);
+    if (spec && spec->npu.milli > 0)
+        add_npus(host, placement->site);
     return host;
 }
 

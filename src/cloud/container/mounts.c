@@ -50,8 +50,12 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
         add_in_place(mounts, task_blob_folder(cloud, job, placement->task), true);
         add_in_place(mounts, task_path(placement->task, cloud_python_cache(cloud, job->owner)), false);
     }
-    if (placement_takes_gpus(placement))
+    if (placement_takes_devices(placement))
         add_in_place(mounts, g_canonicalize_filename(gpu_lock_folder(cloud->config), "/"), false);
+    MESSAGE_FOREACH(file, buffer_bytes(&placement->site->facts), NODE_NPU_FILE) {
+        if (spec && spec->npu.milli > 0 && field_text(file))
+            add_in_place(mounts, g_strdup(field_text(file)), true);
+    }
     /* A container has a /tmp of its own. */
     g_autofree char *scratch = task_user_path(placement->task, cloud->config->scratch);
     if (!g_str_equal(scratch, DEFAULT_SCRATCH))
@@ -65,7 +69,7 @@ void container_request_folders(const Placement *placement, Buffer *request)
     const Cloud *cloud = placement->site->cloud;
     g_autofree char *python_cache = task_path(placement->task, cloud_python_cache(cloud, job->owner));
     message_add_text(request, REQUEST_FOLDER, job->package ? python_cache : NULL);
-    if (placement_takes_gpus(placement))
+    if (placement_takes_devices(placement))
         message_add_text(request, REQUEST_SHARED_FOLDER, gpu_lock_folder(cloud->config));
     g_autofree char *scratch = task_user_path(placement->task, cloud->config->scratch);
     message_add_text(request, REQUEST_FOLDER, cloud->type->runs_on_sites ? scratch : NULL);

@@ -9,8 +9,9 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "runner/devices/ascend.h"
+#include "runner/devices/nvidia.h"
 #include "runner/serve/controllers.h"
-#include "runner/serve/gpus.h"
 #include "runner/serve/operations.h"
 #include "runner/serve/systemd.h"
 #include "runner/system/files.h"
@@ -70,6 +71,28 @@ static const char *limit_method(Resource resource)
     return cgroup_method(controller->parent ? controller->hierarchy.version : CGROUP_NONE);
 }
 
+/* Slurm sets no mask in an allocation without GPUs. */
+static const char *gpu_mask(void)
+{
+    const char *mask = getenv(device_mask_variable(DEVICE_GPU));
+    return !mask && getenv("SLURM_JOB_ID") ? "" : mask;
+}
+
+/* They are looked for once, since that wakes every card. */
+static void describe_devices(Buffer *reply)
+{
+    static Buffer facts;
+    static bool is_known;
+    if (!is_known) {
+        nvidia_describe(&facts);
+        ascend_describe(&facts);
+        message_add_text(&facts, NODE_GPU_MASK, gpu_mask());
+        message_add_text(&facts, NODE_NPU_MASK, getenv(device_mask_variable(DEVICE_NPU)));
+    }
+    is_known = true;
+    buffer_append(reply, facts.data, facts.size);
+}
+
 bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)request;
@@ -86,6 +109,6 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_text(reply, NODE_LOGOUT, logout.text);
     message_add_text(reply, NODE_HOME, getenv("HOME"));
     message_add_text(reply, NODE_RUNNER, program);
-    gpus_describe(reply);
+    describe_devices(reply);
     return true;
 }

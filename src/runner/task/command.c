@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "runner/system/process.h"
-#include "runner/task/gpu_locks.h"
+#include "runner/task/devices.h"
 #include "runner/task/snapshot.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -29,8 +29,10 @@ static Bytes expand_part(unsigned kind, Bytes part, const char *scratch)
         return bytes_of_text(host_name());
     case VALUE_SCRATCH:
         return bytes_of_text(scratch);
-    case VALUE_GPUS:
-        return bytes_of_text(gpu_locks_held());
+    case VALUE_DEVICE_MASK:
+        return bytes_of_text(devices_mask());
+    case VALUE_DEVICE_IDS:
+        return bytes_of_text(devices_ids());
     case VALUE_SHELL:
         return bytes_of_text(find_shell());
     default:

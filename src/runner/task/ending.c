@@ -4,7 +4,7 @@
 
 #include "runner/system/files.h"
 #include "runner/task/container.h"
-#include "runner/task/gpu_locks.h"
+#include "runner/task/devices.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -160,7 +160,7 @@ static void clean_up(Supervisor *supervisor)
 
 void ending_finish(Supervisor *supervisor)
 {
-    gpu_locks_release();
+    devices_release();
     logs_close(&supervisor->logs);
     const char *text = *supervisor->explanation.text ? supervisor->explanation.text : NULL;
     if (supervisor->reason == END_EXITED && exit_is_failure(supervisor->status))

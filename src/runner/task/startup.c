@@ -1,6 +1,5 @@
 /* Brings a task up: folders, GPUs, steps, the set-up phase, the processes. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,7 +8,7 @@
 
 #include "runner/system/files.h"
 #include "runner/task/container.h"
-#include "runner/task/gpu_locks.h"
+#include "runner/task/devices.h"
 #include "runner/task/snapshot.h"
 #include "runner/task/spawn.h"
 #include "runner/task/supervisor.h"
@@ -18,11 +17,6 @@
 #include "wire/plan.h"
 
 #define UNTITLED_STEP "preparing the task"
-
-enum {
-    /* No event tells that one of several locks has come free. */
-    GPU_RETRY_INTERVAL = 200 * MILLISECOND,
-};
 
 static const char *scratch_or_empty(const Supervisor *supervisor)
 {
@@ -253,49 +247,12 @@ static bool make_task_folders(Supervisor *supervisor, Failure *failure)
     return make_scratch(supervisor, failure);
 }
 
-static void take_gpus(void *context);
-
-static void wait_for_gpus(Supervisor *supervisor, int64_t wanted, int64_t available)
-{
-    if (!supervisor->gpu_retry.handler) {
-        AUTO_FREE char *text = text_format("waiting for GPUs that another Stoker server's jobs have (%" PRId64
-                                           " needed, %" PRId64 " free)",
-                                           wanted, available);
-        logs_announce(&supervisor->logs, RECORD_STEP, text);
-        supervisor->gpu_retry = (Timer){.handler = take_gpus, .context = supervisor};
-    }
-    timer_start(&supervisor->loop, &supervisor->gpu_retry, GPU_RETRY_INTERVAL);
-}
-
-static void take_gpus(void *context)
-{
-    Supervisor *supervisor = context;
-    if (supervisor->phase != PHASE_STEPS)
-        return;
-    Failure failure;
-    int64_t wanted = message_number(supervisor->plan, PLAN_GPU_COUNT);
-    int64_t available = 0;
-    if (!gpu_locks_take(supervisor->plan, &available, &failure)) {
-        fail_to_start(supervisor, 0, &failure);
-        return;
-    }
-    if (available < wanted) {
-        wait_for_gpus(supervisor, wanted, available);
-        return;
-    }
-    if (wanted > 0) {
-        AUTO_FREE char *text = text_format("took GPU%s %s", wanted > 1 ? "s" : "", gpu_locks_held());
-        records_add_text(&supervisor->records, RECORD_STEP, text);
-    }
-    advance(supervisor);
-}
-
 void startup_begin(Supervisor *supervisor)
 {
     Failure failure;
     supervisor->steps_left = supervisor->plan;
     if (make_task_folders(supervisor, &failure))
-        take_gpus(supervisor);
+        devices_take(supervisor, advance);
     else
         fail_to_start(supervisor, 0, &failure);
 }

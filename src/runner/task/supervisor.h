@@ -52,7 +52,6 @@ typedef struct Supervisor {
     Timer timeout;
     Timer next_look; /* at the orders */
     Timer escalation;
-    Timer gpu_retry; /* has a handler once the task has had to wait */
 
     Phase phase;
     Bytes steps_left;      /* the rest of the plan, after the current step */
