@@ -198,11 +198,46 @@ static bool parse(Document *document, const char *text, GError **error)
     return false;
 }
 
+/* A JSON object with spaces in the place of its // comments; NULL if the text is none, or has none. */
+static char *without_comments(const char *text)
+{
+    g_autofree char *result = g_strdup(text);
+    bool is_quoted = false;
+    for (char *place = result; *place; place++) {
+        if (is_quoted && *place == '\\' && place[1])
+            place++;
+        else if (*place == '"')
+            is_quoted = !is_quoted;
+        else if (!is_quoted && g_str_has_prefix(place, "//"))
+            memset(place, ' ', strcspn(place, "\r\n"));
+    }
+    bool is_object = result[strspn(result, " \t\r\n")] == '{';
+    return is_object && !g_str_equal(result, text) ? g_steal_pointer(&result) : NULL;
+}
+
+/* In YAML's braces // is text, so comments go only if that leaves JSON, or if it is no YAML either way. */
+static bool parse_with_comments(Document *document, const char *text, GError **error)
+{
+    g_autofree char *bare = without_comments(text);
+    if (!bare)
+        return parse(document, text, error);
+    g_autoptr(json_t) value = json_loads(bare, 0, NULL);
+    if (!value && parse(document, text, NULL))
+        return true;
+    document->root = NULL;
+    return parse(document, bare, error);
+}
+
+static bool fill(Document *document, const char *text, size_t size, GError **error)
+{
+    g_autofree char *decoded = decode(document, text, size, error);
+    return decoded && parse_with_comments(document, decoded, error);
+}
+
 Document *document_from_text(const char *text, size_t size, const char *source, GError **error)
 {
     g_autoptr(Document) document = document_new(source);
-    g_autofree char *decoded = decode(document, text, size, error);
-    return decoded && parse(document, decoded, error) ? g_steal_pointer(&document) : NULL;
+    return fill(document, text, size, error) ? g_steal_pointer(&document) : NULL;
 }
 
 /* With links resolved, so that ".." means what it does to the system. A pipe has no folder of its own. */
@@ -230,15 +265,25 @@ static GString *read_standard_input(GError **error)
     return NULL;
 }
 
-Document *document_read_file(const char *path, GError **error)
+static Document *read_file(const char *path, bool last_key_wins, GError **error)
 {
     bool is_input = g_str_equal(path, "-");
     g_autoptr(GString) text =
         is_input ? read_standard_input(error) : file_read(path, DOCUMENT_SIZE_LIMIT, error);
     if (!text)
         return NULL;
-    Document *document = document_from_text(text->str, text->len, is_input ? "standard input" : path, error);
-    if (document)
-        document->folder = folder_of(path);
-    return document;
+    g_autoptr(Document) document = document_new(is_input ? "standard input" : path);
+    document->folder = folder_of(path);
+    document->last_key_wins = last_key_wins;
+    return fill(document, text->str, text->len, error) ? g_steal_pointer(&document) : NULL;
+}
+
+Document *document_read_file(const char *path, GError **error)
+{
+    return read_file(path, false, error);
+}
+
+Document *document_read_file_with_repeats(const char *path, GError **error)
+{
+    return read_file(path, true, error);
 }

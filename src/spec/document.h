@@ -21,6 +21,7 @@ typedef struct Node {
     size_t line;       /* from 1; 0 if unknown */
     char *text;        /* bytes (base/json.h), as typed, for a null too */
     bool is_null;      /* `null`, `~` or nothing, without quotes */
+    bool is_plain;     /* a YAML scalar without quotes */
     GPtrArray *keys;   /* of a map: text nodes, no two alike */
     GPtrArray *values; /* of a list or a map */
 } Node;
@@ -30,10 +31,13 @@ typedef struct Document {
     char *folder;     /* where its relative paths start, or NULL */
     Node *root;       /* NULL if it is empty */
     GPtrArray *nodes; /* owns them all; an alias is a second pointer to one */
+    bool last_key_wins;
 } Document;
 
 /* "-" is standard input. */
 Document *document_read_file(const char *path, GError **error);
+/* The same for a format in which a repeated key is legal, and the last one wins. */
+Document *document_read_file_with_repeats(const char *path, GError **error);
 Document *document_from_text(const char *text, size_t size, const char *source, GError **error);
 Document *document_from_json(const json_t *value, const char *source, GError **error);
 void document_free(Document *document);

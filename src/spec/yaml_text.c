@@ -121,7 +121,8 @@ static Node *read_scalar(Reader *reader, GError **error)
     }
     Node *node = document_add_text(reader->document, text, reader->line);
     reader->weight += event->data.scalar.length / BYTES_PER_WEIGHT;
-    node->is_null = event->data.scalar.plain_implicit && spells_null(text);
+    node->is_plain = event->data.scalar.plain_implicit;
+    node->is_null = node->is_plain && spells_null(text);
     return node;
 }
 
@@ -166,7 +167,11 @@ static bool read_member(Reader *reader, Node *map, GHashTable *seen, size_t dept
         return document_fail(reader->document, line, error,
                              "a key must be text; quote a value that begins with '{' or '['");
     const Node *earlier = g_hash_table_lookup(seen, key->text);
-    if (earlier) {
+    unsigned position;
+    if (earlier && reader->document->last_key_wins && g_ptr_array_find(map->keys, earlier, &position)) {
+        g_ptr_array_remove_index(map->keys, position);
+        g_ptr_array_remove_index(map->values, position);
+    } else if (earlier) {
         g_autofree char *shown = text_excerpt(key->text);
         return document_fail(reader->document, line, error,
                              "%s: already set on line %zu; remove one of the two", shown, earlier->line);
