@@ -78,6 +78,7 @@ static const Key job_keys[] = {
     {"processes", &count_type, FIELD(processes), .limit = PROCESS_COUNT_LIMIT},
     {"min_failed", &threshold_type, FIELD(min_failed), .limit = TASK_COUNT_LIMIT},
     {"min_succeeded", &threshold_type, FIELD(min_succeeded), .limit = TASK_COUNT_LIMIT},
+    {"ports", &ports_type, FIELD(ports)},
     {"roles", &roles_type, FIELD(roles)},
 
     {"retries", .neutral = "0"},
@@ -105,6 +106,7 @@ static const Key role_keys[] = {
     {"args", &arguments_type, FIELD(args)},
     {"env", &variables_type, FIELD(env)},
     {"resources", .members = resource_keys},
+    {"ports", &ports_type, FIELD(ports)},
     {0},
 };
 
@@ -185,10 +187,15 @@ static bool read_object(JobSpec *spec, const Key *keys, const json_t *object, co
     return document && read_document(spec, keys, document, error);
 }
 
+bool job_spec_read_document(JobSpec *spec, const Document *document, GError **error)
+{
+    return read_document(spec, job_keys, document, error);
+}
+
 bool job_spec_read_file(JobSpec *spec, const char *path, GError **error)
 {
     g_autoptr(Document) document = document_read_file(path, error);
-    return document && read_document(spec, job_keys, document, error);
+    return document && job_spec_read_document(spec, document, error);
 }
 
 bool job_spec_read_json(JobSpec *spec, const json_t *object, const char *source, GError **error)
@@ -244,6 +251,9 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
     if (!spec->run && !spec->argv && !spec->module)
         return error_set(error, ERROR_INVALID,
                          "the job has no command; set `run` or `module`, or put a command after `--`");
+    if (spec->ports && g_strcmp0(spec->launcher, "taskroles") != 0)
+        return error_set(error, ERROR_INVALID,
+                         "`ports` goes with `launcher: taskroles`; add that, or remove it");
     if (spec->args && !spec->module)
         return error_set(error, ERROR_INVALID,
                          "`args` goes with `module`; put the arguments into the command");

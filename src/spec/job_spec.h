@@ -15,6 +15,7 @@ enum {
     PROCESS_COUNT_LIMIT = 128, /* in a task */
     ROLE_COUNT_LIMIT = 32,
     ROLE_NAME_LIMIT = 48,
+    NAMED_PORT_LIMIT = 64, /* in a task */
 };
 
 /* Strings are bytes (base/json.h) and NULL if unset; numbers are SPEC_UNSET unless said otherwise. */
@@ -52,6 +53,7 @@ typedef struct JobSpec {
     int64_t service;    /* 0 or 1; only a role sets it */
     int64_t min_failed; /* 0 for `none`, like the next */
     int64_t min_succeeded;
+    json_t *ports; /* in order, each label with how many ports it has; NULL for none */
     json_t *roles; /* in order, each name with an object of the keys that it overrides; NULL for none */
 } JobSpec;
 
@@ -62,6 +64,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobSpec, job_spec_free)
 /* Lays a job file ("-" is standard input) over the spec. Its paths become absolute, from the file's folder.
  */
 bool job_spec_read_file(JobSpec *spec, const char *path, GError **error);
+bool job_spec_read_document(JobSpec *spec, const Document *document, GError **error);
 /* Lays a JSON object with a job file's keys over the spec; errors begin with `source`, such as "--memory".
  * A command replaces the earlier one, `package` and `workdir` replace each other, and `env` and `roles`
  * merge. */

@@ -69,14 +69,52 @@ static bool read_roles(const Value *value, GError **error)
     return true;
 }
 
-static json_t *write_roles(const void *field)
+static json_t *write_object(const void *field)
 {
     return json_deep_copy(*(json_t *const *)field);
 }
 
-static void clear_roles(void *field)
+static void clear_object(void *field)
 {
     g_clear_pointer((json_t **)field, json_decref);
+}
+
+static bool read_port(json_t *ports, const char *label, const Value *count, GError **error)
+{
+    size_t length = strspn(label, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-.");
+    if (length == 0 || label[length] || length > ROLE_NAME_LIMIT)
+        return error_set(error, ERROR_INVALID, "not a port's label; use up to %d letters, digits and _-.",
+                         ROLE_NAME_LIMIT);
+    if (!count_type.read(count, error))
+        return false;
+    json_object_set_new(ports, label, json_integer(*(int64_t *)count->field));
+    int64_t total = 0;
+    const json_t *each;
+    json_object_foreach(ports, label, each)
+        total += json_integer_value(each);
+    return total <= NAMED_PORT_LIMIT ||
+           error_set(error, ERROR_INVALID, "past the limit of %d ports in a task; ask for fewer",
+                     NAMED_PORT_LIMIT);
+}
+
+static bool read_ports(const Value *value, GError **error)
+{
+    const Node *map = value->node;
+    if (!node_expect(map, NODE_MAP, "labels with counts, as in {tensorboard: 1}", error))
+        return false;
+    json_t **ports = value->field;
+    if (!*ports)
+        *ports = json_object();
+    for (size_t index = 0; index < map->keys->len; index++) {
+        const Node *label = map->keys->pdata[index];
+        size_t entered = cursor_enter(value->cursor, label);
+        int64_t count = 0;
+        if (!read_port(*ports, label->text,
+                       &(Value){value->key, map->values->pdata[index], &count, value->cursor}, error))
+            return false;
+        cursor_leave(value->cursor, entered);
+    }
+    return true;
 }
 
 static bool read_launcher(const Value *value, GError **error)
@@ -126,6 +164,9 @@ static void clear_threshold(void *field)
     count_type.clear(field);
 }
 
-const ValueType roles_type = {.read = read_roles, .write = write_roles, .clear = clear_roles, .merges = true};
+const ValueType roles_type = {
+    .read = read_roles, .write = write_object, .clear = clear_object, .merges = true};
+const ValueType ports_type = {
+    .read = read_ports, .write = write_object, .clear = clear_object, .merges = true};
 const ValueType launcher_type = {.read = read_launcher, .write = write_launcher, .clear = clear_launcher};
 const ValueType threshold_type = {.read = read_threshold, .write = write_threshold, .clear = clear_threshold};

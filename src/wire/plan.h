@@ -87,6 +87,8 @@ typedef enum ValuePart {
     VALUE_INTERFACE = 224,      /* the name of the network interface that has a task's address */
     VALUE_DEVICE = 225,         /* the DEVICE_ID (wire/device.h) of one of a task's devices */
     VALUE_DEVICE_ADDRESS = 226, /* its DEVICE_ADDRESS */
+    /* VALUE_ADDRESS, and then "-RANK" if a task of lower rank has the same. */
+    VALUE_UNIQUE_ADDRESS = 240,
 } ValuePart;
 
 typedef enum ReferenceField {

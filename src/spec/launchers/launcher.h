@@ -17,6 +17,7 @@ typedef struct LaunchTask {
 struct Launcher {
     const char *name;
     bool process_per_device;  /* the default for `processes`, which otherwise is 1 */
+    bool names_devices;       /* it gives processes physical ids, which a mask would renumber */
     const char *service_role; /* a role of this name is a service unless it says otherwise */
 
     bool (*check)(const RoleList *roles, GError **error);
@@ -36,6 +37,8 @@ extern const Launcher torchrun_launcher;
 extern const Launcher tensorflow_launcher;
 extern const Launcher jax_launcher;
 extern const Launcher paddle_launcher;
+extern const Launcher ascend_launcher;
+extern const Launcher taskroles_launcher;
 
 /* NULL if there is none of that name. NULL and "none" name the one that adds nothing. */
 const Launcher *launcher_find(const char *name);
