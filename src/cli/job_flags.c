@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "spec/container_values.h"
-#include "spec/document.h"
-#include "spec/sbatch_script.h"
+#include "spec/dialects/dialect.h"
 
 #define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
 
@@ -58,14 +57,13 @@ static bool reads_as_job_file(const char *path)
     if (!document || node_is_empty(document->root))
         return false;
     g_autoptr(JobSpec) trial = job_spec_new();
-    return node_member(document->root, "run") || node_member(document->root, "module") ||
-           node_member(document->root, "roles") || job_spec_read_file(trial, path, NULL);
+    return is_job_document(document->root) || job_spec_read_document(trial, document, NULL);
 }
 
 static bool is_job_file(const char *word)
 {
     if (strcmp(word, "-") == 0 || g_str_has_suffix(word, ".yaml") || g_str_has_suffix(word, ".yml") ||
-        g_str_has_suffix(word, ".json") || is_sbatch_script(word))
+        g_str_has_suffix(word, ".json") || is_job_script(word))
         return true;
     struct stat status;
     if (stat(word, &status) < 0 || S_ISDIR(status.st_mode))

@@ -14,7 +14,7 @@
 #include "cli/jobs.h"
 #include "cli/server_control.h"
 #include "cli/upload.h"
-#include "spec/sbatch_dialect.h"
+#include "spec/dialects/finish.h"
 
 enum {
     /* A file may change while it is packed, and `gc` may remove what was just sent. */
@@ -32,23 +32,14 @@ void submission_clear(Submission *submission)
     g_clear_pointer(&submission->earlier_folder, g_free);
 }
 
-/* The words after the script are its arguments, as they are to sbatch. */
-static bool read_script(Submission *submission, const Arguments *arguments, const char *file,
-                        size_t skipped_words, GError **error)
+static char **words_after(const Arguments *arguments, size_t skipped_words)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (size_t index = skipped_words; index < arguments->words->len; index++)
         g_strv_builder_add(builder, arguments_word(arguments, index));
     if (arguments->rest)
         g_strv_builder_addv(builder, (const char **)arguments->rest);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
-    g_autoptr(SbatchScript) script = sbatch_script_read(file, error);
-    if (!script || !sbatch_apply(script, words, submission->spec, error))
-        return false;
-    for (guint index = 0; index < script->warnings->len; index++)
-        print_error("%s", (const char *)script->warnings->pdata[index]);
-    submission->is_script = true;
-    return job_flags_apply_without_command(submission->spec, arguments, error);
+    return g_strv_builder_end(builder);
 }
 
 bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error)
@@ -59,10 +50,20 @@ bool submission_read(Submission *submission, const Arguments *arguments, const c
         file = first;
     else if (first && !is_shell_text(first))
         return error_set(error, ERROR_USAGE, "a job has one file, not both %s and %s", file, first);
-    if (file && is_sbatch_script(file))
-        return read_script(submission, arguments, file, first_is_file, error);
-    return (!file || job_spec_read_file(submission->spec, file, error)) &&
-           job_flags_apply(submission->spec, arguments, first_is_file, error);
+    JobSpec *spec = submission->spec;
+    g_auto(GStrv) words = words_after(arguments, first_is_file);
+    g_auto(Translation) translation = {.path = file, .arguments = words, .spec = spec};
+    if (file && !translation_run(&translation, error))
+        return false;
+    for (guint index = 0; file && index < translation.warnings->len; index++)
+        print_error("%s", (const char *)translation.warnings->pdata[index]);
+    submission->dialect = translation.dialect;
+    /* The words after a script are its arguments, as they are to sbatch. */
+    bool applied = file && translation.dialect->is_script
+                       ? job_flags_apply_without_command(spec, arguments, error)
+                       : job_flags_apply(spec, arguments, first_is_file, error);
+    const char *finish = submission->finish ? submission->finish : translation.finish;
+    return applied && (!finish || job_spec_add_finish(spec, finish, error));
 }
 
 static bool check_spec(const JobSpec *spec, GError **error)
@@ -241,7 +242,7 @@ bool submission_send(Submission *submission, Call *call, GError **error)
     else
         printf("%" PRId64 "\n", job_id(answer));
     print_notes(call->client, answer);
-    if (submission->is_script)
+    if (submission->dialect == &sbatch_dialect)
         warn_of_slurm_options(submission->spec, answer);
     return !submission->follow || follow_to_end(call, answer, error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "spec/job_spec.h"
+#include "spec/dialects/dialect.h"
 
 /* --dry-run, which submission_send() honours. */
 extern const Option submission_options[];
@@ -12,8 +12,9 @@ typedef struct Submission {
     int64_t earlier_job;  /* the id of the job that this one repeats, or 0 */
     char *earlier_folder; /* where that one ran */
     bool resume;
-    bool is_script; /* for sbatch */
-    bool follow;    /* as `run` does; otherwise the id is the result */
+    const Dialect *dialect; /* of its file, or NULL */
+    const char *finish;     /* shell code to run after the command, in place of the file's */
+    bool follow;            /* as `run` does; otherwise the id is the result */
 } Submission;
 
 void submission_clear(Submission *submission);

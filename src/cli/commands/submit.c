@@ -6,7 +6,8 @@
 #define HOW_WORDS_ARE_READ                                                                           \
     "Flags override the job file, and a command replaces its `run`. Put flags before the command:\n" \
     "whatever follows the command's first word belongs to the job. FILE may also be an\n"            \
-    "sbatch script, and the words after it are then its arguments."
+    "sbatch script, and the words after it are then its arguments; or a job file of Octopus,\n"      \
+    "OpenPAI or Cloud-ML, which --dry-run translates."
 
 static bool read_and_send(Call *call, bool follow, GError **error)
 {
