@@ -30,10 +30,12 @@ file(GLOB_RECURSE platform_sources CONFIGURE_DEPENDS ${platform_patterns})
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.py)
 embed_files(python_files ${python_sources})
 embed_files(handshake_files ${PROJECT_SOURCE_DIR}/src/cloud/handshake.sh)
+embed_files(ascend_files ${PROJECT_SOURCE_DIR}/src/spec/ascend/model.sh)
 embed_files(login_files ${PROJECT_SOURCE_DIR}/src/cli/login.sh)
 
 add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files.c
-            ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c)
+            ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
+            ${CMAKE_BINARY_DIR}/ascend_files.c)
 target_include_directories(platform PUBLIC src)
 target_compile_definitions(platform PUBLIC STOKER_VERSION="${STOKER_VERSION}")
 target_link_libraries(platform PUBLIC libraries)

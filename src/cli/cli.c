@@ -43,8 +43,11 @@ static const Command *const machine_commands[] = {
     NULL,
 };
 
+static const Command *const training_commands[] = {&ascend_command, NULL};
+
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
+    {"Training", training_commands},
     {"This machine", machine_commands},
     {0},
 };

@@ -60,6 +60,7 @@ extern const Command get_command;
 extern const Command exec_command;
 extern const Command shell_command;
 extern const Command forward_command;
+extern const Command ascend_command;
 
 extern const Command cloud_list_command;
 extern const Command cloud_connect_command;

@@ -3,7 +3,7 @@
 #
 #   busybox   a shell and the usual tools
 #   bare      no libc, no shell, no /etc and no /tmp: only a static /echo
-#   python    busybox, and this machine's Python with pip, venv and setuptools
+#   python    busybox, and this machine's bash and Python with pip, venv and setuptools
 #   pulled    busybox and the file /pulled; only the registries have it
 
 images=(busybox bare python)
@@ -30,9 +30,9 @@ fill_python() {
     library=/usr/lib/${python##*/}
     fill_busybox "$1"
     {
-        printf '%s\n' "$python" "$library" /usr/share/python-wheels
+        printf '%s\n' "$python" "$library" /bin/bash /usr/share/python-wheels
         printf '%s\n' /usr/lib/python3/dist-packages/{pip,setuptools,wheel,pkg_resources,_distutils_hack}*
-        ldd "$python" "$library"/lib-dynload/*.so | grep -o '[[:space:]]/[^ ]*' | tr -d '[:blank:]' | sort -u
+        ldd /bin/bash "$python" "$library"/lib-dynload/*.so | grep -o '[[:space:]]/[^ ]*' | tr -d '[:blank:]' | sort -u
     } | tar --create --dereference --hard-dereference --exclude='config-3*' --exclude="$library/test" \
         --absolute-names --transform='s|^/||' --files-from=- | tar --extract --directory="$1"
     ln -s "${python##*/}" "$1/usr/bin/python3"
