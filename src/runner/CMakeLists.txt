@@ -31,6 +31,14 @@ add_executable(stoker-runner
     devices/locks.c
     devices/nvidia.c
     devices/offer.c
+    gang/hub.c
+    gang/judge.c
+    gang/line.c
+    gang/network.c
+    gang/ports.c
+    gang/remote_shell.c
+    gang/roster.c
+    gang/seeker.c
     serve/blobs.c
     serve/channel.c
     serve/commands.c
@@ -58,6 +66,7 @@ add_executable(stoker-runner
     session/endpoint.c
     session/session.c
     system/cgroup.c
+    system/door.c
     system/failure.c
     system/files.c
     system/loop.c
@@ -65,12 +74,13 @@ add_executable(stoker-runner
     task/command.c
     task/container.c
     task/devices.c
-    task/door.c
     task/ending.c
     task/execute.c
+    task/exits.c
     task/handover.c
     task/limits.c
     task/logs.c
+    task/membership.c
     task/records.c
     task/run.c
     task/sampler.c
@@ -78,7 +88,9 @@ add_executable(stoker-runner
     task/snapshot.c
     task/spawn.c
     task/startup.c
+    task/steps.c
     task/unpack.c
+    task/values.c
     ../wire/buffer.c
     ../wire/bundle.c
     ../wire/device.c

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "runner/gang/remote_shell.h"
 #include "runner/serve/serve.h"
 #include "runner/serve/sessions.h"
 #include "runner/task/run.h"
@@ -12,6 +13,8 @@ int main(int argc, char **argv)
 {
     /* Started through /proc/self/exe, it would be listed as "exe". */
     (void)prctl(PR_SET_NAME, "stoker-runner");
+    if (argc > 0 && remote_shell_is_called(argv[0]))
+        return remote_shell_main(argv + 1);
     bool held = argc == 4 && strcmp(argv[3], "--held") == 0;
     if ((argc == 3 || held) && strcmp(argv[1], "run") == 0)
         return run_task(argv[2], held);

@@ -30,6 +30,7 @@ typedef enum MeetingField {
     MEETING_ADDRESS = 221, /* repeated text: IP addresses, the likeliest first */
     MEETING_DOOR = 222,    /* with the RUNNING_ fields of a door: its port and its secrets */
     MEETING_NETWORK = 223, /* text that is the same for all who share the hub's network stack */
+    MEETING_VERDICT = 224, /* in the file only, and alone: the hub has given its verdict before all came */
 } MeetingField;
 
 /* The roster is a message that repeats ROSTER_MEMBER, by rank. */
@@ -42,6 +43,7 @@ typedef enum MemberField {
     MEMBER_ADDRESS = 2, /* text */
     MEMBER_PORT = 3,    /* repeated */
     MEMBER_DEVICE = 4,  /* repeated, with DeviceField (wire/device.h) */
+    MEMBER_DOOR = 5,    /* as MEETING_DOOR, with PLAN_PEER_SESSIONS */
 } MemberField;
 
 /* A verdict is an outcome and, but for a success, the rank that brought it about. */

@@ -74,6 +74,11 @@ const char *field_text(Bytes value)
     return (const char *)value.data;
 }
 
+int64_t number_of_field(Bytes value)
+{
+    return value.size == NUMBER_WIDTH ? (int64_t)number_decode(value.data, NUMBER_WIDTH) : 0;
+}
+
 Bytes message_bytes(Bytes message, unsigned tag)
 {
     Bytes value = {0};
@@ -94,12 +99,19 @@ const char *message_text(Bytes message, unsigned tag)
 
 int64_t message_number(Bytes message, unsigned tag)
 {
-    Bytes value = message_bytes(message, tag);
-    return value.size == NUMBER_WIDTH ? (int64_t)number_decode(value.data, NUMBER_WIDTH) : 0;
+    return number_of_field(message_bytes(message, tag));
 }
 
 bool message_has(Bytes message, unsigned tag)
 {
     Bytes value = {0};
     return message_take(&message, tag, &value);
+}
+
+Bytes message_bytes_at(Bytes message, unsigned tag, int64_t index)
+{
+    MESSAGE_FOREACH(value, message, tag)
+        if (index-- == 0)
+            return value;
+    return (Bytes){0};
 }

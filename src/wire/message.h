@@ -26,6 +26,8 @@ bool message_take(Bytes *rest, unsigned tag, Bytes *ret_value);
 
 /* NULL unless the field is text. */
 const char *field_text(Bytes value);
+/* 0 unless the field is a number. */
+int64_t number_of_field(Bytes value);
 
 /* The first field with that tag; if there is none, no bytes, NULL, "" or 0. */
 Bytes message_bytes(Bytes message, unsigned tag);
@@ -33,3 +35,5 @@ const char *message_optional_text(Bytes message, unsigned tag);
 const char *message_text(Bytes message, unsigned tag);
 int64_t message_number(Bytes message, unsigned tag);
 bool message_has(Bytes message, unsigned tag);
+/* Of the fields with that tag, the one at `index`; if there is none, no bytes. */
+Bytes message_bytes_at(Bytes message, unsigned tag, int64_t index);

@@ -18,6 +18,11 @@ enum {
 #define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
 /* How the names of the variables begin by which Stoker's programs talk to one another. */
 #define PLAN_OWN_PREFIX "STOKER_"
+#define PLAN_SCRATCH_VARIABLE "STOKER_SCRATCH"
+/* A program that is used like ssh. As a host it takes a task's address, its node's name, or this and its
+ * rank. */
+#define PLAN_REMOTE_SHELL "stoker-rsh"
+#define PLAN_TASK_NAME_PREFIX "stoker-task-"
 
 typedef enum PlanField {
     PLAN_VERSION = 1,
@@ -48,9 +53,11 @@ typedef enum PlanField {
 
     PLAN_GANG = 220,       /* with GangField (wire/gang.h); absent if the job has one task */
     PLAN_PORT_COUNT = 221, /* TCP ports that the runner finds and keeps for the processes */
-    /* Repeated text. A process that fails with one of these near the end of its stderr, in any case, may only
+    /* Repeated text. A process that fails with one of these near the end of its output, in any case, may only
      * have lost a peer; so another's failure just afterwards is taken to be the first. */
     PLAN_ECHO = 222,
+    /* If set, the tasks may run commands in one another, with PLAN_REMOTE_SHELL in their scratch folders. */
+    PLAN_PEER_SESSIONS = 223,
 
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
@@ -84,7 +91,7 @@ typedef enum ValuePart {
     VALUE_ADDRESS = 221,        /* the IP address at which the others reach a task; loopback on one node */
     VALUE_PORT = 222,           /* one of a task's ports */
     VALUE_ENDPOINT = 223,       /* both, as in "10.0.0.1:20000" or "[fd00::1]:20000" */
-    VALUE_INTERFACE = 224,      /* the name of the network interface that has a task's address */
+    VALUE_INTERFACE = 224,      /* the network interface that has this task's address */
     VALUE_DEVICE = 225,         /* the DEVICE_ID (wire/device.h) of one of a task's devices */
     VALUE_DEVICE_ADDRESS = 226, /* its DEVICE_ADDRESS */
     /* VALUE_ADDRESS, and then "-RANK" if a task of lower rank has the same. */

@@ -4,6 +4,12 @@ enum {
     LENGTH_WIDTH = 4,
 };
 
+void session_greeting_append(Buffer *stream, Bytes secret, SessionRole role)
+{
+    buffer_append(stream, secret.data, secret.size);
+    buffer_append_number(stream, 1, role);
+}
+
 void packet_append(Buffer *stream, PacketType type, Bytes content)
 {
     buffer_append_number(stream, LENGTH_WIDTH, 1 + content.size);

@@ -21,6 +21,7 @@ enum {
 typedef enum SessionRole {
     SESSION_GUEST = 0,
     SESSION_OWNER = 1, /* the one that PLAN_OWNER_PATIENCE waits for */
+    SESSION_PEER = 2,  /* another task of the gang */
 } SessionRole;
 
 typedef enum PacketType {
@@ -46,6 +47,7 @@ typedef enum OpenField {
     OPEN_TERMINAL = 3, /* text, the value of TERM; without it, pipes */
     OPEN_ROWS = 4,
     OPEN_COLUMNS = 5,
+    OPEN_SHELL_CODE = 6, /* text, instead of arguments */
 } OpenField;
 
 typedef struct Packet {
@@ -53,6 +55,7 @@ typedef struct Packet {
     Bytes content;
 } Packet;
 
+void session_greeting_append(Buffer *stream, Bytes secret, SessionRole role);
 void packet_append(Buffer *stream, PacketType type, Bytes content);
 /* Moves `rest` past its first packet, if that is whole. */
 bool packet_take(Bytes *rest, Packet *ret_packet);

@@ -80,6 +80,7 @@ typedef enum RecordField {
      * there, and counts. */
     END_GANG_OUTCOME = 38,
     END_GANG_RANK = 39,
+    END_GANG_TEXT = 40, /* with GANG_LOST and GANG_LATE, what happened to that rank */
 } RecordField;
 
 /* Whichever happened first. */
@@ -90,6 +91,6 @@ typedef enum EndReason {
     END_TIMED_OUT = 4,
     END_STOPPED = 5,
     END_TERMINATED = 6,     /* the runner got TERM from outside, as at a shutdown */
-    END_GANG_FAILED = 7,    /* collateral: stopped because of END_GANG_RANK, as the text says */
+    END_GANG_FAILED = 7,    /* collateral: stopped because of END_GANG_RANK */
     END_GANG_SUCCEEDED = 8, /* stopped because the ending rule was met */
 } EndReason;

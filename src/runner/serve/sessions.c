@@ -17,6 +17,7 @@
 
 #include "runner/serve/commands.h"
 #include "runner/serve/operations.h"
+#include "runner/system/door.h"
 #include "runner/system/files.h"
 #include "wire/message.h"
 #include "wire/record.h"
@@ -26,7 +27,6 @@
 enum {
     RECORDS_SIZE_LIMIT = 16 * 1024 * 1024,
     CONNECT_SECONDS = 3,
-    ANSWER_TIME = 30 * 1000, /* milliseconds */
 };
 
 typedef struct Task {
@@ -117,28 +117,6 @@ static int connect_to_port(const Task *task, Failure *failure)
     return connection;
 }
 
-/* Takes over the connection, which may be -1, and returns it if the task's runner is at its other end. */
-static int greet(int descriptor, const Task *task, SessionRole role, Failure *failure)
-{
-    AUTO_CLOSE int connection = descriptor;
-    if (connection < 0)
-        return -1;
-    AUTO_BUFFER greeting = {0};
-    Bytes secret = message_bytes(task->running, RUNNING_CALLERS_SECRET);
-    buffer_append(&greeting, secret.data, secret.size);
-    buffer_append_number(&greeting, 1, role);
-    struct timeval patience = {.tv_sec = ANSWER_TIME / 1000};
-    (void)setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    uint8_t answer[SESSION_SECRET_SIZE];
-    Bytes wanted = message_bytes(task->running, RUNNING_RUNNERS_SECRET);
-    if (write_all(connection, buffer_bytes(&greeting)) &&
-        recv(connection, answer, sizeof answer, MSG_WAITALL) == sizeof answer &&
-        wanted.size == sizeof answer && memcmp(answer, wanted.data, sizeof answer) == 0)
-        return descriptor_take(&connection);
-    (void)fail(failure, 0, "its runner did not answer");
-    return -1;
-}
-
 /* `failure` says why the port did not do. The command ends by itself once the connection is closed. */
 static int take_detour(Bytes request, const Task *task, SessionRole role, Failure *failure)
 {
@@ -150,7 +128,7 @@ static int take_detour(Bytes request, const Task *task, SessionRole role, Failur
         become_command(request, (int[]){ends[1], ends[1], errors[1]});
     descriptor_clear(&ends[1]);
     descriptor_clear(&errors[1]);
-    int connection = greet(ends[0], task, role, NULL);
+    int connection = door_knock(ends[0], task->running, role, NULL);
     /* The pipe stays open, or a complaint would kill the command. */
     if (connection >= 0)
         return connection;
@@ -207,8 +185,9 @@ bool relay_session(Bytes request, Buffer *reply, Failure *failure)
         return false;
     SessionRole role = (SessionRole)message_number(request, REQUEST_ROLE);
     bool has_port = message_has(task.running, RUNNING_PORT);
-    AUTO_CLOSE int connection = greet(
-        has_port ? connect_to_port(&task, failure) : connect_to_socket(&task, failure), &task, role, failure);
+    AUTO_CLOSE int connection =
+        door_knock(has_port ? connect_to_port(&task, failure) : connect_to_socket(&task, failure),
+                   task.running, role, failure);
     if (connection < 0 && message_has(request, REQUEST_ARGUMENT))
         connection = take_detour(request, &task, role, failure);
     if (connection >= 0)

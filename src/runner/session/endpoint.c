@@ -8,12 +8,10 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
-#include "runner/task/snapshot.h"
 #include "runner/task/spawn.h"
 #include "wire/message.h"
 
@@ -111,14 +109,12 @@ bool endpoint_open(Endpoint *endpoint, Bytes request, const SessionSetting *sett
         .errors = -1,
         .gate = -1,
         .limits = setting->limits,
-        .workdir = message_optional_text(setting->snapshot, SNAPSHOT_FOLDER),
+        .snapshot = setting->snapshot,
         .is_for_session = true,
     };
-    if (message_has(setting->snapshot, SNAPSHOT_UMASK))
-        (void)umask((mode_t)message_number(setting->snapshot, SNAPSHOT_UMASK));
     bool connected = message_has(request, OPEN_TERMINAL) ? open_terminal(endpoint, request, &spawn, failure)
                                                          : open_pipes(endpoint, &spawn, failure);
-    AUTO_COMMAND command = command_of_session(setting->plan, setting->snapshot, request, setting->scratch);
+    AUTO_COMMAND command = command_of_session(setting->plan, setting->snapshot, request, setting->facts);
     pid_t pid = connected ? spawn_command(&spawn, &command, ret_exit_code, failure) : -1;
     descriptor_clear(&spawn.input);
     descriptor_clear(&spawn.output);

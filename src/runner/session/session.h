@@ -6,12 +6,13 @@
 #pragma once
 
 #include "runner/task/limits.h"
+#include "runner/task/values.h"
 #include "wire/session.h"
 
 typedef struct SessionSetting {
     Bytes plan;
     Bytes snapshot; /* runner/task/snapshot.h; empty without a set-up phase */
-    const char *scratch;
+    const Facts *facts;
     Limits *limits;
     pid_t runner;
     bool is_owner; /* it leaves nothing running, since the task waits for it */

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -73,6 +74,12 @@ char *text_format(const char *format, ...)
 char *path_join(const char *folder, const char *name)
 {
     return text_format("%s/%s", folder, name);
+}
+
+char *path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? text_format("%.*s", slash == path ? 1 : (int)(slash - path), path) : text_format(".");
 }
 
 bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure)
@@ -162,10 +169,9 @@ bool make_shared_folder(const char *path, Failure *failure)
 
 bool make_parent_folders(const char *path, mode_t mode, Failure *failure)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash || slash == path)
+    AUTO_FREE char *parent = path_parent(path);
+    if (strcmp(parent, ".") == 0 || strcmp(parent, "/") == 0)
         return true;
-    AUTO_FREE char *parent = text_format("%.*s", (int)(slash - path), path);
     return make_folders(parent, mode, failure);
 }
 
@@ -251,4 +257,25 @@ void close_descriptors_from(int first)
         if (descriptor >= first && descriptor != dirfd(folder))
             (void)close(descriptor);
     }
+}
+
+static int64_t original_descriptor_limit;
+
+void descriptors_raise_limit(void)
+{
+    struct rlimit limit;
+    if (original_descriptor_limit > 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    original_descriptor_limit = (int64_t)limit.rlim_cur;
+    descriptors_set_limit(INT64_MAX);
+}
+
+void descriptors_set_limit(int64_t count)
+{
+    struct rlimit limit;
+    count = count > 0 ? count : original_descriptor_limit;
+    if (count <= 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = (rlim_t)count < limit.rlim_max ? (rlim_t)count : limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
 }

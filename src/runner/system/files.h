@@ -22,6 +22,7 @@ int descriptor_take(int *descriptor);
 /* The caller frees these. */
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *path_join(const char *folder, const char *name) __attribute__((returns_nonnull));
+char *path_parent(const char *path) __attribute__((returns_nonnull));
 
 /* Appends the whole file to `contents`; one of more than `limit` bytes fails with EFBIG. */
 bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure);
@@ -50,3 +51,7 @@ struct dirent *folder_next(DIR *folder);
 bool remove_tree(const char *path, int64_t *freed, Failure *failure);
 
 void close_descriptors_from(int first);
+/* Lets this process open as many as it may ask for. */
+void descriptors_raise_limit(void);
+/* For a child: sets its soft limit to `count`, or if that is 0, back to what it was before it was raised. */
+void descriptors_set_limit(int64_t count);

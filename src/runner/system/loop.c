@@ -23,6 +23,14 @@ int64_t wall_time(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t delay_of_milliseconds(int64_t milliseconds)
+{
+    const int64_t longest = INT64_MAX / 4 / MILLISECOND;
+    if (milliseconds < 0)
+        return 0;
+    return (milliseconds < longest ? milliseconds : longest) * MILLISECOND;
+}
+
 bool loop_init(Loop *loop, Failure *failure)
 {
     *loop = (Loop){.descriptor = epoll_create1(EPOLL_CLOEXEC)};

@@ -4,52 +4,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/system/process.h"
-#include "runner/task/devices.h"
 #include "runner/task/snapshot.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 #include "wire/session.h"
 
-static const char *find_shell(void)
+static void add_value(Strings *strings, Bytes value, const Facts *facts)
 {
-    static const char *const places[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
-    for (size_t index = 0; index < sizeof places / sizeof *places; index++)
-        if (access(places[index], X_OK) == 0)
-            return places[index];
-    return "/bin/sh";
+    value_expand(&strings->storage, value, facts);
+    buffer_append(&strings->storage, "", 1);
 }
 
-static Bytes expand_part(unsigned kind, Bytes part, const char *scratch)
+static void add_values(Strings *strings, Bytes message, unsigned tag, const Facts *facts)
 {
-    switch (kind) {
-    case VALUE_LITERAL:
-        return (Bytes){part.data, strnlen((const char *)part.data, part.size)};
-    case VALUE_HOST:
-        return bytes_of_text(host_name());
-    case VALUE_SCRATCH:
-        return bytes_of_text(scratch);
-    case VALUE_DEVICE_MASK:
-        return bytes_of_text(devices_mask());
-    case VALUE_DEVICE_IDS:
-        return bytes_of_text(devices_ids());
-    case VALUE_SHELL:
-        return bytes_of_text(find_shell());
-    default:
-        return (Bytes){0};
-    }
-}
-
-static void add_values(Strings *strings, Bytes message, unsigned tag, const char *scratch)
-{
-    MESSAGE_FOREACH(value, message, tag) {
-        unsigned kind = 0;
-        for (Bytes rest = value, part; message_next(&rest, &kind, &part);) {
-            Bytes text = expand_part(kind, part, scratch);
-            buffer_append(&strings->storage, text.data, text.size);
-        }
-        buffer_append(&strings->storage, "", 1);
-    }
+    MESSAGE_FOREACH(value, message, tag)
+        add_value(strings, value, facts);
 }
 
 /* Sets the items, once the storage is whole, and returns their count. */
@@ -110,12 +79,36 @@ static void add_text(Strings *strings, const char *prefix, const char *text)
     buffer_append(&strings->storage, text, strlen(text) + 1);
 }
 
-static void add_planned_variables(Strings *environment, Bytes plan, Bytes process, const char *scratch)
+static bool process_has_variable(Bytes process, Bytes value)
 {
+    MESSAGE_FOREACH(own, process, PROCESS_VARIABLE)
+        if (own.size == value.size && memcmp(own.data, value.data, own.size) == 0)
+            return true;
+    return false;
+}
+
+/* The snapshot began as the first process's variables, and what the set-up made of those holds for all. */
+static void add_variables_after_setup(Strings *environment, Bytes plan, Bytes snapshot, Bytes process,
+                                      const Facts *facts)
+{
+    MESSAGE_FOREACH(variable, snapshot, SNAPSHOT_VARIABLE)
+        add_text(environment, "", field_text(variable));
+    Bytes first = message_bytes(plan, PLAN_PROCESS);
+    MESSAGE_FOREACH(value, process, PROCESS_VARIABLE)
+        if (!process_has_variable(first, value))
+            add_value(environment, value, facts);
+}
+
+static void add_variables(Strings *environment, Bytes plan, Bytes snapshot, Bytes process, const Facts *facts)
+{
+    if (snapshot.size > 0) {
+        add_variables_after_setup(environment, plan, snapshot, process, facts);
+        return;
+    }
     if (message_number(plan, PLAN_KEEP_ENVIRONMENT))
         add_own_environment(environment);
-    add_values(environment, plan, PLAN_VARIABLE, scratch);
-    add_values(environment, process, PROCESS_VARIABLE, scratch);
+    add_values(environment, plan, PLAN_VARIABLE, facts);
+    add_values(environment, process, PROCESS_VARIABLE, facts);
 }
 
 static void finish_environment(Strings *environment, Bytes plan)
@@ -125,44 +118,47 @@ static void finish_environment(Strings *environment, Bytes plan)
     keep_last_of_each_name(environment->items, count);
 }
 
-static Strings make_environment(Bytes plan, Bytes process, const char *scratch)
+static Strings make_environment(Bytes plan, Bytes snapshot, Bytes process, const Facts *facts)
 {
     Strings environment = {0};
-    add_planned_variables(&environment, plan, process, scratch);
+    add_variables(&environment, plan, snapshot, process, facts);
     finish_environment(&environment, plan);
     return environment;
 }
 
-static Strings make_arguments(Bytes message, unsigned tag, const char *scratch)
+static Strings make_arguments(Bytes message, unsigned tag, const Facts *facts)
 {
     Strings arguments = {0};
-    add_values(&arguments, message, tag, scratch);
+    add_values(&arguments, message, tag, facts);
     (void)list_items(&arguments);
     return arguments;
 }
 
-Command command_of_step(Bytes plan, Bytes step, const char *scratch)
+Command command_of_step(Bytes plan, Bytes step, const Facts *facts)
 {
-    return (Command){make_arguments(step, STEP_ARGUMENT, scratch),
-                     make_environment(plan, (Bytes){0}, scratch)};
+    return (Command){make_arguments(step, STEP_ARGUMENT, facts),
+                     make_environment(plan, (Bytes){0}, (Bytes){0}, facts)};
 }
 
-Command command_of_process(Bytes plan, Bytes process, const char *scratch)
+Command command_of_process(Bytes plan, Bytes snapshot, Bytes process, const Facts *facts)
 {
-    return (Command){make_arguments(process, PROCESS_ARGUMENT, scratch),
-                     make_environment(plan, process, scratch)};
+    return (Command){make_arguments(process, PROCESS_ARGUMENT, facts),
+                     make_environment(plan, snapshot, process, facts)};
 }
 
-Command command_of_session(Bytes plan, Bytes snapshot, Bytes request, const char *scratch)
+Command command_of_session(Bytes plan, Bytes snapshot, Bytes request, const Facts *facts)
 {
     Command command = {0};
-    if (snapshot.size == 0)
-        add_planned_variables(&command.environment, plan, message_bytes(plan, PLAN_PROCESS), scratch);
-    MESSAGE_FOREACH(variable, snapshot, SNAPSHOT_VARIABLE)
-        add_text(&command.environment, "", field_text(variable));
+    add_variables(&command.environment, plan, snapshot, message_bytes(plan, PLAN_PROCESS), facts);
     add_text(&command.environment, "TERM=", message_optional_text(request, OPEN_TERMINAL));
     finish_environment(&command.environment, plan);
 
+    const char *code = message_optional_text(request, OPEN_SHELL_CODE);
+    if (code) {
+        add_text(&command.arguments, "", find_shell());
+        add_text(&command.arguments, "", "-c");
+        add_text(&command.arguments, "", code);
+    }
     MESSAGE_FOREACH(argument, request, OPEN_ARGUMENT)
         add_text(&command.arguments, "", field_text(argument));
     const char *shell = command_variable(&command, "SHELL");

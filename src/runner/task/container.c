@@ -35,6 +35,11 @@ bool is_contained(Bytes plan)
     return message_has(plan, PLAN_IMAGE) && getpid() == 1;
 }
 
+bool is_child_in_container(Bytes plan)
+{
+    return message_has(plan, PLAN_IMAGE) && getppid() == 1;
+}
+
 /* The plan was written by the user, just before the task began. */
 static bool serves_another_user(Bytes plan, struct stat *ret_plan_status)
 {
@@ -68,8 +73,8 @@ bool container_enter(Bytes plan, Failure *failure)
 
 void container_prepare_child(Bytes plan)
 {
-    bool is_child_of_first = message_has(plan, PLAN_IMAGE) && getppid() == 1;
-    AUTO_CLOSE int file = is_child_of_first ? open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC) : -1;
+    AUTO_CLOSE int file =
+        is_child_in_container(plan) ? open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC) : -1;
     if (file >= 0)
         (void)write_all(file, bytes_of_text(JOB_OOM_SCORE));
 }

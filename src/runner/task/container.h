@@ -10,6 +10,8 @@
 
 /* If so, its process ids mean nothing on the host, and nothing of the task outlives it. */
 bool is_contained(Bytes plan);
+/* The same, asked by a child of the runner. */
+bool is_child_in_container(Bytes plan);
 /* Comes before the runner makes any file. */
 bool container_enter(Bytes plan, Failure *failure);
 /* In a child that is about to become one of the job's processes. */

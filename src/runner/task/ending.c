@@ -16,14 +16,6 @@ enum {
     TERM_DELAY = 250 * MILLISECOND,
 };
 
-int64_t delay_of_milliseconds(int64_t milliseconds)
-{
-    const int64_t longest = INT64_MAX / 4 / MILLISECOND;
-    if (milliseconds < 0)
-        return 0;
-    return (milliseconds < longest ? milliseconds : longest) * MILLISECOND;
-}
-
 /* Signals whole process groups: unlike a list of processes, a group includes the child that is just being
  * forked. Every group of a descendant is the task's, except the runner's own. */
 static void signal_descendants(int signal_number)
@@ -60,6 +52,8 @@ static void kill_everything(void *context)
 static void on_grace_over(void *context)
 {
     Supervisor *supervisor = context;
+    if (!supervisor_reap(supervisor))
+        return;
     logs_note(&supervisor->logs, "the grace period is over; killing what is left");
     kill_everything(supervisor);
 }
@@ -76,6 +70,8 @@ static void begin_grace(Supervisor *supervisor)
 static void on_linger_over(void *context)
 {
     Supervisor *supervisor = context;
+    if (!supervisor_reap(supervisor))
+        return;
     logs_announce(&supervisor->logs, RECORD_STOPPING, "stopping the processes that the job left running");
     begin_grace(supervisor);
 }
@@ -113,6 +109,7 @@ void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, c
     if (!settle(supervisor, reason))
         return;
     supervisor->status = status;
+    membership_report(supervisor, reason, status);
     if (text)
         (void)fail(&supervisor->explanation, 0, "%s", text);
     if (supervisor->living_processes == 0) {
@@ -123,9 +120,17 @@ void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, c
     begin_grace(supervisor);
 }
 
+/* The hub hears of it before any process is signalled, and so before the failures that this may cause. */
+static bool interrupt(Supervisor *supervisor, EndReason reason)
+{
+    exits_stop_doubting(supervisor);
+    membership_report(supervisor, reason, (ExitStatus){0});
+    return settle(supervisor, reason);
+}
+
 void ending_stop(Supervisor *supervisor, EndReason reason, const char *why)
 {
-    if (!settle(supervisor, reason))
+    if (!interrupt(supervisor, reason))
         return;
     logs_announce(&supervisor->logs, RECORD_STOPPING, why);
     begin_grace(supervisor);
@@ -138,7 +143,7 @@ void ending_terminate(Supervisor *supervisor)
 
 void ending_kill(Supervisor *supervisor, const char *why)
 {
-    if (settle(supervisor, END_STOPPED))
+    if (interrupt(supervisor, END_STOPPED))
         logs_announce(&supervisor->logs, RECORD_STOPPING, why);
     kill_everything(supervisor);
 }
@@ -150,7 +155,7 @@ static void clean_up(Supervisor *supervisor)
     if (!container_hand_over(supervisor->plan, &failure))
         records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
     bool clean = limits_remove_groups(&supervisor->limits, &failure);
-    if (supervisor->scratch && !remove_tree(supervisor->scratch, NULL, &failure))
+    if (supervisor->facts.scratch && !remove_tree(supervisor->facts.scratch, NULL, &failure))
         clean = false;
     if (clean)
         (void)unlink(TASK_PLAN_FILE);
@@ -161,6 +166,7 @@ static void clean_up(Supervisor *supervisor)
 void ending_finish(Supervisor *supervisor)
 {
     devices_release();
+    ports_clear(&supervisor->ports);
     logs_close(&supervisor->logs);
     const char *text = *supervisor->explanation.text ? supervisor->explanation.text : NULL;
     if (supervisor->reason == END_EXITED && exit_is_failure(supervisor->status))
@@ -171,6 +177,9 @@ void ending_finish(Supervisor *supervisor)
         message_add_number(&end, END_SIGNAL, supervisor->status.signal_number);
     else if (supervisor->status.known)
         message_add_number(&end, END_EXIT_CODE, supervisor->status.code);
+    if (supervisor->processes.count > 1 && exit_is_failure(supervisor->status))
+        message_add_number(&end, END_PROCESS, supervisor->status.process);
+    membership_describe_verdict(&supervisor->membership, &end);
     message_add_number(&end, END_LOST_LOG_BYTES, supervisor->logs.lost_bytes);
     limits_report_usage(&supervisor->limits, &end);
     clean_up(supervisor);

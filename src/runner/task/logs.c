@@ -213,12 +213,18 @@ void logs_init(Logs *logs, Loop *loop, Records *records, const char *folder, int
     logs->notes = stream_new(logs, path_join(logs->folder, LOG_NOTES));
 }
 
-int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure)
+static LogStream **place_of(Logs *logs, const char *full_name)
 {
-    char *full_name = text_format("%s/%s%s", logs->folder, prefix, name);
     LogStream **place = &logs->streams;
     while (*place && strcmp((*place)->data.name, full_name) != 0)
         place = &(*place)->next;
+    return place;
+}
+
+int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure)
+{
+    char *full_name = text_format("%s/%s%s", logs->folder, prefix, name);
+    LogStream **place = place_of(logs, full_name);
     if (*place) {
         free(full_name);
         return (*place)->inlet;
@@ -242,6 +248,20 @@ void logs_drain(Logs *logs)
         for (ssize_t count; waiting > 0 && (count = copy_once(stream)) > 0;)
             waiting -= (int)count;
     }
+}
+
+void logs_read_tail(Logs *logs, const char *prefix, const char *name, size_t size, Buffer *tail)
+{
+    logs_drain(logs);
+    AUTO_FREE char *full_name = text_format("%s/%s%s", logs->folder, prefix, name);
+    const LogStream *stream = *place_of(logs, full_name);
+    if (!stream)
+        return;
+    AUTO_CLOSE int file = open(full_name, O_RDONLY | O_CLOEXEC);
+    int64_t start = stream->data.size - (int64_t)size;
+    ssize_t count = pread(file, buffer_reserve(tail, size), size, start > 0 ? start : 0);
+    buffer_commit(tail, count > 0 ? (size_t)count : 0);
+    buffer_append(tail, stream->lost_tail.data, stream->lost_tail.size);
 }
 
 void logs_note(Logs *logs, const char *text)

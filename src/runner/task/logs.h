@@ -30,6 +30,8 @@ void logs_init(Logs *logs, Loop *loop, Records *records, const char *folder, int
 int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure);
 /* Copies what is in the pipes now. */
 void logs_drain(Logs *logs);
+/* Appends the last `size` bytes that a stream has got so far. */
+void logs_read_tail(Logs *logs, const char *prefix, const char *name, size_t size, Buffer *tail);
 /* Adds the line "stoker: TEXT" to the notes, after all output so far. */
 void logs_note(Logs *logs, const char *text);
 /* The same, and a record with that text. */

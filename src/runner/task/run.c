@@ -25,19 +25,6 @@ enum {
     ORDERS_INTERVAL = 500 * MILLISECOND,
 };
 
-void supervisor_process_ended(Supervisor *supervisor, ExitStatus status)
-{
-    supervisor->living_processes--;
-    if (supervisor->phase == PHASE_SETUP) {
-        ending_begin(supervisor, END_SETUP_FAILED, status, supervisor->title);
-    } else if (supervisor->phase == PHASE_RUNNING) {
-        if (exit_is_failure(status) || supervisor->living_processes == 0)
-            ending_begin(supervisor, END_EXITED, status, NULL);
-    } else if (supervisor->reason != END_START_FAILED && !exit_is_failure(supervisor->status)) {
-        supervisor->status = status;
-    }
-}
-
 static void child_ended(Supervisor *supervisor, pid_t pid, int wait_status, const struct rusage *usage)
 {
     ExitStatus status = {
@@ -45,8 +32,8 @@ static void child_ended(Supervisor *supervisor, pid_t pid, int wait_status, cons
         .code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,
         .signal_number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
     };
-    if (pid == supervisor->step) {
-        startup_step_ended(supervisor, status);
+    if (pid == supervisor->step_process) {
+        steps_child_ended(supervisor, status);
         return;
     }
     sessions_child_ended(supervisor, pid);
@@ -56,13 +43,13 @@ static void child_ended(Supervisor *supervisor, pid_t pid, int wait_status, cons
     for (size_t index = 0; index < supervisor->processes.count; index++) {
         if (supervisor->processes.pids[index] == pid) {
             supervisor->processes.pids[index] = 0;
-            supervisor_process_ended(supervisor, status);
+            status.process = (int64_t)index;
+            exits_process_ended(supervisor, status);
         }
     }
 }
 
-/* Returns whether any child is left. */
-static bool reap(Supervisor *supervisor)
+bool supervisor_reap(Supervisor *supervisor)
 {
     for (;;) {
         int wait_status = 0;
@@ -76,7 +63,7 @@ static bool reap(Supervisor *supervisor)
 
 static void on_timeout(void *supervisor)
 {
-    (void)reap(supervisor);
+    (void)supervisor_reap(supervisor);
     ending_stop(supervisor, END_TIMED_OUT, "the job has reached its timeout; stopping it");
 }
 
@@ -105,7 +92,7 @@ static void look_for_orders(void *context)
 {
     Supervisor *supervisor = context;
     folder_refresh(".");
-    (void)reap(supervisor);
+    (void)supervisor_reap(supervisor);
     obey_orders(supervisor);
     timer_start(&supervisor->loop, &supervisor->next_look, ORDERS_INTERVAL);
 }
@@ -122,7 +109,7 @@ static void on_signal(void *context, uint32_t events)
     if (received.ssi_signo == SIGTERM || received.ssi_signo == SIGINT)
         ending_terminate(supervisor);
     if (received.ssi_signo == SIGCHLD || received.ssi_signo == SIGUSR1)
-        (void)reap(supervisor);
+        (void)supervisor_reap(supervisor);
     /* After reaping: an exit that came before a stop wins. */
     if (received.ssi_signo == SIGUSR1)
         obey_orders(supervisor);
@@ -205,12 +192,16 @@ static void supervise(Supervisor *supervisor)
         (void)umask((mode_t)message_number(plan, PLAN_UMASK) & 0777);
     logs_init(&supervisor->logs, &supervisor->loop, &supervisor->records,
               message_optional_text(plan, PLAN_LOG_FOLDER), message_number(plan, PLAN_LOG_LIMIT));
+    Failure failure;
+    if (!membership_begin(supervisor, &failure))
+        ending_begin(supervisor, END_START_FAILED, (ExitStatus){0}, failure.text);
     obey_orders(supervisor);
     if (message_has(plan, PLAN_SCHEDULER))
         timer_start(&supervisor->loop, &supervisor->next_look, ORDERS_INTERVAL);
     if (supervisor->phase == PHASE_STEPS)
         startup_begin(supervisor);
-    while (supervisor->phase < PHASE_LINGERING || reap(supervisor))
+    while (supervisor->phase < PHASE_LINGERING || supervisor_reap(supervisor) ||
+           membership_is_busy(&supervisor->membership))
         loop_step(&supervisor->loop);
     ending_finish(supervisor);
 }
@@ -219,11 +210,14 @@ static void supervisor_clear(Supervisor *supervisor)
 {
     loop_close(&supervisor->loop, &supervisor->gate);
     loop_close(&supervisor->loop, &supervisor->signals);
+    membership_clear(&supervisor->membership);
     loop_clear(&supervisor->loop);
     sessions_clear(&supervisor->sessions);
     limits_clear(&supervisor->limits);
     process_list_clear(&supervisor->processes);
-    free(supervisor->scratch);
+    buffer_clear(&supervisor->snapshot);
+    roster_clear(&supervisor->facts.roster);
+    free(supervisor->facts.scratch);
 }
 
 static bool claim_and_run(const char *folder, bool held, Failure *failure)
@@ -237,6 +231,7 @@ static bool claim_and_run(const char *folder, bool held, Failure *failure)
         .timeout = {.handler = on_timeout, .context = &supervisor},
         .next_look = {.handler = look_for_orders, .context = &supervisor},
     };
+    membership_init(&supervisor);
     if (!detach(failure) || !loop_init(&supervisor.loop, failure) || !watch_signals(&supervisor, failure))
         return false;
     /* Without a plan, the task has ended or was deleted. */

@@ -17,7 +17,7 @@ static void owner_left(void *context)
 {
     Supervisor *supervisor = context;
     supervisor->sessions.owner = 0;
-    supervisor_process_ended(supervisor, (ExitStatus){.known = true});
+    exits_process_ended(supervisor, (ExitStatus){.known = true});
 }
 
 static void on_owner_overdue(void *context)
@@ -39,8 +39,8 @@ static void start_session(void *context, int connection, SessionRole role)
     }
     SessionSetting setting = {
         .plan = supervisor->plan,
-        .snapshot = buffer_bytes(&sessions->snapshot),
-        .scratch = supervisor->scratch ? supervisor->scratch : "",
+        .snapshot = buffer_bytes(&supervisor->snapshot),
+        .facts = &supervisor->facts,
         .limits = &supervisor->limits,
         .runner = getpid(),
         .is_owner = role == SESSION_OWNER && sessions->patience.running,
@@ -60,13 +60,43 @@ static void start_session(void *context, int connection, SessionRole role)
     }
 }
 
+bool sessions_invite_peers(Supervisor *supervisor, Buffer *member, Failure *failure)
+{
+    if (!message_number(supervisor->plan, PLAN_PEER_SESSIONS))
+        return true;
+    Bytes gang = message_bytes(supervisor->plan, PLAN_GANG);
+    Door *door = door_new(&supervisor->loop, start_session, supervisor);
+    supervisor->sessions.door = door;
+    bool is_open_to_all = message_number(supervisor->plan, PLAN_OPEN_PORT) ||
+                          (gang.size > 0 && !message_number(gang, GANG_IS_LOCAL));
+    if (!door_listen_on_network(door, !is_open_to_all))
+        return fail(failure, errno, "cannot listen for the other tasks");
+    message_add_bytes(member, MEMBER_DOOR, door_description(door));
+    return true;
+}
+
+static void open_door(Supervisor *supervisor, Buffer *running)
+{
+    Sessions *sessions = &supervisor->sessions;
+    if (!sessions->door)
+        sessions->door = door_new(&supervisor->loop, start_session, supervisor);
+    door_listen_in_folder(sessions->door, supervisor->facts.scratch);
+    bool has_port =
+        message_number(supervisor->plan, PLAN_OPEN_PORT) && door_listen_on_network(sessions->door, false);
+    door_admit(sessions->door);
+    /* A port that is there for the peers alone is not the server's way in. */
+    Bytes rest = door_description(sessions->door);
+    unsigned tag = 0;
+    for (Bytes field; message_next(&rest, &tag, &field);)
+        if (tag != RUNNING_PORT || has_port)
+            message_add_bytes(running, tag, field);
+}
+
 void sessions_begin(Supervisor *supervisor, Buffer *running)
 {
     Sessions *sessions = &supervisor->sessions;
     supervisor->limits.sampler.sessions = &sessions->processes;
-    sessions->door =
-        door_open(&supervisor->loop, supervisor->scratch,
-                  message_number(supervisor->plan, PLAN_OPEN_PORT) != 0, running, start_session, supervisor);
+    open_door(supervisor, running);
     int64_t patience = message_number(supervisor->plan, PLAN_OWNER_PATIENCE);
     if (patience <= 0)
         return;
@@ -98,5 +128,4 @@ void sessions_end(Supervisor *supervisor)
 void sessions_clear(Sessions *sessions)
 {
     process_list_clear(&sessions->processes);
-    buffer_clear(&sessions->snapshot);
 }

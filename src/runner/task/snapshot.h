@@ -1,4 +1,5 @@
-/* What a set-up phase has made of its shell's variables, folder and umask, for sessions to start with.
+/* What a set-up phase has made of its shell's variables, folder and umask, for sessions and further processes
+ * to start with.
  *
  * The shell runs `stoker-runner snapshot`, which inherits them and prints them to the gate: a message with
  * SnapshotField, in hexadecimal so that it is one line. */

@@ -7,12 +7,13 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
 #include "runner/task/container.h"
 #include "runner/task/execute.h"
+#include "runner/task/snapshot.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 
@@ -64,15 +65,6 @@ static void place_setup_descriptors(const Spawn *spawn, int *reports)
     (void)dup2(output, PROCESS_SETUP_OUTPUT_DESCRIPTOR);
 }
 
-static void limit_open_files(int64_t count)
-{
-    struct rlimit limit;
-    if (count <= 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return;
-    limit.rlim_cur = (rlim_t)count < limit.rlim_max ? (rlim_t)count : limit.rlim_max;
-    (void)setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static void send_report(int reports, const Report *report)
 {
     (void)write_all(reports, (Bytes){(const uint8_t *)report, sizeof *report});
@@ -86,8 +78,11 @@ static _Noreturn void run_command(const Spawn *spawn, const Command *command, in
     if (spawn->gate >= 0)
         place_setup_descriptors(spawn, &reports);
     container_prepare_child(spawn->plan);
-    limit_open_files(message_number(spawn->plan, PLAN_OPEN_FILES));
-    const char *workdir = spawn->workdir ? spawn->workdir : message_optional_text(spawn->plan, PLAN_WORKDIR);
+    descriptors_set_limit(message_number(spawn->plan, PLAN_OPEN_FILES));
+    if (message_has(spawn->snapshot, SNAPSHOT_UMASK))
+        (void)umask((mode_t)message_number(spawn->snapshot, SNAPSHOT_UMASK));
+    const char *workdir = spawn->snapshot.size > 0 ? message_text(spawn->snapshot, SNAPSHOT_FOLDER)
+                                                   : message_optional_text(spawn->plan, PLAN_WORKDIR);
     report.exit_code = execute(command, workdir, &report.failure);
     send_report(reports, &report);
     _exit(report.exit_code);
@@ -128,12 +123,12 @@ pid_t spawn_command(const Spawn *spawn, const Command *command, int *ret_exit_co
     return pid;
 }
 
-pid_t spawn_work(const Spawn *spawn, SpawnedWork *work, Bytes argument, Failure *failure)
+pid_t spawn_work(const Spawn *spawn, SpawnedWork *work, void *context, Failure *failure)
 {
     pid_t pid = fork_child(spawn, failure);
     if (pid != 0)
         return pid;
-    if (work(argument, failure))
+    if (work(context, failure))
         _exit(EXIT_SUCCESS);
     (void)dprintf(STDERR_FILENO, "stoker: %s\n", failure->text);
     _exit(EXIT_FAILURE);

@@ -13,17 +13,17 @@ typedef struct Spawn {
     /* For a set-up phase; otherwise the gate is -1. */
     int gate;
     int setup_output;
-    Limits *limits;      /* NULL for none */
-    const char *workdir; /* NULL for the plan's */
+    Limits *limits; /* NULL for none */
+    Bytes snapshot; /* runner/task/snapshot.h: gives the folder and the umask, unless it is empty */
     /* It leads a session, with `input` as its terminal if that is one, and is the first to be killed when
      * memory runs out. */
     bool is_for_session;
 } Spawn;
 
-typedef bool SpawnedWork(Bytes argument, Failure *failure);
+typedef bool SpawnedWork(void *context, Failure *failure);
 
 /* Returns once the command's program is loaded. If that fails it returns -1, and `ret_exit_code` is as from
  * execute(), or 0 if there was no process; the caller reaps any that there was. */
 pid_t spawn_command(const Spawn *spawn, const Command *command, int *ret_exit_code, Failure *failure);
 /* The child exits 0 if the work succeeds, else prints the failure and exits 1. */
-pid_t spawn_work(const Spawn *spawn, SpawnedWork *work, Bytes argument, Failure *failure);
+pid_t spawn_work(const Spawn *spawn, SpawnedWork *work, void *context, Failure *failure);

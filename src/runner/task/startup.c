@@ -1,4 +1,4 @@
-/* Brings a task up: folders, GPUs, steps, the set-up phase, the processes. */
+/* Brings a task up: folders, devices, ports, the meeting, the set-up phase, the processes. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,28 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runner/gang/remote_shell.h"
 #include "runner/system/files.h"
 #include "runner/task/container.h"
 #include "runner/task/devices.h"
 #include "runner/task/snapshot.h"
 #include "runner/task/spawn.h"
 #include "runner/task/supervisor.h"
-#include "runner/task/unpack.h"
 #include "wire/message.h"
 #include "wire/plan.h"
-
-#define UNTITLED_STEP "preparing the task"
-
-static const char *scratch_or_empty(const Supervisor *supervisor)
-{
-    return supervisor->scratch ? supervisor->scratch : "";
-}
-
-/* An exit code of 0 means that there was no process. */
-static ExitStatus status_of_failed_start(int exit_code)
-{
-    return (ExitStatus){.known = exit_code != 0, .code = exit_code};
-}
 
 static void fail_to_start(Supervisor *supervisor, int exit_code, const Failure *failure)
 {
@@ -40,9 +27,10 @@ static bool start_process(Supervisor *supervisor, Bytes process, Spawn spawn)
     Failure failure;
     const char *prefix = message_text(process, PROCESS_LOG_PREFIX);
     spawn.plan = supervisor->plan;
+    spawn.snapshot = buffer_bytes(&supervisor->snapshot);
     spawn.output = logs_inlet(&supervisor->logs, prefix, LOG_STDOUT, &failure);
     spawn.errors = logs_inlet(&supervisor->logs, prefix, LOG_STDERR, &failure);
-    AUTO_COMMAND command = command_of_process(supervisor->plan, process, scratch_or_empty(supervisor));
+    AUTO_COMMAND command = command_of_process(supervisor->plan, spawn.snapshot, process, &supervisor->facts);
     int exit_code = 0;
     pid_t pid =
         spawn.output < 0 || spawn.errors < 0 ? -1 : spawn_command(&spawn, &command, &exit_code, &failure);
@@ -71,14 +59,20 @@ static void record_running(Supervisor *supervisor)
     }
 }
 
-static bool start_remaining_processes(Supervisor *supervisor)
+static void start_running(Supervisor *supervisor)
 {
+    bool had_setup = supervisor->phase == PHASE_SETUP;
     supervisor->phase = PHASE_RUNNING;
+    ports_yield(&supervisor->ports);
+    limits_create_groups(&supervisor->limits);
+    if (had_setup)
+        limits_adopt_descendants(&supervisor->limits);
     for (Bytes process; message_take(&supervisor->processes_left, PLAN_PROCESS, &process);)
         if (!start_process(supervisor, process, (Spawn){.gate = -1, .limits = &supervisor->limits}))
-            return false;
+            return;
     record_running(supervisor);
-    return true;
+    if (had_setup)
+        (void)send(supervisor->gate.descriptor, "\n", 1, MSG_NOSIGNAL);
 }
 
 static void on_gate(void *context, uint32_t events)
@@ -87,7 +81,7 @@ static void on_gate(void *context, uint32_t events)
     Supervisor *supervisor = context;
     char line[16 * 1024];
     ssize_t count = read(supervisor->gate.descriptor, line, sizeof line);
-    Buffer *snapshot = &supervisor->sessions.snapshot;
+    Buffer *snapshot = &supervisor->snapshot;
     if (count > 0 && snapshot->size < SNAPSHOT_LINE_LIMIT)
         buffer_append(snapshot, line, (size_t)count);
     if (count > 0 && !memchr(line, '\n', (size_t)count))
@@ -98,10 +92,7 @@ static void on_gate(void *context, uint32_t events)
         return;
     snapshot_decode(snapshot);
     logs_drain(&supervisor->logs);
-    limits_create_groups(&supervisor->limits);
-    limits_adopt_descendants(&supervisor->limits);
-    if (start_remaining_processes(supervisor))
-        (void)send(supervisor->gate.descriptor, "\n", 1, MSG_NOSIGNAL);
+    membership_wait(supervisor, BARRIER_START, start_running);
 }
 
 /* Returns the process's end, or -1. */
@@ -134,90 +125,47 @@ static void start_setup_phase(Supervisor *supervisor)
         (void)start_process(supervisor, process, (Spawn){.gate = gate, .setup_output = output});
 }
 
-static void start_processes(Supervisor *supervisor)
+void startup_after_steps(Supervisor *supervisor)
 {
+    /* Each takes eight descriptors for its logs. */
+    if (message_bytes_at(supervisor->plan, PLAN_PROCESS, 1).size > 0)
+        descriptors_raise_limit();
     supervisor->processes_left = supervisor->plan;
     if (!message_has(supervisor->plan, PLAN_PROCESS)) {
         ending_begin(supervisor, END_EXITED, (ExitStatus){.known = true}, NULL);
     } else if (message_optional_text(message_bytes(supervisor->plan, PLAN_PROCESS), PROCESS_SETUP_TITLE)) {
         start_setup_phase(supervisor);
     } else {
-        limits_create_groups(&supervisor->limits);
-        (void)start_remaining_processes(supervisor);
+        membership_wait(supervisor, BARRIER_START, start_running);
     }
 }
 
-/* Runs in a child, so that the runner goes on taking orders and stays small. */
-static bool do_file_step(Bytes step, Failure *failure)
+static void after_meeting(Supervisor *supervisor)
 {
-    const char *path = message_text(step, STEP_PATH);
-    switch (message_number(step, STEP_KIND)) {
-    case STEP_UNPACK:
-        return unpack_package(message_text(step, STEP_BLOBS), message_text(step, STEP_PACKAGE), path,
-                              failure);
-    case STEP_WRITE:
-        return make_parent_folders(path, 0777, failure) &&
-               replace_file(path, message_bytes(step, STEP_CONTENT), 0600, failure);
-    default:
-        return fail(failure, 0, "this runner is too old for a step of the plan; upgrade it");
-    }
-}
-
-static pid_t spawn_step(Supervisor *supervisor, Bytes step, int *ret_exit_code, Failure *failure)
-{
-    int output = logs_inlet(&supervisor->logs, "", LOG_SETUP, failure);
-    if (output < 0)
-        return -1;
-    Spawn spawn = {.plan = supervisor->plan, .output = output, .errors = output, .gate = -1};
-    if (message_number(step, STEP_KIND) != STEP_COMMAND)
-        return spawn_work(&spawn, do_file_step, step, failure);
-    AUTO_COMMAND command = command_of_step(supervisor->plan, step, scratch_or_empty(supervisor));
-    return spawn_command(&spawn, &command, ret_exit_code, failure);
-}
-
-static void start_step(Supervisor *supervisor, Bytes step)
-{
-    const char *title = message_text(step, STEP_TITLE);
-    supervisor->title = *title ? title : UNTITLED_STEP;
-    if (*title)
-        logs_announce(&supervisor->logs, RECORD_STEP, title);
     Failure failure;
-    int exit_code = 0;
-    pid_t pid = spawn_step(supervisor, step, &exit_code, &failure);
-    if (pid > 0) {
-        supervisor->step = pid;
-        return;
-    }
-    logs_note(&supervisor->logs, failure.text);
-    ending_begin(supervisor, END_SETUP_FAILED, status_of_failed_start(exit_code), supervisor->title);
-}
-
-static bool step_is_done(Bytes step)
-{
-    return message_number(step, STEP_KIND) == STEP_UNPACK && access(message_text(step, STEP_PATH), F_OK) == 0;
-}
-
-static void advance(Supervisor *supervisor)
-{
-    for (Bytes step; message_take(&supervisor->steps_left, PLAN_STEP, &step);) {
-        if (!step_is_done(step)) {
-            start_step(supervisor, step);
-            return;
-        }
-    }
-    start_processes(supervisor);
-}
-
-void startup_step_ended(Supervisor *supervisor, ExitStatus status)
-{
-    supervisor->step = 0;
-    if (supervisor->phase != PHASE_STEPS)
-        return;
-    logs_drain(&supervisor->logs);
-    if (exit_is_failure(status))
-        ending_begin(supervisor, END_SETUP_FAILED, status, supervisor->title);
+    if (message_number(supervisor->plan, PLAN_PEER_SESSIONS) &&
+        !remote_shell_install(supervisor->facts.scratch, &supervisor->facts.roster, &failure))
+        fail_to_start(supervisor, 0, &failure);
     else
-        advance(supervisor);
+        steps_run(supervisor);
+}
+
+static void meet(Supervisor *supervisor)
+{
+    Failure failure;
+    AUTO_BUFFER member = {0};
+    Ports *ports = &supervisor->ports;
+    if (!ports_take(ports, message_number(supervisor->plan, PLAN_PORT_COUNT), &failure) ||
+        !sessions_invite_peers(supervisor, &member, &failure)) {
+        fail_to_start(supervisor, 0, &failure);
+        return;
+    }
+    message_add_text(&member, MEMBER_HOST, host_name());
+    for (int index = 0; index < ports->count; index++)
+        message_add_number(&member, MEMBER_PORT, ports->held[index].number);
+    MESSAGE_FOREACH(device, devices_held(), PLAN_DEVICE)
+        message_add_bytes(&member, MEMBER_DEVICE, device);
+    membership_meet(supervisor, buffer_bytes(&member), after_meeting);
 }
 
 static bool make_scratch(Supervisor *supervisor, Failure *failure)
@@ -229,7 +177,7 @@ static bool make_scratch(Supervisor *supervisor, Failure *failure)
     /* The parent may be open to everyone, so a folder that is already there is not ours. */
     if (mkdir(path, 0700) == 0 ||
         (errno == ENOENT && make_folders(parent, 0777, NULL) && mkdir(path, 0700) == 0)) {
-        supervisor->scratch = path;
+        supervisor->facts.scratch = path;
         return true;
     }
     (void)fail(failure, errno, "cannot make the scratch folder %s", path);
@@ -252,7 +200,7 @@ void startup_begin(Supervisor *supervisor)
     Failure failure;
     supervisor->steps_left = supervisor->plan;
     if (make_task_folders(supervisor, &failure))
-        devices_take(supervisor, advance);
+        devices_take(supervisor, meet);
     else
         fail_to_start(supervisor, 0, &failure);
 }

@@ -1,18 +1,26 @@
-/* The state of a running task, shared by the files that drive it: run.c takes the events, startup.c brings
- * the task up, sessions.c lets its user in, and ending.c takes it down.
+/* The state of a running task, shared by the files that drive it: run.c takes the events, startup.c and
+ * steps.c bring the task up, membership.c keeps it in step with its gang, sessions.c lets its user in, and
+ * exits.c and ending.c take it down.
  *
  * Phases only advance. From PHASE_LINGERING on, the reason for the end is settled and nothing is started. The
- * task is over when, in such a phase, the runner has no child: as the subreaper it then has no descendant. */
+ * task is over when, in such a phase, the runner has no child: as the subreaper it then has no descendant.
+ * The runner leaves once its gang needs it no more. */
 #pragma once
 
+#include "runner/gang/hub.h"
+#include "runner/gang/judge.h"
+#include "runner/gang/line.h"
+#include "runner/gang/ports.h"
+#include "runner/gang/seeker.h"
+#include "runner/system/door.h"
 #include "runner/system/process.h"
-#include "runner/task/door.h"
 #include "runner/task/limits.h"
 #include "runner/task/logs.h"
+#include "runner/task/values.h"
 
 typedef enum Phase {
     PHASE_STEPS,
-    PHASE_SETUP, /* the first process has not come to its gate */
+    PHASE_SETUP, /* the first process has not gone through its gate */
     PHASE_RUNNING,
     PHASE_LINGERING, /* what the processes left behind may end by itself */
     PHASE_GRACE,
@@ -22,7 +30,9 @@ typedef enum Phase {
 typedef struct ExitStatus {
     bool known;
     int code;
-    int signal_number; /* 0 unless it died of one */
+    int signal_number;     /* 0 unless it died of one */
+    int64_t process;       /* its index in the plan */
+    int64_t doubted_until; /* on the monotonic clock; 0 unless it sounds like an echo (exits.c) */
 } ExitStatus;
 
 static inline bool exit_is_failure(ExitStatus status)
@@ -30,48 +40,93 @@ static inline bool exit_is_failure(ExitStatus status)
     return status.code != 0 || status.signal_number != 0;
 }
 
+/* An exit code of 0 means that there was no process. */
+static inline ExitStatus status_of_failed_start(int exit_code)
+{
+    return (ExitStatus){.known = exit_code != 0, .code = exit_code};
+}
+
+typedef struct Supervisor Supervisor;
+typedef void Continuation(Supervisor *supervisor);
+
+typedef struct Membership {
+    Bytes gang; /* with GangField; empty in a job of one task */
+    Hub *hub;   /* rank 0 has this, and the others a seeker */
+    Seeker *seeker;
+    Line line;
+    Continuation *after_barrier;
+    Timer long_wait;
+    Timer farewell;
+    Verdict verdict;
+    Failure explanation; /* as END_GANG_TEXT */
+} Membership;
+
 typedef struct Sessions {
-    Buffer snapshot; /* runner/task/snapshot.h; until the gate opens, its line so far */
-    Door *door;      /* NULL unless the task is running */
+    Door *door; /* admits nobody unless the task is running */
     ProcessList processes;
     Timer patience; /* runs while an owner is awaited */
     pid_t owner;
 } Sessions;
 
-typedef struct Supervisor {
+struct Supervisor {
     Bytes plan;
     int64_t started_at; /* on the monotonic clock */
-    char *scratch;      /* NULL until it is made */
+    Facts facts;
     Loop loop;
     Records records;
     Logs logs;
     Limits limits;
+    Ports ports;
+    Membership membership;
     Sessions sessions;
     Source signals;
     Source gate;
     Timer timeout;
     Timer next_look; /* at the orders */
     Timer escalation;
+    Timer doubt; /* runs while `echo` is held back */
 
     Phase phase;
-    Bytes steps_left;      /* the rest of the plan, after the current step */
-    Bytes processes_left;  /* the same, after the last process that was started */
-    const char *title;     /* of the current step or set-up phase */
-    pid_t step;            /* 0 if none is running */
+    Bytes steps_left;     /* the rest of the plan, after the current step */
+    Bytes processes_left; /* the same, after the last process that was started */
+    const char *title;    /* of the current step or set-up phase */
+    Bytes step;
+    pid_t step_process;    /* 0 if none is running */
     ProcessList processes; /* the plan's; 0 once reaped */
     size_t living_processes;
+    Buffer snapshot; /* runner/task/snapshot.h; until the gate is reached, its line so far */
 
+    ExitStatus echo;
     EndReason reason;
     ExitStatus status;
     Failure explanation; /* the end record's text */
-} Supervisor;
+};
 
-void supervisor_process_ended(Supervisor *supervisor, ExitStatus status);
+/* Returns whether any child is left. */
+bool supervisor_reap(Supervisor *supervisor);
 
-/* Makes the folders, takes the GPUs and starts the first step, or the processes. */
+/* Makes the folders, takes the devices and the ports, meets the gang and runs the steps. */
 void startup_begin(Supervisor *supervisor);
-void startup_step_ended(Supervisor *supervisor, ExitStatus status);
+void startup_after_steps(Supervisor *supervisor);
 
+/* Goes on with the next step. */
+void steps_run(Supervisor *supervisor);
+void steps_child_ended(Supervisor *supervisor, ExitStatus status);
+
+void membership_init(Supervisor *supervisor);
+/* Opens the hub, or begins to look for it. */
+bool membership_begin(Supervisor *supervisor, Failure *failure);
+/* Each calls `next` once all tasks have arrived, unless the task ends first. The meeting gives the roster. */
+void membership_meet(Supervisor *supervisor, Bytes member, Continuation *next);
+void membership_wait(Supervisor *supervisor, Barrier barrier, Continuation *next);
+/* Tells the hub how the task has ended. Rank 0 may call again, to end the gang that it has stayed for. */
+void membership_report(Supervisor *supervisor, EndReason reason, ExitStatus status);
+bool membership_is_busy(const Membership *membership);
+void membership_describe_verdict(const Membership *membership, Buffer *end);
+void membership_clear(Membership *membership);
+
+/* With PLAN_PEER_SESSIONS, listens already, and says in the task's entry for the roster how to come in. */
+bool sessions_invite_peers(Supervisor *supervisor, Buffer *member, Failure *failure);
 /* Opens the door, and says in the running record how to come in. */
 void sessions_begin(Supervisor *supervisor, Buffer *running);
 /* For any child that was reaped. */
@@ -79,6 +134,11 @@ void sessions_child_ended(Supervisor *supervisor, pid_t pid);
 /* Closes the door, and tells every session to end what it has started. */
 void sessions_end(Supervisor *supervisor);
 void sessions_clear(Sessions *sessions);
+
+/* For one of the plan's processes. */
+void exits_process_ended(Supervisor *supervisor, ExitStatus status);
+/* Ends the task with the failure that is being held back, if any. */
+void exits_stop_doubting(Supervisor *supervisor);
 
 /* Each settles the reason for the end, unless that is done. The first is for a task that ended by itself,
  * the second for one that is made to, with `why` for the user. */
@@ -93,6 +153,3 @@ void ending_finish(Supervisor *supervisor);
 /* For a container that was started again because its first runner died: does the part of that runner's
  * clean-up which only root can. */
 void ending_sweep_container(Supervisor *supervisor);
-
-/* A duration from a plan or from orders, in the loop's unit. */
-int64_t delay_of_milliseconds(int64_t milliseconds);

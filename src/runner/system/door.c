@@ -1,4 +1,4 @@
-#include "runner/task/door.h"
+#include "runner/system/door.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +19,7 @@
 
 enum {
     GREETING_TIME = 10 * SECOND,
+    ANSWER_SECONDS = 30,
     /* After a lack of descriptors or memory, which would otherwise keep the loop spinning. */
     ACCEPT_PAUSE = SECOND,
 };
@@ -45,6 +46,8 @@ struct Door {
         uint8_t callers[SESSION_SECRET_SIZE];
         uint8_t runners[SESSION_SECRET_SIZE];
     } secrets;
+    bool has_secrets;
+    Buffer description;
     Listener local;
     Listener network;
     Caller *callers[DOOR_CALLER_LIMIT]; /* the oldest first */
@@ -114,7 +117,8 @@ static void admit(Door *door, int connection)
 static void resume_accepting(void *context)
 {
     Listener *listener = context;
-    (void)loop_watch(listener->door->loop, &listener->socket, EPOLLIN);
+    if (listener->socket.descriptor >= 0)
+        (void)loop_watch(listener->door->loop, &listener->socket, EPOLLIN);
 }
 
 static void on_connection(void *context, uint32_t events)
@@ -156,15 +160,14 @@ static bool listen_at(Listener *listener, const void *address, socklen_t size)
     (void)setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     (void)setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     (void)setsockopt(descriptor, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    if (bind(descriptor, address, size) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
-        loop_watch(listener->door->loop, &listener->socket, EPOLLIN))
+    if (bind(descriptor, address, size) == 0 && listen(descriptor, SOMAXCONN) == 0)
         return true;
     descriptor_clear(&listener->socket.descriptor);
     return false;
 }
 
 /* A socket's address holds about 100 bytes, so the folder is named by a descriptor. */
-static bool listen_in_folder(Door *door, const char *path, Buffer *running)
+static bool listen_in_folder(Door *door, const char *path)
 {
     AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
@@ -176,44 +179,68 @@ static bool listen_in_folder(Door *door, const char *path, Buffer *running)
     bool listening = listen_at(&door->local, &address, sizeof address);
     (void)umask(mask);
     if (listening)
-        message_add_text(running, RUNNING_SOCKET_FOLDER, path);
+        message_add_text(&door->description, RUNNING_SOCKET_FOLDER, path);
     return listening;
 }
 
-static void listen_on_network(Door *door, Buffer *running)
+void door_listen_in_folder(Door *door, const char *scratch)
 {
-    struct sockaddr_in6 both = {.sin6_family = AF_INET6};
-    struct sockaddr_in old = {.sin_family = AF_INET};
-    if (!listen_at(&door->network, &both, sizeof both) && !listen_at(&door->network, &old, sizeof old))
+    /* The task folder is also seen from outside a container, but some file systems hold no sockets. */
+    if (!door->has_secrets || listen_in_folder(door, ".") || (scratch && listen_in_folder(door, scratch)))
         return;
-    /* Both families keep the port in the same place. */
-    socklen_t size = sizeof both;
-    if (getsockname(door->network.socket.descriptor, (struct sockaddr *)&both, &size) == 0)
-        message_add_number(running, RUNNING_PORT, ntohs(both.sin6_port));
+    Failure failure;
+    (void)fail(&failure, errno, "its runner could not make a socket");
+    message_add_text(&door->description, RUNNING_DOOR_TROUBLE, failure.text);
 }
 
-Door *door_open(Loop *loop, const char *scratch, bool on_network, Buffer *running, DoorHandler *handler,
-                void *context)
+bool door_listen_on_network(Door *door, bool is_loopback_only)
+{
+    if (door->network.socket.descriptor >= 0)
+        return true;
+    errno = EAGAIN;
+    struct sockaddr_in6 both = {.sin6_family = AF_INET6};
+    struct sockaddr_in old = {.sin_family = AF_INET,
+                              .sin_addr.s_addr = htonl(is_loopback_only ? INADDR_LOOPBACK : INADDR_ANY)};
+    bool listening =
+        door->has_secrets && ((!is_loopback_only && listen_at(&door->network, &both, sizeof both)) ||
+                              listen_at(&door->network, &old, sizeof old));
+    /* Both families keep the port in the same place. */
+    socklen_t size = sizeof both;
+    if (!listening || getsockname(door->network.socket.descriptor, (struct sockaddr *)&both, &size) != 0)
+        return false;
+    message_add_number(&door->description, RUNNING_PORT, ntohs(both.sin6_port));
+    return true;
+}
+
+Door *door_new(Loop *loop, DoorHandler *handler, void *context)
 {
     Door *door = checked_realloc(NULL, sizeof *door);
     *door = (Door){.loop = loop, .handler = handler, .context = context};
     listener_init(&door->local, door);
     listener_init(&door->network, door);
-    if (getrandom(&door->secrets, sizeof door->secrets, GRND_NONBLOCK) != sizeof door->secrets) {
-        message_add_text(running, RUNNING_DOOR_TROUBLE, "its node has no source of random numbers");
+    Buffer *description = &door->description;
+    door->has_secrets =
+        getrandom(&door->secrets, sizeof door->secrets, GRND_NONBLOCK) == sizeof door->secrets;
+    if (!door->has_secrets) {
+        message_add_text(description, RUNNING_DOOR_TROUBLE, "its node has no source of random numbers");
         return door;
     }
-    message_add_bytes(running, RUNNING_CALLERS_SECRET, (Bytes){door->secrets.callers, SESSION_SECRET_SIZE});
-    message_add_bytes(running, RUNNING_RUNNERS_SECRET, (Bytes){door->secrets.runners, SESSION_SECRET_SIZE});
-    /* The task folder is also seen from outside a container, but some file systems hold no sockets. */
-    if (!listen_in_folder(door, ".", running) && !(scratch && listen_in_folder(door, scratch, running))) {
-        Failure failure;
-        (void)fail(&failure, errno, "its runner could not make a socket");
-        message_add_text(running, RUNNING_DOOR_TROUBLE, failure.text);
-    }
-    if (on_network)
-        listen_on_network(door, running);
+    message_add_bytes(description, RUNNING_CALLERS_SECRET,
+                      (Bytes){door->secrets.callers, SESSION_SECRET_SIZE});
+    message_add_bytes(description, RUNNING_RUNNERS_SECRET,
+                      (Bytes){door->secrets.runners, SESSION_SECRET_SIZE});
     return door;
+}
+
+void door_admit(Door *door)
+{
+    resume_accepting(&door->local);
+    resume_accepting(&door->network);
+}
+
+Bytes door_description(const Door *door)
+{
+    return buffer_bytes(&door->description);
 }
 
 void door_close(Door *door)
@@ -222,8 +249,29 @@ void door_close(Door *door)
         return;
     while (door->caller_count > 0)
         dismiss(door->callers[door->caller_count - 1]);
+    if (door->local.socket.descriptor >= 0)
+        (void)unlink(SESSION_SOCKET_FILE);
     listener_clear(&door->local);
     listener_clear(&door->network);
-    (void)unlink(SESSION_SOCKET_FILE);
+    buffer_clear(&door->description);
     free(door);
+}
+
+int door_knock(int descriptor, Bytes description, SessionRole role, Failure *failure)
+{
+    AUTO_CLOSE int connection = descriptor;
+    if (connection < 0)
+        return -1;
+    AUTO_BUFFER greeting = {0};
+    session_greeting_append(&greeting, message_bytes(description, RUNNING_CALLERS_SECRET), role);
+    struct timeval patience = {.tv_sec = ANSWER_SECONDS};
+    (void)setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    uint8_t answer[SESSION_SECRET_SIZE];
+    Bytes wanted = message_bytes(description, RUNNING_RUNNERS_SECRET);
+    if (write_all(connection, buffer_bytes(&greeting)) &&
+        recv(connection, answer, sizeof answer, MSG_WAITALL) == sizeof answer &&
+        wanted.size == sizeof answer && secrets_are_equal(answer, wanted.data))
+        return descriptor_take(&connection);
+    (void)fail(failure, 0, "its runner did not answer");
+    return -1;
 }
