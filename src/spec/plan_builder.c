@@ -16,6 +16,12 @@ enum {
     OWNER_PATIENCE = 60 * 1000,
 };
 
+/* What programs say when a peer has gone: the C library, Python, gloo, NCCL, gRPC and JAX. */
+static const char *const echoes[] = {
+    "connection reset", "connection closed", "connection refused", "connection aborted", "ConnectionResetError", "broken pipe",
+    "BrokenPipeError", "EOFError", "remote process exited", "socket closed", "another task died",
+};
+
 static void add_literals(Buffer *plan, unsigned tag, char *const *texts)
 {
     for (; *texts; texts++)
@@ -43,12 +49,20 @@ static size_t begin_step(Buffer *plan, StepKind kind, const char *title)
     return step;
 }
 
+/* Tasks that share the job's folder leave the step to one of them. */
+static void add_claim(const PlanInput *input, const char *what, Buffer *plan)
+{
+    g_autofree char *path = input->meeting_file ? g_strconcat(input->meeting_file, ".", what, NULL) : NULL;
+    message_add_text(plan, STEP_ONCE, input->roles->size > 1 ? path : NULL);
+}
+
 static void add_unpack_step(const PlanInput *input, Buffer *plan)
 {
     size_t step = begin_step(plan, STEP_UNPACK, "unpacking the package");
     message_add_text(plan, STEP_PATH, input->workdir);
     message_add_text(plan, STEP_PACKAGE, input->package);
     message_add_text(plan, STEP_BLOBS, input->blobs);
+    add_claim(input, "unpack", plan);
     message_end(plan, step);
 }
 
@@ -67,6 +81,8 @@ static void add_python_steps(const PlanInput *input, Buffer *plan)
     size_t step = begin_step(plan, STEP_COMMAND,
                              python_work(input) == PYTHON_INSTALL ? "installing Python packages" : NULL);
     add_shell_command(plan, STEP_ARGUMENT, script);
+    g_autofree char *layer_name = g_path_get_basename(input->python_layer);
+    add_claim(input, layer_name, plan);
     message_end(plan, step);
 }
 
@@ -112,6 +128,12 @@ static void add_gang(const PlanInput *input, Buffer *plan)
     add_number_if(input->is_local, plan, GANG_IS_LOCAL, true);
     message_add_number(plan, GANG_PATIENCE, job_spec_start_timeout(input->spec));
     message_end(plan, gang);
+}
+
+static void add_echoes(const PlanInput *input, Buffer *plan)
+{
+    for (size_t index = 0; input->roles->processes > 1 && index < G_N_ELEMENTS(echoes); index++)
+        message_add_text(plan, PLAN_ECHO, echoes[index]);
 }
 
 static void add_limits(const PlanInput *input, Buffer *plan)
@@ -189,6 +211,7 @@ void plan_build(const PlanInput *input, Buffer *plan)
     plan_add_devices(input, plan);
     if (input->roles->size > 1)
         add_gang(input, plan);
+    add_echoes(input, plan);
     if (launcher->ports)
         message_add_number(plan, PLAN_PORT_COUNT, launcher->ports(&task));
     add_number_if(input->scheduler != NULL, plan, PLAN_OPEN_PORT, true);
