@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "wire/gang.h"
 
 enum {
     SIGNAL_EXIT_BASE = 128,
@@ -26,6 +27,8 @@ static const char *const ending_names[ENDING_COUNT] = {
     [ENDING_LOST] = "lost",
     [ENDING_OUT_OF_MEMORY] = "out-of-memory",
     [ENDING_PREEMPTED] = "preempted",
+    [ENDING_COLLATERAL] = "collateral",
+    [ENDING_DISMISSED] = "dismissed",
 };
 
 json_t *job_ending_new(Ending ending, const char *text)
@@ -46,6 +49,17 @@ void job_ending_overrule(json_t *ending, Ending reason, const char *text)
 {
     json_object_del(ending, "text");
     json_object_update_new(ending, job_ending_new(reason, text));
+}
+
+bool job_ending_may_be_to_blame(const json_t *ending, const Task *task)
+{
+    if (json_get_number(ending, "gang_outcome") == GANG_FAILED &&
+        json_get_number(ending, "gang_rank") != task->rank)
+        return false;
+    Ending reason = job_ending_reason(ending);
+    if (reason == ENDING_EXITED)
+        return json_get_number(ending, "exit_code") || json_get_number(ending, "signal");
+    return reason == ENDING_SETUP_FAILED || reason == ENDING_OUT_OF_MEMORY || reason == ENDING_LOST;
 }
 
 static const char *signal_name(int64_t number)
@@ -81,8 +95,9 @@ static Verdict judge_memory(const Job *job, const Task *task)
     return (Verdict){JOB_FAILED, "out-of-memory", message};
 }
 
-static Verdict judge_exit(const Job *job, const Task *task, bool memory_killed, const char *advice)
+static Verdict judge_exit(const Job *job, const Task *task, const json_t *ending, const char *advice)
 {
+    bool memory_killed = json_get_number(ending, "memory_kills") > 0;
     if (task->outcome.exit_code == 0) {
         const char *warning = memory_killed ? "one of its processes was killed for lack of memory" : NULL;
         return (Verdict){JOB_SUCCEEDED, NULL, g_strdup(warning)};
@@ -90,8 +105,12 @@ static Verdict judge_exit(const Job *job, const Task *task, bool memory_killed, 
     if (memory_killed)
         return judge_memory(job, task);
     g_autofree char *status = describe_status(&task->outcome);
+    g_autofree char *subject =
+        json_object_get(ending, "process")
+            ? g_strdup_printf("process %" PRId64 " ", json_get_number(ending, "process"))
+            : g_strdup("the command ");
     return (Verdict){JOB_FAILED, task->outcome.signal ? "signal" : "exit",
-                     g_strconcat("the command ", status, advice ? "; " : NULL, advice, NULL)};
+                     g_strconcat(subject, status, advice ? "; " : NULL, advice, NULL)};
 }
 
 static Verdict judge_setup(const Task *task, const char *step)
@@ -102,13 +121,20 @@ static Verdict judge_setup(const Task *task, const char *step)
                      g_strdup_printf("%s failed: it %s", step ? step : "set-up", status)};
 }
 
+/* A runner cannot tell the orders of an abort from a user's. */
+static Ending true_reason(const Job *job, const json_t *ending)
+{
+    Ending reason = job_ending_reason(ending);
+    return reason == ENDING_STOPPED && job->aborted ? ENDING_COLLATERAL : reason;
+}
+
 static Verdict judge(const Job *job, const Task *task, const json_t *ending)
 {
     g_autofree char *text = json_get_bytes(ending, "text");
     g_autofree char *timeout = duration_format(job->timeout);
-    switch (job_ending_reason(ending)) {
+    switch (true_reason(job, ending)) {
     case ENDING_EXITED:
-        return judge_exit(job, task, json_get_number(ending, "memory_kills") > 0, text);
+        return judge_exit(job, task, ending, text);
     case ENDING_START_FAILED:
         return (Verdict){JOB_FAILED, "start", g_strdup(text ? text : "it could not be started")};
     case ENDING_SETUP_FAILED:
@@ -123,6 +149,10 @@ static Verdict judge(const Job *job, const Task *task, const json_t *ending)
             JOB_STOPPED, "user",
             text ? g_strdup(text)
                  : g_strdup(task->started_at ? "stopped on request" : "stopped before it started")};
+    case ENDING_COLLATERAL:
+        return (Verdict){JOB_STOPPED, NULL, g_strdup(text ? text : "stopped because another task failed")};
+    case ENDING_DISMISSED:
+        return (Verdict){JOB_STOPPED, NULL, g_strdup("stopped because the job's work was done")};
     case ENDING_OUT_OF_MEMORY:
         return judge_memory(job, task);
     case ENDING_PREEMPTED:
@@ -149,23 +179,14 @@ void task_conclude(const Job *job, Task *task, int64_t time, const json_t *endin
 
     Verdict verdict = judge(job, task, ending);
     task->state = verdict.state;
+    task->is_collateral = true_reason(job, ending) == ENDING_COLLATERAL;
+    g_free(task->last_lines);
+    task->last_lines = json_get_bytes(ending, "last_lines");
     task->ended_at = MAX(time, task->started_at);
     g_free(outcome->cause);
     outcome->cause = g_strdup(verdict.cause);
     g_free(task->message);
     task->message = verdict.message;
-}
-
-void job_conclude(Job *job)
-{
-    const Task *task = &job->tasks[0];
-    job->state = task->state;
-    job->ended_at = task->ended_at;
-    g_free(job->outcome.cause);
-    job->outcome = task->outcome;
-    job->outcome.cause = g_strdup(task->outcome.cause);
-    g_free(job->message);
-    job->message = g_strdup(task->message);
 }
 
 static void append_usage(GString *text, const Job *job)
@@ -181,7 +202,7 @@ static void append_usage(GString *text, const Job *job)
     g_string_append_c(text, ')');
 }
 
-char *job_summarize(const Job *job)
+char *job_summarize_briefly(const Job *job)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "job %" PRId64 " %s", job->id, job_state_name(job->state));
@@ -194,4 +215,16 @@ char *job_summarize(const Job *job)
         g_string_append_printf(text, "; %s of its output could not be kept (its events say why)", lost);
     }
     return g_string_free(text, FALSE);
+}
+
+char *job_summarize(const Job *job)
+{
+    g_autofree char *summary = job_summarize_briefly(job);
+    if (!job->last_lines)
+        return g_steal_pointer(&summary);
+    g_autofree char *name =
+        job->culprit == JOB_NO_RANK ? g_strdup("that process") : task_describe(&job->tasks[job->culprit]);
+    g_autoptr(GString) lines = g_string_new(job->last_lines);
+    g_string_replace(lines, "\n", "\n    ", 0);
+    return g_strdup_printf("%s\n  The last lines of %s:\n    %s", summary, name, lines->str);
 }

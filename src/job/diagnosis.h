@@ -1,4 +1,4 @@
-/* From the facts about an attempt's end to the job's final state, its cause, and words for both. */
+/* From the facts about a task's end to its final state, its cause, and words for both. */
 #pragma once
 
 #include "job/job.h"
@@ -13,18 +13,24 @@ typedef enum Ending {
     ENDING_LOST,          /* the runner is gone and left no end record */
     ENDING_OUT_OF_MEMORY, /* these two only by a scheduler's word */
     ENDING_PREEMPTED,
+    ENDING_COLLATERAL, /* stopped by its gang, which had failed */
+    ENDING_DISMISSED,  /* stopped by its gang, which had succeeded */
     ENDING_COUNT,
 } Ending;
 
 /* The data of an EVENT_ENDED: `reason` and an optional `text`. A runner's end record adds exit_code or
- * signal, memory_kills, cpu_time, peak_memory and lost_log_bytes. */
+ * signal, memory_kills, cpu_time, peak_memory, lost_log_bytes, process, gang_outcome and gang_rank; the
+ * server may add last_lines. */
 json_t *job_ending_new(Ending ending, const char *text);
 Ending job_ending_reason(const json_t *ending);
 /* Gives it another reason and text, and keeps its figures. */
 void job_ending_overrule(json_t *ending, Ending reason, const char *text);
 
+/* Whether the job may fail because of this. */
+bool job_ending_may_be_to_blame(const json_t *ending, const Task *task);
+
 void task_conclude(const Job *job, Task *task, int64_t time, const json_t *ending);
-/* For a job whose tasks have all been concluded. */
-void job_conclude(Job *job);
 /* One line for an ended job: its outcome, time, CPU and peak memory. */
+char *job_summarize_briefly(const Job *job);
+/* The same, followed by any last lines. */
 char *job_summarize(const Job *job);

@@ -4,6 +4,11 @@
 
 #include "base/units.h"
 #include "job/diagnosis.h"
+#include "job/verdict.h"
+
+enum {
+    NAMED_HOST_LIMIT = 8,
+};
 
 typedef char *(*ApplyFunction)(Job *job, const JobEvent *event);
 
@@ -23,14 +28,34 @@ static void enter(Job *job, JobState state, const char *message)
     replace_text(&job->message, message);
 }
 
+/* The state of the task that is furthest behind; a final one if all have ended. */
+static JobState slowest_state(const Job *job)
+{
+    JobState state = JOB_STOPPED;
+    JOB_FOREACH_TASK(task, job)
+        state = MIN(state, task->state);
+    return state;
+}
+
+/* A job is preparing as soon as one task is, but running or stopping only once all are. */
 static void enter_with_task(Job *job, const JobEvent *event, JobState state, const char *message)
 {
     Task *task = job_event_task(job, event);
-    if (state >= task->state) {
-        task->state = state;
-        replace_text(&task->message, message);
-    }
-    enter(job, state, message);
+    if (state < task->state || job_state_is_final(task->state))
+        return;
+    task->state = state;
+    replace_text(&task->message, message);
+    if (state == JOB_PREPARING || slowest_state(job) >= state)
+        enter(job, state, message);
+    else if (slowest_state(job) == JOB_RUNNING)
+        enter(job, JOB_RUNNING, NULL);
+}
+
+/* Takes over the text. */
+static char *about_task(const Job *job, const JobEvent *event, char *text)
+{
+    g_autofree char *plain = text;
+    return plain ? task_say(job, job_event_task(job, event), plain) : NULL;
 }
 
 static char *apply_submitted(Job *job, const JobEvent *event)
@@ -38,6 +63,19 @@ static char *apply_submitted(Job *job, const JobEvent *event)
     job_assign(job, event->data);
     job->submitted_at = event->time;
     return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
+}
+
+static char *describe_hosts(const Job *job)
+{
+    GString *hosts = g_string_new(NULL);
+    int count = 0;
+    JOB_FOREACH_TASK(task, job) {
+        if (task_is_first_in_pool(job, task) && count++ < NAMED_HOST_LIMIT)
+            g_string_append_printf(hosts, "%s%s", count > 1 ? ", " : "", task->host);
+    }
+    if (count > NAMED_HOST_LIMIT)
+        g_string_append_printf(hosts, " and %d more", count - NAMED_HOST_LIMIT);
+    return g_string_free(hosts, FALSE);
 }
 
 static char *apply_dispatched(Job *job, const JobEvent *event)
@@ -49,7 +87,8 @@ static char *apply_dispatched(Job *job, const JobEvent *event)
     }
     g_clear_pointer(&job->scheduler_id, g_free);
     enter(job, JOB_PENDING, NULL);
-    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->tasks[0].host);
+    g_autofree char *hosts = describe_hosts(job);
+    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, hosts);
 }
 
 /* A process in a container has no id that means anything outside it. */
@@ -79,7 +118,7 @@ static char *apply_claimed(Job *job, const JobEvent *event)
         task->host = json_get_bytes(event->data, "host");
     }
     enter_with_task(job, event, JOB_PREPARING, NULL);
-    return describe_start("the runner", event);
+    return about_task(job, event, describe_start("the runner", event));
 }
 
 static char *apply_step(Job *job, const JobEvent *event)
@@ -90,11 +129,12 @@ static char *apply_step(Job *job, const JobEvent *event)
     if (task && json_object_get(event->data, "devices"))
         task->devices = json_get_number(event->data, "devices");
     enter_with_task(job, event, JOB_PREPARING, title);
-    return g_strdup(title);
+    return about_task(job, event, g_strdup(title));
 }
 
 static char *apply_running(Job *job, const JobEvent *event)
 {
+    job_event_task(job, event)->has_run = true;
     enter_with_task(job, event, JOB_RUNNING, NULL);
     g_autofree char *start = describe_start("the command", event);
     GString *text = g_string_new(start);
@@ -108,26 +148,44 @@ static char *apply_running(Job *job, const JobEvent *event)
         if (value)
             g_string_append_printf(text, "%s%s", clauses[index][1], value);
     }
-    return g_string_free(text, FALSE);
+    return about_task(job, event, g_string_free(text, FALSE));
 }
 
-static char *apply_notice(Job *job G_GNUC_UNUSED, const JobEvent *event)
+static char *apply_notice(Job *job, const JobEvent *event)
 {
-    return g_strdup(json_get_text(event->data, "text"));
+    return about_task(job, event, g_strdup(json_get_text(event->data, "text")));
 }
 
 static char *apply_stopping(Job *job, const JobEvent *event)
 {
     const char *reason = json_get_text(event->data, "text");
     enter_with_task(job, event, JOB_STOPPING, reason);
-    return g_strdup(reason);
+    return about_task(job, event, g_strdup(reason));
+}
+
+static void follow_remaining_tasks(Job *job)
+{
+    if (job->state < JOB_STOPPING && verdict_is_grim(job))
+        enter(job, JOB_STOPPING, "its remaining tasks are being stopped");
+    else if (job->state < slowest_state(job) && slowest_state(job) >= JOB_RUNNING)
+        enter(job, slowest_state(job), NULL);
 }
 
 static char *apply_ended(Job *job, const JobEvent *event)
 {
-    task_conclude(job, job_event_task(job, event), event->time, event->data);
-    job_conclude(job);
-    return job_summarize(job);
+    Task *task = job_event_task(job, event);
+    task_conclude(job, task, event->time, event->data);
+    verdict_hear(job, task, event->data);
+    g_autofree char *name = task_describe(task);
+    g_autofree char *news =
+        g_strconcat(name, " ", job_state_name(task->state), task->message ? ": " : NULL, task->message, NULL);
+    if (!job_state_is_final(slowest_state(job))) {
+        follow_remaining_tasks(job);
+        return g_steal_pointer(&news);
+    }
+    verdict_conclude(job);
+    g_autofree char *summary = job_summarize_briefly(job);
+    return job->size == 1 ? g_steal_pointer(&summary) : g_strconcat(news, "; ", summary, NULL);
 }
 
 static void request_stop(Job *job, int64_t time)
@@ -139,7 +197,7 @@ static void request_stop(Job *job, int64_t time)
         g_autoptr(json_t) ending = job_ending_new(ENDING_STOPPED, NULL);
         for (int64_t rank = 0; rank < job->size; rank++)
             task_conclude(job, &job->tasks[rank], time, ending);
-        job_conclude(job);
+        verdict_conclude(job);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "job/fields.h"
+#include "wire/task.h"
 
 /* These names are in every stored job: add to them, never rename. */
 // clang-format off
@@ -27,12 +28,17 @@ static const Field job_fields[] = {
     FIELD(Job, attempt),
     FIELD(Job, scheduler_id),
     FIELD(Job, started_at),
+    FIELD(Job, aborted),
+    FIELD(Job, gang_outcome),
+    FIELD(Job, gang_rank),
+    FIELD(Job, gang_text),
     FIELD(Job, stop_requested),
     FIELD(Job, kill_requested),
     FIELD(Job, timeout_changed),
     FIELD(Job, deleting),
     FIELD(Job, delete_outputs),
     FIELD_UNSET_AS(Job, culprit, JOB_NO_RANK),
+    FIELD(Job, last_lines),
     FIELD(Job, ended_at),
     {0},
 };
@@ -68,6 +74,8 @@ static const Field task_fields[] = {
     FIELD(Task, record_offset),
     FIELD(Task, has_early_log),
     FIELD(Task, started_at),
+    FIELD(Task, has_run),
+    FIELD(Task, last_lines),
     FIELD(Task, is_collateral),
     FIELD(Task, ended_at),
     {0},
@@ -148,12 +156,18 @@ bool job_is_active(const Job *job)
 
 bool job_is_halting(const Job *job)
 {
-    return job->stop_requested;
+    return job->stop_requested || job->aborted;
 }
 
 bool task_has_log(const Task *task)
 {
     return task->started_at || task->has_early_log;
+}
+
+char *role_log_prefix(const Role *role, int64_t process)
+{
+    return role->processes > 1 ? g_strdup_printf(LOG_PROCESS_PREFIX, (int)MIN(process, role->processes - 1))
+                               : g_strdup("");
 }
 
 bool task_is_first_in_pool(const Job *job, const Task *task)
@@ -166,11 +180,41 @@ bool task_is_first_in_pool(const Job *job, const Task *task)
     return true;
 }
 
+bool job_has_one_pool(const Job *job)
+{
+    JOB_FOREACH_TASK(task, job) {
+        if (g_strcmp0(task->pool, job->tasks[0].pool) != 0)
+            return false;
+    }
+    return true;
+}
+
+static const Role *first_with_image(const Job *job, const char *image)
+{
+    const Role *role = job->roles;
+    while (g_strcmp0(role->image, image) != 0)
+        role++;
+    return role;
+}
+
+bool task_is_first_in_layer(const Job *job, const Task *task)
+{
+    return task->index == 0 && first_with_image(job, task->role->image) == task->role;
+}
+
 char *task_describe(const Task *task)
 {
     if (!task->role->name)
         return g_strdup_printf("rank %" PRId64, task->rank);
     return g_strdup_printf("%s-%" PRId64 " (rank %" PRId64 ")", task->role->name, task->index, task->rank);
+}
+
+char *task_say(const Job *job, const Task *task, const char *text)
+{
+    if (job->size == 1)
+        return g_strdup(text);
+    g_autofree char *name = task_describe(task);
+    return g_strconcat(name, ": ", text, NULL);
 }
 
 /* Takes over the object. */
@@ -254,9 +298,22 @@ char *job_task_folder(const Job *job, int64_t attempt, int64_t rank)
     return g_strdup_printf("%s/attempt-%" PRId64 "-task-%" PRId64, job->folder, attempt, rank);
 }
 
-char *job_python_layer(const Job *job)
+char *job_gang_folder(const Job *job, int64_t attempt)
 {
-    return g_build_filename(job->folder, "python", NULL);
+    return g_strdup_printf("%s/attempt-%" PRId64 "-gang", job->folder, attempt);
+}
+
+char *job_meeting_file(const Job *job)
+{
+    g_autofree char *folder = job_gang_folder(job, job->attempt);
+    return g_build_filename(folder, "meeting", NULL);
+}
+
+char *job_python_layer(const Job *job, const Role *role)
+{
+    ptrdiff_t index = first_with_image(job, role->image) - job->roles;
+    return index ? g_strdup_printf("%s/python-%td", job->folder, index)
+                 : g_build_filename(job->folder, "python", NULL);
 }
 
 char *job_output_folder(const Job *job)

@@ -70,8 +70,10 @@ typedef struct Task {
     int64_t record_offset; /* how much of its records is folded in; 0 until a runner has claimed it */
     bool has_early_log;    /* from a preparation, before it started */
     int64_t started_at;
+    bool has_run; /* its processes have started */
 
     Outcome outcome;
+    char *last_lines;   /* of its log, if it may be to blame; kept until the job ends */
     bool is_collateral; /* it ended because another task had failed */
     int64_t ended_at;
 } Task;
@@ -109,6 +111,12 @@ typedef struct Job {
     char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t started_at; /* of the first task to start */
 
+    /* Of a job of several tasks (job/verdict.h). */
+    bool aborted;         /* one could not start, so the others are stopped */
+    int64_t gang_outcome; /* the gang's own verdict (wire/gang.h) */
+    int64_t gang_rank;
+    char *gang_text;
+
     bool stop_requested;
     bool kill_requested;
     bool timeout_changed;
@@ -116,7 +124,8 @@ typedef struct Job {
     bool delete_outputs;
 
     Outcome outcome;
-    int64_t culprit; /* the rank whose failure ended a job of several tasks, or JOB_NO_RANK */
+    int64_t culprit;  /* the rank whose failure ended a job of several tasks, or JOB_NO_RANK */
+    char *last_lines; /* what the task or process to blame printed last, if there were several; or NULL */
     int64_t ended_at;
 } Job;
 
@@ -137,10 +146,17 @@ bool job_is_active(const Job *job);
 bool job_is_halting(const Job *job);
 
 bool task_has_log(const Task *task);
+/* What stands before the names of a process's stdout and stderr, to be freed; "" if it is the only one. */
+char *role_log_prefix(const Role *role, int64_t process);
 /* Whether no task of a lower rank has its pool. These tasks stand for the job's sites. */
 bool task_is_first_in_pool(const Job *job, const Task *task);
+bool job_has_one_pool(const Job *job);
+/* Whether no task of a lower rank has its Python layer. */
+bool task_is_first_in_layer(const Job *job, const Task *task);
 /* For people, to be freed: "worker-1 (rank 3)", or "rank 3" in a job without roles. */
 char *task_describe(const Task *task);
+/* The text, after the task's name if the job has several; to be freed. */
+char *task_say(const Job *job, const Task *task, const char *text);
 
 /* The stored form: an object with a member for each field above that is set. Its `tasks` are the first and
  * `changed`, or all if that is NULL. */
@@ -153,6 +169,10 @@ void task_assign(Task *task, const json_t *values);
 
 /* Paths below the job's folders, to be freed. */
 char *job_task_folder(const Job *job, int64_t attempt, int64_t rank);
-char *job_python_layer(const Job *job);
+/* For what the tasks of a gang share in one attempt. */
+char *job_gang_folder(const Job *job, int64_t attempt);
+char *job_meeting_file(const Job *job);
+/* Roles share one if they have the same image. */
+char *job_python_layer(const Job *job, const Role *role);
 char *job_output_folder(const Job *job);
 char *job_copy_folder(const Job *job);

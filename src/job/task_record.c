@@ -38,11 +38,13 @@ static Ending ending_of(EndReason reason)
     case END_TIMED_OUT:
         return ENDING_TIMED_OUT;
     case END_STOPPED:
-    case END_GANG_FAILED:
-    case END_GANG_SUCCEEDED:
         return ENDING_STOPPED;
     case END_TERMINATED:
         return ENDING_TERMINATED;
+    case END_GANG_FAILED:
+        return ENDING_COLLATERAL;
+    case END_GANG_SUCCEEDED:
+        return ENDING_DISMISSED;
     }
     return ENDING_LOST;
 }
@@ -56,6 +58,9 @@ static json_t *read_end(Bytes record)
     copy_number(data, "cpu_time", record, END_CPU_TIME);
     copy_number(data, "peak_memory", record, END_PEAK_MEMORY);
     copy_number(data, "lost_log_bytes", record, END_LOST_LOG_BYTES);
+    copy_number(data, "process", record, END_PROCESS);
+    copy_number(data, "gang_outcome", record, END_GANG_OUTCOME);
+    copy_number(data, "gang_rank", record, END_GANG_RANK);
     return data;
 }
 

@@ -1,6 +1,6 @@
-/* Sees one attempt of a job through: starts it at most once, turns its records into events, passes on orders,
- * and reports its end when nothing of it is left. It keeps no state that matters, and on any trouble begins
- * again from the job and the task folder. */
+/* Sees one attempt of a job through, with a follower for each task (server/follower.h). It does what concerns
+ * them all: it hands out the orders, lets a scheduler start the gang as one, and brings the gang together
+ * across sites. */
 #pragma once
 
 #include "job/event.h"
@@ -18,10 +18,11 @@ typedef struct AttemptOwner {
 } AttemptOwner;
 
 /* The job's dispatch must have been given to the store, and the lifetime must end if that fails. The attempt
- * is freed with the lifetime, which the job must outlast. `documents` is as for launch_task(). */
-Attempt *attempt_begin(Server *server, Site *site, const Job *job, json_t *documents, Lifetime *lifetime,
+ * is freed with the lifetime, which the job must outlast. `documents` is the job's spec and origin, or NULL
+ * to read them. A task whose site has left the configuration is not followed. */
+Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, json_t *documents, Lifetime *lifetime,
                        AttemptOwner owner);
-/* Takes the job's stop requests and timeout, which must be on disk, as the orders. */
-void attempt_update_orders(Attempt *attempt);
+/* Acts on the job's state, all of which must be on disk. */
+void attempt_advance(Attempt *attempt);
 /* What it is waiting for, to be freed; or NULL. */
 char *attempt_explain_wait(const Attempt *attempt);

@@ -2,8 +2,9 @@
 
 #include "cloud/container/mounts.h"
 #include "cloud/preparation.h"
+#include "loop/waiters.h"
 #include "server/delivery.h"
-#include "spec/plan_builder.h"
+#include "server/task_plan.h"
 #include "store/job_table.h"
 #include "wire/task.h"
 
@@ -12,23 +13,47 @@ enum {
     SPACE_TO_START = 512 * 1024,
 };
 
-typedef struct Launch {
+/* Something that all who want it while it is under way wait for together. */
+typedef struct Errand {
+    Lifetime *lifetime; /* NULL unless it is under way */
+    Waiters waiters;
+} Errand;
+
+struct Launchpad {
     Server *server;
-    const Placement *placement;
+    Cloud *cloud;
+    const Job *job;
+    const Placement *const *placements;
+    json_t *lent;
+    Errand reading;
+    Errand *deliveries; /* by the place of the site in the cloud */
+
+    /* Kept only while there is a launch. */
+    int64_t launch_count;
+    json_t *documents;
+    JobSpec *spec;
+    RoleList *roles;
+};
+
+typedef struct Launch {
+    Launchpad *pad;
+    const Placement *const *placements; /* of the tasks that it starts, all on one site */
+    int64_t count;
     Lifetime *lifetime;
     DoneCallback done;
     void *data;
 
-    json_t *documents;
-    JobSpec *spec;
-    Buffer preparation; /* a plan, if the task needs one */
     GError *failure;
     bool delivered;
     bool writing;
-    bool written;
+    int64_t unwritten; /* plans */
     bool committed;
-    LinkCall *held; /* a start that waits for the commit */
+    Buffer *preparations; /* by task: a plan, if it needs one */
+    int64_t prepared;     /* how many tasks need no more preparing */
+    LinkCall *held;       /* a start that waits for the commit */
 } Launch;
+
+static void proceed(Launch *launch, const GError *error);
 
 char *launch_workdir(const Job *job, const Task *task)
 {
@@ -37,105 +62,115 @@ char *launch_workdir(const Job *job, const Task *task)
     return task_path(task, job->package ? job_copy_folder(job) : job_output_folder(job));
 }
 
-static char **inherited_variables(const json_t *origin)
+/* What is shared */
+
+/* Returns whether the caller is to begin it. */
+static bool errand_join(Errand *errand, Launch *launch, DoneCallback done)
 {
-    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
-    size_t index = 0;
-    const json_t *entry = NULL;
-    json_array_foreach(json_object_get(origin, "environment"), index, entry) {
-        g_autofree char *variable = json_to_bytes(entry);
-        g_strv_builder_add(variables, variable);
-    }
-    return g_strv_builder_end(variables);
+    waiters_add(&errand->waiters, launch->lifetime, done, launch);
+    if (errand->lifetime)
+        return false;
+    errand->lifetime = lifetime_new();
+    return true;
 }
 
-static int64_t optional_number(const json_t *object, const char *key)
+static void errand_finish(void *data, const GError *error)
 {
-    return json_object_get(object, key) ? json_get_number(object, key) : SPEC_UNSET;
+    Errand *errand = data;
+    Lifetime *lifetime = g_steal_pointer(&errand->lifetime);
+    waiters_release(&errand->waiters, error);
+    lifetime_end(lifetime);
 }
 
-void launch_build_plan(const Server *server, const Cloud *cloud, const Job *job, const Task *task,
-                       const JobSpec *spec, const json_t *origin, Buffer *plan, Buffer *preparation)
+static bool read_spec(Launchpad *pad, GError **error)
 {
-    g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
-    g_autofree char *python = task_user_path(task, spec->python);
-    g_autoptr(RoleList) roles = role_list_new(spec);
-    JobSpec placed = *roles->roles[0].spec;
-    placed.python = python;
-    g_autofree char *folder = task_path(task, g_strdup(job->folder));
-    g_autofree char *files = task_path(task, g_strdup(job->files));
-    g_autofree char *task_folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
-    g_autofree char *workdir = launch_workdir(job, task);
-    g_autofree char *output = task_path(task, job_output_folder(job));
-    g_autofree char *blobs = task_blob_folder(cloud, job, task);
-    g_autofree char *python_layer = task_path(task, job_python_layer(job));
-    g_autofree char *python_cache = task_path(task, cloud_python_cache(cloud, job->owner));
-    const Site *site = task->pool ? cloud_find_site(cloud, task->pool) : cloud_ready_site(cloud);
-    g_autofree char *scratch_parent = task_user_path(task, cloud->config->scratch);
-    PlanInput input = {
-        .spec = &placed,
-        .roles = roles,
-        .cloud = cloud->config,
-        .job_id = job->id,
-        .job_name = job->name,
-        .attempt = job->attempt,
-        .token = task->token,
-        .timeout = job->timeout,
-        .log_limit = server->config->log_limit,
-        .scheduler = cloud->type->scheduler,
-        .inventory = site->inventory,
-        .device_model = task->device_model,
-        .seat = (DeviceSet)task->devices,
-        .inherited = (const char *const *)inherited,
-        .umask = optional_number(origin, "umask"),
-        .open_files = optional_number(origin, "open_files"),
-        .folder = folder,
-        .files = files,
-        .task_folder = task_folder,
-        .workdir = workdir,
-        .output = output,
-        .scratch_parent = scratch_parent,
-        .package = job->package,
-        .blobs = blobs,
-        .python_layer = python_layer,
-        .python_cache = python_cache,
-    };
-    plan_build(&input, plan);
-    if (plan_needs_preparation(&input))
-        plan_build_preparation(&input, preparation);
+    if (pad->roles)
+        return true;
+    g_autoptr(JobSpec) spec = job_spec_new();
+    if (!job_spec_read_json(spec, json_object_get(pad->documents, "spec"), "the stored job", error))
+        return false;
+    pad->spec = g_steal_pointer(&spec);
+    pad->roles = role_list_new(pad->spec);
+    return true;
 }
 
-static void proceed(Launch *launch, const GError *error);
+static const JobSpec *spec_of(const Launchpad *pad, const Placement *placement)
+{
+    return role_list_at_rank(pad->roles, placement->task->rank)->spec;
+}
+
+static void take_documents(void *data, json_t *documents, const GError *error)
+{
+    Launchpad *pad = data;
+    if (!pad->documents)
+        pad->documents = json_incref(documents);
+    errand_finish(&pad->reading, error);
+}
+
+/* Once nobody wants it, an upload is broken off. */
+static void clear_pad(Launchpad *pad)
+{
+    g_clear_pointer(&pad->reading.lifetime, lifetime_end);
+    for (guint index = 0; index < pad->cloud->sites->len; index++)
+        g_clear_pointer(&pad->deliveries[index].lifetime, lifetime_end);
+    g_clear_pointer(&pad->roles, role_list_free);
+    g_clear_pointer(&pad->spec, job_spec_free);
+    g_clear_pointer(&pad->documents, json_decref);
+}
+
+Launchpad *launchpad_new(Server *server, Cloud *cloud, const Job *job, const Placement *const *placements,
+                         Lifetime *lifetime)
+{
+    Launchpad *pad = lifetime_alloc(lifetime, sizeof(Launchpad));
+    *pad = (Launchpad){server, cloud, job, placements,
+                       .deliveries = lifetime_alloc(lifetime, cloud->sites->len * sizeof(Errand))};
+    return pad;
+}
+
+void launchpad_lend_documents(Launchpad *pad, json_t *documents)
+{
+    pad->lent = documents;
+}
+
+/* Plans */
 
 static void note_written(void *data, const GError *error)
 {
     Launch *launch = data;
-    launch->written = true;
+    launch->unwritten--;
     proceed(launch, error);
 }
 
-static void write_plan(Launch *launch)
+static void write_plan(Launch *launch, const Placement *placement, Buffer *preparation)
 {
-    launch->writing = true;
-    launch->spec = job_spec_new();
-    JobSpec *spec = launch->spec;
-    g_autoptr(GError) error = NULL;
-    if (!job_spec_read_json(spec, json_object_get(launch->documents, "spec"), "the stored job", &error)) {
-        launch->failure = g_steal_pointer(&error);
-        return;
-    }
+    const Launchpad *pad = launch->pad;
+    const Job *job = pad->job;
+    const Task *task = placement->task;
     AUTO_BUFFER plan = {0};
-    launch_build_plan(launch->server, launch->placement->site->cloud, launch->placement->job,
-                      launch->placement->task, spec, json_object_get(launch->documents, "origin"), &plan,
-                      &launch->preparation);
-    g_autofree char *path = g_build_filename(launch->placement->task_folder, TASK_PLAN_FILE, NULL);
+    task_plan_build(pad->server, pad->cloud, job, task, pad->roles, json_object_get(pad->documents, "origin"),
+                    &plan, task_is_first_in_layer(job, task) ? preparation : NULL);
+    g_autofree char *path = g_build_filename(placement->task_folder, TASK_PLAN_FILE, NULL);
+    g_autofree char *gang_folder = job->size > 1 ? task_path(task, job_gang_folder(job, job->attempt)) : NULL;
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
     message_add_number(&request, REQUEST_SPACE, SPACE_TO_START);
-    if (spec->image)
-        container_request_folders(launch->placement, &request);
-    link_do(launch->placement->site->link, launch->lifetime, &request, note_written, launch);
+    message_add_text(&request, REQUEST_FOLDER, gang_folder);
+    if (task->role->image)
+        container_request_folders(placement, &request);
+    launch->unwritten++;
+    link_do(placement->site->link, launch->lifetime, &request, note_written, launch);
 }
+
+static void write_plans(Launch *launch)
+{
+    launch->writing = true;
+    if (!read_spec(launch->pad, &launch->failure))
+        return;
+    for (int64_t index = 0; index < launch->count; index++)
+        write_plan(launch, launch->placements[index], &launch->preparations[index]);
+}
+
+/* Starting */
 
 static void finish_held_start(void *data, const GError *error)
 {
@@ -148,25 +183,44 @@ static void finish_held_start(void *data, const GError *error)
 static void note_prepared(void *data, const GError *error)
 {
     Launch *launch = data;
-    buffer_clear(&launch->preparation);
+    launch->prepared++;
     proceed(launch, error);
 }
 
-static void start_runner(Launch *launch)
+/* False if none is left. */
+static bool run_next_preparation(Launch *launch)
 {
-    const CloudType *type = launch->placement->site->cloud->type;
-    if (launch->committed && launch->held)
+    while (launch->prepared < launch->count && launch->preparations[launch->prepared].size == 0)
+        launch->prepared++;
+    if (launch->prepared == launch->count)
+        return false;
+    const Placement *placement = launch->placements[launch->prepared];
+    preparation_run(placement, spec_of(launch->pad, placement), buffer_bytes(&launch->preparations[launch->prepared]),
+                    launch->lifetime, note_prepared, launch);
+    return true;
+}
+
+static void start_runners(Launch *launch)
+{
+    const CloudType *type = launch->pad->cloud->type;
+    const JobSpec **specs = (const JobSpec **)lifetime_alloc(launch->lifetime, (size_t)launch->count * sizeof(JobSpec *));
+    for (int64_t index = 0; index < launch->count; index++)
+        specs[index] = spec_of(launch->pad, launch->placements[index]);
+    if (type->start_gang)
+        type->start_gang(launch->placements, specs, launch->lifetime, launch->done, launch->data);
+    else
+        type->start(launch->placements[0], specs[0], launch->lifetime, launch->done, launch->data);
+}
+
+static void go_on_from_plans(Launch *launch)
+{
+    const CloudType *type = launch->pad->cloud->type;
+    if (!launch->committed && type->start_held)
+        launch->held = type->start_held(launch->placements[0], launch->lifetime, finish_held_start, launch);
+    else if (launch->committed && launch->held)
         link_call_send(launch->held, (Bytes){0});
-    else if (launch->committed && launch->preparation.size > 0)
-        preparation_run(launch->placement, launch->spec, buffer_bytes(&launch->preparation), launch->lifetime,
-                        note_prepared, launch);
-    else if (launch->committed && type->start_gang)
-        type->start_gang(&launch->placement, (const JobSpec *const *)&launch->spec, launch->lifetime,
-                         launch->done, launch->data);
-    else if (launch->committed)
-        type->start(launch->placement, launch->spec, launch->lifetime, launch->done, launch->data);
-    else if (type->start_held)
-        launch->held = type->start_held(launch->placement, launch->lifetime, finish_held_start, launch);
+    else if (launch->committed && !run_next_preparation(launch))
+        start_runners(launch);
 }
 
 /* Does whatever has become possible. Even a failure is reported only once the dispatch is on disk. */
@@ -174,13 +228,13 @@ static void proceed(Launch *launch, const GError *error)
 {
     if (error && !launch->failure)
         launch->failure = g_error_copy(error);
-    if (!launch->failure && launch->delivered && launch->documents && !launch->writing)
-        write_plan(launch);
+    if (!launch->failure && launch->delivered && launch->pad->documents && !launch->writing)
+        write_plans(launch);
     if (launch->committed && launch->failure) {
         g_autoptr(GError) failure = g_error_copy(launch->failure);
         launch->done(launch->data, failure);
-    } else if (launch->written && !launch->failure) {
-        start_runner(launch);
+    } else if (launch->writing && launch->unwritten == 0 && !launch->failure) {
+        go_on_from_plans(launch);
     }
 }
 
@@ -191,37 +245,56 @@ static void note_delivered(void *data, const GError *error)
     proceed(launch, error);
 }
 
-/* A read follows the commit of all that was written before it. Had that failed, the lifetime would have
- * ended. */
-static void note_committed(void *data, json_t *documents, const GError *error)
+static void await_delivery(Launch *launch)
+{
+    const Placement *placement = launch->placements[0];
+    guint place = 0;
+    (void)g_ptr_array_find(launch->pad->cloud->sites, placement->site, &place);
+    Errand *delivery = &launch->pad->deliveries[place];
+    if (!placement->job->package)
+        note_delivered(launch, NULL);
+    else if (errand_join(delivery, launch, note_delivered))
+        deliver_package(placement->site, placement->job, placement->task, delivery->lifetime, errand_finish, delivery);
+}
+
+static void note_committed(void *data, const GError *error)
 {
     Launch *launch = data;
     launch->committed = true;
-    if (!launch->documents)
-        launch->documents = json_incref(documents);
     proceed(launch, error);
+}
+
+/* A read follows the commit of all that was written before it. Had that failed, the lifetime would have
+ * ended. */
+static void await_commit(Launch *launch)
+{
+    Launchpad *pad = launch->pad;
+    if (errand_join(&pad->reading, launch, note_committed))
+        store_read(pad->server->store, pad->reading.lifetime, job_table_documents,
+                   json_pack("{sI}", "id", (json_int_t)pad->job->id), take_documents, pad);
 }
 
 static void launch_clear(void *data)
 {
     Launch *launch = data;
-    json_decref(launch->documents);
-    job_spec_free(launch->spec);
-    buffer_clear(&launch->preparation);
+    for (int64_t index = 0; index < launch->count; index++)
+        buffer_clear(&launch->preparations[index]);
+    g_free(launch->preparations);
     g_clear_error(&launch->failure);
+    if (--launch->pad->launch_count == 0)
+        clear_pad(launch->pad);
 }
 
-void launch_task(Server *server, const Placement *placement, json_t *documents, Lifetime *lifetime,
-                 DoneCallback done, void *data)
+void launch_task(Launchpad *pad, const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    const Job *job = placement->job;
+    int64_t count = pad->cloud->type->start_gang ? pad->job->size : 1;
     Launch *launch = lifetime_alloc(lifetime, sizeof(Launch));
-    *launch = (Launch){server, placement, lifetime, done, data, .documents = json_incref(documents)};
+    *launch = (Launch){pad, &pad->placements[placement->task->rank], count, lifetime, done, data,
+                       .preparations = g_new0(Buffer, count)};
     lifetime_on_end(lifetime, launch_clear, launch);
-    store_read(server->store, lifetime, job_table_documents, json_pack("{sI}", "id", (json_int_t)job->id),
-               note_committed, launch);
-    if (job->package)
-        deliver_package(placement->site, job, placement->task, lifetime, note_delivered, launch);
-    else
-        note_delivered(launch, NULL);
+    pad->launch_count++;
+    if (!pad->documents)
+        pad->documents = json_incref(pad->lent);
+    await_commit(launch);
+    await_delivery(launch);
 }

@@ -13,22 +13,9 @@
 #include "wire/task.h"
 
 enum {
-    FILE_COUNT = 8,
     BATCH_CHUNK = 1, /* the one field of a batch */
     /* From a copy up to the home: the task's folder, the job's, and that of all copies. */
     FOLDER_DEPTH = 3,
-};
-
-/* The node measures them in this order, so no index is behind its log. */
-static const char *const file_names[FILE_COUNT] = {
-    LOG_STDOUT,
-    LOG_STDERR,
-    LOG_SETUP,
-    LOG_NOTES,
-    LOG_STDOUT LOG_INDEX_SUFFIX,
-    LOG_STDERR LOG_INDEX_SUFFIX,
-    LOG_SETUP LOG_INDEX_SUFFIX,
-    LOG_NOTES LOG_INDEX_SUFFIX,
 };
 
 /* Counted, because a worker may still be using it when the lifetime ends. That worker and a later copy's
@@ -47,7 +34,9 @@ typedef struct LogCopy {
 
     /* The worker's, while it works. */
     char *folder;
-    int64_t sizes[FILE_COUNT];
+    char **names; /* of the files */
+    size_t count;
+    int64_t *sizes;
     Buffer batch;
 } LogCopy;
 
@@ -70,6 +59,32 @@ char *log_copy_folder(const Job *job, const Task *task)
     return g_build_filename(copies, name, NULL);
 }
 
+static void add_name(GStrvBuilder *names, const char *prefix, const char *stream, const char *suffix)
+{
+    g_autofree char *name = g_strconcat(prefix, stream, suffix, NULL);
+    g_strv_builder_add(names, name);
+}
+
+static void add_names(GStrvBuilder *names, const Role *role, const char *suffix)
+{
+    for (int process = 0; process < MAX(role->processes, 1); process++) {
+        g_autofree char *prefix = role_log_prefix(role, process);
+        add_name(names, prefix, LOG_STDOUT, suffix);
+        add_name(names, prefix, LOG_STDERR, suffix);
+    }
+    add_name(names, "", LOG_SETUP, suffix);
+    add_name(names, "", LOG_NOTES, suffix);
+}
+
+/* The node measures them in this order, so no index is behind its log. */
+static char **name_files(const Role *role)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    add_names(names, role, "");
+    add_names(names, role, LOG_INDEX_SUFFIX);
+    return g_strv_builder_end(names);
+}
+
 /* On a worker */
 
 static bool measure_files(void *task, GError **error)
@@ -77,8 +92,8 @@ static bool measure_files(void *task, GError **error)
     LogCopy *copy = task;
     if (!folder_make(copy->folder, error))
         return false;
-    for (size_t index = 0; index < FILE_COUNT; index++) {
-        g_autofree char *path = g_build_filename(copy->folder, file_names[index], NULL);
+    for (size_t index = 0; index < copy->count; index++) {
+        g_autofree char *path = g_build_filename(copy->folder, copy->names[index], NULL);
         struct stat status = {0};
         if (stat(path, &status) < 0 && errno != ENOENT)
             return error_set_errno(error, errno, "read %s", path);
@@ -90,10 +105,10 @@ static bool measure_files(void *task, GError **error)
 static bool write_chunk(LogCopy *copy, Bytes chunk, GError **error)
 {
     uint64_t index = (uint64_t)message_number(chunk, CHUNK_STREAM);
-    if (index >= FILE_COUNT || message_number(chunk, CHUNK_OFFSET) != copy->sizes[index])
+    if (index >= copy->count || message_number(chunk, CHUNK_OFFSET) != copy->sizes[index])
         return error_set(error, ERROR_FAILED, "a piece of the log came out of order");
     Bytes content = message_bytes(chunk, CHUNK_CONTENT);
-    g_autofree char *path = g_build_filename(copy->folder, file_names[index], NULL);
+    g_autofree char *path = g_build_filename(copy->folder, copy->names[index], NULL);
     AUTO_CLOSE file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0 || lseek(file, copy->sizes[index], SEEK_SET) < 0 ||
         !descriptor_write_all(file, content.data, content.size))
@@ -117,10 +132,10 @@ static bool write_batch(void *task, GError **error)
 static bool sync_files(void *task, GError **error)
 {
     const LogCopy *copy = task;
-    for (size_t index = 0; index < FILE_COUNT; index++) {
+    for (size_t index = 0; index < copy->count; index++) {
         if (copy->sizes[index] == 0)
             continue;
-        g_autofree char *path = g_build_filename(copy->folder, file_names[index], NULL);
+        g_autofree char *path = g_build_filename(copy->folder, copy->names[index], NULL);
         AUTO_CLOSE file = open(path, O_WRONLY | O_CLOEXEC);
         if (file < 0 || fdatasync(file) < 0)
             return error_set_errno(error, errno, "copy the log to %s", path);
@@ -143,6 +158,8 @@ static void copy_clear(void *data)
     buffer_clear(&copy->gathered);
     buffer_clear(&copy->batch);
     g_free(copy->folder);
+    g_strfreev(copy->names);
+    g_free(copy->sizes);
 }
 
 static void copy_unref(void *copy)
@@ -178,8 +195,8 @@ static void remove_original(void *data, const GError *error)
         return;
     }
     Buffer request = link_request(LINK_REMOVE, NULL);
-    for (size_t index = 0; index < FILE_COUNT; index++) {
-        g_autofree char *path = g_build_filename(copy->placement->task_folder, file_names[index], NULL);
+    for (size_t index = 0; index < copy->count; index++) {
+        g_autofree char *path = g_build_filename(copy->placement->task_folder, copy->names[index], NULL);
         message_add_text(&request, REQUEST_PATH, path);
     }
     link_do(copy->placement->site->link, copy->lifetime, &request, finish_removal, copy);
@@ -241,9 +258,9 @@ static void begin_reading(void *data, const GError *error)
     }
     copy->working = false;
     Buffer request = link_request(LINK_LOGS, copy->placement->task_folder);
-    for (size_t index = 0; index < FILE_COUNT; index++) {
+    for (size_t index = 0; index < copy->count; index++) {
         size_t begun = message_begin(&request, REQUEST_STREAM);
-        message_add_text(&request, STREAM_NAME, file_names[index]);
+        message_add_text(&request, STREAM_NAME, copy->names[index]);
         message_add_number(&request, STREAM_OFFSET, copy->sizes[index]);
         message_end(&request, begun);
     }
@@ -257,6 +274,9 @@ static void begin(const Placement *placement, bool follows, Lifetime *lifetime, 
     LogCopy *copy = g_rc_box_new(LogCopy);
     *copy = (LogCopy){placement, lifetime, follows,
                       done,      data,     .folder = log_copy_folder(placement->job, placement->task)};
+    copy->names = name_files(placement->task->role);
+    copy->count = g_strv_length(copy->names);
+    copy->sizes = g_new0(int64_t, copy->count);
     lifetime_on_end(lifetime, copy_unref, copy);
     work(copy, measure_files, begin_reading);
 }

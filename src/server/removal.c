@@ -81,7 +81,10 @@ static bool remove_own_parts(Removal *removal)
     Buffer request = link_request(LINK_REMOVE, NULL);
     for (int64_t attempt = 1; attempt <= job->attempt; attempt++)
         add_path(removal, &request, job_task_folder(job, attempt, removal->task->rank));
-    add_path(removal, &request, job_python_layer(job));
+    for (int64_t attempt = 1; job->size > 1 && attempt <= job->attempt; attempt++)
+        add_path(removal, &request, job_gang_folder(job, attempt));
+    for (int64_t index = 0; index < job->role_count; index++)
+        add_path(removal, &request, job_python_layer(job, &job->roles[index]));
     if (job->files_of != job->id)
         add_path(removal, &request, g_strdup(job->folder));
     return ask(removal, &request, g_strdup(job->folder));

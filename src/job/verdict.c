@@ -1,0 +1,236 @@
+#include "job/verdict.h"
+
+#include <inttypes.h>
+
+#include "job/diagnosis.h"
+#include "wire/gang.h"
+
+static bool has_failed_by_itself(const Task *task)
+{
+    return task->state == JOB_FAILED && !task->is_collateral;
+}
+
+void verdict_hear(Job *job, const Task *task, const json_t *ending)
+{
+    if (job->size == 1)
+        return;
+    /* All start or none does, and the others would wait for this one in vain. */
+    if (!task->has_run && task->state == JOB_FAILED && !job->stop_requested)
+        job->aborted = true;
+    /* Cut off from the hub, a task calls that lost, while the rest may carry on. */
+    int64_t outcome = json_get_number(ending, "gang_outcome");
+    if (outcome == GANG_UNDECIDED || (task->rank > 0 && job->gang_outcome != GANG_UNDECIDED))
+        return;
+    job->gang_outcome = outcome;
+    job->gang_rank = MIN(json_get_number(ending, "gang_rank"), job->size - 1);
+    g_free(job->gang_text);
+    job->gang_text = json_get_bytes(ending, "text");
+}
+
+bool verdict_is_grim(const Job *job)
+{
+    bool hub_has_ended = job_state_is_final(job->tasks[0].state);
+    return job->aborted || (hub_has_ended && job->gang_outcome != GANG_SUCCEEDED);
+}
+
+/* Who is to blame */
+
+static const Task *find_first_failure(const Job *job)
+{
+    const Task *first = NULL;
+    JOB_FOREACH_TASK(task, job) {
+        if (has_failed_by_itself(task) && (!first || task->ended_at < first->ended_at))
+            first = task;
+    }
+    return first;
+}
+
+static bool rule_is_met(const Job *job)
+{
+    size_t count = (size_t)job->role_count;
+    g_autofree RoleTally *tallies = g_new(RoleTally, count);
+    for (size_t index = 0; index < count; index++) {
+        const Role *role = &job->roles[index];
+        tallies[index] =
+            (RoleTally){role->replicas, role->service, role->min_failed, role->min_succeeded, 0, 0};
+    }
+    JOB_FOREACH_TASK(task, job) {
+        if (task->state != JOB_STOPPED)
+            ending_rule_count(tallies, count, task->rank, task->state == JOB_SUCCEEDED);
+    }
+    return ending_rule_apply(tallies, count) == RULE_MET;
+}
+
+static bool has_succeeded(const Job *job)
+{
+    if (job->gang_outcome != GANG_UNDECIDED)
+        return job->gang_outcome == GANG_SUCCEEDED;
+    return !job_is_halting(job) && rule_is_met(job);
+}
+
+static void replace_text(char **place, char *text)
+{
+    g_free(*place);
+    *place = text;
+}
+
+/* Whether the task's command may have failed only for the loss of its peers. A role's earliest failures, as
+ * many as it tolerates, did not. */
+static bool follows_from_another(const Job *job, const Task *task)
+{
+    const char *cause = task->outcome.cause;
+    if (task->state != JOB_FAILED || (g_strcmp0(cause, "exit") != 0 && g_strcmp0(cause, "signal") != 0))
+        return false;
+    int64_t tolerated = task->role->min_failed - 1;
+    for (int64_t rank = 0; tolerated > 0 && rank < job->size; rank++) {
+        const Task *other = &job->tasks[rank];
+        tolerated -= other->role == task->role && other->state == JOB_FAILED && other->rank != job->culprit &&
+                     other->ended_at < task->ended_at;
+    }
+    return tolerated <= 0;
+}
+
+/* Returns how many there are. */
+static int64_t mark_collateral(Job *job)
+{
+    g_autofree char *culprit = task_describe(&job->tasks[job->culprit]);
+    int64_t count = 0;
+    for (Task *task = job->tasks; task < job->tasks + job->size; task++) {
+        if (task->rank == job->culprit) {
+            task->is_collateral = false;
+        } else if (task->is_collateral) {
+            replace_text(&task->message, g_strdup_printf("stopped because of %s", culprit));
+        } else if (follows_from_another(job, task)) {
+            task->is_collateral = true;
+            replace_text(&task->message, g_strdup_printf("in the wake of %s, %s", culprit, task->message));
+        }
+        count += task->is_collateral;
+    }
+    return count;
+}
+
+/* Outcomes */
+
+static void take_outcome(Job *job, const Task *task)
+{
+    job->state = task->state;
+    job->outcome.exit_code = task->outcome.exit_code;
+    job->outcome.signal = task->outcome.signal;
+    replace_text(&job->outcome.cause, g_strdup(task->outcome.cause));
+    replace_text(&job->message, g_strdup(task->message));
+    replace_text(&job->last_lines, g_strdup(task->last_lines));
+}
+
+static void name_culprit(Job *job, const Task *task, const char *verb)
+{
+    job->culprit = task->rank;
+    int64_t collateral = mark_collateral(job);
+    g_autofree char *name = task_describe(task);
+    GString *message = g_string_new(NULL);
+    g_string_printf(message, "%s %s: %s", name, verb, job->message);
+    if (collateral > 0)
+        g_string_append_printf(message, "; %" PRId64 " other %s ended because of that", collateral,
+                               collateral == 1 ? "task" : "tasks");
+    replace_text(&job->message, g_string_free(message, FALSE));
+}
+
+static void blame(Job *job, const Task *task)
+{
+    take_outcome(job, task);
+    name_culprit(job, task, task->has_run || task->record_offset > 0 ? "failed first" : "could not start");
+}
+
+/* For a task whose own end does not show what the gang holds against it. */
+static void blame_absent(Job *job, const char *cause, const char *verb)
+{
+    job->state = JOB_FAILED;
+    replace_text(&job->outcome.cause, g_strdup(cause));
+    replace_text(&job->message,
+                 g_strdup(job->gang_text ? job->gang_text : "the others did not hear from it"));
+    name_culprit(job, &job->tasks[job->gang_rank], verb);
+}
+
+static void succeed(Job *job)
+{
+    int64_t failed = 0;
+    JOB_FOREACH_TASK(task, job)
+        failed += task->state == JOB_FAILED;
+    job->state = JOB_SUCCEEDED;
+    job->outcome.exit_code = 0;
+    replace_text(&job->message, failed ? g_strdup_printf("%" PRId64 " of its %" PRId64
+                                                         " tasks failed, which its ending rule allows",
+                                                         failed, job->size)
+                                       : NULL);
+}
+
+/* The first task that ended for this cause, or NULL. */
+static const Task *find_by_cause(const Job *job, const char *cause)
+{
+    JOB_FOREACH_TASK(task, job) {
+        if (g_strcmp0(task->outcome.cause, cause) == 0)
+            return task;
+    }
+    return NULL;
+}
+
+/* For an end that came to all tasks alike. The last of them may have ended by itself at that moment. */
+static void end_alike(Job *job, const char *cause, Ending ending)
+{
+    const Task *example = find_by_cause(job, cause);
+    if (example) {
+        take_outcome(job, example);
+        return;
+    }
+    Task stand_in = {
+        .role = job->roles, .started_at = job->started_at, .outcome.exit_code = JOB_NO_EXIT_CODE};
+    g_autoptr(json_t) data = job_ending_new(ending, NULL);
+    task_conclude(job, &stand_in, 0, data);
+    take_outcome(job, &stand_in);
+    g_free(stand_in.message);
+    g_free(stand_in.outcome.cause);
+}
+
+static void conclude_gang(Job *job)
+{
+    int64_t outcome = job->gang_outcome;
+    const Task *named = &job->tasks[job->gang_rank];
+    const Task *first = find_first_failure(job);
+    /* The gang may have taken the orders of an abort for the cause. */
+    bool gang_knows = outcome != GANG_UNDECIDED && outcome != GANG_FAILED && !job->aborted;
+    if (has_succeeded(job))
+        succeed(job);
+    else if (outcome == GANG_TIMED_OUT)
+        end_alike(job, "timeout", ENDING_TIMED_OUT);
+    else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && has_failed_by_itself(named))
+        blame(job, named);
+    else if (outcome == GANG_LATE)
+        blame_absent(job, "start", "was late");
+    else if (first && !gang_knows)
+        blame(job, first);
+    else if (outcome == GANG_STOPPED || job->stop_requested ||
+             (outcome == GANG_UNDECIDED && find_by_cause(job, "user")))
+        end_alike(job, "user", ENDING_STOPPED);
+    else
+        blame_absent(job, "node-lost", "was lost");
+}
+
+static int64_t add_figures(int64_t sum, int64_t figure)
+{
+    return sum + MIN(figure, INT64_MAX - sum);
+}
+
+void verdict_conclude(Job *job)
+{
+    if (job->size == 1)
+        take_outcome(job, &job->tasks[0]);
+    else
+        conclude_gang(job);
+    Outcome *sum = &job->outcome;
+    for (Task *task = job->tasks; task < job->tasks + job->size; task++) {
+        job->ended_at = MAX(job->ended_at, task->ended_at);
+        sum->cpu_time = add_figures(sum->cpu_time, task->outcome.cpu_time);
+        sum->peak_memory = add_figures(sum->peak_memory, task->outcome.peak_memory);
+        sum->lost_log_bytes = add_figures(sum->lost_log_bytes, task->outcome.lost_log_bytes);
+        g_clear_pointer(&task->last_lines, g_free);
+    }
+}

@@ -1,0 +1,75 @@
+#include "server/task_plan.h"
+
+#include "server/launch.h"
+#include "spec/plan_builder.h"
+
+static char **inherited_variables(const json_t *origin)
+{
+    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
+    size_t index = 0;
+    const json_t *entry = NULL;
+    json_array_foreach(json_object_get(origin, "environment"), index, entry) {
+        g_autofree char *variable = json_to_bytes(entry);
+        g_strv_builder_add(variables, variable);
+    }
+    return g_strv_builder_end(variables);
+}
+
+static int64_t optional_number(const json_t *object, const char *key)
+{
+    return json_object_get(object, key) ? json_get_number(object, key) : SPEC_UNSET;
+}
+
+void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, const Task *task,
+                     const RoleList *roles, const json_t *origin, Buffer *plan, Buffer *preparation)
+{
+    const JobSpec *spec = role_list_at_rank(roles, task->rank)->spec;
+    g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
+    g_autofree char *python = task_user_path(task, spec->python);
+    JobSpec placed = *spec;
+    placed.python = python;
+    g_autofree char *folder = task_path(task, g_strdup(job->folder));
+    g_autofree char *files = task_path(task, g_strdup(job->files));
+    g_autofree char *task_folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
+    g_autofree char *workdir = launch_workdir(job, task);
+    g_autofree char *output = task_path(task, job_output_folder(job));
+    g_autofree char *blobs = task_blob_folder(cloud, job, task);
+    g_autofree char *python_layer = task_path(task, job_python_layer(job, task->role));
+    g_autofree char *python_cache = task_path(task, cloud_python_cache(cloud, job->owner));
+    const Site *site = task->pool ? cloud_find_site(cloud, task->pool) : cloud_ready_site(cloud);
+    g_autofree char *scratch_parent = task_user_path(task, cloud->config->scratch);
+    g_autofree char *meeting_file = job->size > 1 ? task_path(task, job_meeting_file(job)) : NULL;
+    PlanInput input = {
+        .spec = &placed,
+        .roles = roles,
+        .rank = task->rank,
+        .meeting_file = meeting_file,
+        .cloud = cloud->config,
+        .job_id = job->id,
+        .job_name = job->name,
+        .attempt = job->attempt,
+        .token = task->token,
+        .timeout = job->timeout,
+        .log_limit = server->config->log_limit,
+        .scheduler = cloud->type->scheduler,
+        .assigns_gpus = site->cards || (cloud->type->runs_on_sites && task->role->gpus > 0),
+        .cards = site->cards,
+        .gpu_model = task->gpu_model ? task->gpu_model : task->role->gpu_model,
+        .inherited = (const char *const *)inherited,
+        .umask = optional_number(origin, "umask"),
+        .open_files = optional_number(origin, "open_files"),
+        .folder = folder,
+        .files = files,
+        .task_folder = task_folder,
+        .workdir = workdir,
+        .output = output,
+        .scratch_parent = scratch_parent,
+        .package = job->package,
+        .blobs = blobs,
+        .python_layer = python_layer,
+        .python_cache = python_cache,
+    };
+    plan_build(&input, plan);
+    if (preparation && plan_needs_preparation(&input))
+        plan_build_preparation(&input, preparation);
+}
