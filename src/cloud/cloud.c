@@ -102,9 +102,13 @@ const char *cloud_trouble(const Cloud *cloud)
     return trouble ? trouble : "not connected yet";
 }
 
-bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec)
+bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
 {
-    return cloud->type->is_submitters_machine && !spec->image;
+    ROLE_FOREACH(role, roles) {
+        if (role->spec->image)
+            return false;
+    }
+    return cloud->type->is_submitters_machine;
 }
 
 static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)

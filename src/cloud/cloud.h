@@ -6,6 +6,7 @@
 #include "cloud/site.h"
 #include "job/event.h"
 #include "spec/config.h"
+#include "spec/roles.h"
 
 /* A task, as a cloud needs to know it. */
 typedef struct Placement {
@@ -108,7 +109,7 @@ Site *cloud_ready_site(const Cloud *cloud);
 /* NULL if some site is ready; else why none is. */
 const char *cloud_trouble(const Cloud *cloud);
 /* Whether a job there gets the submitter's folder and environment. */
-bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
+bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles);
 /* What the job takes from the cloud's queue, to be cleared. A task that has a pool while it waits may start
  * only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);

@@ -27,7 +27,7 @@ typedef struct Role {
     char *name; /* NULL in a job without roles */
     int64_t replicas;
     int64_t processes; /* the most that a task's runner starts; 0 stands for 1 */
-    char *command;
+    char *command;     /* NULL likewise */
     char *image;
     int64_t millicores; /* reserved for each task */
     int64_t memory;

@@ -169,10 +169,14 @@ static void remove_unborn_folder(void *id G_GNUC_UNUSED, void *data, void *unuse
     const LiveJob *live = data;
     if (!live->attempt || live->unsaved < live->job->event_count)
         return;
-    g_autofree char *folder = task_path(&live->job->tasks[0], g_strdup(live->job->folder));
-    Buffer request = link_request(LINK_REMOVE, folder);
-    link_do(cloud_find_site(live->cloud, live->job->tasks[0].pool)->link, live->jobs->server->lifetime,
-            &request, NULL, NULL);
+    JOB_FOREACH_TASK(task, live->job) {
+        if (!task_is_first_in_pool(live->job, task))
+            continue;
+        g_autofree char *folder = task_path(task, g_strdup(live->job->folder));
+        Buffer request = link_request(LINK_REMOVE, folder);
+        link_do(cloud_find_site(live->cloud, task->pool)->link, live->jobs->server->lifetime, &request, NULL,
+                NULL);
+    }
 }
 
 static void start_over(Jobs *jobs, const GError *error)
@@ -192,7 +196,7 @@ static void take_attempt_event(void *data, const JobEvent *event)
     LiveJob *live = data;
     if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
         post(live, event);
-    if (event->type == EVENT_ENDED)
+    if (job_state_is_final(live->job->state))
         jobs_schedule(live->jobs);
 }
 
@@ -235,8 +239,8 @@ static void begin_attempt(LiveJob *live, Callback caught_up)
     live->jobs->catching_up += caught_up != NULL;
     live->action = lifetime_new();
     AttemptOwner owner = {take_attempt_event, caught_up, live};
-    live->attempt = attempt_begin(live->jobs->server, cloud_find_site(live->cloud, live->job->tasks[0].pool),
-                                  live->job, live->documents, live->action, owner);
+    live->attempt =
+        attempt_begin(live->jobs->server, live->cloud, live->job, live->documents, live->action, owner);
 }
 
 /* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
@@ -247,10 +251,10 @@ static void advance(LiveJob *live)
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
-        if (server_site_of(server, job, &job->tasks[0]) && !live->attempt)
+        if (live->cloud && !live->attempt)
             begin_attempt(live, note_caught_up);
         if (live->attempt)
-            attempt_update_orders(live->attempt);
+            attempt_advance(live->attempt);
         return;
     }
     if (live->attempt)
@@ -282,8 +286,10 @@ static void post(LiveJob *live, const JobEvent *event)
     Job *job = live->job;
     g_autofree char *sentence = job_apply(job, event);
     reflect(live);
+    /* Its end passes judgement on all its tasks. */
+    const Task *changed = job_state_is_final(job->state) ? NULL : job_event_task(job, event);
     json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
-    json_object_set_new(arguments, "job", job_to_json(job, job_event_task(job, event)));
+    json_object_set_new(arguments, "job", job_to_json(job, changed));
     json_object_set_new(arguments, "event",
                         json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
                                   (json_int_t)event->time, "type", job_event_name(event->type), "state",
@@ -463,6 +469,15 @@ bool jobs_are_settled(const Jobs *jobs)
     return jobs->ready && !g_hash_table_find(jobs->live, is_unsettled, NULL);
 }
 
+static const char *find_missing_pool(const LiveJob *live)
+{
+    JOB_FOREACH_TASK(task, live->job) {
+        if (task->pool && !cloud_find_site(live->cloud, task->pool))
+            return task->pool;
+    }
+    return NULL;
+}
+
 char *jobs_explain_wait(const Jobs *jobs, int64_t id)
 {
     const LiveJob *live = find_live(jobs, id);
@@ -472,9 +487,9 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     char *unreachable = server_explain_unreachable(jobs->server, job);
     if (unreachable || job_state_is_final(job->state))
         return unreachable;
-    if (!live->cloud || (job->tasks[0].pool && !cloud_find_site(live->cloud, job->tasks[0].pool)))
-        return g_strdup_printf("%s is no longer in the configuration",
-                               live->cloud ? job->tasks[0].pool : job->cloud);
+    const char *missing = live->cloud ? find_missing_pool(live) : job->cloud;
+    if (missing)
+        return g_strdup_printf("%s is no longer in the configuration", missing);
     if (live->attempt)
         return attempt_explain_wait(live->attempt);
     const char *trouble = cloud_trouble(live->cloud);

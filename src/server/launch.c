@@ -195,15 +195,17 @@ static bool run_next_preparation(Launch *launch)
     if (launch->prepared == launch->count)
         return false;
     const Placement *placement = launch->placements[launch->prepared];
-    preparation_run(placement, spec_of(launch->pad, placement), buffer_bytes(&launch->preparations[launch->prepared]),
-                    launch->lifetime, note_prepared, launch);
+    preparation_run(placement, spec_of(launch->pad, placement),
+                    buffer_bytes(&launch->preparations[launch->prepared]), launch->lifetime, note_prepared,
+                    launch);
     return true;
 }
 
 static void start_runners(Launch *launch)
 {
     const CloudType *type = launch->pad->cloud->type;
-    const JobSpec **specs = (const JobSpec **)lifetime_alloc(launch->lifetime, (size_t)launch->count * sizeof(JobSpec *));
+    const JobSpec **specs =
+        (const JobSpec **)lifetime_alloc(launch->lifetime, (size_t)launch->count * sizeof(JobSpec *));
     for (int64_t index = 0; index < launch->count; index++)
         specs[index] = spec_of(launch->pad, launch->placements[index]);
     if (type->start_gang)
@@ -254,7 +256,8 @@ static void await_delivery(Launch *launch)
     if (!placement->job->package)
         note_delivered(launch, NULL);
     else if (errand_join(delivery, launch, note_delivered))
-        deliver_package(placement->site, placement->job, placement->task, delivery->lifetime, errand_finish, delivery);
+        deliver_package(placement->site, placement->job, placement->task, delivery->lifetime, errand_finish,
+                        delivery);
 }
 
 static void note_committed(void *data, const GError *error)
@@ -285,12 +288,13 @@ static void launch_clear(void *data)
         clear_pad(launch->pad);
 }
 
-void launch_task(Launchpad *pad, const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
+void launch_task(Launchpad *pad, const Placement *placement, Lifetime *lifetime, DoneCallback done,
+                 void *data)
 {
     int64_t count = pad->cloud->type->start_gang ? pad->job->size : 1;
     Launch *launch = lifetime_alloc(lifetime, sizeof(Launch));
-    *launch = (Launch){pad, &pad->placements[placement->task->rank], count, lifetime, done, data,
-                       .preparations = g_new0(Buffer, count)};
+    *launch = (Launch){pad,  &pad->placements[placement->task->rank], count, lifetime, done,
+                       data, .preparations = g_new0(Buffer, count)};
     lifetime_on_end(lifetime, launch_clear, launch);
     pad->launch_count++;
     if (!pad->documents)

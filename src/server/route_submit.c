@@ -6,9 +6,10 @@
 
 #include "base/hash.h"
 #include "loop/workers.h"
-#include "server/launch.h"
+#include "server/reservation.h"
 #include "server/routes.h"
 #include "server/submit_request.h"
+#include "server/task_plan.h"
 #include "server/view.h"
 #include "spec/device_values.h"
 #include "spec/plan_builder.h"
@@ -17,7 +18,6 @@
 #include "store/job_table.h"
 
 enum {
-    DEFAULT_MILLICORES = 1000,
     /* Keeps a folder from being mistaken for that of a job with the same id in another, or an earlier, home.
      */
     FOLDER_SUFFIX_DIGITS = 6,
@@ -39,51 +39,6 @@ static char *choose_name(const Call *call, const SubmitRequest *submission, GErr
         name = job_name_with_suffix(wanted, number);
     }
     return g_steal_pointer(&name);
-}
-
-static Resources default_reservation(const Cloud *cloud, int64_t gpus)
-{
-    const CloudConfig *config = cloud->config;
-    Resources need = {.millicores = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores)};
-    if (gpus > 0 && config->millicores_per_gpu != SPEC_UNSET)
-        need.millicores = gpus * config->millicores_per_gpu;
-    if (config->memory_per_gpu != SPEC_UNSET)
-        need.memory = gpus * MIN(config->memory_per_gpu, INT64_MAX / DEVICE_ID_LIMIT);
-    return need;
-}
-
-static Resources choose_reservation(const Cloud *cloud, const JobSpec *spec)
-{
-    Resources amount = default_reservation(cloud, device_request_count(&spec->gpu));
-    if (spec->millicores != SPEC_UNSET)
-        amount.millicores = spec->millicores;
-    if (spec->memory != SPEC_UNSET)
-        amount.memory = spec->memory;
-    return amount;
-}
-
-/* A job that is pinned to a site which cannot be reached waits for it. */
-static bool check_fit(const Cloud *cloud, const json_t *fields, GError **error)
-{
-    g_autoptr(Job) job = job_from_json(fields);
-    const char *name = cloud->config->name;
-    const char *pool = job->tasks[0].pool;
-    const Site *pinned = cloud_find_site(cloud, pool);
-    if (pool && !pinned)
-        return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
-                         pool, name);
-    g_auto(Need) need = cloud_need(cloud, job);
-    g_autofree char *misfit = pinned && !pinned->ready ? NULL : queue_explain_misfit(cloud->queue, need);
-    if (!misfit)
-        return true;
-    for (Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++)
-        demand->amount.millicores = demand->amount.memory = 0;
-    g_autofree char *lack_of_gpus = queue_explain_misfit(cloud->queue, need);
-    return error_set(
-        error, ERROR_INVALID,
-        "the job can never start on %s: it %s; ask for less, or %s under `%s` in the configuration", name,
-        misfit, lack_of_gpus ? "check the server's CUDA_VISIBLE_DEVICES and `gpus`" : "raise cpus or memory",
-        name);
 }
 
 /* For a resubmission, the call's job is the earlier one. */
@@ -120,10 +75,10 @@ static bool settle_package(const Call *call, SubmitRequest *submission, GError *
 }
 
 /* What cannot be inherited is not stored either, since an environment may hold secrets. */
-static bool settle_origin(SubmitRequest *submission, GError **error)
+static bool settle_origin(SubmitRequest *submission, const RoleList *roles, GError **error)
 {
     const JobSpec *spec = submission->spec;
-    if (cloud_job_inherits(submission->cloud, spec))
+    if (cloud_job_inherits(submission->cloud, roles))
         return true;
     if (!spec->package && !spec->workdir && json_object_get(submission->origin, "folder"))
         return error_set(error, ERROR_PACKAGE_NEEDED,
@@ -139,6 +94,19 @@ static void set_text(json_t *fields, const char *key, const char *text)
         json_object_set_new(fields, key, json_from_bytes(text));
 }
 
+/* Each rank goes back to its files. */
+static json_t *earlier_places(const Job *earlier)
+{
+    json_t *places = json_array();
+    JOB_FOREACH_TASK(task, earlier) {
+        json_t *place = json_pack("{sI}", "rank", (json_int_t)task->rank);
+        set_text(place, "pool", task->pool);
+        set_text(place, "base", task->base);
+        json_array_append_new(places, place);
+    }
+    return places;
+}
+
 static void add_places(json_t *fields, const Call *call, const SubmitRequest *submission, const Cloud *cloud)
 {
     int64_t id = jobs_next_id(call->server->jobs);
@@ -149,28 +117,11 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
     set_text(fields, "folder", folder);
     set_text(fields, "files", submission->resume ? call->job->files : folder);
     json_object_set_new(fields, "files_of", json_integer(submission->resume ? call->job->files_of : id));
-    if (submission->resume) {
-        json_t *task = json_object();
-        set_text(task, "pool", call->job->tasks[0].pool);
-        set_text(task, "base", call->job->tasks[0].base);
-        json_object_set_new(fields, "tasks", json_pack("[o]", task));
-    }
+    if (submission->resume)
+        json_object_set_new(fields, "tasks", earlier_places(call->job));
     set_text(fields, "package", submission->package);
     if (!submission->package)
         set_text(fields, "workdir", submission->spec->workdir ? submission->spec->workdir : origin_folder);
-}
-
-static json_t *describe_role(const Cloud *cloud, const JobSpec *spec)
-{
-    Resources need = choose_reservation(cloud, spec);
-    const DeviceRequest *devices = job_spec_devices(spec);
-    json_t *role =
-        json_pack("{si sI sI sI sI sI}", "replicas", 1, "millicores", (json_int_t)need.millicores, "memory",
-                  (json_int_t)need.memory, "milligpus", (json_int_t)spec->gpu.milli, "npus",
-                  (json_int_t)device_request_count(&spec->npu), "device_ids", (json_int_t)devices->ids);
-    set_text(role, "device_model", devices->model);
-    set_text(role, "image", spec->image);
-    return role;
 }
 
 /* The data of the job's first event. */
@@ -178,23 +129,23 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
 {
     const JobSpec *spec = submission->spec;
     const Cloud *cloud = submission->cloud;
-    if (!settle_origin(submission, error) || !settle_package(call, submission, error) ||
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    if (!settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
     if (!name)
         return NULL;
     g_autofree char *command = job_spec_describe_command(spec);
-    g_autoptr(json_t) fields =
-        json_pack("{s[o] sI sI}", "roles", describe_role(cloud, spec), "priority", (json_int_t)spec->priority,
-                  "timeout", (json_int_t)MAX(spec->timeout, 0));
+    g_autoptr(json_t) fields = json_pack("{sI sI}", "priority", (json_int_t)spec->priority, "timeout",
+                                         (json_int_t)MAX(spec->timeout, 0));
     json_object_set_new(fields, "grace", json_integer(job_spec_grace(spec)));
     set_text(fields, "name", name);
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
     add_places(fields, call, submission, cloud);
-    return check_fit(cloud, fields, error) ? g_steal_pointer(&fields) : NULL;
+    return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
 }
 
 /* As if the job had been placed on the first site that is ready. */
@@ -208,9 +159,8 @@ static void reply_with_plan(Call *call, const SubmitRequest *submission, const j
         task->base = g_strdup(site_base(cloud_ready_site(submission->cloud)));
     task->token = g_strdup("TOKEN");
     AUTO_BUFFER plan = {0};
-    AUTO_BUFFER preparation = {0};
-    launch_build_plan(call->server, submission->cloud, job, task, submission->spec, NULL, &plan,
-                      &preparation);
+    g_autoptr(RoleList) roles = role_list_new(submission->spec);
+    task_plan_build(call->server, submission->cloud, job, task, roles, NULL, &plan, NULL);
     json_t *spec = job_spec_to_json(submission->spec);
     set_text(spec, "name", job->name);
     call_reply(call, 200, json_pack("{so so}", "spec", spec, "plan", plan_describe(buffer_bytes(&plan))));

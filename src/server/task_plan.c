@@ -24,7 +24,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
                      const RoleList *roles, const json_t *origin, Buffer *plan, Buffer *preparation)
 {
     const JobSpec *spec = role_list_at_rank(roles, task->rank)->spec;
-    g_auto(GStrv) inherited = cloud_job_inherits(cloud, spec) ? inherited_variables(origin) : NULL;
+    g_auto(GStrv) inherited = cloud_job_inherits(cloud, roles) ? inherited_variables(origin) : NULL;
     g_autofree char *python = task_user_path(task, spec->python);
     JobSpec placed = *spec;
     placed.python = python;
@@ -44,6 +44,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .roles = roles,
         .rank = task->rank,
         .meeting_file = meeting_file,
+        .is_local = cloud->type->runs_on_sites && job_has_one_pool(job),
         .cloud = cloud->config,
         .job_id = job->id,
         .job_name = job->name,
@@ -52,9 +53,9 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .timeout = job->timeout,
         .log_limit = server->config->log_limit,
         .scheduler = cloud->type->scheduler,
-        .assigns_gpus = site->cards || (cloud->type->runs_on_sites && task->role->gpus > 0),
+        .assigns_gpus = site->cards || (cloud->type->runs_on_sites && task->role->milligpus > 0),
         .cards = site->cards,
-        .gpu_model = task->gpu_model ? task->gpu_model : task->role->gpu_model,
+        .gpu_model = task->device_model ? task->device_model : task->role->device_model,
         .inherited = (const char *const *)inherited,
         .umask = optional_number(origin, "umask"),
         .open_files = optional_number(origin, "open_files"),

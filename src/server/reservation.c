@@ -1,0 +1,117 @@
+#include "server/reservation.h"
+
+enum {
+    DEFAULT_MILLICORES = 1000,
+};
+
+static int64_t choose_millicores(const CloudConfig *config, const JobSpec *spec, int64_t fallback)
+{
+    int64_t gpus = device_request_count(&spec->gpu);
+    if (spec->millicores != SPEC_UNSET)
+        return spec->millicores;
+    return gpus > 0 && config->millicores_per_gpu != SPEC_UNSET ? gpus * config->millicores_per_gpu : fallback;
+}
+
+static int64_t choose_memory(const CloudConfig *config, const JobSpec *spec)
+{
+    if (spec->memory != SPEC_UNSET)
+        return spec->memory;
+    int64_t each = config->memory_per_gpu == SPEC_UNSET ? 0 : config->memory_per_gpu;
+    return device_request_count(&spec->gpu) * MIN(each, INT64_MAX / DEVICE_ID_LIMIT);
+}
+
+static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const RoleSpec *role, int64_t millicores)
+{
+    const JobSpec *spec = role->spec;
+    const DeviceRequest *devices = job_spec_devices(spec);
+    RoleTally rule = role_tally(role);
+    g_autofree char *command = roles->job->roles ? job_spec_describe_command(spec) : NULL;
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"name", json_from_bytes(roles->job->roles ? role->name : NULL)},
+        {"replicas", json_integer(role->replicas)},
+        {"processes", json_integer(role_list_started(roles, role->first_rank))},
+        {"command", json_from_bytes(command)},
+        {"image", json_from_bytes(spec->image)},
+        {"millicores", json_integer(choose_millicores(cloud->config, spec, millicores))},
+        {"memory", json_integer(choose_memory(cloud->config, spec))},
+        {"milligpus", json_integer(spec->gpu.milli)},
+        {"npus", json_integer(device_request_count(&spec->npu))},
+        {"device_model", json_from_bytes(devices->model)},
+        {"device_ids", json_integer((json_int_t)devices->ids)},
+        {"service", json_boolean(rule.is_service)},
+        {"min_failed", json_integer(rule.min_failed)},
+        {"min_succeeded", json_integer(rule.min_succeeded)},
+    };
+    json_t *description = json_object();
+    for (size_t index = 0; index < G_N_ELEMENTS(members); index++) {
+        g_autoptr(json_t) value = members[index].value;
+        if (!json_is_null(value))
+            json_object_set_nocheck(description, members[index].key, value);
+    }
+    return description;
+}
+
+/* Sets the fields' roles, with `millicores` for each task that names none, and returns the job they make. */
+static Job *try_roles(const Cloud *cloud, const RoleList *roles, int64_t millicores, json_t *fields)
+{
+    json_t *described = json_array();
+    ROLE_FOREACH(role, roles)
+        json_array_append_new(described, describe_role(cloud, roles, role, millicores));
+    json_object_set_new(fields, "roles", described);
+    return job_from_json(fields);
+}
+
+/* A job that is tied to a site which cannot be reached waits for it. */
+static bool awaits_a_site(const Cloud *cloud, const Job *job)
+{
+    JOB_FOREACH_TASK(task, job) {
+        if (task->pool && !cloud_find_site(cloud, task->pool)->ready)
+            return true;
+    }
+    return false;
+}
+
+static bool check_pools(const Cloud *cloud, const Job *job, GError **error)
+{
+    JOB_FOREACH_TASK(task, job) {
+        if (task->pool && !cloud_find_site(cloud, task->pool))
+            return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
+                             task->pool, cloud->config->name);
+    }
+    return true;
+}
+
+static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
+{
+    g_auto(Need) need = cloud_need(cloud, job);
+    g_autofree char *misfit = awaits_a_site(cloud, job) ? NULL : queue_explain_misfit(cloud->queue, need);
+    if (!misfit)
+        return true;
+    for (Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++)
+        demand->amount.millicores = demand->amount.memory = 0;
+    g_autofree char *lack_of_gpus = queue_explain_misfit(cloud->queue, need);
+    const char *name = cloud->config->name;
+    return error_set(
+        error, ERROR_INVALID,
+        "the job can never start on %s: it %s; ask for less, or %s under `%s` in the configuration", name,
+        misfit, lack_of_gpus ? "check the server's CUDA_VISIBLE_DEVICES and `gpus`" : "raise cpus or memory",
+        name);
+}
+
+bool reservation_add_roles(const Cloud *cloud, const RoleList *roles, json_t *fields, GError **error)
+{
+    /* Nobody is refused for cores that they did not ask for: tasks share what there is. */
+    int64_t millicores = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores / roles->size);
+    for (;; millicores /= 2) {
+        g_autoptr(Job) job = try_roles(cloud, roles, millicores, fields);
+        if (!check_pools(cloud, job, error))
+            return false;
+        if (millicores == 0 || job->size == 1)
+            return check_fit(cloud, job, error);
+        if (check_fit(cloud, job, NULL))
+            return true;
+    }
+}

@@ -1,0 +1,7 @@
+/* What the tasks of a new job reserve, and whether its cloud could ever give them that. */
+#pragma once
+
+#include "cloud/cloud.h"
+
+/* Adds `roles` to the fields of the job's first event, which must hold any pools that its tasks are tied to. */
+bool reservation_add_roles(const Cloud *cloud, const RoleList *roles, json_t *fields, GError **error);
