@@ -288,12 +288,19 @@ def test_an_environment_is_built_on_the_login_node(slurm):
     assert not stoker.processes("run")
 
 
-def test_an_sbatch_script_spans_nodes(slurm):
+def test_an_sbatch_script_runs_once_and_its_steps_span_nodes_and_get_their_grace(slurm):
     stoker = slurm()
-    stoker.write("job.sbatch", "#!/bin/bash -e\n#SBATCH -p gpu -N 2 --gres=gpu:fake:1\nsrun hostname | sort\n")
-    submitted = stoker.run("submit", "job.sbatch", "--cloud", "far")
+    step = """trap 'sleep 1; echo saved; exit' TERM; echo "$SLURM_PROCID $(hostname)"; sleep 1000 & wait"""
+    stoker.write("step", step)
+    script = "#SBATCH -p gpu -N 2 --ntasks-per-node=2 --mem=100M\necho $SLURM_NNODES $SLURM_NTASKS\nsrun sh step\n"
+    submitted = stoker.run("submit", stoker.write("job.sbatch", f"#!/bin/bash\n{script}"), "--cloud", "far")
     assert "ignored" not in submitted.stderr
-    assert stoker.succeed(int(submitted.stdout)) == "n2\nn3\n"
+    job = int(submitted.stdout)
+    wait_until(lambda: stoker.logs(job).stdout.count("\n") == 5, "the script and its four tasks")
+    stoker.run("stop", job)
+    assert outcome(stoker, job) == ("stopped", "user")
+    first, *rest = stoker.logs(job).stdout.splitlines()
+    assert (first, sorted(rest)) == ("2 4", ["0 n2", "1 n2", "2 n3", "3 n3", *["saved"] * 4])
 
 
 def test_partitions_are_listed(slurm):

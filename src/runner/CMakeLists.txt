@@ -73,6 +73,7 @@ add_executable(stoker-runner
     system/process.c
     task/command.c
     task/container.c
+    task/delegate.c
     task/devices.c
     task/ending.c
     task/execute.c

@@ -18,6 +18,8 @@ int main(int argc, char **argv)
     bool held = argc == 4 && strcmp(argv[3], "--held") == 0;
     if ((argc == 3 || held) && strcmp(argv[1], "run") == 0)
         return run_task(argv[2], held);
+    if (argc == 4 && strcmp(argv[1], "fail") == 0)
+        return fail_task(argv[2], argv[3]);
     if (argc >= 2 && strcmp(argv[1], "serve") == 0)
         return serve_main(argc - 1, argv + 1);
     if (argc == 3 && strcmp(argv[1], "attach") == 0)
@@ -26,8 +28,9 @@ int main(int argc, char **argv)
         return snapshot_print();
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("stoker-runner " STOKER_VERSION) < 0;
-    (void)fputs("usage: stoker-runner run FOLDER [--held] | serve | attach FOLDER | snapshot | --version\n"
-                "Stoker starts this program by itself; to run a job, see 'stoker --help'.\n",
-                stderr);
+    (void)fputs(
+        "usage: stoker-runner run FOLDER [--held] | fail FOLDER WHY | serve | attach FOLDER | snapshot | --version\n"
+        "Stoker starts this program by itself; to run a job, see 'stoker --help'.\n",
+        stderr);
     return 2;
 }

@@ -6,12 +6,18 @@
 #include "cloud/container/apptainer.h"
 #include "cloud/slurm/layout.h"
 #include "cloud/slurm/request.h"
+#include "wire/delegate.h"
 
 /* Apptainer lets in only the variables that are named to it. */
 static const char admit_variables[] =
     "for name in $(env | grep -Eo \"^(SLURM_[A-Z0-9_]+|[A-Z_]+_VISIBLE_DEVICES)=\" | tr -d =); do\n"
     "    eval \"export APPTAINERENV_$name=\\\"\\$$name\\\"\"\n"
     "done\n";
+
+/* A task that has the allocation to itself may run steps in it. */
+static const char name_delegate[] =
+    "export " DELEGATE_NAME_VARIABLE "=srun\n"
+    "export " DELEGATE_TERM_VARIABLE "='exec scancel --signal=TERM \"$SLURM_JOB_ID\"'\n";
 
 /* These describe the script's own node and component, and srun would hand them to every other. */
 static const char forget_variables[] =
@@ -39,7 +45,8 @@ static void append_single_task(GString *script, const Placement *placement, cons
 {
     g_autofree char *command = runner_command(placement, spec);
     g_autofree char *folder = text_quote(placement->task_folder);
-    g_string_append_printf(script, "%sexec %s %s\n", spec->image ? admit_variables : "", command, folder);
+    g_string_append_printf(script, "%sexec %s %s\n", spec->image ? admit_variables : name_delegate, command,
+                           folder);
 }
 
 /* Slurm's list shows nothing of one task of many that never starts. So if Apptainer fails, a runner outside

@@ -4,6 +4,7 @@
 
 #include "runner/system/files.h"
 #include "runner/task/container.h"
+#include "runner/task/delegate.h"
 #include "runner/task/devices.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
@@ -62,7 +63,8 @@ static void begin_grace(Supervisor *supervisor)
 {
     supervisor->phase = PHASE_GRACE;
     limits_stop_pausing(&supervisor->limits);
-    signal_descendants(SIGTERM);
+    if (supervisor->reason == END_TERMINATED || !delegate_send_term(supervisor->plan))
+        signal_descendants(SIGTERM);
     escalate_after(supervisor, delay_of_milliseconds(message_number(supervisor->plan, PLAN_GRACE)),
                    on_grace_over);
 }

@@ -220,11 +220,12 @@ static void supervisor_clear(Supervisor *supervisor)
     free(supervisor->facts.scratch);
 }
 
-static bool claim_and_run(const char *folder, bool held, Failure *failure)
+static bool claim_and_run(const char *folder, bool held, const char *obstacle, Failure *failure)
 {
     AUTO_BUFFER plan = {0};
     __attribute__((cleanup(supervisor_clear))) Supervisor supervisor = {
         .started_at = monotonic_time(),
+        .obstacle = obstacle,
         .loop.descriptor = -1,
         .signals = {.descriptor = -1, .handler = on_signal, .context = &supervisor},
         .gate.descriptor = -1,
@@ -251,11 +252,21 @@ static bool claim_and_run(const char *folder, bool held, Failure *failure)
     return result != CLAIM_FAILED;
 }
 
-int run_task(const char *folder, bool held)
+static int take_task(const char *folder, bool held, const char *obstacle)
 {
     Failure failure;
-    if (claim_and_run(folder, held, &failure))
+    if (claim_and_run(folder, held, obstacle, &failure))
         return EXIT_SUCCESS;
     (void)fprintf(stderr, "%s: %s\n", folder, failure.text);
     return EXIT_FAILURE;
+}
+
+int run_task(const char *folder, bool held)
+{
+    return take_task(folder, held, NULL);
+}
+
+int fail_task(const char *folder, const char *why)
+{
+    return take_task(folder, false, why);
 }

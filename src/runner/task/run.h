@@ -9,3 +9,5 @@
  *
  * If `held`, it gets ready, and then claims the task only if a byte comes on stdin. */
 int run_task(const char *folder, bool held);
+/* The same in place of a runner that could not be started: the task ends, and `why` says so. */
+int fail_task(const char *folder, const char *why);

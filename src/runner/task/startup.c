@@ -195,11 +195,19 @@ static bool make_task_folders(Supervisor *supervisor, Failure *failure)
     return make_scratch(supervisor, failure);
 }
 
+/* Only at the meeting is the gang sure to hear of it. */
+static void report_obstacle(Supervisor *supervisor)
+{
+    ending_begin(supervisor, END_START_FAILED, (ExitStatus){0}, supervisor->obstacle);
+}
+
 void startup_begin(Supervisor *supervisor)
 {
     Failure failure;
     supervisor->steps_left = supervisor->plan;
-    if (make_task_folders(supervisor, &failure))
+    if (supervisor->obstacle)
+        membership_meet(supervisor, (Bytes){0}, report_obstacle);
+    else if (make_task_folders(supervisor, &failure))
         devices_take(supervisor, meet);
     else
         fail_to_start(supervisor, 0, &failure);

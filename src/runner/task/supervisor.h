@@ -70,7 +70,8 @@ typedef struct Sessions {
 
 struct Supervisor {
     Bytes plan;
-    int64_t started_at; /* on the monotonic clock */
+    int64_t started_at;   /* on the monotonic clock */
+    const char *obstacle; /* why the task cannot start, if that is known from the outset */
     Facts facts;
     Loop loop;
     Records records;
