@@ -30,7 +30,7 @@ typedef enum PlanField {
     PLAN_FOLDER = 3,         /* repeated text: made before anything runs */
     PLAN_SCRATCH_PARENT = 4, /* text: the scratch folder is made in here */
     PLAN_WORKDIR = 5,
-    PLAN_VARIABLE = 6,   /* repeated value, "NAME=text"; of two with one name the later wins */
+    PLAN_VARIABLE = 6,   /* repeated value, "NAME=text", or "NAME" to unset it; the later of two wins */
     PLAN_STEP = 7,       /* repeated, with StepField */
     PLAN_PROCESS = 8,    /* repeated, with ProcessField */
     PLAN_MILLICORES = 9, /* limits on the processes, not on the steps; absent means none */
@@ -96,6 +96,7 @@ typedef enum ValuePart {
     VALUE_DEVICE_ADDRESS = 226, /* its DEVICE_ADDRESS */
     /* VALUE_ADDRESS, and then "-RANK" if a task of lower rank has the same. */
     VALUE_UNIQUE_ADDRESS = 240,
+    VALUE_DEVICE_IN_MASK = 241, /* one item of this task's VALUE_DEVICE_MASK */
 } ValuePart;
 
 typedef enum ReferenceField {

@@ -165,6 +165,9 @@ static bool print_job(const Call *call, const JobSpec *spec, const AscendLayout 
                g_array_index(layout->devices, guint, rank % layout->devices->len),
                layout->hosts ? " on " : "", layout->hosts ? layout->hosts[rank / layout->devices->len] : "");
     }
+    if (spec->image)
+        printf("# The container also gets /dev/davinci_manager, /dev/devmm_svm, /dev/hisi_hdc,\n"
+               "# /usr/local/Ascend/driver and the driver's other files, as far as its host has them.\n");
     return true;
 }
 

@@ -41,7 +41,7 @@ static int compare_names(const char *left, const char *right)
         left++;
         right++;
     }
-    return *left - *right;
+    return (*left == '=' ? 0 : *left) - (*right == '=' ? 0 : *right);
 }
 
 /* By name, then by place in the storage. */
@@ -57,9 +57,11 @@ static void keep_last_of_each_name(char **variables, size_t count)
 {
     qsort(variables, count, sizeof *variables, compare_variables);
     size_t kept = 0;
-    for (size_t index = 0; index < count; index++)
-        if (index + 1 == count || compare_names(variables[index], variables[index + 1]) != 0)
+    for (size_t index = 0; index < count; index++) {
+        bool is_last = index + 1 == count || compare_names(variables[index], variables[index + 1]) != 0;
+        if (is_last && strchr(variables[index], '='))
             variables[kept++] = variables[index];
+    }
     variables[kept] = NULL;
 }
 

@@ -57,6 +57,26 @@ static void append_interface(Buffer *text, const char *address)
     append_text(text, name);
 }
 
+static void append_unique_address(Buffer *text, const Roster *roster, int64_t rank)
+{
+    const char *address = message_text(roster_member(roster, rank), MEMBER_ADDRESS);
+    int64_t first = 0;
+    while (first < rank && strcmp(message_text(roster_member(roster, first), MEMBER_ADDRESS), address) != 0)
+        first++;
+    AUTO_FREE char *suffix = first < rank ? text_format("-%" PRId64, rank) : NULL;
+    append_text(text, address);
+    append_text(text, suffix);
+}
+
+/* Of a list with commas, which may be NULL. */
+static void append_item(Buffer *text, const char *list, int64_t index)
+{
+    for (; list && index > 0; index--)
+        list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL;
+    if (list)
+        buffer_append(text, list, strcspn(list, ","));
+}
+
 static Bytes indexed_field(Bytes member, unsigned tag, Bytes reference)
 {
     return message_bytes_at(member, tag, message_number(reference, REFERENCE_INDEX));
@@ -65,13 +85,15 @@ static Bytes indexed_field(Bytes member, unsigned tag, Bytes reference)
 static void append_about_task(Buffer *text, ValuePart kind, Bytes reference, const Facts *facts)
 {
     bool is_about_other = message_has(reference, REFERENCE_RANK);
-    Bytes member = roster_member(&facts->roster,
-                                 is_about_other ? message_number(reference, REFERENCE_RANK) : facts->rank);
+    int64_t rank = is_about_other ? message_number(reference, REFERENCE_RANK) : facts->rank;
+    Bytes member = roster_member(&facts->roster, rank);
     const char *address = message_text(member, MEMBER_ADDRESS);
     if (kind == VALUE_HOST)
         append_text(text, message_text(member, MEMBER_HOST));
     else if (kind == VALUE_ADDRESS)
         append_text(text, address);
+    else if (kind == VALUE_UNIQUE_ADDRESS)
+        append_unique_address(text, &facts->roster, rank);
     else if (kind == VALUE_INTERFACE)
         append_interface(text, address);
     else if (kind == VALUE_PORT)
@@ -98,6 +120,9 @@ static void append_part(Buffer *text, ValuePart kind, Bytes part, const Facts *f
         break;
     case VALUE_DEVICE_MASK:
         append_text(text, devices_mask());
+        break;
+    case VALUE_DEVICE_IN_MASK:
+        append_item(text, devices_mask(), message_number(part, REFERENCE_INDEX));
         break;
     case VALUE_DEVICE_IDS:
         append_text(text, devices_ids());

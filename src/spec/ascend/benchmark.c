@@ -88,6 +88,23 @@ static bool mount_data(const Benchmark *benchmark, const char *key, JobSpec *spe
     return true;
 }
 
+/* The driver itself comes with any job that has NPUs. The scripts also write to its log folders. */
+static bool mount_driver_logs(JobSpec *spec, GError **error)
+{
+    static const char *const mounts[] = {
+        "/var/log/npu/slog",
+        "/var/log/npu/profiling",
+        "/var/log/npu/dump",
+        "/var/log/npu:/usr/slog",
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(mounts); index++) {
+        g_autofree char *source = g_strndup(mounts[index], strcspn(mounts[index], ":"));
+        if (g_file_test(source, G_FILE_TEST_IS_DIR) && !set_key(spec, "mounts", json_string(mounts[index]), source, error))
+            return false;
+    }
+    return true;
+}
+
 static bool add_container(const Benchmark *benchmark, const char *train, JobSpec *spec, GError **error)
 {
     static const char *const data_keys[] = {
@@ -111,7 +128,7 @@ static bool add_container(const Benchmark *benchmark, const char *train, JobSpec
         if (!mount_data(benchmark, data_keys[index], spec, error))
             return false;
     }
-    return true;
+    return !benchmark->is_here || mount_driver_logs(spec, error);
 }
 
 /* All sections, since a script may ask for another framework's. */
@@ -138,7 +155,7 @@ static bool add_devices(const Benchmark *benchmark, JobSpec *spec, GError **erro
     for (guint index = 0; index < layout->devices->len; index++)
         json_array_append_new(ids, json_integer(g_array_index(layout->devices, guint, index)));
     g_autoptr(json_t) keys =
-        json_pack("{s{so} ss si si}", "resources", "npu", ids, "launcher", layout->hosts ? "mpi" : "ascend",
+        json_pack("{s{so} ss si si}", "resources", "npu", ids, "launcher", layout->hosts ? "mpirun" : "ascend",
                   "replicas", layout->hosts ? (int)g_strv_length(layout->hosts) : 1, "processes",
                   layout->hosts ? (int)layout->devices->len : 1);
     return job_spec_read_json(spec, keys, benchmark->settings->document->source, error);

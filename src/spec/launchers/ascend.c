@@ -124,13 +124,14 @@ static void add_to_process(const LaunchTask *task, int64_t process, Buffer *plan
     plan_set_number(plan, PROCESS_VARIABLE, "RANK_ID", rank);
     plan_set_reference(plan, PROCESS_VARIABLE, "DEVICE_INDEX", VALUE_DEVICE, OWN_TASK, process);
     plan_set_reference(plan, PROCESS_VARIABLE, "DEVICE_ID", VALUE_DEVICE, OWN_TASK, process);
-    plan_set_reference(plan, PROCESS_VARIABLE, "ASCEND_DEVICE_ID", VALUE_DEVICE, OWN_TASK, process);
+    plan_set_reference(plan, PROCESS_VARIABLE, "ASCEND_DEVICE_ID", VALUE_DEVICE_IN_MASK, OWN_TASK, process);
+    /* Newer software would renumber the devices by the mask, and older software does not read it. */
+    plan_add_value(plan, PROCESS_VARIABLE, device_mask_variable(DEVICE_NPU), 0);
 }
 
 const Launcher ascend_launcher = {
     .name = "ascend",
     .process_per_device = true,
-    .names_devices = true,
     .check = check,
     .add_to_task = add_to_task,
     .add_to_process = add_to_process,

@@ -17,7 +17,6 @@ typedef struct LaunchTask {
 struct Launcher {
     const char *name;
     bool process_per_device;  /* the default for `processes`, which otherwise is 1 */
-    bool names_devices;       /* it gives processes physical ids, which a mask would renumber */
     const char *service_role; /* a role of this name is a service unless it says otherwise */
 
     bool (*check)(const RoleList *roles, GError **error);
