@@ -62,6 +62,8 @@ bool dry_run_print(const Call *call, const json_t *answer, GError **error)
         return false;
     g_autofree char *yaml = job_spec_to_yaml(spec);
     fputs(yaml, stdout);
+    if (json_object_get(answer, "refusal"))
+        return true;
     print_plan(json_object_get(answer, "plan"), json_object_get(answer, "package"));
     return true;
 }

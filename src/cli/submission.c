@@ -227,13 +227,28 @@ json_t *submission_post(Submission *submission, Call *call, GError **error)
     return request ? post(submission, call, request, error) : NULL;
 }
 
+/* Another platform's file is translated even if the job is too large for the cloud. */
+static bool show_dry_run(Submission *submission, Call *call, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(json_t) answer = submission_post(submission, call, &refusal);
+    if (error_is(refusal, ERROR_INVALID) && submission->dialect && submission->dialect->is_foreign) {
+        print_error("as it is, it would be refused: %s", refusal->message);
+        answer = json_pack("{so so}", "spec", job_spec_to_json(submission->spec), "refusal",
+                           json_from_bytes(refusal->message));
+    }
+    if (!answer)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return answer && dry_run_print(call, answer, error);
+}
+
 bool submission_send(Submission *submission, Call *call, GError **error)
 {
+    if (arguments_have(&call->arguments, "--dry-run"))
+        return show_dry_run(submission, call, error);
     g_autoptr(json_t) answer = submission_post(submission, call, error);
     if (!answer)
         return false;
-    if (arguments_have(&call->arguments, "--dry-run"))
-        return dry_run_print(call, answer, error);
 
     if (submission->follow)
         follow_announce(answer);

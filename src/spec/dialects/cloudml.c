@@ -205,4 +205,4 @@ static bool translate(Translation *translation, GError **error)
     return foreign_keys_apply(translation, job_keys, translation->document->root, NULL, error);
 }
 
-const Dialect cloudml_dialect = {.is_document = is_cloudml_document, .translate = translate};
+const Dialect cloudml_dialect = {.is_document = is_cloudml_document, .translate = translate, .is_foreign = true};

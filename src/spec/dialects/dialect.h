@@ -23,6 +23,8 @@ struct Dialect {
     bool (*is_script)(const char *path);
     bool (*is_document)(const Node *root);
     bool (*translate)(Translation *translation, GError **error);
+    /* It describes another platform's machines, so it is worth showing even where it cannot run. */
+    bool is_foreign;
 };
 
 extern const Dialect sbatch_dialect;

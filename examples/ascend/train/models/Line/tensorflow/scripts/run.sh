@@ -17,6 +17,7 @@ fi
 group=device_group_${size}p
 rank=0
 for device in ${!group:-$(seq 0 $((size - 1)))}; do
-    "$model/scripts/train.sh" "$device" "$size" "$yaml" "$results" "$tools" $((rank++)) &
+    "$model/scripts/train.sh" "$device" "$size" "$yaml" "$results" "$tools" $rank &
+    rank=$((rank + 1))
 done
 wait
