@@ -121,11 +121,12 @@ static Verdict judge_setup(const Task *task, const char *step)
                      g_strdup_printf("%s failed: it %s", step ? step : "set-up", status)};
 }
 
-/* A runner cannot tell the orders of an abort from a user's. */
+/* A runner cannot tell the orders of an abort from a user's. A stop from elsewhere comes with a text. */
 static Ending true_reason(const Job *job, const json_t *ending)
 {
     Ending reason = job_ending_reason(ending);
-    return reason == ENDING_STOPPED && job->aborted ? ENDING_COLLATERAL : reason;
+    return reason == ENDING_STOPPED && job->aborted && !json_object_get(ending, "text") ? ENDING_COLLATERAL
+                                                                                        : reason;
 }
 
 static Verdict judge(const Job *job, const Task *task, const json_t *ending)

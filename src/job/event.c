@@ -176,9 +176,7 @@ static char *apply_ended(Job *job, const JobEvent *event)
     Task *task = job_event_task(job, event);
     task_conclude(job, task, event->time, event->data);
     verdict_hear(job, task, event->data);
-    g_autofree char *name = task_describe(task);
-    g_autofree char *news =
-        g_strconcat(name, " ", job_state_name(task->state), task->message ? ": " : NULL, task->message, NULL);
+    g_autofree char *news = task_say(job, task, task->message ? task->message : job_state_name(task->state));
     if (!job_state_is_final(slowest_state(job))) {
         follow_remaining_tasks(job);
         return g_steal_pointer(&news);

@@ -61,6 +61,7 @@ static json_t *read_end(Bytes record)
     copy_number(data, "process", record, END_PROCESS);
     copy_number(data, "gang_outcome", record, END_GANG_OUTCOME);
     copy_number(data, "gang_rank", record, END_GANG_RANK);
+    copy_text(data, "gang_text", record, END_GANG_TEXT);
     return data;
 }
 

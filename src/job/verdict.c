@@ -14,17 +14,17 @@ void verdict_hear(Job *job, const Task *task, const json_t *ending)
 {
     if (job->size == 1)
         return;
+    int64_t outcome = json_get_number(ending, "gang_outcome");
     /* All start or none does, and the others would wait for this one in vain. */
-    if (!task->has_run && task->state == JOB_FAILED && !job->stop_requested)
+    if (!task->has_run && outcome != GANG_SUCCEEDED && !job->stop_requested)
         job->aborted = true;
     /* Cut off from the hub, a task calls that lost, while the rest may carry on. */
-    int64_t outcome = json_get_number(ending, "gang_outcome");
     if (outcome == GANG_UNDECIDED || (task->rank > 0 && job->gang_outcome != GANG_UNDECIDED))
         return;
     job->gang_outcome = outcome;
     job->gang_rank = MIN(json_get_number(ending, "gang_rank"), job->size - 1);
     g_free(job->gang_text);
-    job->gang_text = json_get_bytes(ending, "text");
+    job->gang_text = json_get_bytes(ending, "gang_text");
 }
 
 bool verdict_is_grim(const Job *job)
@@ -121,33 +121,38 @@ static void take_outcome(Job *job, const Task *task)
     replace_text(&job->last_lines, g_strdup(task->last_lines));
 }
 
-static void name_culprit(Job *job, const Task *task, const char *verb)
+/* Takes over the text. */
+static void name_culprit(Job *job, const Task *task, char *text)
 {
     job->culprit = task->rank;
     int64_t collateral = mark_collateral(job);
-    g_autofree char *name = task_describe(task);
-    GString *message = g_string_new(NULL);
-    g_string_printf(message, "%s %s: %s", name, verb, job->message);
+    replace_text(&job->message, text);
     if (collateral > 0)
-        g_string_append_printf(message, "; %" PRId64 " other %s ended because of that", collateral,
-                               collateral == 1 ? "task" : "tasks");
-    replace_text(&job->message, g_string_free(message, FALSE));
+        replace_text(&job->message, g_strdup_printf("%s; %" PRId64 " other %s ended because of that", text,
+                                                    collateral, collateral == 1 ? "task" : "tasks"));
 }
 
 static void blame(Job *job, const Task *task)
 {
     take_outcome(job, task);
-    name_culprit(job, task, task->has_run || task->record_offset > 0 ? "failed first" : "could not start");
+    g_autofree char *name = task_describe(task);
+    bool never_started = g_strcmp0(task->outcome.cause, "start") == 0;
+    name_culprit(
+        job, task,
+        g_strconcat(name, never_started ? " could not start: " : " failed first: ", task->message, NULL));
 }
 
 /* For a task whose own end does not show what the gang holds against it. */
-static void blame_absent(Job *job, const char *cause, const char *verb)
+static void blame_absent(Job *job, const char *cause)
 {
+    const Task *task = &job->tasks[job->gang_rank];
     job->state = JOB_FAILED;
     replace_text(&job->outcome.cause, g_strdup(cause));
-    replace_text(&job->message,
-                 g_strdup(job->gang_text ? job->gang_text : "the others did not hear from it"));
-    name_culprit(job, &job->tasks[job->gang_rank], verb);
+    name_culprit(job, task,
+                 job->gang_text ? g_strdup(job->gang_text)
+                                : task_say(job, task, "the others lost touch with it"));
+    if (task->state == JOB_STOPPED)
+        replace_text(&job->tasks[task->rank].message, g_strdup(job->gang_text));
 }
 
 static void succeed(Job *job)
@@ -204,14 +209,14 @@ static void conclude_gang(Job *job)
     else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && has_failed_by_itself(named))
         blame(job, named);
     else if (outcome == GANG_LATE)
-        blame_absent(job, "start", "was late");
+        blame_absent(job, "start");
     else if (first && !gang_knows)
         blame(job, first);
     else if (outcome == GANG_STOPPED || job->stop_requested ||
              (outcome == GANG_UNDECIDED && find_by_cause(job, "user")))
         end_alike(job, "user", ENDING_STOPPED);
     else
-        blame_absent(job, "node-lost", "was lost");
+        blame_absent(job, "node-lost");
 }
 
 static int64_t add_figures(int64_t sum, int64_t figure)
@@ -232,5 +237,9 @@ void verdict_conclude(Job *job)
         sum->peak_memory = add_figures(sum->peak_memory, task->outcome.peak_memory);
         sum->lost_log_bytes = add_figures(sum->lost_log_bytes, task->outcome.lost_log_bytes);
         g_clear_pointer(&task->last_lines, g_free);
+        if (task->is_collateral && job->culprit == JOB_NO_RANK) {
+            task->is_collateral = false;
+            replace_text(&task->message, g_strdup("stopped with the rest of the job"));
+        }
     }
 }
