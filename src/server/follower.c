@@ -12,6 +12,7 @@ enum {
 
 struct Follower {
     FollowerOwner owner;
+    bool has_begun;
     Callback caught_up;
     Site *site;
     const Job *job;
@@ -341,6 +342,10 @@ static bool needs_launch(const Follower *follower)
 
 static void start_or_watch(Follower *follower)
 {
+    if (!follower->has_begun) {
+        keep_log_copy(follower);
+        return;
+    }
     if (!needs_launch(follower)) {
         watch(follower);
         return;
@@ -398,6 +403,7 @@ Follower *follower_new(FollowerOwner owner, Site *site, const Job *job, const Ta
 
 void follower_begin(Follower *follower, Callback caught_up)
 {
+    follower->has_begun = true;
     follower->caught_up = caught_up;
     if (follower->end.data)
         return;

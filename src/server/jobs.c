@@ -285,9 +285,11 @@ static void post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     g_autofree char *sentence = job_apply(job, event);
-    reflect(live);
     /* Its end passes judgement on all its tasks. */
     const Task *changed = job_state_is_final(job->state) ? NULL : job_event_task(job, event);
+    /* A gang holds all its seats to the end, so one task's progress is nothing to the queue. */
+    if (!changed || json_object_get(event->data, "devices"))
+        reflect(live);
     json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
     json_object_set_new(arguments, "job", job_to_json(job, changed));
     json_object_set_new(arguments, "event",
