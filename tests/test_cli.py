@@ -303,6 +303,7 @@ def test_colour_only_on_a_terminal(stoker):
     assert "\x1b" not in stoker.run("list").stdout
 
 
+@pytest.mark.unsanitized
 def test_long_packing_shows_progress_only_on_a_terminal(stoker):
     for name in ("one", "two"):
         os.truncate(stoker.write(f"{name}/weights"), 1 << 30)

@@ -1,6 +1,7 @@
 """The personal server: it starts by itself, exists once per home, and is not needed by running jobs."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import stat
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, processes, wait_until
+from harness import BINARY, PATIENCE, RUNNER, processes, wait_until
 from harness.scripts import read_pid, until_file
 
 
@@ -90,6 +91,14 @@ def test_a_bad_configuration_is_reported_by_the_first_command(stoker):
     (stoker.home / "config.yaml").write_text("local:\n  cpuz: 2\n")
     error = stoker.fail("list")
     assert all(part in error for part in ("config.yaml:2", "cpuz", "cpus")), error
+
+
+def test_a_link_that_dies_while_the_server_starts_is_opened_again(stoker):
+    died = stoker.work / "died"
+    stoker.write("bin/stoker-runner", f'#!/bin/sh\nmkdir {died} 2>&- && exit 1\nexec {RUNNER} "$@"\n', 0o755)
+    stoker.binary = Path(shutil.copy(BINARY, stoker.work / "bin"))
+    assert stoker.succeed(stoker.submit("--", "echo", "started")) == "started\n"
+    assert died.exists()
 
 
 def test_a_newer_database_is_refused_and_left_alone(stoker):

@@ -59,6 +59,7 @@ def answering(stoker, answer):
 # The runner
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("account", ["lab", "labcsh"])
 def test_the_runner_is_installed_once_and_mended_under_any_shell(stoker_on, account):
     stoker = stoker_on("ssh", cloud=ONE_HOST, account=account)
