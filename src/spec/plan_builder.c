@@ -18,8 +18,9 @@ enum {
 
 /* What programs say when a peer has gone: the C library, Python, gloo, NCCL, gRPC and JAX. */
 static const char *const echoes[] = {
-    "connection reset", "connection closed", "connection refused", "connection aborted", "ConnectionResetError", "broken pipe",
-    "BrokenPipeError", "EOFError", "remote process exited", "socket closed", "another task died",
+    "connection reset",      "connection closed", "connection refused", "connection aborted",
+    "ConnectionResetError",  "broken pipe",       "BrokenPipeError",    "EOFError",
+    "remote process exited", "socket closed",     "another task died",
 };
 
 static void add_literals(Buffer *plan, unsigned tag, char *const *texts)
@@ -53,7 +54,7 @@ static size_t begin_step(Buffer *plan, StepKind kind, const char *title)
 static void add_claim(const PlanInput *input, const char *what, Buffer *plan)
 {
     g_autofree char *path = input->meeting_file ? g_strconcat(input->meeting_file, ".", what, NULL) : NULL;
-    message_add_text(plan, STEP_ONCE, input->roles->size > 1 ? path : NULL);
+    message_add_text(plan, STEP_ONCE, path);
 }
 
 static void add_unpack_step(const PlanInput *input, Buffer *plan)
@@ -86,6 +87,26 @@ static void add_python_steps(const PlanInput *input, Buffer *plan)
     message_end(plan, step);
 }
 
+static const RoleSpec *first_with_image(const RoleList *roles, const char *image)
+{
+    const RoleSpec *role = roles->roles;
+    while (g_strcmp0(role->spec->image, image) != 0)
+        role++;
+    return role;
+}
+
+/* Each image has a layer of its own, but all build in one copy of the package. So they take turns. */
+static void add_installation(const LaunchTask *task, Buffer *plan)
+{
+    const RoleSpec *own_turn = first_with_image(task->roles, task->role->spec->image);
+    ROLE_FOREACH(role, task->roles) {
+        if (role == own_turn)
+            add_python_steps(task->input, plan);
+        else if (role == first_with_image(task->roles, role->spec->image))
+            message_end(plan, begin_step(plan, STEP_WAIT, NULL));
+    }
+}
+
 /* The first process runs the set-up, and the others start from what that left. */
 static void add_command(const PlanInput *input, bool is_first, Buffer *plan)
 {
@@ -107,10 +128,16 @@ static void add_command(const PlanInput *input, bool is_first, Buffer *plan)
 
 static void add_processes(const LaunchTask *task, Buffer *plan)
 {
+    const Launcher *launcher = task->roles->launcher;
+    g_autofree char *code = launcher->command ? launcher->command(task) : NULL;
+    JobSpec spec = *task->input->spec;
+    spec.run = code ? code : spec.run;
+    PlanInput input = *task->input;
+    input.spec = &spec;
     int count = (int)role_list_started(task->roles, task->rank);
     for (int index = 0; index < count; index++) {
         size_t process = message_begin(plan, PLAN_PROCESS);
-        add_command(task->input, index == 0, plan);
+        add_command(&input, index == 0, plan);
         plan_add_process_variables(task, index, plan);
         g_autofree char *prefix = count > 1 ? g_strdup_printf(LOG_PROCESS_PREFIX, index) : NULL;
         message_add_text(plan, PROCESS_LOG_PREFIX, prefix);
@@ -118,12 +145,26 @@ static void add_processes(const LaunchTask *task, Buffer *plan)
     }
 }
 
+/* The driver is the first of its role. */
+static void add_ending_rule(const RoleList *roles, Buffer *plan)
+{
+    int64_t driver = roles->launcher->driver ? roles->launcher->driver(roles) : -1;
+    ROLE_FOREACH(role, roles) {
+        RoleTally tally = role_tally(role);
+        if (role->first_rank == driver) {
+            ending_rule_add_role(plan, GANG_ROLE, (RoleTally){.count = 1});
+            tally.count--;
+        }
+        tally.is_service = tally.is_service || driver >= 0;
+        ending_rule_add_role(plan, GANG_ROLE, tally);
+    }
+}
+
 static void add_gang(const PlanInput *input, Buffer *plan)
 {
     size_t gang = message_begin(plan, PLAN_GANG);
     message_add_number(plan, GANG_RANK, input->rank);
-    ROLE_FOREACH(role, input->roles)
-        ending_rule_add_role(plan, GANG_ROLE, role_tally(role));
+    add_ending_rule(input->roles, plan);
     message_add_text(plan, GANG_MEETING_FILE, input->meeting_file);
     add_number_if(input->is_local, plan, GANG_IS_LOCAL, true);
     message_add_number(plan, GANG_PATIENCE, job_spec_start_timeout(input->spec));
@@ -197,10 +238,12 @@ static void begin_plan(const LaunchTask *task, const Launcher *launcher, Buffer 
 
 void plan_build_preparation(const PlanInput *input, Buffer *plan)
 {
-    LaunchTask task = describe_task(input);
+    PlanInput alone = *input;
+    alone.meeting_file = NULL;
+    LaunchTask task = describe_task(&alone);
     begin_plan(&task, NULL, plan);
     message_add_text(plan, PLAN_LOG_FOLDER, input->task_folder);
-    add_python_steps(input, plan);
+    add_python_steps(&alone, plan);
 }
 
 void plan_build(const PlanInput *input, Buffer *plan)
@@ -218,6 +261,6 @@ void plan_build(const PlanInput *input, Buffer *plan)
     add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
     add_limits(input, plan);
     if (python_work(input) != PYTHON_NOTHING && !plan_needs_preparation(input))
-        add_python_steps(input, plan);
+        add_installation(&task, plan);
     add_processes(&task, plan);
 }

@@ -111,6 +111,7 @@ typedef enum StepKind {
     /* Adds the lines of STEP_VALUE to /etc/hosts if that is a container's own; elsewhere it says that it
      * cannot. */
     STEP_NAME_HOSTS = 4,
+    STEP_WAIT = 5, /* stands where other tasks have a STEP_ONCE that does not concern this one */
 } StepKind;
 
 typedef enum StepField {

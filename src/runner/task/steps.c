@@ -131,7 +131,9 @@ void steps_run(Supervisor *supervisor)
     supervisor->title = *title ? title : UNTITLED_STEP;
     Failure failure;
     bool is_ours = false;
-    if (!claim_step(supervisor->step, &is_ours, &failure))
+    if (message_number(supervisor->step, STEP_KIND) == STEP_WAIT)
+        membership_wait(supervisor, BARRIER_STEP, steps_run);
+    else if (!claim_step(supervisor->step, &is_ours, &failure))
         fail_step(supervisor, 0, &failure);
     else if (is_ours && !step_is_done(supervisor->step))
         start_step(supervisor);

@@ -22,6 +22,10 @@ struct Launcher {
     bool (*check)(const RoleList *roles, GError **error);
     /* How many copies of the command that task starts, if not the role's `processes`. */
     int64_t (*started)(const RoleSpec *role, int64_t rank);
+    /* The rank of the one task whose success is the job's. The others are then stopped, as services are. */
+    int64_t (*driver)(const RoleList *roles);
+    /* Shell code that the task runs instead of its role's command, or NULL. The caller frees it. */
+    char *(*command)(const LaunchTask *task);
     /* How many ports the task holds. */
     int64_t (*ports)(const LaunchTask *task);
     /* Adds fields to the plan (spec/plan_values.h): PLAN_VARIABLE, steps. The job's `env` comes later, and so
@@ -33,6 +37,8 @@ struct Launcher {
 
 extern const Launcher torch_launcher;
 extern const Launcher torchrun_launcher;
+extern const Launcher mpi_launcher;
+extern const Launcher mpirun_launcher;
 extern const Launcher tensorflow_launcher;
 extern const Launcher jax_launcher;
 extern const Launcher paddle_launcher;
