@@ -590,6 +590,17 @@ components:
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
         interactive: {type: boolean}
+        launcher: {type: string, examples: [torch, none]}
+        replicas: {type: integer, minimum: 1, maximum: 1024}
+        processes: {type: integer, minimum: 1, maximum: 128}
+        min_failed: {type: [integer, string], examples: [2, none]}
+        min_succeeded: {type: [integer, string], examples: [1, none]}
+        start_timeout: {type: string, examples: [10m, none]}
+        roles:
+          description: In the order of their ranks; each has the keys that it overrides, and `service`
+          type: object
+          maxProperties: 32
+          additionalProperties: {type: object}
         slurm:
           type: object
           properties:
@@ -629,18 +640,38 @@ components:
 
     DryRun:
       type: object
-      required: [spec, plan]
+      required: [spec, plan, other_plans]
       properties:
         spec: {$ref: "#/components/schemas/Spec"}
-        plan:
-          type: object
-          required: [workdir, steps, command, env, limits]
-          properties:
-            workdir: {type: string}
-            steps: {$ref: "#/components/schemas/Strings"}
-            command: {$ref: "#/components/schemas/Strings"}
-            env: {$ref: "#/components/schemas/Variables"}
-            limits: {type: object, additionalProperties: {type: string}}
+        plan: {$ref: "#/components/schemas/Plan"}
+        other_plans:
+          description: One for each role after the first
+          type: array
+          items: {$ref: "#/components/schemas/Plan"}
+
+    Plan:
+      type: object
+      description: What the first task of a role would do. What only its node knows is written as <host> or <port of rank 2>
+      required: [role, rank, replicas, service, workdir, ports, steps, files, command, env, processes, limits]
+      properties:
+        role: {type: string}
+        rank: {type: integer}
+        replicas: {type: integer}
+        service: {type: boolean}
+        workdir: {type: string}
+        ports: {type: integer, description: How many it holds}
+        steps: {$ref: "#/components/schemas/Strings"}
+        files:
+          description: What its launcher writes
+          type: array
+          items: {type: object, properties: {path: {type: string}, text: {type: string}}}
+        command: {$ref: "#/components/schemas/Strings"}
+        env: {$ref: "#/components/schemas/Variables"}
+        processes:
+          description: Each copy of the command, with the variables that it has besides
+          type: array
+          items: {type: object, properties: {env: {$ref: "#/components/schemas/Variables"}}}
+        limits: {type: object, additionalProperties: {type: string}}
 
     Job:
       type: object

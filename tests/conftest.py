@@ -2,10 +2,12 @@
 
 A test marked `extended` needs more than a plain machine, and is deselected unless --all is given. The marker
 names what it needs, as in `@pytest.mark.extended("root")`. Under --all a test whose need is not met is
-deselected too, with a line that says so, except in CI ($CI is set), where it fails.
+deselected too, with a line that says so, except in CI ($CI is set), where it fails unless what it needs has no
+build for this processor.
 """
 
 import os
+import platform
 import signal
 from contextlib import ExitStack, closing
 
@@ -15,7 +17,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
-from harness.lab import APPTAINER, Lab, LabStoker, is_installed  # noqa: E402
+from harness.lab import APPTAINER, FRAMEWORKS, Lab, LabStoker, is_installed  # noqa: E402
 
 # A run that was started in the background ignores SIGINT, and so would every command that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -24,9 +26,11 @@ NEEDS = {
     "root": lambda: os.geteuid() == 0,
     "lab": lambda: os.geteuid() == 0 and is_installed(),
     "apptainer": lambda: os.access(APPTAINER, os.X_OK),
+    "frameworks": lambda: (FRAMEWORKS / "installed").exists(),
     "uv": lambda: os.access(os.environ.get("STOKER_TEST_UV", ""), os.X_OK),
     "old-python": lambda: os.access(os.environ.get("STOKER_TEST_OLD_PYTHON", ""), os.X_OK),
 }
+NOT_BUILT_HERE = set() if platform.machine() == "x86_64" else {"frameworks"}
 
 
 def pytest_addoption(parser):
@@ -56,7 +60,9 @@ def unmet_needs(item):
 def is_selected(item):
     if not item.get_closest_marker("extended"):
         return True
-    return item.config.getoption("--all") and bool(os.environ.get("CI") or not unmet_needs(item))
+    unmet = unmet_needs(item)
+    is_demanded = bool(os.environ.get("CI")) and NOT_BUILT_HERE.isdisjoint(unmet)
+    return item.config.getoption("--all") and (is_demanded or not unmet)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,5 +1,7 @@
 #include "cli/dry_run.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "cli/fields.h"
 #include "cli/table.h"
@@ -35,7 +37,54 @@ static void add_members(Table *table, const char *label, json_t *object)
     }
 }
 
-static void print_plan(const json_t *plan, const json_t *package)
+static void add_files(Table *table, const json_t *files)
+{
+    size_t index;
+    json_t *file;
+    json_array_foreach(files, index, file) {
+        table_take_field(table, "#   file", json_get_bytes(file, "path"));
+        g_autofree char *text = json_get_bytes(file, "text");
+        g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+        for (char **line = lines; *line; line++)
+            table_take_field(table, "#", g_strconcat("  ", *line, NULL));
+    }
+}
+
+/* A process's variables take one line. */
+static void add_processes(Table *table, const json_t *processes)
+{
+    size_t index;
+    json_t *process;
+    json_array_foreach(processes, index, process) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        const char *name;
+        json_t *value;
+        json_object_foreach(json_object_get(process, "env"), name, value) {
+            g_autofree char *text = describe_value(value);
+            g_string_append_printf(line, "%s%s=%s", line->len ? " " : "", name, text);
+        }
+        g_autofree char *label = g_strdup_printf("#   process %zu", index);
+        table_take_field(table, label, line->len ? g_strdup(line->str) : NULL);
+    }
+}
+
+static void print_heading(const json_t *plan, bool has_other_roles)
+{
+    int64_t replicas = json_get_number(plan, "replicas");
+    if (replicas == 1 && !has_other_roles) {
+        printf("\n# The plan:\n");
+        return;
+    }
+    g_autofree char *role = text_escape(json_get_text(plan, "role"));
+    printf("\n# The plan of rank %" PRId64 ", ", json_get_number(plan, "rank"));
+    if (replicas == 1)
+        printf("the only task");
+    else
+        printf("the first of %" PRId64 " tasks", replicas);
+    printf(" in the role %s%s:\n", role, json_get_flag(plan, "service") ? ", a service" : "");
+}
+
+static void print_plan(const json_t *plan, const json_t *package, bool has_other_roles)
 {
     g_autoptr(Table) table = table_new();
     table_take_field(table, "#   package", describe_package(package));
@@ -44,10 +93,14 @@ static void print_plan(const json_t *plan, const json_t *package)
     json_t *step;
     json_array_foreach(json_object_get(plan, "steps"), index, step)
         table_take_field(table, "#   step", describe_value(step));
+    add_files(table, json_object_get(plan, "files"));
+    int64_t ports = json_get_number(plan, "ports");
+    table_take_field(table, "#   holds", ports > 0 ? count_describe(ports, "port") : NULL);
     table_take_field(table, "#   command", describe_command(json_object_get(plan, "command")));
     add_members(table, "#   env", json_object_get(plan, "env"));
+    add_processes(table, json_object_get(plan, "processes"));
     add_members(table, "#   limit", json_object_get(plan, "limits"));
-    printf("\n# The plan:\n");
+    print_heading(plan, has_other_roles);
     table_print(table, stdout);
 }
 
@@ -64,6 +117,12 @@ bool dry_run_print(const Call *call, const json_t *answer, GError **error)
     fputs(yaml, stdout);
     if (json_object_get(answer, "refusal"))
         return true;
-    print_plan(json_object_get(answer, "plan"), json_object_get(answer, "package"));
+    const json_t *others = json_object_get(answer, "other_plans");
+    print_plan(json_object_get(answer, "plan"), json_object_get(answer, "package"),
+               json_array_size(others) > 0);
+    size_t index;
+    json_t *plan;
+    json_array_foreach(others, index, plan)
+        print_plan(plan, NULL, true);
     return true;
 }

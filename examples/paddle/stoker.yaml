@@ -1,0 +1,5 @@
+name: fleet
+package: .
+launcher: paddle
+replicas: 2
+run: python collective.py
