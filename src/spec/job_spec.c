@@ -211,13 +211,25 @@ bool job_spec_read_role_count(JobSpec *spec, const char *role, const char *count
     return job_spec_read_json(spec, object, source, error);
 }
 
+static bool refuse_job_keys(const Node *map, Cursor *cursor, GError **error)
+{
+    for (size_t index = 0; map->kind == NODE_MAP && index < map->keys->len; index++) {
+        const Node *name = map->keys->pdata[index];
+        if (schema_find_key(job_keys, name->text) && !schema_find_key(role_keys, name->text)) {
+            cursor_enter(cursor, name);
+            return error_set(error, ERROR_INVALID, "applies to the whole job; move it out of `roles`");
+        }
+    }
+    return true;
+}
+
 json_t *job_spec_read_role(const json_t *earlier, const Node *map, Cursor *cursor, GError **error)
 {
     g_autoptr(JobSpec) role = job_spec_new();
     if (earlier && !read_object(role, role_keys, earlier, "the role", error))
         return NULL;
     make_room(role, map);
-    if (!node_is_empty(map) && (!schema_read_members(role_keys, map, role, cursor, error) ||
+    if (!node_is_empty(map) && (!refuse_job_keys(map, cursor, error) || !schema_read_members(role_keys, map, role, cursor, error) ||
                                 !refuse_conflicts(role, map, &cursor->line, error)))
         return NULL;
     return schema_write(role_keys, role);

@@ -32,7 +32,7 @@ bool node_expect(const Node *node, NodeKind kind, const char *wanted, GError **e
                      node->kind == NODE_LIST ? "list" : "mapping", advice);
 }
 
-static const Key *find_key(const Key *keys, const char *name)
+const Key *schema_find_key(const Key *keys, const char *name)
 {
     for (; keys && keys->name; keys++) {
         if (g_str_equal(keys->name, name))
@@ -55,7 +55,7 @@ static const Key *nearest_key(const Key *keys, const char *name)
 {
     g_auto(GStrv) names = key_names(keys, true);
     const char *nearest = text_nearest(name, (const char *const *)names);
-    return nearest ? find_key(keys, nearest) : NULL;
+    return nearest ? schema_find_key(keys, nearest) : NULL;
 }
 
 /* The first section in which `search` finds the name. */
@@ -72,7 +72,7 @@ static const Key *find_section(const Key *keys, const char *name,
 static bool fail_on_unknown_key(const Key *keys, const char *name, GError **error)
 {
     const Key *nearest = nearest_key(keys, name);
-    const Key *section = find_section(keys, name, nearest ? find_key : nearest_key);
+    const Key *section = find_section(keys, name, nearest ? schema_find_key : nearest_key);
     if (lookalike_advice(name))
         return error_set(error, ERROR_INVALID, "unknown key; %s", lookalike_advice(name));
     if (strchr(name, ':'))
@@ -108,7 +108,7 @@ bool schema_read_members(const Key *keys, const Node *map, void *structure, Curs
     for (size_t index = 0; index < map->keys->len; index++) {
         const Node *name = map->keys->pdata[index];
         size_t entered = cursor_enter(cursor, name);
-        const Key *key = find_key(keys, name->text);
+        const Key *key = schema_find_key(keys, name->text);
         if (!key)
             return fail_on_unknown_key(keys, name->text, error);
         if (!read_value(key, map->values->pdata[index], (char *)structure + key->offset, cursor, error))

@@ -47,6 +47,8 @@ struct Key {
 bool schema_read(const Key *keys, const Document *document, void *structure, GError **error);
 /* The same for a map within a document, for a type's read(). */
 bool schema_read_members(const Key *keys, const Node *map, void *structure, Cursor *cursor, GError **error);
+/* NULL if the table has no such key. */
+const Key *schema_find_key(const Key *keys, const char *name);
 json_t *schema_write(const Key *keys, const void *structure);
 /* Unsets every field; this also prepares a structure of zeros. */
 void schema_clear(const Key *keys, void *structure);

@@ -118,7 +118,7 @@ start_host() {
     connect_host "$host"
     # Not `ip netns exec`, which hides /sys/fs/cgroup.
     detach "$host" env -i PATH="$PATH" nsenter --net="/run/netns/$name-$host" unshare --uts --mount \
-        "$here/host" "$lab" "$host" "$disk" "$binaries" "$(apptainer_prefix)" "$here/../../build/frameworks"
+        "$here/host" "$lab" "$host" "$disk" "$binaries" "$(apptainer_prefix)" "$repository/build/frameworks"
     wait_for test -s "$lab/hosts/$host.pid"
 }
 

@@ -4,7 +4,7 @@
 #include "spec/plan_variables.h"
 #include "spec/scripts.h"
 
-#define WORD_BREAKS " \t\r\n;&|()\"'`=\\"
+#define WORD_BREAKS " \t\r\n;&|()\"'`\\"
 
 World world_of(const LaunchTask *task)
 {
