@@ -188,6 +188,17 @@ static json_t *command_words(const Arguments *arguments, size_t skipped_words)
     return words;
 }
 
+static bool every_role_has_a_command(const JobSpec *spec)
+{
+    const char *name;
+    const json_t *keys;
+    json_object_foreach(spec->roles, name, keys) {
+        if (!json_object_get(keys, "run") && !json_object_get(keys, "module"))
+            return false;
+    }
+    return spec->roles != NULL;
+}
+
 static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
 {
     g_autoptr(json_t) words = command_words(arguments, skipped_words);
@@ -206,6 +217,8 @@ static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skip
             "'%s' is shell text, which must be one word; put all of the command inside the quotes",
             shell_text);
     }
+    if (every_role_has_a_command(spec))
+        return error_set(error, ERROR_USAGE, "every role has a command of its own, so this one would never run; change theirs in the job file");
     bool is_text = shell_text || (count == 1 && skipped_words > 0 && !arguments->rest_follows_dashes);
     return apply_value(spec, "run", json_incref(is_text ? json_array_get(words, 0) : words), "the command",
                        error);
