@@ -16,6 +16,7 @@ def main() -> None:
     loss = paddle.nn.functional.mse_loss(layer(x), 3 * x)
     strategy = fleet.DistributedStrategy()
     strategy.a_sync = True
+    strategy.a_sync_configs = {"launch_barrier": True}  # workers wait until the servers listen
     fleet.distributed_optimizer(paddle.optimizer.SGD(0.05), strategy).minimize(loss)
 
     if fleet.is_server():

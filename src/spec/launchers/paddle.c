@@ -2,6 +2,7 @@
  * has a port. The first trainer's task, or the first server's, has one more, where all meet. */
 #include "spec/launchers/world.h"
 #include "spec/plan_values.h"
+#include "spec/plan_variables.h"
 
 #define SERVER_ROLE "ps"
 
@@ -97,6 +98,9 @@ static void add_servers(const LaunchTask *task, const RoleSpec *servers, Buffer 
     plan_set_text(plan, PLAN_VARIABLE, "PADDLE_WITH_GLOO", "1");
     plan_set_text(plan, PLAN_VARIABLE, "PADDLE_GLOO_RENDEZVOUS", "3"); /* over HTTP */
     set_meeting_place(task, "PADDLE_GLOO_HTTP_ENDPOINT", plan);
+    /* Paddle 3 can split only its older kind of program between servers and trainers. */
+    if (!plan_inherits(task->input, "FLAGS_enable_pir_api"))
+        plan_set_text(plan, PLAN_VARIABLE, "FLAGS_enable_pir_api", "0");
     add_trainers(task, plan);
 }
 
