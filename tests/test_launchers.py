@@ -29,7 +29,7 @@ def column(seen, name):
 
 
 def plans(stoker, *arguments):
-    answer = stoker.json("submit", "--dry-run", "-c", "0", *arguments)
+    answer = json.loads(stoker.run("submit", "--dry-run", "--json", "-c", "0", *arguments).stdout)
     return [answer["plan"], *answer["other_plans"]]
 
 

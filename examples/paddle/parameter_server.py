@@ -3,9 +3,22 @@
 stoker run --launcher paddle --ps 1 --workers 2 python parameter_server.py
 """
 
+import socket
+import time
+
 import numpy
 import paddle
 from paddle.distributed import fleet
+
+
+def await_server(endpoint: str) -> None:
+    """Paddle's workers do not wait for their servers."""
+    host, port = endpoint.rsplit(":", 1)
+    while True:
+        with socket.socket() as probe:
+            if probe.connect_ex((host, int(port))) == 0:
+                return
+        time.sleep(0.2)
 
 
 def main() -> None:
@@ -16,7 +29,6 @@ def main() -> None:
     loss = paddle.nn.functional.mse_loss(layer(x), 3 * x)
     strategy = fleet.DistributedStrategy()
     strategy.a_sync = True
-    strategy.a_sync_configs = {"launch_barrier": True}  # workers wait until the servers listen
     fleet.distributed_optimizer(paddle.optimizer.SGD(0.05), strategy).minimize(loss)
 
     if fleet.is_server():
@@ -26,6 +38,8 @@ def main() -> None:
 
     executor = paddle.static.Executor(paddle.CPUPlace())
     executor.run(paddle.static.default_startup_program())
+    for endpoint in fleet.server_endpoints():
+        await_server(endpoint)
     fleet.init_worker()
     batch = {"x": numpy.array([[-1], [1]], "float32")}
     for _ in range(200):

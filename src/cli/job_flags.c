@@ -218,7 +218,9 @@ static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skip
             shell_text);
     }
     if (every_role_has_a_command(spec))
-        return error_set(error, ERROR_USAGE, "every role has a command of its own, so this one would never run; change theirs in the job file");
+        return error_set(
+            error, ERROR_USAGE,
+            "every role has a command of its own, so this one would never run; change theirs in the job file");
     bool is_text = shell_text || (count == 1 && skipped_words > 0 && !arguments->rest_follows_dashes);
     return apply_value(spec, "run", json_incref(is_text ? json_array_get(words, 0) : words), "the command",
                        error);

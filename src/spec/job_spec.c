@@ -229,8 +229,9 @@ json_t *job_spec_read_role(const json_t *earlier, const Node *map, Cursor *curso
     if (earlier && !read_object(role, role_keys, earlier, "the role", error))
         return NULL;
     make_room(role, map);
-    if (!node_is_empty(map) && (!refuse_job_keys(map, cursor, error) || !schema_read_members(role_keys, map, role, cursor, error) ||
-                                !refuse_conflicts(role, map, &cursor->line, error)))
+    if (!node_is_empty(map) &&
+        (!refuse_job_keys(map, cursor, error) || !schema_read_members(role_keys, map, role, cursor, error) ||
+         !refuse_conflicts(role, map, &cursor->line, error)))
         return NULL;
     return schema_write(role_keys, role);
 }

@@ -46,6 +46,6 @@ void plan_build(const PlanInput *input, Buffer *plan);
 /* If so, that plan leaves the installation to another, which must have run before. */
 bool plan_needs_preparation(const PlanInput *input);
 void plan_build_preparation(const PlanInput *input, Buffer *plan);
-/* For a dry run: the plan of a role's first task, as the API's Plan. Build it without the inherited variables,
- * which are never shown. */
+/* For a dry run: the plan of a role's first task, as the API's Plan. Build it without the inherited
+ * variables, which are never shown. */
 json_t *plan_describe(Bytes plan, const RoleSpec *role);

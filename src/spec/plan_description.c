@@ -14,7 +14,7 @@ static void append_reference(GString *text, unsigned tag, Bytes reference)
         [VALUE_SCRATCH] = "scratch",
         [VALUE_SHELL] = "shell",
         [VALUE_DEVICE_MASK] = "devices",
-[VALUE_DEVICE_IDS] = "ids",
+        [VALUE_DEVICE_IDS] = "ids",
         [VALUE_HOSTS] = "hosts",
         [VALUE_ADDRESS] = "address",
         [VALUE_PORT] = "port",
@@ -88,7 +88,8 @@ static json_t *describe_processes(Bytes plan)
 {
     json_t *processes = json_array();
     MESSAGE_FOREACH(process, plan, PLAN_PROCESS)
-        json_array_append_new(processes, json_pack("{so}", "env", describe_variables(process, PROCESS_VARIABLE)));
+        json_array_append_new(processes,
+                              json_pack("{so}", "env", describe_variables(process, PROCESS_VARIABLE)));
     return processes;
 }
 
@@ -101,7 +102,10 @@ static json_t *describe_files(Bytes plan)
             continue;
         bool names_hosts = message_number(step, STEP_KIND) == STEP_NAME_HOSTS;
         g_autofree char *text = value_text(message_bytes(step, STEP_VALUE));
-        json_array_append_new(files, json_pack("{so so}", "path", json_from_bytes(names_hosts ? "/etc/hosts" : message_text(step, STEP_PATH)), "text", json_from_bytes(text)));
+        json_array_append_new(
+            files, json_pack("{so so}", "path",
+                             json_from_bytes(names_hosts ? "/etc/hosts" : message_text(step, STEP_PATH)),
+                             "text", json_from_bytes(text)));
     }
     return files;
 }
@@ -129,7 +133,8 @@ static json_t *describe_limits(Bytes plan)
 
 json_t *plan_describe(Bytes plan, const RoleSpec *role)
 {
-    json_t *description = json_pack("{ss sI sI sb}", "role", role->name, "rank", (json_int_t)role->first_rank, "replicas", (json_int_t)role->replicas, "service", role->service);
+    json_t *description = json_pack("{ss sI sI sb}", "role", role->name, "rank", (json_int_t)role->first_rank,
+                                    "replicas", (json_int_t)role->replicas, "service", role->service);
     json_object_set_new(description, "workdir", json_from_bytes(message_text(plan, PLAN_WORKDIR)));
     json_object_set_new(description, "ports", json_integer(message_number(plan, PLAN_PORT_COUNT)));
     json_object_set_new(description, "steps", describe_steps(plan));

@@ -92,7 +92,8 @@ TEST(errors_name_the_role_and_the_fix)
         {"{'launcher': 'tensorflow', 'replicas': 2, 'roles': {'chief': {}}}", "*at most one chief*"},
         {"{'launcher': 'torch', 'replicas': 2, 'run': 'torchrun --standalone a.py'}", "*train alone*"},
         {"{'launcher': 'torch', 'roles': {'a': {}, 'b': {'run': 'torchrun a.py'}}}", "only some roles*"},
-        {"{'launcher': 'paddle', 'run': 'fleetrun a.py', 'roles': {'a': {}, 'ps': {}}}", "*the script itself"},
+        {"{'launcher': 'paddle', 'run': 'fleetrun a.py', 'roles': {'a': {}, 'ps': {}}}",
+         "*the script itself"},
         {"{'launcher': 'paddle', 'replicas': 1024, 'processes': 8}", "*at most 4096 processes*"},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
@@ -120,7 +121,8 @@ TEST(torchrun_is_started_once_however_it_is_spelled)
         {"'module': 'torch.distributed.run', 'args': 'train.py'", 1},
     };
     for (size_t index = 0; index < G_N_ELEMENTS(cases); index++) {
-        g_autofree char *text = g_strdup_printf("{'launcher': 'torch', 'resources': {'gpu': 4}, %s}", cases[index].command);
+        g_autofree char *text =
+            g_strdup_printf("{'launcher': 'torch', 'resources': {'gpu': 4}, %s}", cases[index].command);
         g_autoptr(JobSpec) spec = read_spec(text);
         g_autoptr(RoleList) list = role_list_new(spec);
         if (role_list_started(list, 0) != cases[index].started)
