@@ -26,7 +26,7 @@ NEEDS = {
     "root": lambda: os.geteuid() == 0,
     "lab": lambda: os.geteuid() == 0 and is_installed(),
     "apptainer": lambda: os.access(APPTAINER, os.X_OK),
-    "frameworks": lambda: (FRAMEWORKS / "installed").exists(),
+    "frameworks": (FRAMEWORKS / "installed").exists,
     "uv": lambda: os.access(os.environ.get("STOKER_TEST_UV", ""), os.X_OK),
     "old-python": lambda: os.access(os.environ.get("STOKER_TEST_OLD_PYTHON", ""), os.X_OK),
 }
