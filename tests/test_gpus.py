@@ -1,11 +1,17 @@
-"""Whole GPUs, and jobs that are pinned to a host. No test can count on a real card, so cards are declared in the
-configuration, or described by a stand-in for the driver's folder in /proc."""
+"""GPUs and NPUs, and jobs that are pinned to a host. No test can count on real ones, so they are declared in the
+configuration, or played by the stand-ins of harness/devices.py."""
 
 import fcntl
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import processes
+from harness import RUNNER, processes
+from harness.devices import ADD_NPUS, Nvml, card, uuid
 from harness.lab import targets
 from harness.scripts import escapee, read_pid, until_file
 from harness.waiting import wait_until
@@ -29,6 +35,23 @@ def with_cards(make_stoker, locks):
         return stoker
 
     return make
+
+
+@pytest.fixture
+def with_nvml(stoker, locks):
+    """Gives `stoker` a machine with these cards, and returns its library."""
+
+    def make(*cards, **settings):
+        nvml = Nvml(stoker.root, *cards)
+        stoker.env |= nvml.variables
+        stoker.configure(local={"gpu_locks": str(locks)} | settings)
+        return nvml
+
+    return make
+
+
+def mask(*cards):
+    return ",".join(map(uuid, cards))
 
 
 def hold(stoker, name, gpu, *flags):
@@ -151,6 +174,181 @@ def test_a_lock_folder_that_cannot_be_used_fails_the_job(with_cards, locks):
     ended = stoker.wait(stoker.submit("-g", 1, "true"))
     assert ended["cause"] == "start"
     assert str(locks) in ended["message"]
+
+
+def test_parts_of_a_card_add_up(with_cards):
+    stoker = with_cards(A100=2)
+    shares = {"first": 0.6, "second": 0.6, "small": 0.4}
+    assert [cards_of(stoker, hold(stoker, name, share)) for name, share in shares.items()] == ["0", "1", "0"]
+    half = hold(stoker, "half", 0.5)
+    assert stoker.show(half)["state"] == "queued"
+    stoker.write("second")
+    assert cards_of(stoker, half) == "1"
+    assert "took a part of GPU 1" in stoker.run("events", half).stdout
+
+    show = "echo $STOKER_GPU_SHARE $XLA_PYTHON_CLIENT_MEM_FRACTION $TF_FORCE_GPU_ALLOW_GROWTH"
+    assert stoker.succeed(stoker.submit("-g", 0.4, "-e", "TF_FORCE_GPU_ALLOW_GROWTH=no", show)) == "0.4 0.3 no\n"
+
+
+def test_two_servers_share_parts_of_a_card_and_take_turns(with_cards):
+    ours, theirs = with_cards(A100=1), with_cards(A100=1)
+    for name in ("left", "middle", "right"):
+        cards_of(theirs, hold(theirs, name, 0.3))
+    theirs.write("middle")
+    theirs.wait("middle")
+    assert cards_of(ours, hold(ours, "scattered", 0.4)) == "0"
+    ours.write("scattered")
+    whole = hold(ours, "whole", 1)
+    await_message(ours, whole, "other Stoker jobs")
+    later = hold(theirs, "later", 1)
+    theirs.write("left")
+    theirs.write("right")
+    await_message(theirs, later, "other Stoker jobs")
+    assert cards_of(ours, whole) == "0"
+
+
+def test_cards_are_asked_for_by_id(with_cards):
+    stoker = with_cards(A100=4)
+    assert cards_of(stoker, hold(stoker, "named", "device=3,1")) == "1,3"
+    again = stoker.submit_spec(run=SHOW_CARDS, resources={"gpu": [3]})
+    assert stoker.show(again)["state"] == "queued"
+    assert cards_of(stoker, hold(stoker, "any", 2)) == "0,2"
+    stoker.write("named")
+    assert stoker.succeed(again) == "[3]\n"
+    assert "can never start" in stoker.fail("submit", "-g", "device=4", "true")
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, [0, 1, 2, 3]),
+        ({"CUDA_VISIBLE_DEVICES": "2,3"}, [2, 3]),
+        ({"CUDA_VISIBLE_DEVICES": f"{uuid(3)},GPU-02e3"}, [2, 3]),
+        ({"CUDA_VISIBLE_DEVICES": "1,9,2"}, [1]),
+        ({"CUDA_VISIBLE_DEVICES": ""}, []),
+        ({"SLURM_JOB_ID": "7"}, []),
+    ],
+)
+def test_cards_are_found_within_the_servers_own_mask(stoker, with_nvml, variables, expected):
+    with_nvml(*[card()] * 4, card(state="lost"), card(state="mig"))
+    stoker.env |= variables
+    assert free_and_total(stoker) == (len(expected), len(expected))
+    taken = [cards_of(stoker, hold(stoker, f"job{number}", "a100:1")) for number in expected]
+    assert taken == [uuid(number) for number in expected]
+    assert stoker.succeed(stoker.submit(SHOW_CARDS)) == "[]\n"
+
+
+def test_well_connected_cards_go_together(stoker, with_nvml):
+    places = [(0, 0), (1, 0), (2, 1), (0, 0), (1, 0), (2, 1)]
+    with_nvml(*(card(island=island, socket=socket) for island, socket in places))
+    assert cards_of(stoker, hold(stoker, "four", 4)) == mask(0, 1, 3, 4)
+    stoker.write("four")
+    stoker.wait("four")
+    assert cards_of(stoker, hold(stoker, "one", 1)) == mask(2)
+    assert cards_of(stoker, hold(stoker, "pair", 2)) == mask(0, 3)
+    assert stoker.succeed(stoker.submit("-g", 1, "echo $STOKER_DEVICES")) == "5\n"
+
+
+def test_a_card_that_is_used_without_stoker_is_skipped(stoker, with_nvml):
+    nvml = with_nvml(*[card()] * 3)
+    desktop = ["graphics 1 70 300", "graphics 1 71 200", "compute 1 71 200"]
+    simulator = ["graphics 2 72 9000", "compute 2 72 9000"]
+    nvml.set_processes(f"compute 0 {os.getpid()} 400", *desktop, *simulator)
+    assert cards_of(stoker, hold(stoker, "first", 1)) == mask(1)
+    second = hold(stoker, "second", "device=0")
+    name = Path("/proc/self/comm").read_text().strip()
+    await_message(stoker, second, f"GPU 0 is in use without Stoker, by {name} (pid {os.getpid()})")
+    nvml.set_processes()
+    assert cards_of(stoker, second) == mask(0)
+
+
+def test_a_guest_or_a_task_with_a_part_is_no_foreign_process(stoker, with_nvml):
+    nvml = with_nvml(card(), gpu_guests=["stoker*"])
+    nvml.set_processes(f"compute 0 {stoker.server()['pid']} 400")
+    assert cards_of(stoker, hold(stoker, "first", 0.5)) == mask(0)
+    nvml.set_processes(f"compute 0 {os.getpid()} 400")
+    assert cards_of(stoker, hold(stoker, "second", 0.5)) == mask(0)
+
+
+def test_a_driver_that_fails_is_named_and_cards_can_be_declared(stoker, with_nvml):
+    with_nvml("broken")
+    assert "Driver/library version mismatch" in stoker.fail("submit", "-g", 1, "true")
+    assert "Driver/library version mismatch" in stoker.run("doctor").stdout
+    stoker.configure(local={"gpus": [{"model": "T4"}]})
+    stoker.run("server", "restart")
+    assert stoker.succeed(stoker.submit("-g", "T4:1", SHOW_CARDS)) == "[0]\n"
+
+
+@pytest.mark.unsanitized
+def test_the_probe_starts_under_an_old_glibc():
+    probe = RUNNER.parents[1] / "runner/nvml-probe"
+    symbols = subprocess.run(["readelf", "--dyn-syms", "-W", probe], check=True, capture_output=True, text=True)
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", symbols.stdout)) <= 17
+
+
+SHOW_NPUS = 'echo "[$STOKER_DEVICES as $ASCEND_RT_VISIBLE_DEVICES]"'
+
+
+@pytest.mark.extended("root")
+def test_npus_are_found_by_their_nodes(stoker, make_host, locks):
+    host = make_host()
+    host.run("sh", "-c", ADD_NPUS, "sh", *"234567")
+    stoker.prefix = host.prefix(stoker.work)
+    stoker.configure(local={"gpu_locks": str(locks)})
+    ring = stoker.submit("--npu", "ascend:4", f"{SHOW_NPUS}; {until_file('never')}")
+    assert cards_of(stoker, ring) == "4,5,6,7 as 2,3,4,5"
+    assert stoker.show(stoker.submit("--npu", "device=4", "true"))["state"] == "queued"
+    assert stoker.succeed(stoker.submit("--npu", 2, SHOW_NPUS)) == "[2,3 as 0,1]\n"
+    assert stoker.succeed(stoker.submit("echo ${ASCEND_RT_VISIBLE_DEVICES-unset}")) == "\n"
+    assert "needs 7 NPUs" in stoker.fail("submit", "--npu", 7, "true")
+    assert "not both" in stoker.fail("submit", "--npu", 1, "-g", 1, "true", status=2)
+
+
+def add_nvidias_toolkit(lab):
+    """Stand-ins for Docker's hook and for Podman's specification. Each only marks the container."""
+    hook = lab.path("laptop", "/usr/local/bin/nvidia-container-runtime-hook")
+    hook.write_text("#!/bin/sh\n")
+    hook.chmod(0o755)
+    device = {"name": "all", "containerEdits": {"env": ["NVIDIA_VISIBLE_DEVICES=all"]}}
+    specification = lab.path("laptop", "/run/cdi/nvidia.json")
+    specification.parent.mkdir()
+    specification.write_text(json.dumps({"cdiVersion": "0.3.0", "kind": "nvidia.com/gpu", "devices": [device]}))
+
+
+@pytest.mark.parametrize("target", targets("docker", "podman", sanitized=["docker"]))
+def test_an_engine_passes_devices_in(own_lab, stoker_on, target):
+    own_lab.up("laptop")
+    own_lab.run("laptop", "sh", "-c", ADD_NPUS, "sh", *"0123", user="root")
+    add_nvidias_toolkit(own_lab)
+    stoker = stoker_on(target)
+    stoker.configure(local={"gpu_locks": str(stoker.root / "locks")})
+    stoker.env |= Nvml(stoker.root, card(), card()).variables
+    show = f"{SHOW_CARDS} $NVIDIA_VISIBLE_DEVICES"
+    assert cards_of(stoker, hold(stoker, "outside", 1)) == mask(0)
+    assert stoker.succeed(stoker.submit(*stoker.flags, "-g", 1, show)) == f"[{mask(1)}] all\n"
+    assert stoker.succeed(stoker.submit(*stoker.flags, f"{show}; ls /dev | grep -c davinci; true")) == "[]\n0\n"
+    npus = stoker.submit(*stoker.flags, "--npu", "device=1,3", f"{SHOW_NPUS}; cd /dev; echo davinci* hisi*")
+    assert stoker.succeed(npus) == "[1,3 as 0,1]\ndavinci1 davinci3 davinci_manager hisi_hdc\n"
+
+
+@pytest.mark.parametrize("target", targets("slurm", "slurm+apptainer", sanitized=["slurm"]))
+def test_slurms_assignment_stands(stoker_on, target):
+    stoker = stoker_on(target)
+    flags = [*stoker.flags, "-u", "none", "-e", "CUDA_VISIBLE_DEVICES=7"]
+    with_card = stoker.submit(*flags, "-g", 1, f"{SHOW_CARDS}; echo $STOKER_DEVICES $SLURM_JOB_GPUS")
+    without = stoker.submit(*flags, SHOW_CARDS)
+    assert stoker.succeed(with_card) in ("[0]\n0 0\n", "[1]\n1 1\n")
+    assert stoker.succeed(without) == "[]\n"
+    for request in ("0.5", "device=1"):
+        assert "whole devices by count" in stoker.fail("submit", *flags, "-g", request, "true")
+
+
+@pytest.mark.extended("lab")
+def test_an_ssh_host_finds_its_cards_with_nothing_installed(own_lab, stoker_on):
+    stoker = stoker_on("ssh", cloud={"hosts": ["box1"]})
+    nvml = Nvml(own_lab.disk("box1"), card("NVIDIA H100 80GB HBM3"))
+    own_lab.path("box1", "/home/lab/.bashrc").write_text(f"export STOKER_NVML={nvml.path}\n")
+    assert stoker.succeed(stoker.submit(*stoker.flags, "-u", "none", "-g", "H100:1", SHOW_CARDS)) == f"[{uuid(0)}]\n"
 
 
 @pytest.mark.extended("lab")

@@ -1,0 +1,159 @@
+/* Stands in for NVIDIA's libnvidia-ml. The file LIBRARY.txt describes the machine, a thing on each line:
+ *
+ *     card ISLAND SOCKET STATE NAME    cards of one island have NVLink; STATE is fine, lost or mig
+ *     compute CARD PID MEBIBYTES       a process; also `graphics`
+ *     broken                           the library does not match the driver
+ */
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+enum {
+    LIMIT = 16,
+    LINE_SIZE = 4096,
+
+    SUCCESS = 0,
+    INSUFFICIENT_SIZE = 7,
+    GPU_IS_LOST = 15,
+    VERSION_MISMATCH = 18,
+    TOPOLOGY_HOST_BRIDGE = 30,
+    TOPOLOGY_SYSTEM = 50,
+    CAPABILITY_NVLINK = 2,
+    PEERING_NOT_SUPPORTED = 5,
+};
+
+typedef struct Process {
+    unsigned pid;
+    unsigned long long memory;
+} Process;
+
+typedef struct Processes {
+    unsigned count;
+    Process items[LIMIT];
+} Processes;
+
+typedef struct Card {
+    long island;
+    long socket;
+    char state[LINE_SIZE];
+    char name[LINE_SIZE];
+    Processes compute;
+    Processes graphics;
+} Card;
+
+static Card cards[LIMIT];
+static unsigned card_count;
+
+static long take_number(char **rest)
+{
+    return strtol(strsep(rest, " "), NULL, 10);
+}
+
+static void read_card(char *rest)
+{
+    Card *card = &cards[card_count++];
+    card->island = take_number(&rest);
+    card->socket = take_number(&rest);
+    snprintf(card->state, LINE_SIZE, "%s", strsep(&rest, " "));
+    snprintf(card->name, LINE_SIZE, "%s", strsep(&rest, "\n"));
+}
+
+static void read_process(char *rest, bool computes)
+{
+    Card *card = &cards[take_number(&rest)];
+    Processes *list = computes ? &card->compute : &card->graphics;
+    Process *process = &list->items[list->count++];
+    process->pid = take_number(&rest);
+    process->memory = take_number(&rest) << 20;
+}
+
+int nvmlInit_v2(void)
+{
+    char line[LINE_SIZE];
+    Dl_info self;
+    dladdr(cards, &self);
+    snprintf(line, sizeof line, "%s.txt", self.dli_fname);
+    FILE *file = fopen(line, "r");
+    bool broken = false;
+    while (fgets(line, sizeof line, file)) {
+        char *rest = line;
+        const char *word = strsep(&rest, " \n");
+        if (strcmp(word, "broken") == 0)
+            broken = true;
+        else if (strcmp(word, "card") == 0)
+            read_card(rest);
+        else
+            read_process(rest, strcmp(word, "compute") == 0);
+    }
+    fclose(file);
+    return broken ? VERSION_MISMATCH : SUCCESS;
+}
+
+const char *nvmlErrorString(int status)
+{
+    return status == VERSION_MISMATCH ? "Driver/library version mismatch" : "Unknown Error";
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count)
+{
+    *count = card_count;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, Card **card)
+{
+    *card = &cards[index];
+    return strcmp(cards[index].state, "lost") == 0 ? GPU_IS_LOST : SUCCESS;
+}
+
+int nvmlDeviceGetName(const Card *card, char *text, unsigned size)
+{
+    return snprintf(text, size, "%s", card->name) < (int)size ? SUCCESS : INSUFFICIENT_SIZE;
+}
+
+int nvmlDeviceGetUUID(const Card *card, char *text, unsigned size)
+{
+    int length = snprintf(text, size, "GPU-%02de3f822-8c5f-95a5-b379-8dfdeefd7758", (int)(card - cards));
+    return length < (int)size ? SUCCESS : INSUFFICIENT_SIZE;
+}
+
+int nvmlDeviceGetMigMode(const Card *card, unsigned *current, unsigned *pending)
+{
+    *current = *pending = strcmp(card->state, "mig") == 0;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetTopologyCommonAncestor(const Card *card, const Card *other, int *level)
+{
+    *level = card->socket == other->socket ? TOPOLOGY_HOST_BRIDGE : TOPOLOGY_SYSTEM;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetP2PStatus(const Card *card, const Card *other, int capability, int *status)
+{
+    *status = capability == CAPABILITY_NVLINK && card->island != other->island ? PEERING_NOT_SUPPORTED : 0;
+    return SUCCESS;
+}
+
+static int copy_processes(const Processes *list, unsigned *count, Process *items)
+{
+    bool fits = list->count <= *count;
+    *count = list->count;
+    if (fits)
+        memcpy(items, list->items, list->count * sizeof *items);
+    return fits ? SUCCESS : INSUFFICIENT_SIZE;
+}
+
+int nvmlDeviceGetComputeRunningProcesses(const Card *card, unsigned *count, Process *items)
+{
+    return copy_processes(&card->compute, count, items);
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses(const Card *card, unsigned *count, Process *items)
+{
+    return copy_processes(&card->graphics, count, items);
+}
