@@ -519,13 +519,15 @@ components:
           type: array
           items:
             type: object
-            required: [name, nodes, nodes_idle, gpus, gpus_free]
+            required: [name, nodes, nodes_idle, gpus, gpus_free, npus, npus_free]
             properties:
               name: {type: [string, "null"], description: "A partition, or null for the whole cloud"}
               nodes: {type: integer}
               nodes_idle: {type: integer}
               gpus: {type: integer}
               gpus_free: {type: integer}
+              npus: {type: integer, description: 0 on a cloud with a scheduler}
+              npus_free: {type: integer}
         sites: {type: array, items: {$ref: "#/components/schemas/Site"}}
         cpu: {type: [number, "null"], description: "Cores that Stoker may hand out; null if the cloud has a scheduler"}
         cpu_used: {type: number}
@@ -542,7 +544,8 @@ components:
     Site:
       type: object
       description: A machine that the server has a link to. The members from `root_error` on come with `check`
-      required: [name, destination, trouble, root, host, cpu_method, memory_method, limits_detail, survives_logout, logout]
+      required: [name, destination, trouble, root, host, cpu_method, memory_method, limits_detail, survives_logout, logout,
+                 gpus, npus, gpu_trouble]
       properties:
         name: {type: string}
         destination: {type: [string, "null"], description: "For ssh; null for the server's own machine"}
@@ -554,6 +557,18 @@ components:
         limits_detail: *limits_detail
         survives_logout: {type: [boolean, "null"]}
         logout: *logout
+        gpus: &devices
+          type: array
+          description: Those that Stoker may hand out there
+          items:
+            type: object
+            required: [id, model, uuid]
+            properties:
+              id: {type: integer}
+              model: {type: string}
+              uuid: {type: [string, "null"]}
+        npus: *devices
+        gpu_trouble: {type: [string, "null"], description: Why it has NVIDIA's driver and yet no GPU was found}
         root_error: {type: [string, "null"], description: Why the root cannot be written to}
         missing_programs: {$ref: "#/components/schemas/Strings"}
         engine: {type: string, description: "The container engine's socket, or apptainer"}

@@ -297,6 +297,8 @@ def test_npus_are_found_by_their_nodes(stoker, make_host, locks):
     stoker.configure(local={"gpu_locks": str(locks)})
     ring = stoker.submit("--npu", "ascend:4", f"{SHOW_NPUS}; {until_file('never')}")
     assert cards_of(stoker, ring) == "4,5,6,7 as 2,3,4,5"
+    assert stoker.run("cloud", "list").stdout.split()[-1] == "2/6"
+    assert "2,3,4,5,6,7: Ascend" in stoker.run("doctor").stdout
     assert stoker.show(stoker.submit("--npu", "device=4", "true"))["state"] == "queued"
     assert stoker.succeed(stoker.submit("--npu", 2, SHOW_NPUS)) == "[2,3 as 0,1]\n"
     assert stoker.succeed(stoker.submit("echo ${ASCEND_RT_VISIBLE_DEVICES-unset}")) == "\n"

@@ -1,4 +1,6 @@
 /* From what the server has tried out on a cloud's sites to findings. */
+#include <inttypes.h>
+
 #include "cli/findings.h"
 #include "spec/cloud_config.h"
 
@@ -56,6 +58,36 @@ static void check_logout(const Subject *subject)
            logout);
 }
 
+/* As in "0,1: Tesla T4; 2: NVIDIA A10". */
+static void list_devices(const Subject *subject, const char *key)
+{
+    const json_t *devices = json_object_get(subject->site, key);
+    g_autoptr(GString) detail = g_string_new(NULL);
+    for (size_t index = 0; index < json_array_size(devices); index++) {
+        const json_t *device = json_array_get(devices, index);
+        const char *model = json_get_text(device, "model");
+        const char *next = json_get_text(json_array_get(devices, index + 1), "model");
+        g_string_append_printf(detail, "%" PRId64, json_get_number(device, "id"));
+        if (g_strcmp0(model, next) == 0)
+            g_string_append_c(detail, ',');
+        else
+            g_string_append_printf(detail, ": %s%s", model, next ? "; " : "");
+    }
+    if (detail->len > 0)
+        report(subject, key, VERDICT_OK, NULL, detail->str);
+}
+
+static void check_devices(const Subject *subject)
+{
+    g_autofree char *trouble = json_get_bytes(subject->site, "gpu_trouble");
+    if (trouble)
+        report(subject, "gpus", VERDICT_WARNING,
+               advise(subject, "make `nvidia-smi` work, or declare", "gpus", "; then `stoker server restart`"),
+               trouble);
+    list_devices(subject, "gpus");
+    list_devices(subject, "npus");
+}
+
 static void check_programs(const Subject *subject)
 {
     const json_t *missing = json_object_get(subject->site, "missing_programs");
@@ -109,6 +141,7 @@ static void check_site(const Subject *subject)
     if (json_is_number(json_object_get(subject->cloud, "cpu"))) {
         check_limits(subject);
         check_logout(subject);
+        check_devices(subject);
     }
     check_engine(subject);
 }

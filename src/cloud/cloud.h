@@ -38,6 +38,8 @@ typedef struct SurveyRow {
     int64_t nodes;
     int64_t free_gpus;
     int64_t gpus;
+    int64_t free_npus;
+    int64_t npus;
 } SurveyRow;
 
 typedef void (*SurveyCallback)(void *data, const SurveyRow *rows, size_t count, const GError *error);

@@ -20,11 +20,6 @@ static void begin_phase(Site *site, bool pausing)
     site->pausing = pausing;
 }
 
-static DeviceSet offered(const Site *site, DeviceKind kind)
-{
-    return site->inventory ? site->inventory->stocks[kind].offered : 0;
-}
-
 static Resources capacity_of(const Site *site)
 {
     const CloudConfig *config = site->cloud->config;
@@ -35,8 +30,8 @@ static Resources capacity_of(const Site *site)
         .millicores =
             config->millicores != SPEC_UNSET ? config->millicores : message_number(facts, NODE_MILLICORES),
         .memory = config->memory != SPEC_UNSET ? config->memory : message_number(facts, NODE_MEMORY),
-        .milligpus = (int64_t)device_set_size(offered(site, DEVICE_GPU)) * WHOLE_DEVICE,
-        .npus = device_set_size(offered(site, DEVICE_NPU)),
+        .milligpus = (int64_t)device_set_size(site_devices(site, DEVICE_GPU)) * WHOLE_DEVICE,
+        .npus = device_set_size(site_devices(site, DEVICE_NPU)),
     };
 }
 
@@ -44,7 +39,7 @@ static GArray *list_devices(const Site *site)
 {
     GArray *devices = g_array_new(false, false, sizeof(PoolDevice));
     for (DeviceKind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
-        DEVICE_SET_FOREACH(id, offered(site, kind)) {
+        DEVICE_SET_FOREACH(id, site_devices(site, kind)) {
             const Device *device = &site->inventory->stocks[kind].devices[id];
             PoolDevice entry = {.kind = kind, .id = id, .model = device->model};
             memcpy(entry.closeness, device->closeness, sizeof entry.closeness);
@@ -174,6 +169,18 @@ void site_hurry(Site *site)
 const char *site_fact(const Site *site, ReplyField field)
 {
     return message_text(buffer_bytes(&site->facts), field);
+}
+
+DeviceSet site_devices(const Site *site, DeviceKind kind)
+{
+    return site->inventory ? site->inventory->stocks[kind].offered : 0;
+}
+
+const char *site_gpu_trouble(const Site *site)
+{
+    const Cloud *cloud = site->cloud;
+    bool matters = cloud->type->runs_on_sites && !cloud->config->device_models[DEVICE_GPU];
+    return matters ? message_optional_text(buffer_bytes(&site->facts), NODE_GPU_TROUBLE) : NULL;
 }
 
 const char *site_base(const Site *site)

@@ -45,5 +45,9 @@ void site_connect_if_needed(Site *site);
 void site_hurry(Site *site);
 
 const char *site_fact(const Site *site, ReplyField field);
+/* Those that may be handed out there. */
+DeviceSet site_devices(const Site *site, DeviceKind kind);
+/* Why it has NVIDIA's driver and yet no GPU was found; or NULL. */
+const char *site_gpu_trouble(const Site *site);
 /* The folder from which stored paths start there, once the site has been ready. */
 const char *site_base(const Site *site);

@@ -51,6 +51,16 @@ static void add_facts(json_t *view, const Site *site)
     json_object_set_new(view, "survives_logout", site ? json_boolean(survives) : json_null());
 }
 
+static json_t *view_devices(const Site *site, DeviceKind kind)
+{
+    json_t *views = json_array();
+    DEVICE_SET_FOREACH(id, site_devices(site, kind)) {
+        const Device *device = &site->inventory->stocks[kind].devices[id];
+        json_array_append_new(views, json_pack("{si ss ss?}", "id", id, "model", device->model, "uuid", device->uuid));
+    }
+    return views;
+}
+
 static json_t *view_site(const Site *site)
 {
     json_t *view = json_object();
@@ -58,6 +68,9 @@ static json_t *view_site(const Site *site)
     set_text(view, "destination", site->destination);
     set_text(view, "trouble", site_trouble(site));
     add_facts(view, site_trouble(site) ? NULL : site);
+    json_object_set_new(view, "gpus", view_devices(site, DEVICE_GPU));
+    json_object_set_new(view, "npus", view_devices(site, DEVICE_NPU));
+    set_text(view, "gpu_trouble", site_gpu_trouble(site));
     return view;
 }
 
@@ -122,10 +135,10 @@ static void take_survey(void *data, const SurveyRow *rows, size_t count, const G
     for (size_t index = 0; index < count; index++) {
         const SurveyRow *row = &rows[index];
         json_array_append_new(json_object_get(inquiry->view, "groups"),
-                              json_pack("{so sI sI sI sI}", "name", json_from_bytes(row->group), "nodes",
+                              json_pack("{so sI sI sI sI sI sI}", "name", json_from_bytes(row->group), "nodes",
                                         (json_int_t)row->nodes, "nodes_idle", (json_int_t)row->idle_nodes,
                                         "gpus", (json_int_t)row->gpus, "gpus_free",
-                                        (json_int_t)row->free_gpus));
+                                        (json_int_t)row->free_gpus, "npus", (json_int_t)row->npus, "npus_free", (json_int_t)row->free_npus));
     }
     count_answer(inquiry);
 }

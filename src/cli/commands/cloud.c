@@ -4,6 +4,8 @@
 #include "cli/command.h"
 #include "cli/table.h"
 
+#define COLUMNS "NAME TYPE GROUP NODE(IDLE/TOTAL) GPU(FREE/TOTAL)"
+
 /* "3/8"; NULL where there is nothing to share. */
 static char *describe_share(const json_t *group, const char *part, const char *whole)
 {
@@ -12,7 +14,7 @@ static char *describe_share(const json_t *group, const char *part, const char *w
 }
 
 /* Without a group, the row only names the cloud. */
-static void add_row(Table *table, const json_t *cloud, const json_t *group)
+static void add_row(Table *table, const json_t *cloud, const json_t *group, bool with_npus)
 {
     table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "name"));
     table_take(table, STYLE_PLAIN, json_get_bytes(cloud, "type"));
@@ -22,6 +24,8 @@ static void add_row(Table *table, const json_t *cloud, const json_t *group)
     else
         table_add(table, STYLE_BAD, "%s", json_get_text(cloud, "host") ? "unknown" : "unreachable");
     table_take(table, STYLE_PLAIN, describe_share(group, "gpus_free", "gpus"));
+    if (with_npus)
+        table_take(table, STYLE_PLAIN, describe_share(group, "npus_free", "npus"));
     table_end_row(table);
 }
 
@@ -42,16 +46,27 @@ static void print_trouble(const json_t *cloud)
         print_error("%s: %s", name, trouble);
 }
 
+static bool has_npus(const json_t *clouds)
+{
+    for (size_t index = 0; index < json_array_size(clouds); index++) {
+        const json_t *groups = json_object_get(json_array_get(clouds, index), "groups");
+        if (json_get_number(json_array_get(groups, 0), "npus") > 0)
+            return true;
+    }
+    return false;
+}
+
 static void print_clouds(const json_t *clouds)
 {
     g_autoptr(Table) table = table_new();
-    table_add_header(table, "NAME TYPE GROUP NODE(IDLE/TOTAL) GPU(FREE/TOTAL)");
+    bool with_npus = has_npus(clouds);
+    table_add_header(table, with_npus ? COLUMNS " NPU(FREE/TOTAL)" : COLUMNS);
     size_t index;
     json_t *cloud;
     json_array_foreach(clouds, index, cloud) {
         const json_t *groups = json_object_get(cloud, "groups");
         for (size_t place = 0; place < MAX(json_array_size(groups), 1); place++)
-            add_row(table, cloud, json_array_get(groups, place));
+            add_row(table, cloud, json_array_get(groups, place), with_npus);
     }
     table_print(table, stdout);
     (void)fflush(stdout);
