@@ -136,8 +136,8 @@ def test_a_bad_declaration_is_explained(stoker, cards, words):
 def test_cpus_and_memory_go_with_each_card(with_cards):
     stoker = with_cards(A100=2)
     stoker.configure(local={"cpus_per_gpu": 1.5, "memory_per_gpu": "1G"})
-    jobs = [stoker.show(stoker.submit(*flags, "true")) for flags in (["-g", 2], ["-g", 2, "-c", 1], [])]
-    assert [(job["cpu"], job["memory"]) for job in jobs] == [(3, 2 << 30), (1, 2 << 30), (1, None)]
+    jobs = [stoker.show(stoker.submit(*flags, "true")) for flags in (["-g", 2], ["-g", 0.5, "-c", 1], [])]
+    assert [(job["cpu"], job["memory"]) for job in jobs] == [(3, 2 << 30), (1, 1 << 29), (1, None)]
 
 
 def test_two_servers_never_share_a_card(with_cards, locks):
@@ -327,7 +327,11 @@ def test_an_engine_passes_devices_in(own_lab, stoker_on, target):
     stoker.env |= Nvml(stoker.root, card(), card()).variables
     show = f"{SHOW_CARDS} $NVIDIA_VISIBLE_DEVICES"
     assert cards_of(stoker, hold(stoker, "outside", 1)) == mask(0)
-    assert stoker.succeed(stoker.submit(*stoker.flags, "-g", 1, show)) == f"[{mask(1)}] all\n"
+    data = stoker.write("a,b/data", "read").parent
+    settings = ["-M", "64M", "-c", 0.5, "--shm", "32M", "--mount", f"{data}:/data:ro"]
+    inside = stoker.submit(*stoker.flags, "-g", 1, *settings, f"{show}; touch /data/new || cat /data/data; df /dev/shm")
+    assert re.fullmatch(rf"\[{mask(1)}] all\nread.*\nshm +32768 .*\n", stoker.succeed(inside))
+    assert "memory limits by cgroup" in stoker.run("events", inside).stdout
     assert stoker.succeed(stoker.submit(*stoker.flags, f"{show}; ls /dev | grep -c davinci; true")) == "[]\n0\n"
     npus = stoker.submit(*stoker.flags, "--npu", "device=1,3", f"{SHOW_NPUS}; cd /dev; echo davinci* hisi*")
     assert stoker.succeed(npus) == "[1,3 as 0,1]\ndavinci1 davinci3 davinci_manager hisi_hdc\n"

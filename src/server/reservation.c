@@ -1,23 +1,31 @@
 #include "server/reservation.h"
 
+#include "base/text.h"
+
 enum {
+    TROUBLE_LIMIT = 300, /* characters */
     DEFAULT_MILLICORES = 1000,
 };
 
+static int64_t for_its_gpus(const JobSpec *spec, int64_t each)
+{
+    return MIN(each, INT64_MAX / WHOLE_DEVICE / DEVICE_ID_LIMIT) * spec->gpu.milli / WHOLE_DEVICE;
+}
+
+/* A part of a GPU comes with as large a part of the rest. */
 static int64_t choose_millicores(const CloudConfig *config, const JobSpec *spec, int64_t fallback)
 {
-    int64_t gpus = device_request_count(&spec->gpu);
     if (spec->millicores != SPEC_UNSET)
         return spec->millicores;
-    return gpus > 0 && config->millicores_per_gpu != SPEC_UNSET ? gpus * config->millicores_per_gpu : fallback;
+    bool goes_by_gpus = spec->gpu.milli > 0 && config->millicores_per_gpu != SPEC_UNSET;
+    return goes_by_gpus ? for_its_gpus(spec, config->millicores_per_gpu) : fallback;
 }
 
 static int64_t choose_memory(const CloudConfig *config, const JobSpec *spec)
 {
     if (spec->memory != SPEC_UNSET)
         return spec->memory;
-    int64_t each = config->memory_per_gpu == SPEC_UNSET ? 0 : config->memory_per_gpu;
-    return device_request_count(&spec->gpu) * MIN(each, INT64_MAX / DEVICE_ID_LIMIT);
+    return config->memory_per_gpu == SPEC_UNSET ? 0 : for_its_gpus(spec, config->memory_per_gpu);
 }
 
 static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const RoleSpec *role, int64_t millicores)
@@ -84,6 +92,17 @@ static bool check_pools(const Cloud *cloud, const Job *job, GError **error)
     return true;
 }
 
+static char *advise_on_devices(const Cloud *cloud, Need need)
+{
+    DeviceKind kind = need_total(need).npus > 0 ? DEVICE_NPU : DEVICE_GPU;
+    const char *trouble = kind == DEVICE_GPU ? site_gpu_trouble(cloud_ready_site(cloud)) : NULL;
+    g_autofree char *shown = trouble ? text_shorten(trouble, TROUBLE_LIMIT) : NULL;
+    if (shown)
+        return g_strdup_printf("NVIDIA's driver found none (%s), so mend that and run `stoker server restart`", shown);
+    return g_strdup_printf("ask for less, or check the server's %s and `%s` under `%s` in the configuration",
+                           device_mask_variable(kind), kind == DEVICE_NPU ? "npus" : "gpus", cloud->config->name);
+}
+
 static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
 {
     g_auto(Need) need = cloud_need(cloud, job);
@@ -92,17 +111,29 @@ static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
         return true;
     for (Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++)
         demand->amount.millicores = demand->amount.memory = 0;
-    g_autofree char *lack_of_gpus = queue_explain_misfit(cloud->queue, need);
+    g_autofree char *lack_of_devices = queue_explain_misfit(cloud->queue, need);
     const char *name = cloud->config->name;
-    return error_set(
-        error, ERROR_INVALID,
-        "the job can never start on %s: it %s; ask for less, or %s under `%s` in the configuration", name,
-        misfit, lack_of_gpus ? "check the server's CUDA_VISIBLE_DEVICES and `gpus`" : "raise cpus or memory",
-        name);
+    g_autofree char *advice = lack_of_devices
+                                  ? advise_on_devices(cloud, need)
+                                  : g_strdup_printf("ask for less, or raise cpus or memory under `%s` in the configuration", name);
+    return error_set(error, ERROR_INVALID, "the job can never start on %s: it %s; %s", name, misfit, advice);
+}
+
+static bool check_devices(const Cloud *cloud, const RoleList *roles, GError **error)
+{
+    ROLE_FOREACH(role, roles) {
+        const DeviceRequest *devices = job_spec_devices(role->spec);
+        if (cloud->type->scheduler && (devices->ids || devices->milli % WHOLE_DEVICE != 0))
+            return error_set(error, ERROR_INVALID, "%s hands out whole devices by count; ask for 1 or more",
+                             cloud->type->scheduler);
+    }
+    return true;
 }
 
 bool reservation_add_roles(const Cloud *cloud, const RoleList *roles, json_t *fields, GError **error)
 {
+    if (!check_devices(cloud, roles, error))
+        return false;
     /* Nobody is refused for cores that they did not ask for: tasks share what there is. */
     int64_t millicores = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores / roles->size);
     for (;; millicores /= 2) {

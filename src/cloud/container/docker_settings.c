@@ -52,15 +52,10 @@ static void add_limits(json_t *host, const Placement *placement, const JobSpec *
     set_number(host, "ShmSize", spec->shm > 0 ? spec->shm : node_memory);
 }
 
-/* All of them, as `--gpus all` would, since it is the runner in there that takes the task's.
- * Podman passes over Docker's form in silence. */
-static void add_gpus(json_t *host, bool for_podman)
+/* All of them, as `--gpus all` would, since it is the runner in there that takes the task's. */
+static void add_gpus(json_t *host)
 {
-    if (for_podman)
-        json_object_set_new(host, "Devices", json_pack("[{ss}]", "PathOnHost", "nvidia.com/gpu=all"));
-    else
-        json_object_set_new(host, "DeviceRequests",
-                            json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
+    json_object_set_new(host, "DeviceRequests", json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
 }
 
 /* The same; the runner removes those that it does not take. */
@@ -77,7 +72,7 @@ static void add_npus(json_t *host, const Site *site)
 
 /* The runner needs to trace in order to measure the job's memory, and so do profilers. SELinux would have the
  * user's folders relabelled. */
-static json_t *host_settings(const Placement *placement, const JobSpec *spec, Image image)
+static json_t *host_settings(const Placement *placement, const JobSpec *spec)
 {
     json_t *host = json_pack("{s[] s[] ss ss sb si s[s] s[s]}", "Binds", "Mounts", "NetworkMode", "host",
                              "UsernsMode", "host", "Init", false, "PidsLimit", -1, "CapAdd", "SYS_PTRACE",
@@ -88,7 +83,7 @@ static json_t *host_settings(const Placement *placement, const JobSpec *spec, Im
     if (spec)
         add_limits(host, placement, spec);
     if (spec && spec->gpu.milli > 0)
-        add_gpus(host, image.is_in_podman);
+        add_gpus(host);
     if (spec && spec->npu.milli > 0)
         add_npus(host, placement->site);
     return host;
@@ -103,5 +98,5 @@ json_t *docker_container_settings(const Placement *placement, const JobSpec *spe
                      CONTAINED_RUNNER, "Cmd", "run", json_from_bytes(placement->task_folder), "User", "0:0",
                      "WorkingDir", "/", "Env", identity, "Labels", "stoker.job", job_id, "Healthcheck",
                      "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig",
-                     host_settings(placement, spec, image));
+                     host_settings(placement, spec));
 }
