@@ -69,6 +69,8 @@ typedef struct CloudType {
      * started, and report through it. If that is an end, the server stops the other tasks. */
     void (*start_gang)(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
                        DoneCallback done, void *data);
+    /* What that would send: a `command` and, for its input, a `script`. No I/O. */
+    json_t *(*describe_gang)(const Placement *const *placements, const JobSpec *const *specs);
     /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
      * means that this task cannot be started so. */
     LinkCall *(*start_held)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);

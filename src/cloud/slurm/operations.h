@@ -6,6 +6,7 @@
 /* start.c */
 void slurm_start(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
                  DoneCallback done, void *data);
+json_t *slurm_describe(const Placement *const *placements, const JobSpec *const *specs);
 /* Records that Slurm has the task. `partition` may be NULL. */
 void slurm_adopt(const Placement *placement, const char *id, const char *partition);
 

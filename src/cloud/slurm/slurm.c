@@ -11,6 +11,7 @@ const CloudType slurm_cloud = {
     .open_link = transport_open,
     .survey = slurm_survey,
     .start_gang = slurm_start,
+    .describe_gang = slurm_describe,
     .observe = slurm_observe,
     .signal = slurm_signal,
     .release = slurm_release,

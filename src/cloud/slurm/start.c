@@ -106,3 +106,12 @@ void slurm_start(const Placement *const *placements, const JobSpec *const *specs
     else
         submit(start);
 }
+
+json_t *slurm_describe(const Placement *const *placements, const JobSpec *const *specs)
+{
+    Gang gang = {placements, specs};
+    int64_t minutes = time_limit_for(placements[0]->site->cloud, placements[0]->job, request_partition(gang));
+    g_auto(GStrv) arguments = request_arguments(gang, minutes);
+    g_autofree char *script = request_script(gang);
+    return json_pack("{so so}", "command", json_from_strings(arguments), "script", json_from_bytes(script));
+}

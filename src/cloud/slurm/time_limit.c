@@ -30,14 +30,18 @@ int64_t time_limit_of_partition(Cloud *cloud, const char *partition)
     return 0;
 }
 
-static void choose(const Choice *choice)
+int64_t time_limit_for(Cloud *cloud, const Job *job, const char *partition)
 {
-    const Job *job = choice->job;
     int64_t time = job->timeout ? job->timeout + job->grace : 0;
-    int64_t longest = time_limit_of_partition(choice->cluster->cloud, choice->partition);
+    int64_t longest = time_limit_of_partition(cloud, partition);
     if (job->timeout <= longest)
         time = MIN(time, longest);
-    choice->done(choice->data, (time + MINUTE - 1) / MINUTE);
+    return (time + MINUTE - 1) / MINUTE;
+}
+
+static void choose(const Choice *choice)
+{
+    choice->done(choice->data, time_limit_for(choice->cluster->cloud, choice->job, choice->partition));
 }
 
 static void take_partitions(void *data, const CommandResult *result, const GError *error)

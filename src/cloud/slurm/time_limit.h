@@ -13,3 +13,5 @@ typedef void (*TimeLimitCallback)(void *data, int64_t minutes);
  * once. */
 void time_limit_choose(const Placement *placement, const char *partition, Lifetime *lifetime,
                        TimeLimitCallback done, void *data);
+/* What time_limit_choose() gives, by what is known already. */
+int64_t time_limit_for(Cloud *cloud, const Job *job, const char *partition);
