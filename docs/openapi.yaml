@@ -663,6 +663,13 @@ components:
           description: One for each role after the first
           type: array
           items: {$ref: "#/components/schemas/Plan"}
+        request:
+          description: What the cloud's scheduler would be sent, if it has one
+          type: object
+          required: [command, script]
+          properties:
+            command: {$ref: "#/components/schemas/Strings"}
+            script: {type: string, description: The command's input}
 
     Plan:
       type: object

@@ -104,6 +104,18 @@ static void print_plan(const json_t *plan, const json_t *package, bool has_other
     table_print(table, stdout);
 }
 
+static void print_request(const json_t *request)
+{
+    g_autoptr(Table) table = table_new();
+    table_take_field(table, "#   command", describe_command(json_object_get(request, "command")));
+    g_autofree char *script = json_get_bytes(request, "script");
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(script), "\n", -1);
+    for (char **line = lines; *line; line++)
+        table_take_field(table, line == lines ? "#   input" : "#", g_strdup(*line));
+    printf("\n# The scheduler would be sent:\n");
+    table_print(table, stdout);
+}
+
 bool dry_run_print(const Call *call, const json_t *answer, GError **error)
 {
     if (call->json) {
@@ -124,5 +136,7 @@ bool dry_run_print(const Call *call, const json_t *answer, GError **error)
     json_t *plan;
     json_array_foreach(others, index, plan)
         print_plan(plan, NULL, true);
+    if (json_object_get(answer, "request"))
+        print_request(json_object_get(answer, "request"));
     return true;
 }

@@ -6,13 +6,12 @@
 
 #include "base/hash.h"
 #include "loop/workers.h"
+#include "server/rehearsal.h"
 #include "server/reservation.h"
 #include "server/routes.h"
 #include "server/submit_request.h"
-#include "server/task_plan.h"
 #include "server/view.h"
 #include "spec/device_values.h"
-#include "spec/plan_builder.h"
 #include "spec/values.h"
 #include "store/blobs.h"
 #include "store/job_table.h"
@@ -148,33 +147,15 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
 }
 
-/* As if the role's first task had been placed on the first site that is ready. */
-static json_t *describe_plan(const Server *server, const Cloud *cloud, Job *job, const RoleList *roles,
-                             const RoleSpec *role)
-{
-    Task *task = &job->tasks[role->first_rank];
-    if (!task->base && !cloud->type->is_submitters_machine)
-        task->base = g_strdup(site_base(cloud_ready_site(cloud)));
-    task->token = g_strdup("TOKEN");
-    AUTO_BUFFER plan = {0};
-    task_plan_build(server, cloud, job, task, roles, NULL, &plan, NULL);
-    return plan_describe(buffer_bytes(&plan), role);
-}
-
 static void reply_with_plan(Call *call, const SubmitRequest *submission, const json_t *fields)
 {
     g_autoptr(Job) job = job_new(jobs_next_id(call->server->jobs), call->owner);
     job_assign(job, fields);
-    job->attempt = 1;
-    g_autoptr(RoleList) roles = role_list_new(submission->spec);
-    json_t *first = describe_plan(call->server, submission->cloud, job, roles, &roles->roles[0]);
-    json_t *others = json_array();
-    for (size_t index = 1; index < roles->count; index++)
-        json_array_append_new(
-            others, describe_plan(call->server, submission->cloud, job, roles, &roles->roles[index]));
     json_t *spec = job_spec_to_json(submission->spec);
     set_text(spec, "name", job->name);
-    call_reply(call, 200, json_pack("{so so so}", "spec", spec, "plan", first, "other_plans", others));
+    json_t *answer = json_pack("{so}", "spec", spec);
+    rehearsal_describe(call->server, submission->cloud, job, submission->spec, answer);
+    call_reply(call, 200, answer);
 }
 
 static void reply_with_job(Call *call)
