@@ -26,6 +26,10 @@ static const char forget_first_component[] =
     "unset SLURM_MEM_PER_CPU SLURM_MEM_PER_NODE SLURM_CPUS_PER_TASK SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK \\\n"
     "    SLURM_NTASKS_PER_NODE\n";
 
+/* The runners decide when the gang ends, whatever the site's defaults are. */
+static const char *const srun_words[] = {"srun", "--wait=0", "--kill-on-bad-exit=0", "--mpi=none",
+                                         "--input=none"};
+
 static char *quoted_runner(const Placement *placement)
 {
     return text_quote(site_fact(placement->site, NODE_RUNNER));
@@ -84,6 +88,8 @@ static void append_srun(GString *script, Gang gang, int64_t component, bool is_h
 {
     g_autoptr(GPtrArray) tasks = layout_tasks(gang.placements[0]->job, component);
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    for (size_t index = 0; index < G_N_ELEMENTS(srun_words); index++)
+        g_ptr_array_add(words, g_strdup(srun_words[index]));
     if (is_heterogeneous)
         g_ptr_array_add(words, g_strdup_printf("--het-group=%" PRId64, component));
     request_add_component(words, gang, tasks);
@@ -95,9 +101,8 @@ static void append_srun(GString *script, Gang gang, int64_t component, bool is_h
         g_ptr_array_add(words,
                         g_strdup(gang.placements[((const Task *)tasks->pdata[place])->rank]->task_folder));
     g_ptr_array_add(words, NULL);
-    g_autofree char *rest = text_join_arguments((const char *const *)words->pdata);
-    /* The runners decide when the gang ends, whatever the site's defaults are. */
-    g_string_append_printf(script, "srun --wait=0 --kill-on-bad-exit=0 --mpi=none --input=none %s &\n", rest);
+    g_autofree char *command = text_join_arguments((const char *const *)words->pdata);
+    g_string_append_printf(script, "%s &\n", command);
 }
 
 char *request_script(Gang gang)
