@@ -222,7 +222,7 @@ paths:
           description: The job, with its spec
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Job", required: [spec]}
+              schema: {$ref: "#/components/schemas/Job", required: [spec, roles, tasks]}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
     patch:
@@ -297,6 +297,7 @@ paths:
           in: query
           description: Only the events past this sequence number
           schema: {type: integer, minimum: 0}
+        - $ref: "#/components/parameters/Tasks"
         - name: follow
           in: query
           description: Sends server-sent events until the job has ended
@@ -318,6 +319,11 @@ paths:
       operationId: getLogs
       summary: Gives a job's log
       parameters:
+        - $ref: "#/components/parameters/Tasks"
+        - name: process
+          in: query
+          description: Only this process of each task
+          schema: {type: integer, minimum: 0}
         - name: lines
           in: query
           description: Starts at the last so many lines
@@ -328,7 +334,7 @@ paths:
           schema: {type: boolean}
         - name: stream
           in: query
-          description: Gives this stream's bytes alone, without chunk lines
+          description: Gives this stream's bytes alone, without chunk lines. It must be that of one task or process
           schema: {enum: [stdout, stderr, setup, notes]}
         - {name: stdout, in: query, schema: {$ref: "#/components/schemas/Offset"}}
         - {name: stderr, in: query, schema: {$ref: "#/components/schemas/Offset"}}
@@ -338,7 +344,8 @@ paths:
         "200":
           description: >
             Chunks in the order of their arrival, each the line `STREAM OFFSET SIZE` and then that many bytes.
-            Text from the server, such as the closing summary, comes as the stream `server`. With `stream`, the
+            Text from the server, such as the closing summary, comes as the stream `server`. In a job of several
+            tasks or processes a stream is `RANK.STREAM` or `RANK.PROCESS.STREAM`, and so is its offset's parameter. With `stream`, the
             answer is plain bytes.
           content:
             application/vnd.stoker.log: {}
@@ -352,7 +359,9 @@ paths:
       - $ref: "#/components/parameters/Job"
     get:
       operationId: listFiles
-      summary: Lists the files that a job made
+      summary: Lists the files that a job made on the site of one task
+      parameters:
+        - $ref: "#/components/parameters/Task"
       responses:
         "200":
           description: The files
@@ -369,6 +378,7 @@ paths:
       operationId: getFile
       summary: Gives one file that a job made
       parameters:
+        - $ref: "#/components/parameters/Task"
         - {name: area, in: query, required: true, schema: {$ref: "#/components/schemas/Area"}}
         - {name: path, in: query, required: true, schema: {type: string}}
       responses:
@@ -427,7 +437,12 @@ components:
     Task:
       name: task
       in: query
-      description: A rank, such as 0, or a role and an index, such as main-0
+      description: A rank, a role and an index such as worker-1, or a role, which means its first task
+      schema: {type: string, default: "0"}
+    Tasks:
+      name: task
+      in: query
+      description: Only this rank, this task (such as worker-1), or this role's tasks
       schema: {type: string}
     Job:
       name: job
@@ -697,15 +712,18 @@ components:
 
     Job:
       type: object
-      description: What does not apply is null
+      description: >
+        What does not apply is null. Amounts are the sums over its tasks, an image or a model is given if they have
+        the same, and places are those of rank 0. A list of jobs leaves out `roles`, `tasks` and `spec`.
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
-                 image, gpus, gpu_model, hidden_gpus, group, remote, site]
+                 image, gpus, gpu_model, hidden_gpus, group, remote, site, size, first_failure, last_lines,
+                 npus, npu_model]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
         state: {$ref: "#/components/schemas/State"}
-        cause: {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted, user, null]}
+        cause: &cause {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted, user, null]}
         exit_code: {type: [integer, "null"], description: "After a signal, 128 plus its number"}
         signal: {type: [integer, "null"]}
         attempt: {type: integer}
@@ -718,7 +736,9 @@ components:
         priority: {type: integer}
         cpu: {type: number, description: Reserved cores}
         memory: {type: [integer, "null"], description: Reserved bytes}
-        gpus: {type: integer, description: Reserved GPUs}
+        gpus: {type: number, description: Reserved GPUs}
+        npus: {type: integer}
+        npu_model: {type: [string, "null"]}
         gpu_model: {type: [string, "null"], description: "The model that was asked for, or the one given"}
         hidden_gpus: {type: boolean, description: "Its cloud has GPUs, and it asked for none"}
         timeout: {type: [number, "null"], description: Seconds}
@@ -734,12 +754,63 @@ components:
         workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
         output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}
         package: {type: [string, "null"], description: Its package's id}
+        size: {type: integer, minimum: 1, description: How many tasks it has}
+        first_failure: {type: [integer, "null"], description: The rank whose failure ended a job of several tasks}
+        last_lines: {type: [string, "null"], description: "What the task or process to blame printed last, if there were several"}
+        roles: {type: array, items: {$ref: "#/components/schemas/JobRole"}}
+        tasks: {type: array, items: {$ref: "#/components/schemas/Task"}, description: By rank}
         spec: {$ref: "#/components/schemas/Spec"}
+
+    JobRole:
+      type: object
+      description: The amounts are those of each task. A job without roles has one, named main
+      required: [name, replicas, processes, command, image, cpu, memory, gpus, gpu_model, npus, npu_model, service,
+                 min_failed, min_succeeded]
+      properties:
+        name: {type: string}
+        replicas: {type: integer}
+        processes: {type: integer, description: How many Stoker starts in a task}
+        command: *text
+        image: *text
+        cpu: {type: number}
+        memory: {type: [integer, "null"]}
+        gpus: {type: number}
+        gpu_model: *text
+        npus: {type: integer}
+        npu_model: *text
+        service: {type: boolean}
+        min_failed: {type: [integer, "null"], description: So many failed tasks fail the job}
+        min_succeeded: {type: [integer, "null"], description: So many succeeded tasks end it}
+
+    Task:
+      type: object
+      required: [rank, name, role, index, state, cause, exit_code, signal, collateral, message, host, site, devices,
+                 device_model, cpu_time, peak_memory, started_at, ended_at]
+      properties:
+        rank: {type: integer}
+        name: {type: string, examples: [worker-1]}
+        role: {type: string}
+        index: {type: integer, description: Within its role}
+        state: {$ref: "#/components/schemas/State"}
+        cause: *cause
+        exit_code: {type: [integer, "null"]}
+        signal: {type: [integer, "null"]}
+        collateral: {type: boolean, description: It ended because another task had failed}
+        message: *text
+        host: *text
+        site: *text
+        devices: {type: array, items: {type: integer}, description: The ids of its GPUs or NPUs}
+        device_model: *text
+        cpu_time: {type: [number, "null"]}
+        peak_memory: {type: [integer, "null"]}
+        started_at: {type: [string, "null"], format: date-time}
+        ended_at: {type: [string, "null"], format: date-time}
 
     Event:
       type: object
-      required: [sequence, time, type, state, message]
+      required: [sequence, time, type, state, message, task]
       properties:
+        task: {type: [integer, "null"], description: "The rank that it is about, unless it is about the whole job"}
         sequence: {type: integer, minimum: 1}
         time: {$ref: "#/components/schemas/Time"}
         type:

@@ -34,8 +34,8 @@ bool follow_to_end(Call *call, json_t *job, GError **error)
 {
     /* With --json, stdout is kept for the result. */
     LogPrinter printer = log_printer_make(call->json ? STDERR_FILENO : STDOUT_FILENO);
-    LogQuery query = {.lines = LOG_ALL_LINES, .follow = true};
-    if (!log_read(call->client, job, &query, log_printer_write, &printer, error))
+    LogQuery query = {.lines = LOG_ALL_LINES, .follow = true, .process = LOG_NONE};
+    if (!log_read(call->client, job, &query, &log_printer_sink, &printer, error))
         return false;
     g_autoptr(json_t) ended = job_await(call->client, job, error);
     if (!ended)

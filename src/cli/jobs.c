@@ -36,6 +36,27 @@ const Option state_options[] = {
     {0},
 };
 
+const Option task_options[] = {
+    {.names = "--task",
+     .value = "TASK",
+     .help = "A rank, or a role and an index as in worker-1 (default: 0)"},
+    {0},
+};
+
+void query_append(GString *query, const char *name, const char *value)
+{
+    g_string_append_printf(query, "&%s=", name);
+    g_string_append_uri_escaped(query, value, NULL, FALSE);
+}
+
+char *task_filter(const Arguments *arguments)
+{
+    GString *query = g_string_new(NULL);
+    if (arguments_have(arguments, "--task"))
+        query_append(query, "task", arguments_value(arguments, "--task"));
+    return g_string_free(query, FALSE);
+}
+
 static bool append_states(GString *query, const char *name, GError **error)
 {
     size_t length_before = query->len;
@@ -119,6 +140,23 @@ bool job_has_ended(const json_t *job)
 char *job_label(const json_t *job)
 {
     return g_strdup_printf("%" PRId64 " (%s)", job_id(job), json_get_text(job, "name"));
+}
+
+bool job_is_gang(const json_t *job)
+{
+    const json_t *first_role = json_array_get(json_object_get(job, "roles"), 0);
+    return json_get_number(job, "size") > 1 || json_get_number(first_role, "processes") > 1;
+}
+
+bool job_has_roles(const json_t *job)
+{
+    return json_object_size(json_object_get(json_object_get(job, "spec"), "roles")) > 0;
+}
+
+char *job_task_label(const json_t *job, int64_t rank)
+{
+    const json_t *task = json_array_get(json_object_get(job, "tasks"), (size_t)rank);
+    return task && job_has_roles(job) ? json_get_bytes(task, "name") : g_strdup_printf("%" PRId64, rank);
 }
 
 char *job_describe_outcome(const json_t *job)

@@ -11,6 +11,13 @@ extern const Option state_options[];
 char *state_filter(const Arguments *arguments, GError **error);
 Style state_style(const char *state);
 
+extern const Option task_options[];
+
+/* Adds "&NAME=VALUE", encoded. */
+void query_append(GString *query, const char *name, const char *value);
+/* The --task flag as the end of a query: "&task=1", or "". */
+char *task_filter(const Arguments *arguments);
+
 /* `reference` is an id or a name. A name can pass to a newer job at any time, so go on by the answer's id. */
 json_t *job_fetch(Client *client, const char *reference, GError **error);
 /* "/jobs/ID", then `rest`. */
@@ -23,6 +30,11 @@ bool job_is_in(const json_t *job, const char *state);
 bool job_has_ended(const json_t *job);
 /* "7 (linear)" */
 char *job_label(const json_t *job);
+/* Whether it has several tasks or processes. */
+bool job_is_gang(const json_t *job);
+bool job_has_roles(const json_t *job);
+/* "worker-1", or the rank in a job without roles. */
+char *job_task_label(const json_t *job, int64_t rank);
 /* "job 7 (linear) failed: exit code 3" */
 char *job_describe_outcome(const json_t *job);
 

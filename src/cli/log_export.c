@@ -8,50 +8,65 @@
 #include "base/files.h"
 #include "cli/jobs.h"
 
-enum {
-    LINE_LIMIT = 64 * 1024, /* a longer line becomes several objects */
-};
-
+/* One file is open at a time, since a gang may have more streams than a process has descriptors. */
 typedef struct LogFiles {
     const json_t *job;
     json_t *paths;
-    int descriptors[STREAM_COUNT];
+    bool has_stdout;
+    const LogSource *source;
+    int file;
 } LogFiles;
 
 typedef struct JsonLines {
     const json_t *job;
     bool in_array;
     int64_t count;
-    Buffer lines[STREAM_COUNT]; /* each stream's unfinished one */
 } JsonLines;
 
-static bool write_to_file(void *data, LogStream stream, Bytes bytes, GError **error)
+static char *file_name(const json_t *job, const LogSource *source)
+{
+    return g_strdup_printf("job-%" PRId64 "%s%s.%s.log", job_id(job), source->label ? "." : "",
+                           source->label ? source->label : "", log_stream_name(source->stream));
+}
+
+static bool open_file(LogFiles *files, LogSource *source, const char *name)
+{
+    descriptor_close(&files->file);
+    files->file = open(
+        name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (source->is_known ? O_APPEND : O_CREAT | O_TRUNC), 0666);
+    if (files->file < 0)
+        return false;
+    g_autofree char *path = g_canonicalize_filename(name, NULL);
+    bool goes_first = source->stream == STREAM_STDOUT && !source->label;
+    if (!source->is_known)
+        json_array_insert_new(files->paths, goes_first ? 0 : json_array_size(files->paths),
+                              json_from_bytes(path));
+    source->is_known = true;
+    files->source = source;
+    files->has_stdout |= source->stream == STREAM_STDOUT;
+    return true;
+}
+
+static bool write_to_file(void *data, LogSource *source, Bytes bytes, GError **error)
 {
     LogFiles *files = data;
-    int *file = &files->descriptors[stream];
-    g_autofree char *name =
-        g_strdup_printf("job-%" PRId64 ".%s.log", job_id(files->job), log_stream_name(stream));
-    if (*file < 0) {
-        *file = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-        if (*file < 0)
-            return error_set_errno(error, errno, "write %s", name);
-        g_autofree char *path = g_canonicalize_filename(name, NULL);
-        json_array_append_new(files->paths, json_from_bytes(path));
-    }
-    return descriptor_write_all(*file, bytes.data, bytes.size) ||
+    g_autofree char *name = file_name(files->job, source);
+    return ((files->source == source || open_file(files, source, name)) &&
+            descriptor_write_all(files->file, bytes.data, bytes.size)) ||
            error_set_errno(error, errno, "write %s", name);
 }
 
-static bool download_one(Client *client, const json_t *job, const LogQuery *query, json_t *paths,
+static bool download_one(Client *client, const json_t *job, const LogQuery *query, json_t *all_paths,
                          GError **error)
 {
-    LogFiles files = {.job = job, .paths = paths};
-    for (LogStream stream = 0; stream < STREAM_COUNT; stream++)
-        files.descriptors[stream] = -1;
-    bool written = write_to_file(&files, STREAM_STDOUT, (Bytes){0}, error) &&
-                   log_read(client, job, query, write_to_file, &files, error);
-    for (LogStream stream = 0; stream < STREAM_COUNT; stream++)
-        descriptor_close(&files.descriptors[stream]);
+    g_autoptr(json_t) paths = json_array();
+    LogFiles files = {.job = job, .paths = paths, .file = -1};
+    LogSource silent = {.stream = STREAM_STDOUT};
+    bool written =
+        log_read(client, job, query, &(LogSink){.write = write_to_file}, &files, error) &&
+        (files.has_stdout || job_is_gang(job) || write_to_file(&files, &silent, (Bytes){0}, error));
+    descriptor_close(&files.file);
+    json_array_extend(all_paths, paths);
     return written;
 }
 
@@ -83,13 +98,15 @@ static json_t *line_to_json(const Buffer *line)
     return json_stringn_nocheck(text->str, text->len - 1);
 }
 
-static void print_line(JsonLines *lines, LogStream stream)
+static void print_line(void *data, LogSource *source)
 {
-    Buffer *line = &lines->lines[stream];
-    if (line->size == 0)
-        return;
-    g_autoptr(json_t) object = json_pack("{sI ss so}", "job", (json_int_t)job_id(lines->job), "stream",
-                                         log_stream_name(stream), "text", line_to_json(line));
+    JsonLines *lines = data;
+    Buffer *line = &source->line;
+    g_autoptr(json_t) object =
+        json_pack("{sI so* so* ss so}", "job", (json_int_t)job_id(lines->job), "task",
+                  source->rank == LOG_NONE ? NULL : json_integer(source->rank), "process",
+                  source->process == LOG_NONE ? NULL : json_integer(source->process), "stream",
+                  log_stream_name(source->stream), "text", line_to_json(line));
     g_autofree char *text = json_to_text(object);
     if (lines->in_array)
         printf("%s\n%s", lines->count++ ? "," : "", text);
@@ -98,19 +115,17 @@ static void print_line(JsonLines *lines, LogStream stream)
     buffer_clear(line);
 }
 
-static bool print_lines(void *data, LogStream stream, Bytes bytes, GError **error)
+static bool print_lines(void *lines, LogSource *source, Bytes bytes, GError **error G_GNUC_UNUSED)
 {
-    JsonLines *lines = data;
-    Buffer *line = &lines->lines[stream];
     while (bytes.size > 0) {
-        size_t room = MIN(bytes.size, LINE_LIMIT - line->size);
-        const uint8_t *newline = memchr(bytes.data, '\n', room);
-        size_t count = newline ? (size_t)(newline - bytes.data) + 1 : room;
-        buffer_append(line, bytes.data, count);
-        bytes = bytes_after(bytes, count);
-        if (newline || line->size == LINE_LIMIT)
-            print_line(lines, stream);
+        if (log_source_fill_line(source, &bytes))
+            print_line(lines, source);
     }
+    return true;
+}
+
+static bool flush_lines(void *lines G_GNUC_UNUSED, GError **error)
+{
     return output_flush(error);
 }
 
@@ -121,9 +136,8 @@ bool logs_print_json(Call *call, const json_t *jobs, const LogQuery *query, GErr
     bool whole = true;
     for (size_t index = 0; whole && index < json_array_size(jobs); index++) {
         lines.job = json_array_get(jobs, index);
-        whole = log_read(call->client, lines.job, query, print_lines, &lines, error);
-        for (LogStream stream = 0; stream < STREAM_COUNT; stream++)
-            print_line(&lines, stream);
+        whole = log_read(call->client, lines.job, query, &(LogSink){print_lines, print_line, flush_lines},
+                         &lines, error);
     }
     fputs(lines.in_array ? "\n]\n" : "", stdout);
     return whole;

@@ -8,20 +8,22 @@
 
 enum {
     HEADER_LIMIT = 80,
-    UNKNOWN_OFFSET = -1,
+    LINE_LIMIT = 64 * 1024,
+    TARGET_LIMIT = 32 * 1024, /* well within what the server takes as a request's head */
 };
 
 typedef struct LogReader {
     const json_t *job;
     const LogQuery *query;
-    LogSink sink;
+    const LogSink *sink;
     void *sink_data;
-    int64_t offsets[STREAM_COUNT]; /* of the next byte that the sink needs */
+    GTree *sources; /* by the API's names */
 
     /* The chunk being read */
     char header[HEADER_LIMIT];
     size_t header_length;
-    LogStream stream;
+    LogSource *source;
+    int64_t offset;
     size_t remaining;
 } LogReader;
 
@@ -35,22 +37,111 @@ const char *log_stream_name(LogStream stream)
     return stream_names[stream];
 }
 
+bool log_source_fill_line(LogSource *source, Bytes *bytes)
+{
+    size_t room = MIN(bytes->size, LINE_LIMIT - source->line.size);
+    const uint8_t *newline = memchr(bytes->data, '\n', room);
+    size_t count = newline ? (size_t)(newline - bytes->data) + 1 : room;
+    buffer_append(&source->line, bytes->data, count);
+    *bytes = bytes_after(*bytes, count);
+    return newline || source->line.size == LINE_LIMIT;
+}
+
+/* Sources */
+
+static void source_free(void *data)
+{
+    LogSource *source = data;
+    buffer_clear(&source->line);
+    g_free(source->label);
+    g_free(source);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogSource, source_free)
+
+static const json_t *find_role(const json_t *job, const char *name)
+{
+    const json_t *roles = json_object_get(job, "roles");
+    for (size_t index = 0; index < json_array_size(roles); index++) {
+        if (g_strcmp0(json_get_text(json_array_get(roles, index), "name"), name) == 0)
+            return json_array_get(roles, index);
+    }
+    return NULL;
+}
+
+static void label_source(const LogReader *reader, LogSource *source)
+{
+    const LogQuery *query = reader->query;
+    const json_t *task = json_array_get(json_object_get(reader->job, "tasks"), (size_t)source->rank);
+    g_autofree char *name = job_task_label(reader->job, source->rank);
+    source->label = source->process == LOG_NONE ? g_steal_pointer(&name)
+                                                : g_strdup_printf("%s.%" PRId64, name, source->process);
+    int64_t task_count = query->task ? json_get_number(find_role(reader->job, query->task), "replicas")
+                                     : json_get_number(reader->job, "size");
+    int64_t processes = json_get_number(find_role(reader->job, json_get_text(task, "role")), "processes");
+    source->is_merged = task_count > 1 || (processes > 1 && query->process == LOG_NONE);
+}
+
+static bool parse_number(const char *text, int64_t *ret_number)
+{
+    return g_ascii_string_to_signed(text, 10, 0, G_MAXSSIZE, ret_number, NULL);
+}
+
+/* The name is "[RANK.[PROCESS.]]STREAM". NULL if it is not. */
+static LogSource *source_new(const LogReader *reader, const char *name)
+{
+    g_auto(GStrv) parts = g_strsplit(name, ".", 3);
+    guint count = g_strv_length(parts);
+    g_autoptr(LogSource) source = g_new(LogSource, 1);
+    *source = (LogSource){.rank = LOG_NONE, .process = LOG_NONE};
+    while (count > 0 && source->stream < STREAM_COUNT &&
+           !g_str_equal(parts[count - 1], stream_names[source->stream]))
+        source->stream++;
+    if (count == 0 || source->stream == STREAM_COUNT ||
+        (count > 1 && !parse_number(parts[0], &source->rank)) ||
+        (count > 2 && !parse_number(parts[1], &source->process)))
+        return NULL;
+    if (source->rank != LOG_NONE)
+        label_source(reader, source);
+    return g_steal_pointer(&source);
+}
+
+static LogSource *ensure_source(LogReader *reader, const char *name)
+{
+    LogSource *source = g_tree_lookup(reader->sources, name);
+    if (!source && (source = source_new(reader, name)))
+        g_tree_insert(reader->sources, g_strdup(name), source);
+    return source;
+}
+
+static void end_lines(const LogReader *reader)
+{
+    for (GTreeNode *node = g_tree_node_first(reader->sources); node; node = g_tree_node_next(node)) {
+        LogSource *source = g_tree_node_value(node);
+        if (source->line.size > 0)
+            reader->sink->end_line(reader->sink_data, source);
+    }
+}
+
+/* The answer */
+
 static bool begin_chunk(LogReader *reader)
 {
     g_auto(GStrv) words = g_strsplit(reader->header, " ", -1);
-    gint64 offset = 0;
-    gint64 size = 0;
-    if (g_strv_length(words) != 3 || !g_ascii_string_to_signed(words[1], 10, 0, G_MAXINT64, &offset, NULL) ||
-        !g_ascii_string_to_signed(words[2], 10, 0, G_MAXSSIZE, &size, NULL))
+    int64_t size = 0;
+    if (g_strv_length(words) != 3 || !parse_number(words[1], &reader->offset) ||
+        !parse_number(words[2], &size))
         return false;
     reader->remaining = (size_t)size;
-    for (reader->stream = 0; reader->stream < STREAM_COUNT; reader->stream++) {
-        if (strcmp(words[0], stream_names[reader->stream]) == 0) {
-            reader->offsets[reader->stream] = offset;
-            return true;
-        }
+    LogSource *source = ensure_source(reader, words[0]);
+    reader->source = source;
+    if (source && source->stream == STREAM_SERVER) {
+        end_lines(reader);
+        source->offset = 0;
     }
-    return false;
+    if (source)
+        source->offset = MAX(source->offset, reader->offset);
+    return source != NULL;
 }
 
 static bool read_header_byte(LogReader *reader, char byte, GError **error)
@@ -65,48 +156,79 @@ static bool read_header_byte(LogReader *reader, char byte, GError **error)
            error_set(error, ERROR_FAILED, "the server's log is malformed; try `stoker server restart`");
 }
 
+/* Leaves out what the sink has had. */
+static bool deliver(LogReader *reader, Bytes content, GError **error)
+{
+    LogSource *source = reader->source;
+    Bytes news = bytes_after(content, MIN(content.size, (size_t)(source->offset - reader->offset)));
+    reader->offset += (int64_t)content.size;
+    reader->remaining -= content.size;
+    source->offset += (int64_t)news.size;
+    return news.size == 0 || reader->sink->write(reader->sink_data, source, news, error);
+}
+
+static bool flush(const LogReader *reader, GError **error)
+{
+    return !reader->sink->flush || reader->sink->flush(reader->sink_data, error);
+}
+
 static bool receive_piece(void *data, Bytes piece, GError **error)
 {
     LogReader *reader = data;
     while (piece.size > 0) {
         size_t count = MIN(piece.size, reader->remaining);
-        if (count == 0) {
-            if (!read_header_byte(reader, (char)piece.data[0], error))
-                return false;
-            piece = bytes_after(piece, 1);
-            continue;
-        }
-        if (!reader->sink(reader->sink_data, reader->stream, (Bytes){piece.data, count}, error))
+        if (count == 0 ? !read_header_byte(reader, (char)piece.data[0], error)
+                       : !deliver(reader, (Bytes){piece.data, count}, error))
             return false;
-        reader->offsets[reader->stream] += (int64_t)count;
-        reader->remaining -= count;
-        piece = bytes_after(piece, count);
+        piece = bytes_after(piece, MAX(count, 1));
     }
-    return true;
+    return flush(reader, error);
+}
+
+/* The request */
+
+/* False if a large gang's do not all fit. The others are then read again from their start. */
+static bool append_offsets(const LogReader *reader, GString *query)
+{
+    GTreeNode *node = g_tree_node_first(reader->sources);
+    for (; node && query->len < TARGET_LIMIT; node = g_tree_node_next(node)) {
+        const LogSource *source = g_tree_node_value(node);
+        if (source->stream != STREAM_SERVER)
+            g_string_append_printf(query, "&%s=%" PRId64, (const char *)g_tree_node_key(node),
+                                   source->offset);
+    }
+    return !node;
 }
 
 static bool exchange_log(Client *client, void *data, GError **error)
 {
     LogReader *reader = data;
+    const LogQuery *query = reader->query;
     reader->header_length = 0;
     reader->remaining = 0;
     g_autoptr(GString) rest = g_string_new("/logs?follow=");
-    g_string_append(rest, reader->query->follow ? "true" : "false");
-    if (reader->query->lines != LOG_ALL_LINES)
-        g_string_append_printf(rest, "&lines=%" PRId64, reader->query->lines);
-    for (LogStream stream = 0; stream < STREAM_SERVER; stream++) {
-        if (reader->offsets[stream] != UNKNOWN_OFFSET)
-            g_string_append_printf(rest, "&%s=%" PRId64, stream_names[stream], reader->offsets[stream]);
-    }
+    g_string_append(rest, query->follow ? "true" : "false");
+    if (query->task)
+        query_append(rest, "task", query->task);
+    if (query->process != LOG_NONE)
+        g_string_append_printf(rest, "&process=%" PRId64, query->process);
+    if (append_offsets(reader, rest) && query->lines != LOG_ALL_LINES)
+        g_string_append_printf(rest, "&lines=%" PRId64, query->lines);
     g_autofree char *target = job_target(reader->job, rest->str);
     return client_get_stream(client, target, receive_piece, reader, error);
 }
 
-bool log_read(Client *client, const json_t *job, const LogQuery *query, LogSink sink, void *data,
+static int compare_names(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+    return strverscmp(left, right);
+}
+
+bool log_read(Client *client, const json_t *job, const LogQuery *query, const LogSink *sink, void *data,
               GError **error)
 {
-    LogReader reader = {.job = job, .query = query, .sink = sink, .sink_data = data};
-    for (LogStream stream = 0; stream < STREAM_COUNT; stream++)
-        reader.offsets[stream] = UNKNOWN_OFFSET;
-    return client_exchange(client, exchange_log, &reader, error);
+    g_autoptr(GTree) sources = g_tree_new_full(compare_names, NULL, g_free, source_free);
+    LogReader reader = {.job = job, .query = query, .sink = sink, .sink_data = data, .sources = sources};
+    bool is_whole = client_exchange(client, exchange_log, &reader, error);
+    end_lines(&reader);
+    return flush(&reader, is_whole ? error : NULL) && is_whole;
 }

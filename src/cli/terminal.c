@@ -20,25 +20,6 @@ typedef struct Terminal {
     int parting_signal; /* that made this process leave, or 0 */
 } Terminal;
 
-const Option task_options[] = {
-    {.names = "--task", .value = "TASK", .help = "Which of the job's tasks (default: the first)"},
-    {0},
-};
-
-static void append_parameter(GString *query, const char *name, const char *value)
-{
-    g_string_append_printf(query, "&%s=", name);
-    g_string_append_uri_escaped(query, value, NULL, FALSE);
-}
-
-char *task_filter(const Arguments *arguments)
-{
-    GString *query = g_string_new(NULL);
-    if (arguments_have(arguments, "--task"))
-        append_parameter(query, "task", arguments_value(arguments, "--task"));
-    return g_string_free(query, FALSE);
-}
-
 static struct winsize window_size(void)
 {
     struct winsize size = {0};
@@ -115,10 +96,10 @@ static char *make_target(const Call *call, const json_t *job, const char *const 
     if (terminal->is_present) {
         struct winsize size = window_size();
         g_string_append_printf(rest, "&rows=%u&columns=%u", size.ws_row, size.ws_col);
-        append_parameter(rest, "term", g_getenv("TERM") ? g_getenv("TERM") : "dumb");
+        query_append(rest, "term", g_getenv("TERM") ? g_getenv("TERM") : "dumb");
     }
     for (; words && *words; words++)
-        append_parameter(rest, "arg", *words);
+        query_append(rest, "arg", *words);
     return job_target(job, rest->str);
 }
 

@@ -4,12 +4,6 @@
 
 #include "cli/command.h"
 
-/* --task */
-extern const Option task_options[];
-
-/* The --task flag as the end of a query: "&task=1", or "". */
-char *task_filter(const Arguments *arguments);
-
 /* Without `words`, a shell. An `owner` waits for the job to run, and ends it by leaving. Sets the call's exit
  * status to the command's. */
 bool terminal_run(Call *call, const json_t *job, const char *const *words, bool owner, GError **error);

@@ -11,13 +11,14 @@ enum {
 
 typedef struct Removal {
     Server *server;
-    Site *site;
     const Job *job;
-    const Task *task; /* one on that site */
     Lifetime *lifetime;
     RemovalCallback done;
     void *data;
 
+    const Task *task; /* the first on the site whose turn it is */
+    Site *site;
+    size_t kept_before; /* on earlier sites */
     size_t step;
     bool shared;
     bool removing_outputs;
@@ -67,7 +68,7 @@ static void add_path(const Removal *removal, Buffer *request, char *stored)
 
 static bool remove_log_copies(Removal *removal)
 {
-    if (!log_is_copied(removal->task))
+    if (removal->task->rank > 0 || !log_is_copied(removal->task))
         return false;
     g_autofree char *folder = log_copies_folder(removal->job);
     Buffer request = link_request(LINK_REMOVE, folder);
@@ -75,14 +76,17 @@ static bool remove_log_copies(Removal *removal)
     return true;
 }
 
+/* Those of all ranks, since sites may share a file system. */
 static bool remove_own_parts(Removal *removal)
 {
     const Job *job = removal->job;
     Buffer request = link_request(LINK_REMOVE, NULL);
-    for (int64_t attempt = 1; attempt <= job->attempt; attempt++)
-        add_path(removal, &request, job_task_folder(job, attempt, removal->task->rank));
-    for (int64_t attempt = 1; job->size > 1 && attempt <= job->attempt; attempt++)
-        add_path(removal, &request, job_gang_folder(job, attempt));
+    for (int64_t attempt = 1; attempt <= job->attempt; attempt++) {
+        for (int64_t rank = 0; rank < job->size; rank++)
+            add_path(removal, &request, job_task_folder(job, attempt, rank));
+        if (job->size > 1)
+            add_path(removal, &request, job_gang_folder(job, attempt));
+    }
     for (int64_t index = 0; index < job->role_count; index++)
         add_path(removal, &request, job_python_layer(job, &job->roles[index]));
     if (job->files_of != job->id)
@@ -128,7 +132,7 @@ static bool prune_output(Removal *removal)
 /* A job may also have written beside its copy, as to ../checkpoints. */
 static bool remove_files(Removal *removal)
 {
-    if (removal->shared || json_array_size(removal->kept) > 0)
+    if (removal->shared || json_array_size(removal->kept) > removal->kept_before)
         return false;
     Buffer request = link_request(removal->removing_outputs ? LINK_REMOVE : LINK_PRUNE, NULL);
     message_add_text(&request, REQUEST_SKIP, JOB_COPY_NAME UNPACKING_SUFFIX);
@@ -136,22 +140,38 @@ static bool remove_files(Removal *removal)
     return ask(removal, &request, g_strdup(removal->job->files));
 }
 
-static void run_steps(void *data)
+/* False if the site is done, and true if a step is under way. */
+static bool clear_site(Removal *removal)
 {
     static const StepFunction steps[] = {remove_log_copies, remove_own_parts, provide_manifest,
                                          prune_copy,        prune_output,     remove_files};
-    Removal *removal = data;
-    g_clear_pointer(&removal->subject, g_free);
-    /* All but the first need the job's site. */
+    /* All but the first need the site. */
     size_t count = removal->site ? G_N_ELEMENTS(steps) : 1;
     for (; removal->step < count; removal->step++) {
         if (steps[removal->step](removal))
-            return;
+            return true;
     }
-    const Job *job = removal->job;
     if (removal->task->pool && (!removal->site || removal->shared)) {
-        g_autofree char *files = task_path(removal->task, g_strdup(job->files));
+        g_autofree char *files = task_path(removal->task, g_strdup(removal->job->files));
         note_kept(removal, files);
+    }
+    return false;
+}
+
+static void run_steps(void *data)
+{
+    Removal *removal = data;
+    const Job *job = removal->job;
+    g_clear_pointer(&removal->subject, g_free);
+    for (; removal->task < job->tasks + job->size; removal->task++) {
+        /* A resumed gang that never started may have ranks with no place. */
+        if (!task_is_first_in_pool(job, removal->task) || (removal->task->rank > 0 && !removal->task->pool))
+            continue;
+        removal->site = server_site_of(removal->server, job, removal->task);
+        if (clear_site(removal))
+            return;
+        removal->step = 0;
+        removal->kept_before = json_array_size(removal->kept);
     }
     g_autoptr(json_t) deletion =
         json_pack("{sI so sO sb}", "id", (json_int_t)job->id, "name", json_from_bytes(job->name), "kept",
@@ -177,12 +197,11 @@ void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCa
 {
     Removal *removal = lifetime_alloc(lifetime, sizeof(Removal));
     *removal = (Removal){server,
-                         server_site_of(server, job, &job->tasks[0]),
                          job,
-                         &job->tasks[0],
                          lifetime,
                          done,
                          data,
+                         job->tasks,
                          .removing_outputs = job->delete_outputs,
                          .kept = json_array()};
     lifetime_on_end(lifetime, removal_clear, removal);

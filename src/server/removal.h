@@ -1,5 +1,6 @@
-/* Clears away what a finished job has on its cloud: logs, Python layer and the package's copy. Files that the
- * job made stay unless it is deleted with its outputs, and all files stay while another job shares them. */
+/* Clears away what a finished job has on each of its sites: logs, Python layer and the package's copy. Files
+ * that the job made stay unless it is deleted with its outputs, and all files stay while another job shares
+ * them. */
 #pragma once
 
 #include "job/job.h"
@@ -8,6 +9,6 @@
 /* `deletion` is the API's answer. A folder that could not be removed is listed as kept. */
 typedef void (*RemovalCallback)(void *data, json_t *deletion);
 
-/* Safe to repeat. If its site has left the configuration, nothing is removed. The job must outlast the
+/* Safe to repeat. Nothing is removed on a site that has left the configuration. The job must outlast the
  * lifetime. */
 void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCallback done, void *data);

@@ -2,12 +2,14 @@
 #include <inttypes.h>
 
 #include "server/routes.h"
+#include "server/task_choice.h"
 #include "server/view.h"
 #include "store/job_table.h"
 
 typedef struct History {
     Call *call;
     bool follow;
+    RankRange ranks; /* whose events are wanted, beside the whole job's */
     int64_t after;
     int64_t sent;
 } History;
@@ -22,6 +24,12 @@ static void fetch_after_change(void *data, json_t *deletion G_GNUC_UNUSED)
 static void append_event(History *history, json_t *event, GString *text)
 {
     history->after = json_get_number(event, "sequence");
+    json_t *task = json_object_get(json_object_get(event, "data"), "task");
+    int64_t place = json_integer_value(task) - history->ranks.first;
+    if (task && (place < 0 || place >= history->ranks.count))
+        return;
+    json_object_set(event, "task", task ? task : json_null());
+    json_object_del(event, "data");
     json_object_set_new(event, "time", view_time(json_get_number(event, "time")));
     g_autofree char *item = json_to_text(event);
     if (history->follow)
@@ -70,7 +78,7 @@ void route_events(Call *call)
     History *history = lifetime_alloc(call->lifetime, sizeof(History));
     *history = (History){.call = call, .follow = call_flag(call, "follow")};
     g_autoptr(GError) error = NULL;
-    if (!call_number(call, "after", &history->after, &error)) {
+    if (!call_number(call, "after", &history->after, &error) || !call_choose_tasks(call, &history->ranks, &error)) {
         call_fail(call, error);
         return;
     }

@@ -1,34 +1,39 @@
-/* The files that a job made: in its output folder, and in its copy of its package. */
+/* The files that a job made: in its output folder, and in its copy of its package. Each of its sites has
+ * its own, and a request is about those where one task is. */
 #include "cloud/probe.h"
 #include "server/delivery.h"
 #include "server/routes.h"
+#include "server/task_choice.h"
 #include "wire/manifest.h"
 #include "wire/record.h"
 
 #define OUTPUT_AREA "output"
 #define COPY_AREA "copy"
 
-typedef struct FileListing {
+typedef struct FileVisit {
+    const Task *task;
     Site *site;
+
+    /* For a listing */
     const char *area;
     Buffer records; /* received, and not yet whole */
     int64_t sent;
-} FileListing;
+} FileVisit;
 
-/* False, without an answer, if the job's site is not known to be unreachable. */
+/* False, without an answer, if the site is not known to be unreachable. */
 static bool refuse_if_unreachable(Call *call)
 {
-    g_autofree char *trouble = server_explain_unreachable(call->server, call->job);
+    const Site *site = ((FileVisit *)call->state)->site;
+    const char *trouble = site_trouble(site);
     if (trouble)
-        call_refuse(call, ERROR_CLOUD_UNREACHABLE, "%s", trouble);
+        call_refuse(call, ERROR_CLOUD_UNREACHABLE, "%s is unreachable: %s", site->name, trouble);
     return trouble != NULL;
 }
 
 /* This machine's link comes back at once, so there the client does well to repeat its request. */
 static void fail_call(Call *call, const GError *error)
 {
-    if (!server_site_of(call->server, call->job, &call->job->tasks[0])->destination ||
-        !refuse_if_unreachable(call))
+    if (!((FileVisit *)call->state)->site->destination || !refuse_if_unreachable(call))
         call_fail(call, error);
 }
 
@@ -37,13 +42,30 @@ static void check_probe(void *call)
     (void)refuse_if_unreachable(call);
 }
 
-/* As call_site(), but the call fails soon if the site does not answer. */
-static Site *reach_site(Call *call)
+static void visit_clear(void *data)
 {
-    Site *site = call_site(call, &call->job->tasks[0]);
-    if (site && site->destination)
+    buffer_clear(&((FileVisit *)data)->records);
+}
+
+/* NULL after answering with an error. The call also fails soon if the site does not answer. */
+static FileVisit *begin_visit(Call *call)
+{
+    int64_t rank = 0;
+    g_autoptr(GError) error = NULL;
+    if (!call_choose_task(call, &rank, &error)) {
+        call_fail(call, error);
+        return NULL;
+    }
+    Site *site = call_site(call, &call->job->tasks[rank]);
+    if (!site)
+        return NULL;
+    FileVisit *visit = lifetime_alloc(call->lifetime, sizeof(FileVisit));
+    *visit = (FileVisit){.task = &call->job->tasks[rank], .site = site};
+    lifetime_on_end(call->lifetime, visit_clear, visit);
+    call->state = visit;
+    if (site->destination)
         site_probe(site, PROBE_LIMIT, call->lifetime, check_probe, call);
-    return site;
+    return visit;
 }
 
 static json_t *view_entry(const char *area, const ManifestEntry *entry)
@@ -58,17 +80,17 @@ static json_t *view_entry(const char *area, const ManifestEntry *entry)
 static void relay_entries(void *data, Bytes bytes)
 {
     Call *call = data;
-    FileListing *listing = call->state;
-    buffer_append(&listing->records, bytes.data, bytes.size);
+    FileVisit *visit = call->state;
+    buffer_append(&visit->records, bytes.data, bytes.size);
     g_autoptr(GString) text = g_string_new(NULL);
-    Bytes rest = buffer_bytes(&listing->records);
+    Bytes rest = buffer_bytes(&visit->records);
     for (Bytes record = {0}; record_take(&rest, &record);) {
         ManifestEntry entry = entry_decode(record);
-        g_autoptr(json_t) view = view_entry(listing->area, &entry);
+        g_autoptr(json_t) view = view_entry(visit->area, &entry);
         g_autofree char *item = json_to_text(view);
-        g_string_append_printf(text, "%s%s", listing->sent++ ? "," : "[", item);
+        g_string_append_printf(text, "%s%s", visit->sent++ ? "," : "[", item);
     }
-    buffer_discard(&listing->records, listing->records.size - rest.size);
+    buffer_discard(&visit->records, visit->records.size - rest.size);
     if (text->len > 0)
         call_begin_stream(call, "application/json");
     call_relay(call, bytes_of_text(text->str));
@@ -76,10 +98,10 @@ static void relay_entries(void *data, Bytes bytes)
 
 static void list_area(Call *call, const char *area, Buffer *request, LinkReplyCallback done)
 {
-    FileListing *listing = call->state;
-    listing->area = area;
+    FileVisit *visit = call->state;
+    visit->area = area;
     LinkHandlers handlers = {.data = relay_entries, .end = done};
-    call->source = link_call(listing->site->link, call->lifetime, request, &handlers, call);
+    call->source = link_call(visit->site->link, call->lifetime, request, &handlers, call);
 }
 
 static void finish_listing(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
@@ -87,7 +109,7 @@ static void finish_listing(void *data, Bytes reply G_GNUC_UNUSED, const GError *
     Call *call = data;
     if (error) {
         fail_call(call, error);
-    } else if (((FileListing *)call->state)->sent == 0) {
+    } else if (((FileVisit *)call->state)->sent == 0) {
         call_reply(call, 200, json_array());
     } else {
         (void)call_write(call, "]");
@@ -102,25 +124,20 @@ static void list_copy(void *data, const GError *error)
         fail_call(call, error);
         return;
     }
-    Buffer request =
-        made_files_request(LINK_LIST, ((FileListing *)call->state)->site, call->job, &call->job->tasks[0]);
+    const FileVisit *visit = call->state;
+    Buffer request = made_files_request(LINK_LIST, visit->site, call->job, visit->task);
     list_area(call, COPY_AREA, &request, finish_listing);
 }
 
 static void finish_output(void *data, Bytes reply, const GError *error)
 {
     Call *call = data;
+    const FileVisit *visit = call->state;
     call->source = NULL;
     if (error || !call->job->package)
         finish_listing(call, reply, error);
     else
-        deliver_manifest(((FileListing *)call->state)->site, call->job, &call->job->tasks[0], call->lifetime,
-                         list_copy, call);
-}
-
-static void listing_clear(void *data)
-{
-    buffer_clear(&((FileListing *)data)->records);
+        deliver_manifest(visit->site, call->job, visit->task, call->lifetime, list_copy, call);
 }
 
 void route_files(Call *call)
@@ -129,14 +146,10 @@ void route_files(Call *call)
         call_reply(call, 200, json_array());
         return;
     }
-    Site *site = reach_site(call);
-    if (!site)
+    const FileVisit *visit = begin_visit(call);
+    if (!visit)
         return;
-    FileListing *listing = lifetime_alloc(call->lifetime, sizeof(FileListing));
-    listing->site = site;
-    lifetime_on_end(call->lifetime, listing_clear, listing);
-    call->state = listing;
-    g_autofree char *output = task_path(&call->job->tasks[0], job_output_folder(call->job));
+    g_autofree char *output = task_path(visit->task, job_output_folder(call->job));
     Buffer request = link_request(LINK_LIST, output);
     list_area(call, OUTPUT_AREA, &request, finish_output);
 }
@@ -167,13 +180,13 @@ void route_file(Call *call)
         call_refuse(call, ERROR_INVALID, "give area=output or area=copy, and a relative path with no \"..\"");
         return;
     }
-    Site *site = reach_site(call);
-    if (!site)
+    const FileVisit *visit = begin_visit(call);
+    if (!visit)
         return;
-    g_autofree char *folder = task_path(&call->job->tasks[0], in_output ? job_output_folder(call->job)
-                                                                        : job_copy_folder(call->job));
+    g_autofree char *folder =
+        task_path(visit->task, in_output ? job_output_folder(call->job) : job_copy_folder(call->job));
     Buffer request = link_request(LINK_READ, folder);
     message_add_text(&request, REQUEST_NAME, path);
     LinkHandlers handlers = {.data = relay_content, .end = finish_content};
-    call->source = link_call(site->link, call->lifetime, &request, &handlers, call);
+    call->source = link_call(visit->site->link, call->lifetime, &request, &handlers, call);
 }

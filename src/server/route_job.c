@@ -15,11 +15,15 @@ static void reply_with_job(Call *call)
 static void give_up_without_site(Call *call, Callback give_up)
 {
     const Job *job = jobs_latest(call->server->jobs, call->job);
-    Site *site = server_site_of(call->server, job, &job->tasks[0]);
-    if (site)
-        site_await_trouble(site, call->lifetime, give_up, call);
-    else if (job_is_active(job))
-        lifetime_after(call->lifetime, 0, give_up, call);
+    JOB_FOREACH_TASK(task, job) {
+        if (!task_is_first_in_pool(job, task))
+            continue;
+        Site *site = server_site_of(call->server, job, task);
+        if (site)
+            site_await_trouble(site, call->lifetime, give_up, call);
+        else if (job_is_active(job))
+            lifetime_after(call->lifetime, 0, give_up, call);
+    }
 }
 
 static void reply_as_it_is(void *call)

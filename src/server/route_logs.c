@@ -1,54 +1,34 @@
-/* A job's log, relayed from its task folder at the pace of the client, and closed by the job's summary. */
+/* A job's log, relayed from its tasks' folders at the pace of the client, and closed by the job's summary. */
 #include <inttypes.h>
 
 #include "job/diagnosis.h"
 #include "server/log_copy.h"
+#include "server/log_sources.h"
 #include "server/routes.h"
-#include "wire/task.h"
 
 enum {
-    STREAM_COUNT = 4,
     ALL_LINES = -1,
-    FROM_THE_START = -1,
 };
-
-static const struct {
-    const char *name;
-    bool background;
-} streams[STREAM_COUNT] = {{LOG_STDOUT, false}, {LOG_STDERR, false}, {LOG_SETUP, true}, {LOG_NOTES, true}};
 
 typedef struct LogReader {
     Call *call; /* whose job is kept up to date while following */
     bool follow;
     int64_t lines;
-    int64_t offsets[STREAM_COUNT];
-    size_t first_stream;
-    size_t stream_count; /* 1 means bare bytes */
+    GArray *sources;
+    bool is_bare; /* one source's bytes alone */
     bool deleted;
 } LogReader;
 
 static void proceed(Call *call);
 
-static bool read_parameters(LogReader *reader, GError **error)
+static const LogSource *source_at(const LogReader *reader, size_t index)
 {
-    const char *only = http_request_query(reader->call->request, "stream", 0);
-    for (size_t index = 0; index < STREAM_COUNT; index++) {
-        reader->offsets[index] = FROM_THE_START;
-        if (!call_number(reader->call, streams[index].name, &reader->offsets[index], error))
-            return false;
-        if (g_strcmp0(only, streams[index].name) == 0) {
-            reader->first_stream = index;
-            reader->stream_count = 1;
-        }
-    }
-    if (only && reader->stream_count != 1)
-        return error_set(error, ERROR_INVALID, "stream must be stdout, stderr, setup or notes");
-    return call_number(reader->call, "lines", &reader->lines, error);
+    return &g_array_index(reader->sources, LogSource, index);
 }
 
 static void write_chunk(const LogReader *reader, const char *stream, int64_t offset, Bytes content)
 {
-    if (reader->stream_count > 1) {
+    if (!reader->is_bare) {
         g_autofree char *header = g_strdup_printf("%s %" PRId64 " %zu\n", stream, offset, content.size);
         (void)call_write(reader->call, header);
     }
@@ -58,7 +38,7 @@ static void write_chunk(const LogReader *reader, const char *stream, int64_t off
 static void say(const LogReader *reader, const char *text)
 {
     g_autofree char *line = g_strconcat("stoker: ", text, "\n", NULL);
-    if (reader->stream_count > 1)
+    if (!reader->is_bare)
         write_chunk(reader, "server", 0, bytes_of_text(line));
 }
 
@@ -66,11 +46,11 @@ static void relay_chunk(void *data, Bytes chunk)
 {
     const LogReader *reader = ((Call *)data)->state;
     uint64_t place = (uint64_t)message_number(chunk, CHUNK_STREAM);
-    if (place >= reader->stream_count)
+    if (place >= reader->sources->len)
         return;
     if (message_number(chunk, CHUNK_LINE_CUT))
         say(reader, "the next line is too long to show whole; leave out -n to get all of it");
-    write_chunk(reader, streams[reader->first_stream + place].name, message_number(chunk, CHUNK_OFFSET),
+    write_chunk(reader, source_at(reader, place)->name, message_number(chunk, CHUNK_OFFSET),
                 message_bytes(chunk, CHUNK_CONTENT));
 }
 
@@ -109,26 +89,40 @@ static void finish_reading(void *data, Bytes reply G_GNUC_UNUSED, const GError *
     }
 }
 
+static char *log_folder(const Job *job, const Task *task)
+{
+    return log_is_copied(task) ? log_copy_folder(job, task)
+                               : task_path(task, job_task_folder(job, job->attempt, task->rank));
+}
+
+static void add_stream(Buffer *request, const LogSource *source, const char *folder)
+{
+    g_autofree char *name = g_build_filename(strrchr(folder, '/') + 1, source->file, NULL);
+    size_t begun = message_begin(request, REQUEST_STREAM);
+    message_add_text(request, STREAM_NAME, name);
+    if (source->offset != LOG_FROM_THE_START)
+        message_add_number(request, STREAM_OFFSET, source->offset);
+    if (source->is_background)
+        message_add_number(request, STREAM_BACKGROUND, 1);
+    message_end(request, begun);
+}
+
+/* The logs of all of a job's tasks, or their copies, are in neighbouring folders on this machine. */
 static void begin_reading(LogReader *reader, bool follow)
 {
     Call *call = reader->call;
-    const Task *task = &call->job->tasks[0];
-    bool is_copied = log_is_copied(task);
-    const Site *site = is_copied ? server_own_site(call->server) : call_site(call, task);
+    const Job *job = call->job;
+    const Site *site =
+        log_is_copied(job->tasks) ? server_own_site(call->server) : call_site(call, job->tasks);
     if (!site)
         return;
-    g_autofree char *folder =
-        is_copied ? log_copy_folder(call->job, task)
-                  : task_path(task, job_task_folder(call->job, call->job->attempt, task->rank));
-    Buffer request = link_request(LINK_LOGS, folder);
-    for (size_t index = reader->first_stream; index < reader->first_stream + reader->stream_count; index++) {
-        size_t begun = message_begin(&request, REQUEST_STREAM);
-        message_add_text(&request, STREAM_NAME, streams[index].name);
-        if (reader->offsets[index] != FROM_THE_START)
-            message_add_number(&request, STREAM_OFFSET, reader->offsets[index]);
-        if (streams[index].background)
-            message_add_number(&request, STREAM_BACKGROUND, 1);
-        message_end(&request, begun);
+    g_autofree char *first_folder = log_folder(job, job->tasks);
+    g_autofree char *parent = g_path_get_dirname(first_folder);
+    Buffer request = link_request(LINK_LOGS, parent);
+    for (size_t index = 0; index < reader->sources->len; index++) {
+        const LogSource *source = source_at(reader, index);
+        g_autofree char *folder = log_folder(job, &job->tasks[source->rank]);
+        add_stream(&request, source, folder);
     }
     if (reader->lines != ALL_LINES)
         message_add_number(&request, REQUEST_LINES, reader->lines);
@@ -141,8 +135,10 @@ static void begin_reading(LogReader *reader, bool follow)
 /* For a job that has yet to start: whatever it prints is new to this reader, even if that has to resume. */
 static void start_from_the_beginning(LogReader *reader)
 {
-    for (size_t index = 0; reader->lines != ALL_LINES && index < STREAM_COUNT; index++)
-        write_chunk(reader, streams[index].name, MAX(reader->offsets[index], 0), (Bytes){0});
+    for (size_t index = 0; reader->lines != ALL_LINES && index < reader->sources->len; index++) {
+        const LogSource *source = source_at(reader, index);
+        write_chunk(reader, source->name, MAX(source->offset, 0), (Bytes){0});
+    }
     reader->lines = ALL_LINES;
 }
 
@@ -156,6 +152,15 @@ static void note_change(void *data, json_t *deletion)
         call_refresh_job(reader->call, proceed);
 }
 
+static bool has_log(const LogReader *reader)
+{
+    for (size_t index = 0; index < reader->sources->len; index++) {
+        if (task_has_log(&reader->call->job->tasks[source_at(reader, index)->rank]))
+            return true;
+    }
+    return false;
+}
+
 /* Runs at first, and while following, after every change of the job. */
 static void proceed(Call *call)
 {
@@ -166,7 +171,7 @@ static void proceed(Call *call)
     if (call->source) {
         if (!more_may_come)
             link_call_send(call->source, (Bytes){0});
-    } else if (task_has_log(&call->job->tasks[0]) && !reader->deleted) {
+    } else if (has_log(reader) && !reader->deleted) {
         begin_reading(reader, more_may_come);
     } else if (more_may_come) {
         start_from_the_beginning(reader);
@@ -175,17 +180,28 @@ static void proceed(Call *call)
     }
 }
 
+static void reader_clear(void *data)
+{
+    g_clear_pointer(&((LogReader *)data)->sources, g_array_unref);
+}
+
 void route_logs(Call *call)
 {
-    LogReader *reader = lifetime_alloc(call->lifetime, sizeof(LogReader));
-    *reader = (LogReader){call, call_flag(call, "follow"), ALL_LINES, .stream_count = STREAM_COUNT};
-    call->state = reader;
     g_autoptr(GError) error = NULL;
-    if (!read_parameters(reader, &error)) {
+    LogReader *reader = lifetime_alloc(call->lifetime, sizeof(LogReader));
+    *reader = (LogReader){
+        .call = call,
+        .follow = call_flag(call, "follow"),
+        .lines = ALL_LINES,
+        .sources = log_sources_choose(call, &error),
+        .is_bare = http_request_query(call->request, "stream", 0) != NULL,
+    };
+    lifetime_on_end(call->lifetime, reader_clear, reader);
+    call->state = reader;
+    if (!reader->sources || !call_number(call, "lines", &reader->lines, &error)) {
         call_fail(call, error);
         return;
     }
-    call_begin_stream(call,
-                      reader->stream_count > 1 ? "application/vnd.stoker.log" : "application/octet-stream");
+    call_begin_stream(call, reader->is_bare ? "application/octet-stream" : "application/vnd.stoker.log");
     proceed(call);
 }

@@ -1,9 +1,9 @@
 /* Terminals and tunnels in a running job. */
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "server/routes.h"
 #include "server/session.h"
+#include "server/task_choice.h"
 #include "store/job_table.h"
 
 enum {
@@ -12,25 +12,36 @@ enum {
 };
 
 typedef struct Visit {
+    int64_t rank;
     Buffer request;
     Session *session;
     SessionRole role;
     char *reason; /* for the wait, as last told */
 } Visit;
 
-static bool check_task(const Call *call, GError **error)
+static const Task *visited_task(const Call *call)
 {
-    const char *task = http_request_query(call->request, "task", 0);
-    if (!task || g_strv_contains((const char *const[]){"0", "main", "main-0", NULL}, task))
-        return true;
-    g_autofree char *shown = text_excerpt(task);
-    return error_set(error, ERROR_NOT_FOUND, "job %" PRId64 " has no task '%s'; its only one is 0, or main-0",
-                     call->job->id, shown);
+    return &call->job->tasks[((const Visit *)call->state)->rank];
+}
+
+/* A task may start later than its job, and end sooner. */
+static JobState visited_state(const Call *call)
+{
+    return call->job->state == JOB_RUNNING ? visited_task(call)->state : call->job->state;
+}
+
+static char *describe_task_state(const Job *job, const Task *task)
+{
+    g_autofree char *name = task_describe(task);
+    return g_strdup_printf("%s of job %" PRId64 " %s %s", name, job->id,
+                           job_state_is_final(task->state) ? "has" : "is", job_state_name(task->state));
 }
 
 static char *describe_state(const Call *call)
 {
     const Job *job = call->job;
+    if (visited_state(call) != job->state)
+        return describe_task_state(job, visited_task(call));
     g_autofree char *obstacle = jobs_explain_wait(call->server->jobs, job->id);
     const char *why = obstacle ? obstacle : job->state == JOB_SUCCEEDED ? NULL : job->message;
     const char *verb = job_state_is_final(job->state) ? "has" : "is";
@@ -40,24 +51,24 @@ static char *describe_state(const Call *call)
 
 static bool check_running(const Call *call, GError **error)
 {
-    if (call->job->state == JOB_RUNNING)
+    if (visited_state(call) == JOB_RUNNING)
         return true;
     g_autofree char *state = describe_state(call);
     return error_set(error, ERROR_CONFLICT, "%s; %s", state,
-                     call->job->state < JOB_RUNNING ? "try again when it is running"
-                                                    : "only a running job can be entered");
+                     visited_state(call) < JOB_RUNNING ? "try again when it is running"
+                                                       : "only a running job can be entered");
 }
 
 static void connect_to_job(Call *call)
 {
     Visit *visit = call->state;
-    Site *site = server_site_of(call->server, call->job, &call->job->tasks[0]);
+    Site *site = server_site_of(call->server, call->job, visited_task(call));
     if (!site) {
         session_fail(visit->session, "the job's cloud is no longer in the configuration");
         return;
     }
     site_hurry(site);
-    session_connect(visit->session, site, visit->role, buffer_bytes(&visit->request));
+    session_connect(visit->session, visited_task(call), site, visit->role, buffer_bytes(&visit->request));
 }
 
 /* The owner of an interactive job */
@@ -76,7 +87,7 @@ static void tell_reason(Call *call)
 static void keep_telling_reason(void *data)
 {
     Call *call = data;
-    if (call->job->state >= JOB_RUNNING)
+    if (visited_state(call) >= JOB_RUNNING)
         return;
     tell_reason(call);
     lifetime_after(call->lifetime, REASON_INTERVAL, keep_telling_reason, call);
@@ -95,9 +106,9 @@ static void look_again(void *data, json_t *deletion)
 
 static void await_running(Call *call)
 {
-    if (call->job->state < JOB_RUNNING) {
+    if (visited_state(call) < JOB_RUNNING) {
         jobs_watch(call->server->jobs, call->job->id, call->lifetime, look_again, call);
-    } else if (call->job->state == JOB_RUNNING) {
+    } else if (visited_state(call) == JOB_RUNNING) {
         connect_to_job(call);
     } else {
         g_autofree char *state = describe_state(call);
@@ -150,7 +161,7 @@ static void begin_visit(Call *call)
     Visit *visit = call->state;
     bool is_owner = visit->role == SESSION_OWNER;
     g_autoptr(GError) error = NULL;
-    if (!check_task(call, &error) || (!is_owner && !check_running(call, &error))) {
+    if (!call_choose_task(call, &visit->rank, &error) || (!is_owner && !check_running(call, &error))) {
         call_fail(call, error);
         return;
     }

@@ -126,10 +126,9 @@ static void lose_task(void *session, Bytes reply G_GNUC_UNUSED, const GError *er
     fail_in_job(session, bytes_of_text(error ? error->message : "the connection to it has ended"));
 }
 
-void session_connect(Session *session, Site *site, SessionRole role, Bytes request)
+void session_connect(Session *session, const Task *task, Site *site, SessionRole role, Bytes request)
 {
     const Job *job = session->call->job;
-    const Task *task = &job->tasks[0];
     g_autofree char *folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
     Buffer opening = link_request(LINK_SESSION, folder);
     message_add_number(&opening, REQUEST_ROLE, role);

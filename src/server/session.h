@@ -10,8 +10,8 @@ typedef struct Session Session;
 /* Accepts the call's request for a WebSocket. If it is none, answers with an error and returns NULL. The
  * session is freed with the call. */
 Session *session_accept(Call *call);
-/* Leads it to the call's job, which is running. `request` has OpenField. */
-void session_connect(Session *session, Site *site, SessionRole role, Bytes request);
+/* Leads it to a running task of the call's job. `request` has OpenField. */
+void session_connect(Session *session, const Task *task, Site *site, SessionRole role, Bytes request);
 /* Whether the task has been heard from. */
 bool session_was_reached(const Session *session);
 

@@ -3,6 +3,12 @@
 #include "base/units.h"
 #include "server/jobs.h"
 #include "server/launch.h"
+#include "server/task_choice.h"
+
+typedef struct Member {
+    const char *key;
+    json_t *value;
+} Member;
 
 static json_t *take_text(char *text)
 {
@@ -26,24 +32,124 @@ static json_t *view_amount(int64_t amount, int64_t unit)
     return amount ? view_ratio(amount, unit) : json_null();
 }
 
+/* Takes over the values. */
+static json_t *view_members(const Member *members, size_t count)
+{
+    json_t *view = json_object();
+    for (size_t index = 0; index < count; index++)
+        json_object_set_new_nocheck(view, members[index].key, members[index].value);
+    return view;
+}
+
+static json_t *view_exit_code(const Outcome *outcome)
+{
+    return outcome->exit_code == JOB_NO_EXIT_CODE ? json_null() : json_integer(outcome->exit_code);
+}
+
+static json_t *view_site(const Server *server, const Job *job, const Task *task)
+{
+    const Site *site = server_site_of(server, job, task);
+    return json_from_bytes(site ? site->destination : NULL);
+}
+
+static json_t *view_role(const Role *role)
+{
+    const Member members[] = {
+        {"name", json_from_bytes(role_name(role))},
+        {"replicas", json_integer(role->replicas)},
+        {"processes", json_integer(MAX(role->processes, 1))},
+        {"command", json_from_bytes(role->command)},
+        {"image", json_from_bytes(role->image)},
+        {"cpu", view_ratio(role->millicores, 1000)},
+        {"memory", view_amount(role->memory, 1)},
+        {"gpus", view_ratio(role->milligpus, WHOLE_DEVICE)},
+        {"gpu_model", json_from_bytes(role->milligpus ? role->device_model : NULL)},
+        {"npus", json_integer(role->npus)},
+        {"npu_model", json_from_bytes(role->npus ? role->device_model : NULL)},
+        {"service", json_boolean(role->service)},
+        {"min_failed", view_amount(role->min_failed, 1)},
+        {"min_succeeded", view_amount(role->min_succeeded, 1)},
+    };
+    return view_members(members, G_N_ELEMENTS(members));
+}
+
+static json_t *view_task(const Server *server, const Job *job, const Task *task)
+{
+    json_t *devices = json_array();
+    DEVICE_SET_FOREACH(id, (DeviceSet)task->devices)
+        json_array_append_new(devices, json_integer(id));
+    const Member members[] = {
+        {"rank", json_integer(task->rank)},
+        {"name", take_text(task_name(task))},
+        {"role", json_from_bytes(role_name(task->role))},
+        {"index", json_integer(task->index)},
+        {"state", json_string(job_state_name(task->state))},
+        {"cause", json_from_bytes(task->outcome.cause)},
+        {"exit_code", view_exit_code(&task->outcome)},
+        {"signal", view_amount(task->outcome.signal, 1)},
+        {"collateral", json_boolean(task->is_collateral)},
+        {"message", json_from_bytes(task->message)},
+        {"host", json_from_bytes(task->host)},
+        {"site", view_site(server, job, task)},
+        {"devices", devices},
+        {"device_model", json_from_bytes(task->device_model)},
+        {"cpu_time", view_amount(task->outcome.cpu_time, G_USEC_PER_SEC)},
+        {"peak_memory", view_amount(task->outcome.peak_memory, 1)},
+        {"started_at", view_time(task->started_at)},
+        {"ended_at", view_time(task->ended_at)},
+    };
+    return view_members(members, G_N_ELEMENTS(members));
+}
+
+/* What all of a job's tasks reserve together. */
+static Resources total_of(const Job *job)
+{
+    Resources total = {0};
+    for (const Role *role = job->roles; role < job->roles + job->role_count; role++) {
+        Resources each = {role->millicores, role->memory, role->milligpus, role->npus};
+        total = resources_plus(total, resources_times(each, role->replicas));
+    }
+    return total;
+}
+
+/* NULL unless all tasks with devices of the kind have the same. */
+static const char *common_model(const Job *job, DeviceKind kind)
+{
+    const char *common = NULL;
+    JOB_FOREACH_TASK(task, job) {
+        const char *model = task->device_model ? task->device_model : task->role->device_model;
+        if ((kind == DEVICE_NPU ? task->role->npus : task->role->milligpus) == 0)
+            continue;
+        if (!model || (common && !g_str_equal(common, model)))
+            return NULL;
+        common = model;
+    }
+    return common;
+}
+
+static const char *common_image(const Job *job)
+{
+    for (const Role *role = job->roles; role < job->roles + job->role_count; role++) {
+        if (g_strcmp0(role->image, job->roles->image) != 0)
+            return NULL;
+    }
+    return job->roles->image;
+}
+
 json_t *view_job(const Server *server, const Job *job)
 {
     const Task *task = &job->tasks[0];
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
-    const Site *site = cloud ? cloud_find_site(cloud, task->pool) : NULL;
+    Resources total = total_of(job);
     bool has_paths = task->pool || (cloud && cloud->type->is_submitters_machine);
     g_autofree char *obstacle =
         job_state_is_final(job->state) && !job->deleting ? NULL : jobs_explain_wait(server->jobs, job->id);
-    const struct {
-        const char *key;
-        json_t *value;
-    } members[] = {
+    const Member members[] = {
         {"id", json_integer(job->id)},
         {"name", json_from_bytes(job->name)},
         {"state", json_string(job_state_name(job->state))},
         {"cause", json_from_bytes(job->outcome.cause)},
-        {"exit_code",
-         job->outcome.exit_code == JOB_NO_EXIT_CODE ? json_null() : json_integer(job->outcome.exit_code)},
+        {"exit_code", view_exit_code(&job->outcome)},
         {"signal", view_amount(job->outcome.signal, 1)},
         {"attempt", json_integer(MAX(job->attempt, 1))},
         {"cloud", json_from_bytes(job->cloud)},
@@ -51,14 +157,19 @@ json_t *view_job(const Server *server, const Job *job)
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},
         {"command", json_from_bytes(job->command)},
-        {"image", json_from_bytes(task->role->image)},
+        {"image", json_from_bytes(common_image(job))},
         {"priority", json_integer(job->priority)},
-        {"cpu", view_ratio(task->role->millicores, 1000)},
-        {"memory", view_amount(task->role->memory, 1)},
-        {"gpus", view_ratio(task->role->milligpus, WHOLE_DEVICE)},
-        {"gpu_model", json_from_bytes(task->device_model ? task->device_model : task->role->device_model)},
+        {"size", json_integer(job->size)},
+        {"first_failure", job->culprit == JOB_NO_RANK ? json_null() : json_integer(job->culprit)},
+        {"last_lines", json_from_bytes(job->last_lines)},
+        {"cpu", view_ratio(total.millicores, 1000)},
+        {"memory", view_amount(total.memory, 1)},
+        {"gpus", view_ratio(total.milligpus, WHOLE_DEVICE)},
+        {"gpu_model", json_from_bytes(common_model(job, DEVICE_GPU))},
+        {"npus", json_integer(total.npus)},
+        {"npu_model", json_from_bytes(common_model(job, DEVICE_NPU))},
         {"hidden_gpus",
-         json_boolean(cloud && task->role->milligpus == 0 && queue_capacity(cloud->queue).milligpus > 0)},
+         json_boolean(cloud && total.milligpus == 0 && queue_capacity(cloud->queue).milligpus > 0)},
         {"timeout", view_amount(job->timeout, 1000)},
         {"cpu_time", view_amount(job->outcome.cpu_time, G_USEC_PER_SEC)},
         {"peak_memory", view_amount(job->outcome.peak_memory, 1)},
@@ -68,15 +179,12 @@ json_t *view_job(const Server *server, const Job *job)
         {"scheduler", json_from_bytes(cloud ? cloud->type->scheduler : NULL)},
         {"scheduler_id", json_from_bytes(job->scheduler_id)},
         {"host", json_from_bytes(task->host)},
-        {"site", json_from_bytes(site ? site->destination : NULL)},
+        {"site", view_site(server, job, task)},
         {"workdir", take_text(has_paths ? launch_workdir(job, task) : NULL)},
         {"output", take_text(has_paths ? task_path(task, job_output_folder(job)) : NULL)},
         {"package", json_from_bytes(job->package)},
     };
-    json_t *view = json_object();
-    for (size_t index = 0; index < G_N_ELEMENTS(members); index++)
-        json_object_set_new_nocheck(view, members[index].key, members[index].value);
-    return view;
+    return view_members(members, G_N_ELEMENTS(members));
 }
 
 json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec)
@@ -89,6 +197,14 @@ json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec)
     if (job->priority || json_object_get(present, "priority"))
         json_object_set_new(present, "priority", json_integer(job->priority));
     json_t *view = view_job(server, job);
+    json_t *roles = json_array();
+    for (int64_t index = 0; index < job->role_count; index++)
+        json_array_append_new(roles, view_role(&job->roles[index]));
+    json_t *tasks = json_array();
+    JOB_FOREACH_TASK(task, job)
+        json_array_append_new(tasks, view_task(server, job, task));
+    json_object_set_new(view, "roles", roles);
+    json_object_set_new(view, "tasks", tasks);
     json_object_set_new(view, "spec", present);
     return view;
 }

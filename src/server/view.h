@@ -5,7 +5,8 @@
 #include "server/context.h"
 
 json_t *view_job(const Server *server, const Job *job);
-/* With its stored spec, brought up to date with the job's name, timeout and priority. */
+/* With its roles, its tasks and its stored spec, which is brought up to date with the job's name, timeout and
+ * priority. */
 json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec);
 
 /* null for 0. */

@@ -26,6 +26,7 @@ enum {
     FRAME_PAYLOAD_LIMIT = 9 * 1024 * 1024, /* room for a plan */
     LINK_CHUNK = 64 * 1024,
     LINK_WINDOW = 4 * LINK_CHUNK,
+    LINK_LOG_STREAM_LIMIT = 32 * 1024,
     RUN_OUTPUT_LIMIT = 8 * 1024 * 1024,
     RUN_ERRORS_LIMIT = 16 * 1024,
 };
@@ -64,7 +65,7 @@ typedef enum LinkOperation {
     LINK_ABANDON = 7,
     /* Ends when nothing that the task started is left. */
     LINK_RELEASE = 8,
-    /* Sends the task's STREAMs merged by time, a message with ChunkField in each frame: the last LINES of
+    /* Sends the STREAMs below PATH merged by time, a message with ChunkField in each frame: the last LINES of
      * each, or all. With FOLLOW it goes on until the server ends its input. */
     LINK_LOGS = 9,
     /* Reads blob names, one a line, and sends back those that the folder PATH lacks. */
@@ -135,7 +136,7 @@ typedef enum RequestField {
 } RequestField;
 
 typedef enum StreamField {
-    STREAM_NAME = 1,
+    STREAM_NAME = 1,       /* a relative path */
     STREAM_OFFSET = 2,     /* resumes here, whatever REQUEST_LINES says */
     STREAM_BACKGROUND = 3, /* a tail leaves out what is older than the lines shown of the other streams */
 } StreamField;

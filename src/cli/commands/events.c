@@ -12,6 +12,7 @@
 
 typedef struct EventFollower {
     const json_t *job;
+    const char *filter;
     bool json;
     int64_t latest; /* the sequence number printed last */
     Buffer unread;
@@ -19,6 +20,7 @@ typedef struct EventFollower {
 
 static const Option options[] = {
     {.names = "-f, --follow", .help = "Go on until the job has ended"},
+    {.names = "--task", .value = "TASK", .help = "Leave out the events of other ranks, tasks or roles"},
     {0},
 };
 
@@ -62,7 +64,7 @@ static bool receive_piece(void *data, Bytes piece, GError **error)
 static bool exchange_events(Client *client, void *data, GError **error)
 {
     EventFollower *follower = data;
-    g_autofree char *rest = g_strdup_printf("/events?follow=true&after=%" PRId64, follower->latest);
+    g_autofree char *rest = g_strdup_printf("/events?follow=true&after=%" PRId64 "%s", follower->latest, follower->filter);
     g_autofree char *target = job_target(follower->job, rest);
     bool ended = client_get_stream(client, target, receive_piece, follower, error);
     buffer_clear(&follower->unread);
@@ -74,13 +76,15 @@ static bool events(Call *call, GError **error)
     g_autoptr(json_t) job = job_fetch(call->client, arguments_word(&call->arguments, 0), error);
     if (!job)
         return false;
+    g_autofree char *filter = task_filter(&call->arguments);
     if (!call->json)
         printf(ROW_FORMAT "\n", "TIME", "EVENT", "STATE", "MESSAGE");
     if (arguments_have(&call->arguments, "--follow"))
         return client_exchange(call->client, exchange_events,
-                               &(EventFollower){.job = job, .json = call->json}, error);
+                               &(EventFollower){.job = job, .filter = filter, .json = call->json}, error);
 
-    g_autofree char *target = job_target(job, "/events");
+    g_autofree char *rest = g_strconcat("/events?after=0", filter, NULL);
+    g_autofree char *target = job_target(job, rest);
     g_autoptr(json_t) history = client_call(call->client, "GET", target, NULL, error);
     if (history && call->json)
         print_json(history);

@@ -1,4 +1,4 @@
-/* stoker get. A job's two areas, its output folder and its copy of the code, are merged into one folder. */
+/* stoker get */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -7,9 +7,8 @@
 #include "base/units.h"
 #include "cli/destination.h"
 #include "cli/jobs.h"
+#include "cli/made_files.h"
 #include "cli/progress.h"
-
-#define COLLISION_FOLDER "from-copy"
 
 typedef struct Download {
     const json_t *job;
@@ -27,40 +26,9 @@ typedef struct Download {
 
 static const Option options[] = {
     {.names = "-o, --output", .value = "FOLDER", .help = "Where the files go (default: job-ID)"},
+    {.names = "--task", .value = "TASK", .help = "Only from the host of this rank or task (worker-1)"},
     {0},
 };
-
-static bool entry_has(const json_t *entry, const char *key, const char *value)
-{
-    return g_strcmp0(json_get_text(entry, key), value) == 0;
-}
-
-/* The outputs' paths, each with whether it is a file or link rather than a folder on the way to one. */
-static GHashTable *index_outputs(const json_t *entries)
-{
-    GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    size_t index;
-    json_t *entry;
-    json_array_foreach(entries, index, entry) {
-        const char *path = json_get_text(entry, "path");
-        if (!entry_has(entry, "area", "output"))
-            continue;
-        g_hash_table_insert(paths, g_strdup(path), GINT_TO_POINTER(true));
-        for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
-            g_hash_table_insert(paths, g_strndup(path, (size_t)(slash - path)), GINT_TO_POINTER(false));
-    }
-    return paths;
-}
-
-static bool collides(GHashTable *outputs, const char *path)
-{
-    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-        g_autofree char *folder = g_strndup(path, (size_t)(slash - path));
-        if (g_hash_table_lookup(outputs, folder))
-            return true;
-    }
-    return g_hash_table_contains(outputs, path);
-}
 
 static bool is_within(const char *path, const char *wanted)
 {
@@ -69,22 +37,17 @@ static bool is_within(const char *path, const char *wanted)
            (strncmp(path, wanted, length) == 0 && (path[length] == '\0' || path[length] == '/'));
 }
 
-/* The entries at or below `wanted`, each with the member `saved_as`. Links come last, so that no file is ever
- * written through one. */
+/* The entries at or below `wanted`. Links come last, so that no file is ever written through one. */
 static json_t *choose_entries(const json_t *entries, const char *wanted)
 {
-    g_autoptr(GHashTable) outputs = index_outputs(entries);
     json_t *chosen = json_array();
     g_autoptr(json_t) links = json_array();
     size_t index;
     json_t *entry;
     json_array_foreach(entries, index, entry) {
-        const char *path = json_get_text(entry, "path");
-        bool moves = !entry_has(entry, "area", "output") && collides(outputs, path);
-        json_object_set_new(entry, "saved_as", json_sprintf("%s%s", moves ? COLLISION_FOLDER "/" : "", path));
         g_autofree char *bytes = json_get_bytes(entry, "path");
         if (is_within(bytes, wanted))
-            json_array_append(entry_has(entry, "type", "link") ? links : chosen, entry);
+            json_array_append(made_file_has(entry, "type", "link") ? links : chosen, entry);
     }
     json_array_extend(chosen, links);
     return chosen;
@@ -105,9 +68,12 @@ static bool exchange_file(Client *client, void *data, GError **error)
     Download *download = data;
     const json_t *entry = download->entry;
     g_autofree char *path = json_get_bytes(entry, "path");
-    g_autofree char *encoded = g_uri_escape_string(path, NULL, FALSE);
-    g_autofree char *rest = g_strdup_printf("/file?area=%s&path=%s", json_get_text(entry, "area"), encoded);
-    g_autofree char *target = job_target(download->job, rest);
+    g_autoptr(GString) rest = g_string_new("/file?area=");
+    g_string_append(rest, json_get_text(entry, "area"));
+    query_append(rest, "path", path);
+    if (json_get_text(entry, "task"))
+        query_append(rest, "task", json_get_text(entry, "task"));
+    g_autofree char *target = job_target(download->job, rest->str);
     AUTO_CLOSE file = destination_begin_file(download->destination, error);
     download->file = file;
     download->received = 0;
@@ -122,7 +88,7 @@ static bool fetch_entry(Client *client, Download *download, const json_t *entry,
     g_autoptr(Destination) destination = destination_new(download->folder, path, error);
     if (!destination)
         return false;
-    if (entry_has(entry, "type", "link")) {
+    if (made_file_has(entry, "type", "link")) {
         g_autofree char *target = json_get_bytes(entry, "target");
         return destination_make_link(destination, target, error);
     }
@@ -179,8 +145,7 @@ static bool get(Call *call, GError **error)
 {
     const Arguments *arguments = &call->arguments;
     g_autoptr(json_t) job = job_fetch(call->client, arguments_word(arguments, 0), error);
-    g_autofree char *target = job ? job_target(job, "/files") : NULL;
-    g_autoptr(json_t) entries = job ? client_call(call->client, "GET", target, NULL, error) : NULL;
+    g_autoptr(json_t) entries = job ? made_files_list(call, job, error) : NULL;
     if (!entries)
         return false;
     const char *path = arguments_word(arguments, 1);
@@ -205,7 +170,8 @@ const Command get_command = {
     .usage = "JOB [PATH] [FLAGS]",
     .summary = "Download the files that a job made",
     .details = "These are the files in $STOKER_OUTPUT, and what a packaged job made or changed in its copy.\n"
-               "Where both have the same path, the copy's file goes under " COLLISION_FOLDER "/.",
+               "Where both have the same path, the copy's file goes under " COLLISION_FOLDER "/.\n"
+               "Where a gang's hosts have, a later host's goes under " SITE_FOLDER "RANK/.",
     .examples = "get linear\n"
                 "get 7 checkpoints/last.pt -o .",
     .options = OPTION_TABLES(options, common_options),

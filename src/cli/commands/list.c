@@ -23,12 +23,14 @@ static char *job_note(const json_t *job)
     return job_is_in(job, "succeeded") ? NULL : json_get_bytes(job, "message");
 }
 
-static void add_row(Table *table, const json_t *job)
+static void add_row(Table *table, const json_t *job, bool with_size)
 {
     const char *state = json_get_text(job, "state");
     table_take(table, STYLE_PLAIN, field_number(job, "id"));
     table_take(table, STYLE_PLAIN, json_get_bytes(job, "name"));
     table_add(table, state_style(state), "%s", state);
+    if (with_size)
+        table_take(table, STYLE_PLAIN, field_number(job, "size"));
     table_take(table, STYLE_PLAIN, field_interval(job, "submitted_at", NULL));
     table_take(table, STYLE_PLAIN, field_interval(job, "started_at", "ended_at"));
     table_take(table, STYLE_PLAIN, json_get_bytes(job, "command"));
@@ -42,13 +44,17 @@ static void add_row(Table *table, const json_t *job)
 static void print_jobs(const json_t *jobs, int64_t limit)
 {
     g_autoptr(Table) table = table_new();
-    table_add_header(table, "ID NAME STATE AGE TIME COMMAND NOTE");
-    int64_t ended = 0;
+    bool has_gangs = false;
     size_t index;
     json_t *job;
+    json_array_foreach(jobs, index, job)
+        has_gangs |= json_get_number(job, "size") > 1;
+    table_add_header(table, has_gangs ? "ID NAME STATE TASKS AGE TIME COMMAND NOTE"
+                                      : "ID NAME STATE AGE TIME COMMAND NOTE");
+    int64_t ended = 0;
     json_array_foreach(jobs, index, job) {
         if (!job_has_ended(job) || ++ended <= limit)
-            add_row(table, job);
+            add_row(table, job, has_gangs);
     }
     table_fit_terminal(table);
     table_print(table, stdout);

@@ -1,5 +1,4 @@
 /* stoker logs */
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/jobs.h"
@@ -8,9 +7,13 @@
 
 static const Option options[] = {
     {.names = "-f, --follow", .help = "Go on until the job has ended"},
-    {.names = "-n, --lines", .value = "COUNT", .help = "Start at the last COUNT lines", .aliases = "--tail"},
-    {.names = "--task", .value = "TASK", .help = "Only this task; a job has the one task 0"},
-    {.names = "--download", .help = "Write each stream to job-ID.STREAM.log, and print the paths"},
+    {.names = "-n, --lines",
+     .value = "COUNT",
+     .help = "Start at each stream's last COUNT lines",
+     .aliases = "--tail"},
+    {.names = "--task", .value = "TASK", .help = "Only this rank, task (worker-1) or role"},
+    {.names = "--process", .value = "INDEX", .help = "Only this process of each task, from 0"},
+    {.names = "--download", .help = "Write each stream to job-ID[.TASK].STREAM.log, and print the paths"},
     {0},
 };
 
@@ -29,7 +32,7 @@ static bool print_logs(Call *call, const json_t *jobs, const LogQuery *query, GE
             g_autofree char *outcome = job_describe_outcome(job);
             print_error("%s", outcome);
         }
-        if (!log_read(call->client, job, query, log_printer_write, &printer, error)) {
+        if (!log_read(call->client, job, query, &log_printer_sink, &printer, error)) {
             log_printer_end_line(&printer);
             return false;
         }
@@ -40,11 +43,14 @@ static bool print_logs(Call *call, const json_t *jobs, const LogQuery *query, GE
 static bool logs(Call *call, GError **error)
 {
     const Arguments *arguments = &call->arguments;
-    const char *task = arguments_value(arguments, "--task");
-    if (task && strcmp(task, "0") != 0)
-        return error_set(error, ERROR_NOT_FOUND, "there is no task '%s': a job has the one task 0", task);
-    LogQuery query = {.lines = LOG_ALL_LINES, .follow = arguments_have(arguments, "--follow")};
-    if (!arguments_number(arguments, "--lines", &query.lines, error))
+    LogQuery query = {
+        .lines = LOG_ALL_LINES,
+        .follow = arguments_have(arguments, "--follow"),
+        .task = arguments_value(arguments, "--task"),
+        .process = LOG_NONE,
+    };
+    if (!arguments_number(arguments, "--lines", &query.lines, error) ||
+        !arguments_number(arguments, "--process", &query.process, error))
         return false;
     g_autoptr(json_t) jobs = jobs_choose(call, error);
     if (!jobs)
@@ -61,8 +67,10 @@ const Command logs_command = {
     .alias = "log",
     .usage = "JOB... [FLAGS]",
     .summary = "Print a job's output",
-    .details = "The job's stdout goes to stdout. Its stderr, its set-up and Stoker's notes go to stderr.",
+    .details = "The job's stdout goes to stdout. Its stderr, its set-up and Stoker's notes go to stderr.\n"
+               "Several tasks or processes are merged line by line, each after a label such as [worker-1].",
     .examples = "logs linear -f -n 20\n"
+                "logs 7 --task worker-1 --process 0\n"
                 "logs 7 2>&1 | grep loss",
     .options = OPTION_TABLES(options, common_options),
     .least_words = 1,

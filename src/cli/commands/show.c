@@ -2,6 +2,7 @@
 #include "cli/fields.h"
 #include "cli/jobs.h"
 #include "cli/table.h"
+#include "cli/task_table.h"
 
 typedef struct Field {
     const char *title;
@@ -20,11 +21,21 @@ static char *describe_from_spec(const json_t *job, const char *key)
     return json_get_bytes(json_object_get(job, "spec"), key);
 }
 
-static char *describe_gpus(const json_t *job, const char *key)
+static char *describe_size(const json_t *job, const char *key)
 {
-    g_autofree char *count = json_get_number(job, key) > 0 ? field_number(job, key) : NULL;
-    const char *model = json_get_text(job, "gpu_model");
-    return count && model ? g_strconcat(count, " of ", model, NULL) : g_steal_pointer(&count);
+    return json_get_number(job, key) > 1 ? field_number(job, key) : NULL;
+}
+
+/* A gang has these in its tables. */
+static char *describe_host(const json_t *job, const char *key)
+{
+    return json_get_number(job, "size") > 1 ? NULL : json_get_bytes(job, key);
+}
+
+static char *describe_ids(const json_t *job, const char *key)
+{
+    const json_t *tasks = json_object_get(job, key);
+    return json_array_size(tasks) > 1 ? NULL : describe_device_ids(json_array_get(tasks, 0));
 }
 
 // clang-format off
@@ -37,12 +48,18 @@ static const Field fields[] = {
     {"Package", "package", describe_from_spec},
     {"Image", "image", json_get_bytes},
     {"Cloud", "cloud", json_get_bytes},
-    {"Partition", "group", json_get_bytes}, {"Slurm job", "scheduler_id", json_get_bytes}, {"Host", "host", json_get_bytes},
+    {"Partition", "group", json_get_bytes},
+    {"Slurm job", "scheduler_id", json_get_bytes},
+    {"Host", "host", describe_host},
+    {"Launcher", "launcher", describe_from_spec},
+    {"Tasks", "size", describe_size},
     {"Attempt", "attempt", field_number},
     {"Priority", "priority", field_number},
     {"CPU", "cpu", field_number},
     {"Memory", "memory", field_size},
-    {"GPUs", "gpus", describe_gpus},
+    {"GPUs", "gpus", describe_devices},
+    {"NPUs", "npus", describe_devices},
+    {"Device ids", "tasks", describe_ids},
     {"Timeout", "timeout", field_duration},
     {"Submitted", "submitted_at", field_time},
     {"Started", "started_at", field_time},
@@ -54,6 +71,23 @@ static const Field fields[] = {
     {"Output", "output", json_get_bytes},
 };
 // clang-format on
+
+static void print_last_lines(const json_t *job)
+{
+    g_autofree char *text = json_get_bytes(job, "last_lines");
+    if (!text)
+        return;
+    int64_t rank = json_get_number(job, "first_failure");
+    g_autofree char *label = job_task_label(job, rank);
+    putchar('\n');
+    if (json_get_number(job, "size") > 1)
+        print_result("The last lines of %s%s:", job_has_roles(job) ? "" : "rank ", label);
+    else
+        print_result("The last lines of that process:");
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        print_result("  %s", *line);
+}
 
 static void print_job(const json_t *job)
 {
@@ -67,6 +101,15 @@ static void print_job(const json_t *job)
     for (size_t index = 0; index < G_N_ELEMENTS(fields); index++)
         table_take_field(table, fields[index].title, fields[index].describe(job, fields[index].key));
     table_print(table, stdout);
+    if (job_has_roles(job) || job_is_gang(job)) {
+        putchar('\n');
+        print_roles(job);
+    }
+    if (json_get_number(job, "size") > 1) {
+        putchar('\n');
+        print_tasks(job);
+    }
+    print_last_lines(job);
 }
 
 static bool show(Call *call, GError **error)
@@ -83,7 +126,7 @@ const Command show_command = {
     .name = "show",
     .alias = "describe",
     .usage = "JOB",
-    .summary = "Show a job's state, settings, usage and folders",
+    .summary = "Show a job's state, settings, usage, folders and tasks",
     .details = "JOB is an id or a name. A name means the newest job that has it.",
     .examples = "show linear\n"
                 "show 7 --json",

@@ -1,17 +1,15 @@
-/* Sends a task's log streams, merged by the time at which their bytes arrived. */
+/* Sends the log streams of one task or many, merged by the time at which their bytes arrived. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runner/serve/log_search.h"
 #include "runner/serve/operations.h"
 #include "runner/serve/task_files.h"
 #include "runner/serve/watch.h"
+#include "runner/system/files.h"
 #include "wire/manifest.h"
 #include "wire/message.h"
-
-enum {
-    STREAM_LIMIT = 4096,
-};
 
 typedef struct Stream {
     char *path;
@@ -23,12 +21,26 @@ typedef struct Stream {
     LogSpan span;   /* holds `offset`, unless it ends at or before it */
 } Stream;
 
+/* Neighbouring streams of one folder. That is what is watched, since a stream is created only with its first
+ * byte. */
+typedef struct Folder {
+    char *path;
+    size_t end; /* the index after its last stream */
+    Watch watch;
+} Folder;
+
 typedef struct LogReader {
     Stream *streams;
     size_t count;
+    Folder *folders;
+    size_t folder_count;
+    Stream **unsent; /* a heap, whose top is the stream whose next byte arrived first */
+    size_t unsent_count;
+
+    size_t searched; /* streams whose tail has been found */
+    size_t announced;
     bool positioned;
     bool follows; /* once this is false, the sizes are final */
-    Watch watch;
     Buffer chunk;
 } LogReader;
 
@@ -43,14 +55,27 @@ static bool measure(Stream *stream, Failure *failure)
     return stream->size >= 0;
 }
 
+static void add_to_folder(LogReader *reader, const char *path)
+{
+    char *folder = text_format("%.*s", (int)(strrchr(path, '/') - path), path);
+    size_t count = reader->folder_count;
+    if (count > 0 && strcmp(reader->folders[count - 1].path, folder) == 0) {
+        free(folder);
+    } else {
+        reader->folders = checked_realloc(reader->folders, ++reader->folder_count * sizeof(Folder));
+        reader->folders[count] = (Folder){.path = folder};
+    }
+    reader->folders[reader->folder_count - 1].end = reader->count;
+}
+
 static bool add_stream(LogReader *reader, Bytes request, Bytes description, Failure *failure)
 {
     const char *name = message_text(description, STREAM_NAME);
     int64_t offset = message_number(description, STREAM_OFFSET);
     if (!entry_path_is_valid(name) || offset < 0)
         return fail(failure, EINVAL, "the log stream '%s' has a bad name or offset", name);
-    if (reader->count == STREAM_LIMIT)
-        return fail(failure, E2BIG, "more than %d log streams were asked for", STREAM_LIMIT);
+    if (reader->count == LINK_LOG_STREAM_LIMIT)
+        return fail(failure, E2BIG, "more than %d log streams were asked for", LINK_LOG_STREAM_LIMIT);
     reader->streams = checked_realloc(reader->streams, (reader->count + 1) * sizeof(Stream));
     Stream *stream = &reader->streams[reader->count++];
     *stream = (Stream){
@@ -59,6 +84,7 @@ static bool add_stream(LogReader *reader, Bytes request, Bytes description, Fail
         .tailed = message_has(request, REQUEST_LINES) && !message_has(description, STREAM_OFFSET),
         .offset = offset,
     };
+    add_to_folder(reader, stream->path);
     if (!measure(stream, failure))
         return false;
     if (stream->tailed)
@@ -74,6 +100,7 @@ static bool start_logs(Channel *channel, Failure *failure)
         if (!add_stream(reader, channel->request, description, failure))
             return false;
     }
+    reader->unsent = checked_realloc(NULL, (reader->count + 1) * sizeof(Stream *));
     return true;
 }
 
@@ -111,19 +138,59 @@ static void begin_chunk(LogReader *reader, const Stream *stream)
 }
 
 /* Without these, a reader that has to resume could only take the tail of a silent stream anew. */
-static void announce_starts(Channel *channel, LogReader *reader)
+static bool announce_starts(Channel *channel, LogReader *reader)
 {
-    for (const Stream *stream = reader->streams; stream < reader->streams + reader->count; stream++) {
+    for (; reader->announced < reader->count; reader->announced++) {
+        const Stream *stream = &reader->streams[reader->announced];
         if (!stream->tailed)
             continue;
+        if (!channel_can_send(channel))
+            return false;
         begin_chunk(reader, stream);
         channel_send(channel, buffer_bytes(&reader->chunk));
     }
+    return true;
 }
 
-static Progress find_tails(Channel *channel, LogReader *reader, Failure *failure)
+static bool goes_before(const Stream *stream, const Stream *other)
 {
-    for (Stream *stream = reader->streams; stream < reader->streams + reader->count; stream++) {
+    return stream->span.time != other->span.time ? stream->span.time < other->span.time : stream < other;
+}
+
+static void enqueue_if_unsent(LogReader *reader, Stream *stream)
+{
+    if (stream->offset >= stream->size)
+        return;
+    if (stream->offset >= stream->span.end) {
+        stream->span = log_find_span(stream->path, stream->offset);
+        stream->span.end = smaller(stream->span.end, stream->size);
+    }
+    size_t place = reader->unsent_count++;
+    for (; place > 0 && goes_before(stream, reader->unsent[(place - 1) / 2]); place = (place - 1) / 2)
+        reader->unsent[place] = reader->unsent[(place - 1) / 2];
+    reader->unsent[place] = stream;
+}
+
+static Stream *take_earliest(LogReader *reader)
+{
+    Stream **heap = reader->unsent;
+    Stream *earliest = heap[0];
+    Stream *last = heap[--reader->unsent_count];
+    size_t place = 0;
+    for (size_t child = 1; child < reader->unsent_count; place = child, child = 2 * child + 1) {
+        child += child + 1 < reader->unsent_count && goes_before(heap[child + 1], heap[child]);
+        if (!goes_before(heap[child], last))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = last;
+    return earliest;
+}
+
+static Progress find_starts(LogReader *reader, Failure *failure)
+{
+    for (; reader->searched < reader->count; reader->searched++) {
+        Stream *stream = &reader->streams[reader->searched];
         if (!stream->tailed)
             continue;
         Progress progress = log_tail_continue(&stream->tail, stream->path, failure);
@@ -132,26 +199,10 @@ static Progress find_tails(Channel *channel, LogReader *reader, Failure *failure
         stream->offset = stream->tail.position;
     }
     drop_old_background(reader);
-    announce_starts(channel, reader);
+    for (size_t index = 0; index < reader->count; index++)
+        enqueue_if_unsent(reader, &reader->streams[index]);
     reader->positioned = true;
     return PROGRESS_DONE;
-}
-
-/* The stream whose next byte arrived first, or NULL if all is sent. */
-static Stream *find_earliest(LogReader *reader)
-{
-    Stream *earliest = NULL;
-    for (Stream *stream = reader->streams; stream < reader->streams + reader->count; stream++) {
-        if (stream->offset >= stream->size)
-            continue;
-        if (stream->offset >= stream->span.end) {
-            stream->span = log_find_span(stream->path, stream->offset);
-            stream->span.end = smaller(stream->span.end, stream->size);
-        }
-        if (!earliest || stream->span.time < earliest->span.time)
-            earliest = stream;
-    }
-    return earliest;
 }
 
 static bool send_chunk(Channel *channel, LogReader *reader, Stream *stream, Failure *failure)
@@ -176,49 +227,69 @@ static bool send_chunk(Channel *channel, LogReader *reader, Stream *stream, Fail
     return true;
 }
 
-/* Watches the folder rather than the files, since a stream is created only with its first byte. */
+static void stop_watching(LogReader *reader)
+{
+    for (size_t index = reader->folder_count; index > 0; index--)
+        watch_clear(&reader->folders[index - 1].watch);
+}
+
+static Progress send_all(Channel *channel, LogReader *reader, Failure *failure)
+{
+    while (reader->unsent_count > 0 && channel_can_send(channel)) {
+        Stream *stream = take_earliest(reader);
+        if (!send_chunk(channel, reader, stream, failure))
+            return PROGRESS_FAILED;
+        enqueue_if_unsent(reader, stream);
+    }
+    if (reader->unsent_count == 0)
+        return PROGRESS_DONE;
+    /* Credit will resume the channel; until then a busy job need not wake this process. */
+    stop_watching(reader);
+    return PROGRESS_WAITING;
+}
+
+/* For when all is sent. The last look is at every folder, since its event may still be on the way. */
 static bool look_for_more(Channel *channel, LogReader *reader, Failure *failure)
 {
     reader->follows = !channel->input_ended;
-    if (reader->follows)
-        watch_arm(&reader->watch, channel, message_text(channel->request, REQUEST_PATH));
-    for (size_t index = 0; index < reader->count; index++)
-        if (!measure(&reader->streams[index], failure))
-            return false;
+    size_t first = 0;
+    for (Folder *folder = reader->folders; folder < reader->folders + reader->folder_count; folder++) {
+        bool has_news = !reader->follows || watch_arm(&folder->watch, channel, folder->path);
+        for (size_t index = first; has_news && index < folder->end; index++) {
+            if (!measure(&reader->streams[index], failure))
+                return false;
+            enqueue_if_unsent(reader, &reader->streams[index]);
+        }
+        first = folder->end;
+    }
     return true;
 }
 
 static Progress resume_logs(Channel *channel, Failure *failure)
 {
     LogReader *reader = channel->state;
-    Progress search = reader->positioned ? PROGRESS_DONE : find_tails(channel, reader, failure);
-    if (search == PROGRESS_WAITING)
+    Progress progress = reader->positioned ? PROGRESS_DONE : find_starts(reader, failure);
+    if (progress == PROGRESS_WAITING)
         channel_wake(channel);
-    if (search != PROGRESS_DONE)
-        return search;
-    if (!channel_can_send(channel)) {
-        /* Credit will resume the channel; until then a busy job need not wake this process. */
-        watch_clear(&reader->watch);
-        return PROGRESS_WAITING;
-    }
-    if (reader->follows && !look_for_more(channel, reader, failure))
-        return PROGRESS_FAILED;
-    for (Stream *stream; (stream = find_earliest(reader));) {
-        if (!channel_can_send(channel))
-            return PROGRESS_WAITING;
-        if (!send_chunk(channel, reader, stream, failure))
-            return PROGRESS_FAILED;
-    }
-    return reader->follows ? PROGRESS_WAITING : PROGRESS_DONE;
+    if (progress == PROGRESS_DONE)
+        progress = announce_starts(channel, reader) ? send_all(channel, reader, failure) : PROGRESS_WAITING;
+    if (progress == PROGRESS_DONE && reader->follows)
+        progress =
+            look_for_more(channel, reader, failure) ? send_all(channel, reader, failure) : PROGRESS_FAILED;
+    return progress == PROGRESS_DONE && reader->follows ? PROGRESS_WAITING : progress;
 }
 
 static void clear_logs(Channel *channel)
 {
     LogReader *reader = channel->state;
-    watch_clear(&reader->watch);
+    stop_watching(reader);
+    for (size_t index = 0; index < reader->folder_count; index++)
+        free(reader->folders[index].path);
     for (size_t index = 0; index < reader->count; index++)
         free(reader->streams[index].path);
+    free(reader->folders);
     free(reader->streams);
+    free(reader->unsent);
     buffer_clear(&reader->chunk);
 }
 

@@ -29,6 +29,7 @@ static void deliver(const struct inotify_event *event)
         next = watch->next;
         if (watch->number != event->wd && !(event->mask & IN_Q_OVERFLOW))
             continue;
+        watch->fired = true;
         channel_wake(watch->channel);
         if (event->mask & IN_IGNORED)
             forget(watch);
@@ -60,21 +61,24 @@ void watch_expect_other_hosts(void)
     other_hosts_write = true;
 }
 
-void watch_arm(Watch *watch, Channel *channel, const char *path)
+bool watch_arm(Watch *watch, Channel *channel, const char *path)
 {
     if (other_hosts_write) {
         folder_refresh(message_text(channel->request, REQUEST_PATH));
         channel_poll(channel);
     }
+    bool fired = watch->fired;
+    watch->fired = false;
     if (watch->channel)
-        return;
+        return fired || other_hosts_write;
     int number = open_notifier() ? inotify_add_watch(notifier.descriptor, path, IN_MODIFY | IN_MOVED_TO) : -1;
     if (number < 0) {
         channel_poll(channel);
-        return;
+        return true;
     }
     *watch = (Watch){.channel = channel, .number = number, .next = watches};
     watches = watch;
+    return true;
 }
 
 void watch_clear(Watch *watch)
