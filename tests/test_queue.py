@@ -113,3 +113,21 @@ def test_a_job_that_no_longer_fits_waits_without_holding_up_others(stoker):
     shown = stoker.show(large)
     assert shown["state"] == "queued"
     assert "only 2" in shown["message"]
+
+
+def test_whole_gangs_take_turns_among_small_jobs(stoker):
+    def hold_gang(name):
+        run = f"[ $STOKER_RANK != 0 ] || echo {name} >>order; {until_file(name)}"
+        return stoker.submit_spec(name=name, run=run, replicas=4, resources={"cpu": 1})
+
+    names = ["early", "gang1", "small1", "gang2", "small2"]
+    jobs = [hold_gang(name) if name.startswith("gang") else hold(stoker, name) for name in names]
+    assert stoker.show(jobs[1])["message"] == "waiting for 4 CPUs (3 of 4 free) for its 4 tasks"
+    assert f"behind job {jobs[1]}" in stoker.show(jobs[2])["message"]
+    assert finish_all(stoker) == names
+
+
+def test_a_gang_that_can_never_fit_is_refused(stoker):
+    error = stoker.fail("submit", "--replicas", "3", "-c", "2", "true")
+    assert "needs 6 CPUs for its 3 tasks, and there are only 4" in error
+    assert stoker.jobs() == []

@@ -78,7 +78,8 @@ void route_events(Call *call)
     History *history = lifetime_alloc(call->lifetime, sizeof(History));
     *history = (History){.call = call, .follow = call_flag(call, "follow")};
     g_autoptr(GError) error = NULL;
-    if (!call_number(call, "after", &history->after, &error) || !call_choose_tasks(call, &history->ranks, &error)) {
+    if (!call_number(call, "after", &history->after, &error) ||
+        !call_choose_tasks(call, &history->ranks, &error)) {
         call_fail(call, error);
         return;
     }

@@ -230,13 +230,12 @@ json_t *job_table_events(Database *database, const json_t *arguments, GError **e
         return NULL;
     g_autoptr(json_t) values = json_copy((json_t *)arguments);
     json_object_set_new(values, "limit", json_integer(JOB_TABLE_PAGE));
-    json_t *events =
-        database_query(database,
-                       "SELECT id - (:id << 20) AS sequence, time, type, state, message,"
-" data AS data_json FROM events"
-                       " WHERE id > (:id << 20) + :after AND id < (:id + 1) << 20"
-                       " ORDER BY id LIMIT :limit",
-                       values, error);
+    json_t *events = database_query(database,
+                                    "SELECT id - (:id << 20) AS sequence, time, type, state, message,"
+                                    " data AS data_json FROM events"
+                                    " WHERE id > (:id << 20) + :after AND id < (:id + 1) << 20"
+                                    " ORDER BY id LIMIT :limit",
+                                    values, error);
     return events ? json_pack("{sO* so}", "state", json_object_get(job, "state"), "events", events) : NULL;
 }
 

@@ -64,7 +64,8 @@ static bool receive_piece(void *data, Bytes piece, GError **error)
 static bool exchange_events(Client *client, void *data, GError **error)
 {
     EventFollower *follower = data;
-    g_autofree char *rest = g_strdup_printf("/events?follow=true&after=%" PRId64 "%s", follower->latest, follower->filter);
+    g_autofree char *rest =
+        g_strdup_printf("/events?follow=true&after=%" PRId64 "%s", follower->latest, follower->filter);
     g_autofree char *target = job_target(follower->job, rest);
     bool ended = client_get_stream(client, target, receive_piece, follower, error);
     buffer_clear(&follower->unread);
