@@ -615,7 +615,8 @@ components:
             cpu: {type: number, minimum: 0}
             memory: {type: string, examples: [32G]}
             shm: {type: string, examples: [8G]}
-            gpu: {type: [integer, string], examples: [4, "A100:4"]}
+            gpu: {type: [number, string, array], examples: [4, 0.5, "A100:4", [0, 2]]}
+            npu: {type: [integer, string, array], examples: [8, [4, 5]]}
         timeout: {type: string, examples: [1h30m, none]}
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
@@ -822,7 +823,7 @@ components:
 
     File:
       type: object
-      required: [area, path, type, mode, size, modified, target]
+      required: [area, path, type, mode, size, modified, inode, target]
       properties:
         area: {$ref: "#/components/schemas/Area"}
         path: {type: string}
@@ -830,4 +831,5 @@ components:
         mode: {type: integer}
         size: {type: integer}
         modified: {type: integer, description: Nanoseconds since 1970}
+        inode: {type: integer, description: "With the time, tells one file that two hosts share from two files"}
         target: {type: [string, "null"], description: Of a link}

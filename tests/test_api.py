@@ -83,9 +83,9 @@ def tour_packages(api):
 
 
 def tour_files(api, job):
-    files = {(file["area"], file["path"], file["type"]) for file in api.get(f"/jobs/{job}/files")}
+    files = {(file["area"], file["path"], file["type"]) for file in api.get(f"/jobs/{job}/files?task=0")}
     assert files == {("output", "a b", "file"), ("copy", "result", "file"), ("copy", "link", "link")}
-    assert api.request("GET", f"/jobs/{job}/file?area=output&path=a%20b").body == b"model"
+    assert api.request("GET", f"/jobs/{job}/file?area=output&path=a%20b&task=0").body == b"model"
     assert refusal(api, "GET", f"/jobs/{job}/file?area=output&path=absent") == (404, "not-found")
     assert refusal(api, "GET", f"/jobs/{job}/file?area=output&path=../code/result") == (400, "invalid")
     assert api.call("DELETE", f"/jobs/{job}?outputs=true")["kept"] == []
@@ -120,11 +120,13 @@ def tour_logs_and_events(api):
     assert {("stdout", 4, b"two\n"), ("stderr", 1, b"hree\n")} <= set(chunks)
     assert "setup" not in [stream for stream, _, _ in chunks]
     assert chunks[-1][0] == "server"
-    assert api.request("GET", f"/jobs/{job}/logs?stream=stdout&lines=1").body == b"two\n"
+    assert api.request("GET", f"/jobs/{job}/logs?stream=stdout&lines=1&task=0&process=0").body == b"two\n"
     assert refusal(api, "GET", f"/jobs/{job}/logs?stream=plan") == (400, "invalid")
+    for route in ("logs?", "events?", "files?", "file?area=output&path=a&"):
+        assert refusal(api, "GET", f"/jobs/{job}/{route}task=1") == (404, "not-found")
 
     events = api.get(f"/jobs/{job}/events")
-    assert api.get(f"/jobs/{job}/events?after=2") == events[2:]
+    assert api.get(f"/jobs/{job}/events?after=2&task=main") == events[2:]
     stream = api.request("GET", f"/jobs/{job}/events?follow=true").body
     assert [json.loads(data) for data in re.findall(rb"^data: (.*)", stream, re.MULTILINE)] == events
 

@@ -1,6 +1,5 @@
 """What a user sees of a gang: its tasks, its logs apart or merged, its terminals, and its files on every host."""
 
-import json
 import re
 from contextlib import closing
 
@@ -37,7 +36,9 @@ def test_show_tells_the_first_failure_from_the_collateral(stoker):
     shown = api.get(f"/jobs/{job}")
     assert (shown["size"], shown["first_failure"], shown["cpu"], shown["last_lines"]) == (3, 2, 1.5, "no luck")
     assert [(role["name"], role["replicas"]) for role in shown["roles"]] == [("chief", 1), ("worker", 2)]
-    assert [(task["name"], task["collateral"]) for task in shown["tasks"]] == [*zip(TASKS, [True, True, False], strict=True)]
+    assert [(task["name"], task["collateral"]) for task in shown["tasks"]] == [
+        *zip(TASKS, [True, True, False], strict=True)
+    ]
 
     text = stoker.run("show", job).stdout
     assert re.search(r"^2 +worker-1 +failed .* 3 +first failure", text, re.MULTILINE)
@@ -56,7 +57,9 @@ def test_a_merged_log_has_whole_lines_and_a_single_one_every_byte(stoker):
     assert by_label(log.stdout) == {task: [f"I am {task}", "100%", "\udcff unfinished"] for task in TASKS}
     assert by_label(log.stderr) == dict.fromkeys(TASKS, numbers(1, 20000))
     assert log.stderr.splitlines()[-1].startswith(f"stoker: job {job} ")
-    assert by_label(stoker.logs(job, "-n", "2", "--task", "worker").stderr) == dict.fromkeys(TASKS[1:], ["19999", "20000"])
+    assert by_label(stoker.logs(job, "-n", "2", "--task", "worker").stderr) == dict.fromkeys(
+        TASKS[1:], ["19999", "20000"]
+    )
 
     raw = b"I am worker-1\n1%\r50%\r100%\r\n\xff unfinished"
     for task in ("2", "worker-1"):
@@ -64,7 +67,9 @@ def test_a_merged_log_has_whole_lines_and_a_single_one_every_byte(stoker):
     assert stoker.logs(job, "--task", "chief").stdout.startswith("I am chief-0\n")
     assert stoker.api.request("GET", f"/jobs/{job}/logs?task=2&stream=stdout").body == raw
     assert stoker.api.request("GET", f"/jobs/{job}/logs?stream=stdout").status == 400
-    assert {"job": job, "task": 1, "stream": "stdout", "text": "I am worker-0\n"} in stoker.json("logs", job, "-n", "3")
+    assert {"job": job, "task": 1, "stream": "stdout", "text": "I am worker-0\n"} in stoker.json(
+        "logs", job, "-n", "3"
+    )
 
     assert len(stoker.json("logs", job, "--download")) >= 6
     assert (stoker.work / f"job-{job}.worker-1.stdout.log").read_bytes() == raw
@@ -126,7 +131,8 @@ def test_deleting_a_gang_leaves_nothing(stoker):
 @pytest.mark.extended("lab")
 def test_logs_files_and_deletion_cover_every_host(stoker_on):
     stoker = stoker_on("ssh", cloud=WHOLE_HOST)
-    run = f'hostname; cd "$STOKER_OUTPUT"; hostname >both; echo >only-$STOKER_RANK; {until_file("go")}'
+    files = 'cd "$STOKER_OUTPUT"; hostname >both; touch -d @1 both; echo >only-$STOKER_RANK'
+    run = f"hostname; {files}; {until_file('go')}"
     job = stoker.submit(*stoker.flags, "-u", "none", "--replicas", "2", "-c", "1", run)
     stoker.wait_for_output(job, "[0] ")
     stoker.wait_for_output(job, "[1] ")
@@ -135,8 +141,9 @@ def test_logs_files_and_deletion_cover_every_host(stoker_on):
     assert sorted(hosts) == ["box1", "box2"]
     for rank, host in enumerate(hosts):
         assert stoker.run("exec", job, "--task", rank, "hostname").stdout == f"{host}\n"
-    for rank in range(2):
-        stoker.run("exec", job, "--task", rank, 'echo $STOKER_RANK >"$STOKER_OUTPUT/go"', status=None)
+    for host in hosts:
+        (folder,) = stoker.lab.path(host, stoker.remote_root / "jobs").iterdir()
+        (folder / "output/go").write_text(host)
     assert by_label(stoker.succeed(job)) == {"0": [hosts[0]], "1": [hosts[1]]}
 
     saved = {file["saved_as"] for file in stoker.json("get", job, "-o", "all")["files"]}
@@ -145,9 +152,21 @@ def test_logs_files_and_deletion_cover_every_host(stoker_on):
     stoker.run("get", job, "both", "--task", "1", "-o", "one")
     assert (stoker.work / "one/both").read_text() == f"{hosts[1]}\n"
 
-    (deleted,) = json.loads(stoker.run("delete", job, "--json").stdout)
+    (deleted,) = stoker.json("delete", job)
     assert [place.partition(":")[0] for place in deleted["kept"]] == hosts
     for host in hosts:
         (folder,) = stoker.lab.path(host, stoker.remote_root / "jobs").iterdir()
         assert [path.name for path in folder.iterdir()] == ["output"]
     assert list((stoker.home / "logs").iterdir()) == []
+
+
+@pytest.mark.extended("lab")
+def test_hosts_that_share_their_files_count_them_once(stoker_on):
+    stoker = stoker_on("ssh", cloud=WHOLE_HOST | {"hosts": ["box1", "lab@box1"]})
+    stoker.write("project/train.sh", "echo >model-$STOKER_RANK")
+    job = stoker.submit(*stoker.flags, "-u", "project", "--replicas", "2", "-c", "1", "sh train.sh")
+    stoker.succeed(job)
+    assert len({task["site"] for task in stoker.show(job)["tasks"]}) == 2
+    assert sorted(file["saved_as"] for file in stoker.json("get", job)["files"]) == ["model-0", "model-1"]
+    assert stoker.json("delete", job, "--outputs")[0]["kept"] == []
+    assert list(stoker.lab.path("box1", stoker.remote_root / "jobs").iterdir()) == []

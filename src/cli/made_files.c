@@ -35,7 +35,7 @@ static bool collides(GHashTable *taken, const char *path)
     return g_hash_table_contains(taken, path);
 }
 
-/* Sites that share a file system list the same files. */
+/* Sites that share a file system list the same files, with the same inodes and times. */
 static bool is_new(GHashTable *seen, const json_t *entry)
 {
     return g_hash_table_add(seen, json_to_text(entry));

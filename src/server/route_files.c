@@ -71,9 +71,9 @@ static FileVisit *begin_visit(Call *call)
 static json_t *view_entry(const char *area, const ManifestEntry *entry)
 {
     bool is_link = entry->kind == ENTRY_LINK;
-    return json_pack("{ss so ss si sI sI so}", "area", area, "path", json_from_bytes(entry->path), "type",
+    return json_pack("{ss so ss si sI sI sI so}", "area", area, "path", json_from_bytes(entry->path), "type",
                      is_link ? "link" : "file", "mode", entry->mode, "size", (json_int_t)entry->size,
-                     "modified", (json_int_t)entry->modified, "target",
+                     "modified", (json_int_t)entry->modified, "inode", (json_int_t)entry->inode, "target",
                      json_from_bytes(is_link ? entry->content : NULL));
 }
 

@@ -33,6 +33,8 @@ void entry_encode(Buffer *message, const ManifestEntry *entry)
     message_add_number(message, ENTRY_SIZE, entry->size);
     message_add_number(message, ENTRY_MODIFIED, entry->modified);
     message_add_text(message, ENTRY_CONTENT, entry->content);
+    if (entry->inode)
+        message_add_number(message, ENTRY_INODE, entry->inode);
 }
 
 ManifestEntry entry_decode(Bytes message)
@@ -44,6 +46,7 @@ ManifestEntry entry_decode(Bytes message)
         .size = message_number(message, ENTRY_SIZE),
         .modified = message_number(message, ENTRY_MODIFIED),
         .content = message_text(message, ENTRY_CONTENT),
+        .inode = message_number(message, ENTRY_INODE),
     };
 }
 

@@ -30,6 +30,7 @@ typedef enum EntryField {
     ENTRY_SIZE = 4,
     ENTRY_MODIFIED = 5,
     ENTRY_CONTENT = 6,
+    ENTRY_INODE = 7, /* in a listing, never in a manifest */
 } EntryField;
 
 typedef enum EntryKind {
@@ -45,6 +46,7 @@ typedef struct ManifestEntry {
     int64_t size;
     int64_t modified;    /* nanoseconds since 1970 */
     const char *content; /* a file's hash, a link's target */
+    int64_t inode;
 } ManifestEntry;
 
 /* Its strings point into the bytes that it was read from. */

@@ -360,9 +360,9 @@ static void test_unpack_makes_a_faithful_copy(void **state)
 {
     (void)state;
     const ManifestEntry entries[] = {
-        {ENTRY_FOLDER, 0555, "bin", 0, 1000000001, NULL},
-        {ENTRY_FILE, 0775, "bin/tool", 5, 2000000002, HASH},
-        {ENTRY_LINK, 0777, "link", 0, 3000000003, "bin/tool"},
+        {ENTRY_FOLDER, 0555, "bin", 0, 1000000001, NULL, 0},
+        {ENTRY_FILE, 0775, "bin/tool", 5, 2000000002, HASH, 0},
+        {ENTRY_LINK, 0777, "link", 0, 3000000003, "bin/tool", 0},
     };
     AUTO_BUFFER manifest = {0};
     message_add_number(&manifest, MANIFEST_VERSION, MANIFEST_FORMAT);

@@ -62,6 +62,7 @@ static ManifestEntry describe(const char *path, const struct stat *status)
         .mode = status->st_mode & 0777,
         .size = status->st_size,
         .modified = (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000 * SECOND) + status->st_mtim.tv_nsec,
+        .inode = (int64_t)status->st_ino,
     };
     if (S_ISREG(status->st_mode))
         entry.kind = ENTRY_FILE;
