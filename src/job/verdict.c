@@ -195,6 +195,13 @@ static void end_alike(Job *job, const char *cause, Ending ending)
     g_free(stand_in.outcome.cause);
 }
 
+/* When a scheduler ends the whole job, the gang blames whichever task is the first to go. */
+static bool shares_fate_of_job(const Job *job, const Task *task)
+{
+    static const char *const causes[] = {"user", "timeout", "preempted", NULL};
+    return job->scheduler_id && task->outcome.cause && g_strv_contains(causes, task->outcome.cause);
+}
+
 static void conclude_gang(Job *job)
 {
     int64_t outcome = job->gang_outcome;
@@ -206,6 +213,8 @@ static void conclude_gang(Job *job)
         succeed(job);
     else if (outcome == GANG_TIMED_OUT)
         end_alike(job, "timeout", ENDING_TIMED_OUT);
+    else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && shares_fate_of_job(job, named))
+        take_outcome(job, named);
     else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && has_failed_by_itself(named))
         blame(job, named);
     else if (outcome == GANG_LATE)
