@@ -98,6 +98,14 @@ def test_counts_of_parameter_servers_and_workers_make_roles(stoker, flags):
     assert shapes == [("ps", 2, True), ("worker", 3, False)]
 
 
+def test_cloud_ml_s_counts_bring_a_master(stoker):
+    stoker.write("job.json", '{"module_name": "m", "ps_count": 1, "worker_count": 2}')
+    for flags in (["-m", "m", "-p", "1", "-w", "2"], ["-f", "job.json"]):
+        answer = stoker.json("jobs", "submit", "--dry-run", *flags, program="cloudml")
+        cluster = json.loads(answer["plan"]["env"]["TF_CONFIG"])["cluster"]
+        assert {kind: len(tasks) for kind, tasks in cluster.items()} == {"ps": 1, "worker": 2, "master": 1}
+
+
 def test_there_is_a_process_for_each_device_unless_torchrun_starts_them(with_gpus):
     flags = ["--launcher", "torch", "--replicas", "2", "-g", "4"]
     (plan,) = plans(with_gpus, *flags, "python", "train.py")

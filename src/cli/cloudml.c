@@ -2,6 +2,7 @@
  */
 #include "cli/job_flags.h"
 #include "cli/submission.h"
+#include "spec/dialects/dialect.h"
 
 static const Option options[] = {
     {.names = "-f, --filename", .value = "FILE", .help = "A job file, Cloud-ML's or Stoker's"},
@@ -24,7 +25,9 @@ static bool submit(Call *call, GError **error)
         .finish = arguments_value(given, "--finish_command"),
         .follow = arguments_have(given, "--watch"),
     };
+    bool has_counts = arguments_have(given, "--ps") || arguments_have(given, "--workers");
     return submission_read(&submission, given, arguments_value(given, "--filename"), error) &&
+           (!has_counts || cloudml_add_master(submission.spec, error)) &&
            submission_send(&submission, call, error);
 }
 

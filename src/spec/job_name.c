@@ -70,7 +70,8 @@ static void keep_plain_start(char *text)
     char *end = text;
     for (size_t count = 0; *end && count < NAME_LENGTH_LIMIT; count++) {
         gunichar character = g_utf8_get_char_validated(end, -1);
-        bool plain = g_unichar_validate(character) && g_unichar_isalnum(character);
+        bool plain = g_unichar_validate(character) &&
+                     (g_unichar_isalnum(character) || (count > 0 && g_unichar_ismark(character)));
         if (!plain && *end != '_' && (count == 0 || !strchr("-.+", *end)))
             break;
         end = g_utf8_next_char(end);

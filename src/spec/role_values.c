@@ -121,7 +121,7 @@ static bool read_launcher(const Value *value, GError **error)
 {
     if (!node_expect(value->node, NODE_TEXT, "a launcher's name", error))
         return false;
-    g_autofree char *name = g_ascii_strdown(value->node->text, -1);
+    g_autofree char *name = g_strstrip(g_ascii_strdown(value->node->text, -1));
     if (launcher_find(name)) {
         *(char **)value->field = g_steal_pointer(&name);
         return true;

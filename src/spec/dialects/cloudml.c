@@ -74,12 +74,20 @@ static bool apply_gpu_type(const ForeignValue *value, GError **error)
     return foreign_set(value, "resources.gpu", json_from_bytes(request), error);
 }
 
+bool cloudml_add_master(JobSpec *spec, GError **error)
+{
+    if (g_strcmp0(spec->launcher, "tensorflow") != 0 || json_object_get(spec->roles, "chief"))
+        return true;
+    return job_spec_read_role_count(spec, "master", "1", "master", error);
+}
+
 static bool apply_count(const ForeignValue *value, GError **error)
 {
     g_autofree char *place = foreign_locate(value);
     return foreign_expect(value, NODE_TEXT, "a number", error) &&
            job_spec_read_role_count(value->translation->spec, value->key->target, value->node->text, place,
-                                    error);
+                                    error) &&
+           cloudml_add_master(value->translation->spec, error);
 }
 
 static const ForeignKey role_keys[] = {
@@ -205,4 +213,5 @@ static bool translate(Translation *translation, GError **error)
     return foreign_keys_apply(translation, job_keys, translation->document->root, NULL, error);
 }
 
-const Dialect cloudml_dialect = {.is_document = is_cloudml_document, .translate = translate, .is_foreign = true};
+const Dialect cloudml_dialect = {
+    .is_document = is_cloudml_document, .translate = translate, .is_foreign = true};

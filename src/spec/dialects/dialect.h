@@ -36,6 +36,9 @@ bool translation_run(Translation *translation, GError **error);
 void translation_clear(Translation *translation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Translation, translation_clear)
 
+/* Given counts of servers and workers, Cloud-ML also runs a chief, which its programs know as `master`. */
+bool cloudml_add_master(JobSpec *spec, GError **error);
+
 bool is_job_script(const char *path);
 /* Whether it is plainly a job in some dialect, even if it has mistakes. */
 bool is_job_document(const Node *root);
