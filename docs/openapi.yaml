@@ -599,7 +599,7 @@ components:
         package: {type: string}
         workdir: {type: string}
         setup: {type: string}
-        run:
+        run: &run
           description: Shell code, or an argv
           oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
         image: {type: string, examples: ["pytorch/pytorch:2.5.1"]}
@@ -609,7 +609,7 @@ components:
         python: {type: string}
         install: {type: boolean}
         env: {$ref: "#/components/schemas/Variables"}
-        resources:
+        resources: &resources
           type: object
           properties:
             cpu: {type: number, minimum: 0}
@@ -622,16 +622,32 @@ components:
         priority: {type: integer}
         interactive: {type: boolean}
         launcher: {type: string, examples: [torch, none]}
-        replicas: {type: integer, minimum: 1, maximum: 1024}
-        processes: {type: integer, minimum: 1, maximum: 128}
-        min_failed: {type: [integer, string], examples: [2, none]}
-        min_succeeded: {type: [integer, string], examples: [1, none]}
+        replicas: &replicas {type: integer, minimum: 1, maximum: 1024}
+        processes: &processes {type: integer, minimum: 1, maximum: 128}
+        min_failed: &min_failed {type: [integer, string], examples: [2, none]}
+        min_succeeded: &min_succeeded {type: [integer, string], examples: [1, none]}
         start_timeout: {type: string, examples: [10m, none]}
+        ports: &ports {type: object, additionalProperties: {type: integer}}
         roles:
-          description: In the order of their ranks; each has the keys that it overrides, and `service`
+          description: In the order of their ranks
           type: object
           maxProperties: 32
-          additionalProperties: {type: object}
+          additionalProperties:
+            type: object
+            properties:
+              replicas: *replicas
+              processes: *processes
+              service: {type: boolean}
+              min_failed: *min_failed
+              min_succeeded: *min_succeeded
+              image: {type: string}
+              setup: {type: string}
+              run: *run
+              module: {type: string}
+              args: {$ref: "#/components/schemas/Strings"}
+              env: {$ref: "#/components/schemas/Variables"}
+              resources: *resources
+              ports: *ports
         slurm:
           type: object
           properties:

@@ -57,9 +57,8 @@ def test_a_merged_log_has_whole_lines_and_a_single_one_every_byte(stoker):
     assert by_label(log.stdout) == {task: [f"I am {task}", "100%", "\udcff unfinished"] for task in TASKS}
     assert by_label(log.stderr) == dict.fromkeys(TASKS, numbers(1, 20000))
     assert log.stderr.splitlines()[-1].startswith(f"stoker: job {job} ")
-    assert by_label(stoker.logs(job, "-n", "2", "--task", "worker").stderr) == dict.fromkeys(
-        TASKS[1:], ["19999", "20000"]
-    )
+    tail = stoker.logs(job, "-n", "2", "--task", "worker").stderr
+    assert by_label(tail) == dict.fromkeys(TASKS[1:], numbers(19999, 20000))
 
     raw = b"I am worker-1\n1%\r50%\r100%\r\n\xff unfinished"
     for task in ("2", "worker-1"):
