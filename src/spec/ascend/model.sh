@@ -33,24 +33,25 @@ write_scp() {
 [[ $# == 2 && $2 == *:?* ]] || { echo "scp: this job copies only FILE to HOST:FILE" >&2; exit 1; }
 host=${2%%:*}
 printf -v file %q "${2#*:}"
-$OMPI_MCA_plm_rsh_agent "${host#*@}" "cat >$file.\$\$ && if cmp -s $file.\$\$ $file;
-    then rm $file.\$\$; else cat $file.\$\$ >$file && rm $file.\$\$; fi" <"$1"
+# The target may be the source, on this host or on a shared disk.
+copy="cat >$file.\$\$ && { cmp -s $file.\$\$ $file || cat $file.\$\$ >$file; } && rm $file.\$\$"
+[[ ${host#*@} != localhost ]] || exec bash -c "$copy" <"$1"
+exec "$OMPI_MCA_plm_rsh_agent" "${host#*@}" "$copy" <"$1"
 END
     PATH=$tools/bin:$PATH
 }
 
 # The hosts are the job's own, under the names by which mpirun reaches them.
 join_cluster() {
-    local host
-    export CLUSTER=True MPIRUN_ALL_IP=
-    while read -r host _; do
-        MPIRUN_ALL_IP+=${MPIRUN_ALL_IP:+ }$host
-        slots+=${slots:+,}$host:$((rank_size / STOKER_SIZE))
-    done <"${OMPI_MCA_orte_default_hostfile:?}"
-    # The scripts exclude interfaces, and Open MPI refuses to have both lists.
-    unset OMPI_MCA_btl_tcp_if_include
+    local rank count=$((rank_size / STOKER_SIZE))
+    export CLUSTER=True MPIRUN_ALL_IP=localhost
+    slots=localhost:$count
+    for ((rank = 1; rank < STOKER_SIZE; rank++)); do
+        MPIRUN_ALL_IP+=" stoker-task-$rank"
+        slots+=,stoker-task-$rank:$count
+    done
     # train.sh calls the helper by one path on all hosts.
-    tools=$train/result/.stoker/$STOKER_JOB_ID-${MPIRUN_ALL_IP%% *}
+    tools=$train/result/.stoker/$STOKER_JOB_ID-${STOKER_HOSTS%%,*}
     write_scp
 }
 
