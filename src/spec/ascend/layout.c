@@ -65,7 +65,8 @@ bool ascend_layout_of_host(const AscendSettings *settings, unsigned count, Ascen
 {
     g_autofree char *key = g_strdup_printf("device_group_%up", count);
     const Node *group = node_member(settings->section, key);
-    if (count >= WHOLE_HOST || node_is_empty(group)) {
+    /* A key without a value reaches the scripts as the device "None". */
+    if (count >= WHOLE_HOST || !group || (node_is_empty(group) && !group->is_null)) {
         ret_layout->devices =
             count >= WHOLE_HOST ? first_devices(count) : devices_by_own_keys(settings, count);
         return true;
