@@ -22,11 +22,13 @@ static void append_reference(GString *text, unsigned tag, Bytes reference)
         [VALUE_INTERFACE] = "interface",
         [VALUE_DEVICE] = "device",
         [VALUE_DEVICE_ADDRESS] = "address of device",
+        [VALUE_UNIQUE_ADDRESS] = "address",
+        [VALUE_DEVICE_IN_MASK] = "visible device",
     };
     const char *name = tag < G_N_ELEMENTS(names) ? names[tag] : NULL;
     g_string_append_printf(text, "<%s", name ? name : "unknown");
     int64_t index = message_number(reference, REFERENCE_INDEX);
-    if (index > 0 || tag == VALUE_DEVICE || tag == VALUE_DEVICE_ADDRESS)
+    if (index > 0 || tag == VALUE_DEVICE || tag == VALUE_DEVICE_ADDRESS || tag == VALUE_DEVICE_IN_MASK)
         g_string_append_printf(text, " %" PRId64, index);
     if (message_has(reference, REFERENCE_RANK))
         g_string_append_printf(text, " of rank %" PRId64, message_number(reference, REFERENCE_RANK));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "spec/plan_values.h"
+#include "spec/plan_variables.h"
 
 enum {
     /* Every task's plan holds the whole table. */
@@ -105,7 +106,7 @@ static void add_to_task(const LaunchTask *task, Buffer *plan)
 {
     rank_table_add(task, plan);
     plan_set_number(plan, PLAN_VARIABLE, "JOB_ID", task->input->job_id);
-    if (!g_environ_getenv((char **)task->input->inherited, "HCCL_CONNECT_TIMEOUT"))
+    if (!plan_inherits(task->input, "HCCL_CONNECT_TIMEOUT"))
         plan_set_text(plan, PLAN_VARIABLE, "HCCL_CONNECT_TIMEOUT", "600");
     if (npu_count(task->role) == 0)
         return;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "spec/launchers/ascend.h"
 #include "spec/launchers/world.h"
 #include "spec/plan_values.h"
 #include "spec/plan_variables.h"
@@ -74,7 +75,7 @@ static bool check(const RoleList *roles, GError **error)
                 error, ERROR_INVALID,
                 "an MPI job ends as its mpirun does; leave out `min_failed` and `min_succeeded`");
     }
-    return true;
+    return rank_table_check(roles, error);
 }
 
 static int64_t count_started(const RoleSpec *role, int64_t rank G_GNUC_UNUSED)
@@ -202,6 +203,7 @@ static void add_to_task(const LaunchTask *task, Buffer *plan)
     /* Its session folders would else collide as its shared memory does. */
     set_scratch_path("TMPDIR", "", plan);
     world_share_cores(task, plan);
+    rank_table_add(task, plan);
     if (!job_runs_mpirun(task->roles))
         add_slot_variables(task, plan);
     if (task->rank == find_driver(task->roles))
