@@ -187,6 +187,54 @@ def test_a_job_outlives_the_server_but_not_its_runner(stoker_on, target):
     assert_nothing_is_left(stoker)
 
 
+def gang_home(stoker_on, target):
+    """Three tasks of one core fit, and on SSH hosts they need both."""
+    return stoker_on(target, cloud=None if "slurm" in target else {"cpus": 2 if target == "ssh" else 3})
+
+
+@on_every_target
+def test_workers_reach_their_service_which_then_is_stopped(stoker_on, target):
+    stoker = gang_home(stoker_on, target)
+    find_server = r"""server=$(echo "$TF_CONFIG" | sed 's/.*"ps": *\["\([^"]*\).*/\1/')"""
+    serve = f'{find_server}; echo "from $STOKER_ROLE" >page; {ESCAPEE}; exec busybox httpd -f -p "$server"'
+    fetch = f"""{find_server}; until page=$(busybox wget -qO- "http://$server/page"); do sleep 0.1; done
+        echo "$STOKER_RANK of $STOKER_SIZE $page"; [ "$STOKER_ROLE_INDEX" = 0 ] || {HOLD} || true"""
+    roles = {
+        "ps": {"run": serve, "service": True, "resources": {"memory": "200M"}},
+        "worker": {"run": fetch, "replicas": 2},
+    }
+    job = submit_spec(stoker, launcher="tensorflow", roles=roles, resources={"cpu": 1}, grace="0.2s")
+    holder(stoker)
+    states = ["running", "succeeded", "running"]
+    wait_until(lambda: [task["state"] for task in stoker.show(job)["tasks"]] == states, "one worker to end")
+    for task, rank in (("ps-0", 0), ("worker-1", 2)):
+        assert stoker.run("exec", job, "--task", task, "--", "sh", "-c", "echo $STOKER_RANK").stdout == f"{rank}\n"
+    release(stoker)
+    assert outcome(stoker, job) == ("succeeded", None, 0, None)
+    assert [stoker.logs(job, "--task", rank).stdout for rank in (1, 2)] == ["1 of 3 from ps\n", "2 of 3 from ps\n"]
+    assert_nothing_is_left(stoker)
+
+
+@on_every_target
+def test_a_failed_rank_stops_its_gang_without_the_server_and_is_named(stoker_on, target):
+    stoker = gang_home(stoker_on, target)
+    script = f"""if [ "$STOKER_RANK" = 1 ]; then {HOLD}; echo "it broke" >&2; exit 7; fi
+        trap 'echo saved; exit 1' TERM; sleep 8888 & wait"""
+    job = submit_spec(stoker, run=script, replicas=3, resources={"cpu": 1})
+    holder(stoker)
+    others = wait_until(lambda: len(found := stoker.processes("8888")) == 2 and found, "the other ranks")
+    stoker.kill_server()
+    release(stoker)
+    processes.wait_until_gone(*others)
+
+    assert outcome(stoker, job) == ("failed", "exit", 7, None)
+    ended = stoker.show(job)
+    assert (ended["first_failure"], ended["last_lines"]) == (1, "it broke")
+    assert [task["collateral"] for task in ended["tasks"]] == [True, False, True]
+    assert stoker.logs(job, "--task", 2).stdout == "saved\n"
+    assert_nothing_is_left(stoker)
+
+
 @pytest.mark.parametrize("target", targets(*WITH_ENGINE, sanitized=SANITIZED))
 def test_an_image_needs_no_shell_and_no_libc(stoker_on, target):
     stoker = stoker_on(target)
