@@ -36,7 +36,7 @@ printf -v file %q "${2#*:}"
 # The target may be the source, on this host or on a shared disk.
 copy="cat >$file.\$\$ && { cmp -s $file.\$\$ $file || cat $file.\$\$ >$file; } && rm $file.\$\$"
 [[ ${host#*@} != localhost ]] || exec bash -c "$copy" <"$1"
-exec "$OMPI_MCA_plm_rsh_agent" "${host#*@}" "$copy" <"$1"
+exec "$STOKER_SCRATCH/stoker-rsh" "${host#*@}" "$copy" <"$1"
 END
     PATH=$tools/bin:$PATH
 }
