@@ -21,18 +21,23 @@ from harness.scripts import escapee
 SLOTS = 4
 SUBMITTERS = 3
 
-# A job holds one of SLOTS locks, and so does the child that it leaves behind. If no lock is free, the job was
-# given a CPU before all the processes of an earlier job were gone.
+# A task holds one of SLOTS locks, and so does the child that it leaves behind. If no lock is free, the task was
+# given a CPU before all the processes of an earlier one were gone. In a gang that is to fail, the last rank does
+# so once all have printed everything, and the others block.
 JOB = f"""
-echo "$STOKER_JOB_NAME" >>started
+echo "$STOKER_JOB_NAME/$STOKER_RANK" >>started
 for slot in $(seq {SLOTS}) none; do
     [ $slot = none ] && echo "$STOKER_JOB_NAME" >>crowded && break
     exec 5>>slot-$slot && flock --nonblock 5 && break
 done
 seq $1
-{escapee("pid-$STOKER_JOB_ID")}
+{escapee("pid-$STOKER_JOB_ID-$STOKER_RANK")}
 sleep $2
 echo last
+[ $3 = 0 ] && exit
+echo >>printed-$STOKER_JOB_ID
+[ $STOKER_RANK = $((STOKER_SIZE - 1)) ] || exec sleep 1000
+until [ $(wc -l <printed-$STOKER_JOB_ID) = $STOKER_SIZE ]; do sleep 0.01; done
 exit $3
 """
 
@@ -44,6 +49,7 @@ class Work:
     seconds: float
     exit_code: int
     fate: str  # "finish", or the command that ends it: "stop" or "delete"
+    replicas: int
     id: int = 0
 
     def output(self):
@@ -53,7 +59,8 @@ class Work:
 def make_work(generator, name):
     fate = generator.choices(["finish", "stop", "delete"], [8, 1, 1])[0]
     seconds = generator.choice([0, 0, 0.05, 0.2]) if fate == "finish" else 1000
-    return Work(name, generator.choice([1, 100, 20_000]), seconds, generator.choice([0, 0, 3]), fate)
+    replicas = generator.choice([1, 1, 1, 2, 3])
+    return Work(name, generator.choice([1, 100, 20_000]), seconds, generator.choice([0, 0, 3]), fate, replicas)
 
 
 def submit_until(done, stoker, seed):
@@ -63,12 +70,12 @@ def submit_until(done, stoker, seed):
     while not done.is_set():
         work = make_work(generator, f"job-{seed}-{len(accepted)}")
         arguments = ["sh", "job.sh", work.lines, work.seconds, work.exit_code]
-        work.id = stoker.submit("-n", work.name, "--grace", "0s", "--", *arguments)
+        work.id = stoker.submit("-n", work.name, "--replicas", work.replicas, "--grace", "0s", "--", *arguments)
         accepted.append(work)
         if work.fate != "finish":
             stoker.run(work.fate, work.id)
         elif generator.random() < 0.3:
-            assert stoker.logs(work.id, "--follow").stdout == work.output()
+            assert stoker.logs(work.id, "--follow", "--task", work.replicas - 1).stdout == work.output()
     return accepted
 
 
@@ -96,15 +103,19 @@ def run_load(stoker, seed, kills):
 
 def check_job(api, work, starts):
     job = api.get(f"/jobs/{work.id}?wait=true")
-    output = api.request("GET", f"/jobs/{work.id}/logs?stream=stdout").body.decode()
+    ranks = range(work.replicas)
+    outputs = [
+        api.request("GET", f"/jobs/{work.id}/logs?stream=stdout&task={rank}").body.decode() for rank in ranks
+    ]
     if work.fate == "stop":
         assert (job["state"], job["cause"]) == ("stopped", "user"), job
-        assert work.output().startswith(output)
-    else:
-        expected = ("failed", "exit", 3) if work.exit_code else ("succeeded", None, 0)
-        assert (job["state"], job["cause"], job["exit_code"]) == expected, job
-        assert output == work.output()
-        assert work.name in starts
+        assert all(map(work.output().startswith, outputs))
+        return
+    expected = ("failed", "exit", 3) if work.exit_code else ("succeeded", None, 0)
+    assert (job["state"], job["cause"], job["exit_code"]) == expected, job
+    assert [task["collateral"] for task in job["tasks"]] == [bool(work.exit_code)] * ranks[-1] + [False], job
+    assert outputs == [work.output()] * work.replicas
+    assert all(f"{work.name}/{rank}" in starts for rank in ranks)
 
 
 @pytest.mark.parametrize(("seed", "cgroups"), [(1, True), (2, False)])
@@ -118,7 +129,7 @@ def test_the_promises_hold_through_crashes(make_stoker, request, seed, cgroups):
     stoker.run("wait", *(work.id for work in kept), status=1, timeout=600)
 
     starts = (stoker.work / "started").read_text().split()
-    assert len(starts) == len(set(starts)), "a job ran twice"
+    assert len(starts) == len(set(starts)), "a task ran twice"
     assert {job["id"]: job["name"] for job in stoker.jobs()} == {work.id: work.name for work in kept}
     api = stoker.api
     for work in kept:

@@ -455,6 +455,21 @@ def test_gc_removes_only_layers_that_no_job_uses(workshop):
     assert workshop.steps == {"requirements.txt": "built"}
 
 
+def test_a_gang_installs_once_and_keeps_its_layers_until_it_ends(workshop):
+    workshop.wheel("shared")
+    workshop.write("requirements.txt", "shared\n")
+    finish = workshop.stoker.work / "finish"
+    script = f"[ $STOKER_RANK = 0 ] || exit 0; until [ -e '{finish}' ]; do sleep 0.02; done; " + values("shared")
+    job = workshop.submit(script, replicas=3)
+    states = [("running", "succeeded", "succeeded")]
+    wait_until(lambda: tuple(task["state"] for task in workshop.stoker.show(job)["tasks"]) in states)
+    workshop.stoker.run("gc")
+    finish.touch()
+    workshop.stoker.succeed(job)
+    assert workshop.stoker.logs(job).stderr.count("made the job's layer") == 1
+    wait_until(lambda: workshop.stoker.run("gc") and not workshop.ready_layers(), "gc to remove the layer")
+
+
 # Limits, logs and errors
 
 

@@ -3,7 +3,7 @@
 KEY/         the layer; it is built in place, since its scripts hold its path
 KEY/ready    written last, after a sync; a folder without it is rubbish
 KEY.lock     held with flock(2) to build, join or remove the entry
-KEY.users/   a symbolic link per task that uses it, dead once that task's plan is gone
+KEY.users/   a symbolic link per job that uses it, dead once that job has ended
 """
 
 import binascii

@@ -163,20 +163,25 @@ static void finish_start_up(Jobs *jobs, const GError *error)
         loaded(jobs->loaded_data, error);
 }
 
+/* Tries once, and waits for nothing. */
+static void remove_from_sites(const LiveJob *live, const char *stored)
+{
+    JOB_FOREACH_TASK(task, live->job) {
+        const Site *site = cloud_find_site(live->cloud, task->pool);
+        if (!site || !task_is_first_in_pool(live->job, task))
+            continue;
+        g_autofree char *path = task_path(task, g_strdup(stored));
+        Buffer request = link_request(LINK_REMOVE, path);
+        link_do(site->link, live->jobs->server->lifetime, &request, NULL, NULL);
+    }
+}
+
 /* A job whose submission was never stored may already have had its plan written. */
 static void remove_unborn_folder(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
     const LiveJob *live = data;
-    if (!live->attempt || live->unsaved < live->job->event_count)
-        return;
-    JOB_FOREACH_TASK(task, live->job) {
-        if (!task_is_first_in_pool(live->job, task))
-            continue;
-        g_autofree char *folder = task_path(task, g_strdup(live->job->folder));
-        Buffer request = link_request(LINK_REMOVE, folder);
-        link_do(cloud_find_site(live->cloud, task->pool)->link, live->jobs->server->lifetime, &request, NULL,
-                NULL);
-    }
+    if (live->attempt && live->unsaved >= live->job->event_count)
+        remove_from_sites(live, live->job->folder);
 }
 
 static void start_over(Jobs *jobs, const GError *error)
@@ -243,6 +248,16 @@ static void begin_attempt(LiveJob *live, Callback caught_up)
         attempt_begin(live->jobs->server, live->cloud, live->job, live->documents, live->action, owner);
 }
 
+/* A gang's folder keeps cached Python layers in use. Should it stay, it goes when the job is deleted. */
+static void end_attempt(LiveJob *live)
+{
+    end_action(live);
+    if (live->job->size == 1 || live->job->deleting)
+        return;
+    g_autofree char *folder = job_gang_folder(live->job, live->job->attempt);
+    remove_from_sites(live, folder);
+}
+
 /* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
 static void advance(LiveJob *live)
 {
@@ -258,7 +273,7 @@ static void advance(LiveJob *live)
         return;
     }
     if (live->attempt)
-        end_action(live);
+        end_attempt(live);
     if (!job->deleting) {
         g_hash_table_remove(live->jobs->live, &job->id);
     } else if (!live->action) {

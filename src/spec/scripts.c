@@ -63,7 +63,9 @@ char *installer_script(const PlanInput *input, const char *folder)
     }
 
     g_autofree char *program = g_build_filename(folder, "install.py", NULL);
-    g_autofree char *user = g_build_filename(input->task_folder, TASK_PLAN_FILE, NULL);
+    /* One task installs for a gang, and may be the first to end. */
+    g_autofree char *user = input->meeting_file ? g_path_get_dirname(input->meeting_file)
+                                                : g_build_filename(input->task_folder, TASK_PLAN_FILE, NULL);
     g_autofree char *command = text_join_arguments(
         (const char *[]){python, "-B", program, "--layer", input->python_layer, "--cache",
                          input->python_cache, "--user", user, layer_only ? "--layer-only" : NULL, NULL});
