@@ -122,6 +122,8 @@ def test_shared_memory_is_roomy_and_named_when_it_is_not(stoker_on, target):
     roomy, small = submit(stoker, fill), submit(stoker, fill, "--shm", "64M")
     stoker.succeed(roomy)
     assert "shared memory" in stoker.wait(small)["message"]
+    like_a_data_loader = submit(stoker, f"{fill}; rm /dev/shm/batch; exit 1", "--shm", "64M")
+    assert "shared memory" in stoker.wait(like_a_data_loader)["message"]
 
 
 @on_api_engines

@@ -350,11 +350,19 @@ def test_slurms_assignment_stands(stoker_on, target):
 
 
 @pytest.mark.extended("lab")
-def test_an_ssh_host_finds_its_cards_with_nothing_installed(own_lab, stoker_on):
-    stoker = stoker_on("ssh", cloud={"hosts": ["box1"]})
-    nvml = Nvml(own_lab.disk("box1"), card("NVIDIA H100 80GB HBM3"))
-    own_lab.path("box1", "/home/lab/.bashrc").write_text(f"export STOKER_NVML={nvml.path}\n")
-    assert stoker.succeed(stoker.submit(*stoker.flags, "-u", "none", "-g", "H100:1", SHOW_CARDS)) == f"[{uuid(0)}]\n"
+def test_ssh_hosts_find_their_cards_and_one_that_is_in_use_gets_no_job(own_lab, stoker_on):
+    stoker = stoker_on("ssh")
+    hosts = {host: Nvml(own_lab.disk(host), card("NVIDIA H100 80GB HBM3")) for host in ("box1", "box2")}
+    for host, nvml in hosts.items():
+        own_lab.path(host, "/home/lab/.bashrc").write_text(f"export STOKER_NVML={nvml.path}\n")
+    hosts["box1"].set_processes("compute 0 4000000 900")
+    wait_until(lambda: free_and_total(stoker, "far") == (1, 2), "both hosts to answer")
+    flags = [*stoker.flags, "-u", "none", "-g", "H100:1"]
+    both = stoker.submit(*flags, "--replicas", 2, "true")
+    assert stoker.show(both)["message"] == "waiting for GPUs that are in use without Stoker"
+    assert stoker.succeed(stoker.submit(*flags, f"{SHOW_CARDS} $(hostname)")) == f"[{uuid(0)}] box2\n"
+    hosts["box1"].set_processes()
+    stoker.succeed(both)
 
 
 @pytest.mark.extended("lab")

@@ -1,6 +1,7 @@
 #include "cloud/site.h"
 
 #include "base/home.h"
+#include "cloud/card_watch.h"
 #include "cloud/cloud.h"
 
 enum {
@@ -42,11 +43,18 @@ static GArray *list_devices(const Site *site)
         DEVICE_SET_FOREACH(id, site_devices(site, kind)) {
             const Device *device = &site->inventory->stocks[kind].devices[id];
             PoolDevice entry = {.kind = kind, .id = id, .model = device->model};
+            entry.is_withheld = kind == DEVICE_GPU && (site->withheld & device_set_of(id));
             memcpy(entry.closeness, device->closeness, sizeof entry.closeness);
             g_array_append_val(devices, entry);
         }
     }
     return devices;
+}
+
+static void update_pool(Site *site)
+{
+    g_autoptr(GArray) devices = list_devices(site);
+    queue_set_pool(site->cloud->queue, site->name, site->capacity, (const PoolDevice *)devices->data);
 }
 
 static void open_pool(Site *site)
@@ -55,8 +63,8 @@ static void open_pool(Site *site)
     if (site->cloud->type->runs_on_sites)
         site->inventory = inventory_new(site->cloud->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
-    g_autoptr(GArray) devices = list_devices(site);
-    queue_set_pool(site->cloud->queue, site->name, site->capacity, (const PoolDevice *)devices->data);
+    update_pool(site);
+    card_watch_begin(site, site->connection);
 }
 
 static void take_facts(void *data, Bytes reply, const GError *error)
@@ -174,6 +182,15 @@ const char *site_fact(const Site *site, ReplyField field)
 DeviceSet site_devices(const Site *site, DeviceKind kind)
 {
     return site->inventory ? site->inventory->stocks[kind].offered : 0;
+}
+
+void site_withhold_gpus(Site *site, DeviceSet ids)
+{
+    if (!site->ready || ids == site->withheld)
+        return;
+    site->withheld = ids;
+    update_pool(site);
+    site->cloud->room_appeared(site->cloud->data);
 }
 
 const char *site_gpu_trouble(const Site *site)

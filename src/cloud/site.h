@@ -20,6 +20,8 @@ typedef struct Site {
     Buffer facts;         /* the latest reply to LINK_INSPECT */
     Resources capacity;   /* what may be handed out, by those facts */
     Inventory *inventory; /* the devices among that, or NULL */
+    DeviceSet withheld; /* the GPUs that were in use without Stoker (cloud/card_watch.h) */
+    int64_t looked_at; /* at that time, on the monotonic clock */
     bool ready;           /* the facts are of the present connection */
     char *trouble;        /* why the last connection failed, until there is a new one */
     bool silent;          /* a probe has run out of time, and nothing has been heard since */
@@ -47,6 +49,8 @@ void site_hurry(Site *site);
 const char *site_fact(const Site *site, ReplyField field);
 /* Those that may be handed out there. */
 DeviceSet site_devices(const Site *site, DeviceKind kind);
+/* Keeps these from the queue, in place of those that were. */
+void site_withhold_gpus(Site *site, DeviceSet ids);
 /* Why it has NVIDIA's driver and yet no GPU was found; or NULL. */
 const char *site_gpu_trouble(const Site *site);
 /* The folder from which stored paths start there, once the site has been ready. */

@@ -1,9 +1,18 @@
 /* What a cloud whose sites the queue packs has free. */
+#include "cloud/card_watch.h"
 #include "cloud/host.h"
 #include "cloud/probe.h"
 
-void host_survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallback done, void *data)
+typedef struct Survey {
+    const Cloud *cloud;
+    SurveyCallback done;
+    void *data;
+} Survey;
+
+static void count(void *data)
 {
+    const Survey *survey = data;
+    const Cloud *cloud = survey->cloud;
     SurveyRow row = {.nodes = cloud->sites->len};
     for (guint index = 0; index < cloud->sites->len; index++) {
         const Site *site = cloud->sites->pdata[index];
@@ -16,5 +25,12 @@ void host_survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallback 
         row.free_gpus += room.milligpus / WHOLE_DEVICE;
         row.free_npus += room.npus;
     }
-    done(data, &row, 1, NULL);
+    survey->done(survey->data, &row, 1, NULL);
+}
+
+void host_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data)
+{
+    Survey *survey = lifetime_alloc(lifetime, sizeof(Survey));
+    *survey = (Survey){cloud, done, data};
+    card_watch_refresh(cloud, lifetime, count, survey);
 }

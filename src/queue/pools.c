@@ -56,11 +56,23 @@ void pools_resize(Pools *pools, const char *name, Resources capacity, const Pool
         device.model = g_intern_string(device.model);
         g_array_append_val(pool->devices, device);
         memcpy(pool->closeness[device.kind].between[device.id], device.closeness, sizeof device.closeness);
-        whole.shares[device.kind][device.id] = WHOLE_DEVICE;
+        whole.shares[device.kind][device.id] = device.is_withheld ? 0 : WHOLE_DEVICE;
     }
     room_add(&pools->free[index], &pools->whole[index], -1);
     room_add(&pools->free[index], &whole, 1);
     pools->whole[index] = whole;
+}
+
+Room *pools_with_withheld(const Pools *pools)
+{
+    Room *rooms = g_memdup2(pools->whole, pools->count * sizeof(Room));
+    for (size_t index = 0; index < pools->count; index++) {
+        for (size_t number = 0; number < pools->list[index].devices->len; number++) {
+            const PoolDevice *device = pool_device(&pools->list[index], number);
+            rooms[index].shares[device->kind][device->id] = WHOLE_DEVICE;
+        }
+    }
+    return rooms;
 }
 
 void pools_charge(Pools *pools, Need need, const Spot *spots, int sign)

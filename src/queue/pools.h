@@ -39,6 +39,8 @@ size_t pools_find(const Pools *pools, const char *name);
 /* Adds it if need be, with no capacity. */
 size_t pools_ensure(Pools *pools, const char *name);
 void pools_resize(Pools *pools, const char *name, Resources capacity, const PoolDevice *devices);
+/* A copy of `whole` that has the withheld devices too; to be freed. */
+Room *pools_with_withheld(const Pools *pools);
 /* Enters a job's tasks in the accounts, or with a `sign` of -1 strikes them out. */
 void pools_charge(Pools *pools, Need need, const Spot *spots, int sign);
 Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot);

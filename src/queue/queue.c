@@ -83,6 +83,11 @@ bool queue_is_empty(const Queue *queue)
     return g_hash_table_size(queue->entries) == 0;
 }
 
+bool queue_has_waiting(const Queue *queue)
+{
+    return g_hash_table_size(queue->entries) > queue->holders.length;
+}
+
 Resources queue_capacity(const Queue *queue)
 {
     Resources total = {0};
@@ -218,7 +223,16 @@ void queue_schedule(Queue *queue, QueueStartCallback start, void *data)
 
 char *queue_explain_misfit(const Queue *queue, Need need)
 {
-    return could_ever_start(queue, need) ? NULL : explain_misfit(&queue->pools, need);
+    g_autofree Room *rooms = pools_with_withheld(&queue->pools);
+    Pools pools = queue->pools;
+    pools.whole = rooms;
+    return packing_is_possible(&pools, rooms, need) ? NULL : explain_misfit(&pools, need);
+}
+
+static char *explain_exclusion(const Queue *queue, Need need)
+{
+    char *misfit = queue_explain_misfit(queue, need);
+    return misfit ? misfit : g_strdup("waiting for GPUs that are in use without Stoker");
 }
 
 char *queue_explain_wait(const Queue *queue, int64_t id)
@@ -228,7 +242,7 @@ char *queue_explain_wait(const Queue *queue, int64_t id)
         return NULL;
     Need need = entry->ticket.need;
     if (!could_ever_start(queue, need))
-        return explain_misfit(&queue->pools, need);
+        return explain_exclusion(queue, need);
     if (!packing_is_possible(&queue->pools, queue->pools.free, need))
         return explain_shortage(&queue->pools, need);
     const Ticket *first = waiting_line_next(queue->line, NULL);

@@ -23,6 +23,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Queue, queue_free)
 /* Adds a pool or changes its size. `devices` has an entry for each GPU and NPU that `capacity` counts. */
 void queue_set_pool(Queue *queue, const char *pool, Resources capacity, const PoolDevice *devices);
 bool queue_is_empty(const Queue *queue);
+bool queue_has_waiting(const Queue *queue);
 /* Whether no task is in it. */
 bool queue_pool_is_idle(const Queue *queue, const char *name);
 /* Of its devices, only those count that no task has any part of. */

@@ -19,6 +19,7 @@ typedef struct PoolDevice {
     DeviceKind kind;
     int id; /* below DEVICE_ID_LIMIT */
     const char *model;
+    bool is_withheld; /* in use without Stoker; no job starts on it, and none is refused for that */
     uint8_t closeness[DEVICE_ID_LIMIT]; /* to the others of its kind, by id; higher is better connected */
 } PoolDevice;
 

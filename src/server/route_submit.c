@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "cloud/card_watch.h"
 #include "loop/workers.h"
 #include "server/rehearsal.h"
 #include "server/reservation.h"
@@ -222,17 +223,37 @@ static void take_earlier_origin(void *data, json_t *documents, const GError *err
     call_find_job(call, reference, accept_job);
 }
 
-static void find_earlier_job(void *data, const GError *error)
+static void find_earlier_job(void *data)
+{
+    Call *call = data;
+    const SubmitRequest *submission = call->state;
+    if (submission->resubmit)
+        store_read(call->server->store, call->lifetime, job_table_documents,
+                   json_pack("{sI}", "id", (json_int_t)submission->resubmit), take_earlier_origin, call);
+    else
+        accept_job(call);
+}
+
+static bool wants_gpus(const JobSpec *spec)
+{
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    ROLE_FOREACH(role, roles) {
+        if (role->spec->gpu.milli > 0)
+            return true;
+    }
+    return false;
+}
+
+static void look_at_cards(void *data, const GError *error)
 {
     Call *call = data;
     const SubmitRequest *submission = call->state;
     if (error)
         call_fail(call, error);
-    else if (submission->resubmit)
-        store_read(call->server->store, call->lifetime, job_table_documents,
-                   json_pack("{sI}", "id", (json_int_t)submission->resubmit), take_earlier_origin, call);
+    else if (wants_gpus(submission->spec))
+        card_watch_refresh(submission->cloud, call->lifetime, find_earlier_job, call);
     else
-        accept_job(call);
+        find_earlier_job(call);
 }
 
 /* A job is judged against what its cloud has, so a wrong host is an error now and not an endless wait. */
@@ -241,9 +262,9 @@ static void reach_cloud(void *data, const GError *error)
     Call *call = data;
     const SubmitRequest *submission = call->state;
     if (error || !cloud_trouble(submission->cloud))
-        find_earlier_job(call, error);
+        look_at_cards(call, error);
     else
-        cloud_prepare(submission->cloud, call->lifetime, find_earlier_job, call);
+        cloud_prepare(submission->cloud, call->lifetime, look_at_cards, call);
 }
 
 static bool choose_cloud(const Server *server, SubmitRequest *submission, GError **error)

@@ -192,6 +192,7 @@ static void add_container(const PlanInput *input, Buffer *plan)
 {
     const JobSpec *spec = input->spec;
     message_add_text(plan, PLAN_IMAGE, spec->image);
+    add_number_if(spec->shm > 0, plan, PLAN_SHM_IS_LIMITED, true);
     g_autofree char *variable = g_strconcat("STOKER_IMAGE=", spec->image, NULL);
     plan_add_value(plan, PLAN_VARIABLE, variable, 0);
     message_add_text(plan, PLAN_OWN_FOLDER, input->folder);

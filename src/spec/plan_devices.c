@@ -39,13 +39,13 @@ static void add_guests(const char *const *patterns, Buffer *plan)
         message_add_text(plan, PLAN_DEVICE_GUEST, *patterns);
 }
 
-static void add_offer(const PlanInput *input, const Stock *stock, Buffer *plan)
+static void add_offer(const CloudConfig *cloud, const Stock *stock, DeviceSet ids, Buffer *plan)
 {
-    DeviceSet named = job_spec_devices(input->spec)->ids;
-    DEVICE_SET_FOREACH(id, named ? stock->offered & named : stock->offered) {
+    message_add_text(plan, PLAN_DEVICE_LOCKS, gpu_lock_folder(cloud));
+    add_guests(usual_guests, plan);
+    add_guests((const char *const *)cloud->gpu_guests, plan);
+    DEVICE_SET_FOREACH(id, ids) {
         const Device *device = &stock->devices[id];
-        if (!named && g_strcmp0(device->model, input->device_model) != 0)
-            continue;
         size_t field = message_begin(plan, PLAN_DEVICE);
         message_add_number(plan, DEVICE_ID, id);
         message_add_text(plan, DEVICE_UUID, device->uuid);
@@ -54,20 +54,36 @@ static void add_offer(const PlanInput *input, const Stock *stock, Buffer *plan)
     }
 }
 
+/* Those that the task names, or all of the model that the queue chose. */
+static DeviceSet find_candidates(const PlanInput *input, const Stock *stock)
+{
+    DeviceSet named = job_spec_devices(input->spec)->ids;
+    DeviceSet alike = 0;
+    DEVICE_SET_FOREACH(id, stock->offered) {
+        if (g_strcmp0(stock->devices[id].model, input->device_model) == 0)
+            alike |= device_set_of(id);
+    }
+    return named ? named & stock->offered : alike;
+}
+
 static void add_choice(const PlanInput *input, DeviceKind kind, Buffer *plan)
 {
+    static const Stock nothing;
+    const Stock *stock = input->inventory ? &input->inventory->stocks[kind] : &nothing;
     int64_t share = MIN(job_spec_devices(input->spec)->milli, WHOLE_DEVICE);
     message_add_number(plan, PLAN_DEVICE_SHARE, share);
     message_add_number(plan, PLAN_DEVICE_SEAT, (int64_t)input->seat);
-    message_add_text(plan, PLAN_DEVICE_LOCKS, gpu_lock_folder(input->cloud));
-    if (input->inventory)
-        add_offer(input, &input->inventory->stocks[kind], plan);
+    add_offer(input->cloud, stock, find_candidates(input, stock), plan);
     if (kind != DEVICE_GPU)
         return;
-    add_guests(usual_guests, plan);
-    add_guests((const char *const *)input->cloud->gpu_guests, plan);
     plan_set_text(plan, PLAN_VARIABLE, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     describe_share(input, share, plan);
+}
+
+void plan_offer_all_gpus(const CloudConfig *cloud, const Inventory *inventory, Buffer *plan)
+{
+    const Stock *stock = &inventory->stocks[DEVICE_GPU];
+    add_offer(cloud, stock, stock->offered, plan);
 }
 
 void plan_add_devices(const PlanInput *input, Buffer *plan)

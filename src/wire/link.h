@@ -104,6 +104,8 @@ typedef enum LinkOperation {
      * If the runner is out of reach, it takes a detour: a command, given as for LINK_RUN, that runs
      * `stoker-runner attach` on the task's node. */
     LINK_SESSION = 50,
+    /* Of the GPUs that CONTENT offers, as a plan does, gives the DEVICES that are in use without Stoker. */
+    LINK_FOREIGN_GPUS = 60,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -183,6 +185,7 @@ typedef enum ReplyField {
     NODE_GPU_TROUBLE = 203, /* text: why there is a driver and yet no card */
     NODE_NPU_NODE = 204,    /* repeated text: the device nodes that a container needs */
     NODE_NPU_FILE = 205,    /* repeated text: and the driver's files */
+    REPLY_DEVICES = 206, /* a DeviceSet */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

@@ -61,6 +61,7 @@ typedef enum PlanField {
 
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
+    PLAN_SHM_IS_LIMITED = 207, /* if set, the job has chosen the size of its /dev/shm */
     /* Repeated text: the host's folders in which the job can leave files, that the user is to own. */
     PLAN_OWN_FOLDER = 141,    /* the job's alone */
     PLAN_SHARED_FOLDER = 142, /* with others' files too */

@@ -88,14 +88,14 @@ static bool await_report(int descriptor, Buffer *report)
     return false;
 }
 
-void nvidia_describe(Buffer *facts)
+void nvidia_describe(bool with_closeness, Buffer *facts)
 {
     if (!has_driver())
         return;
     pid_t pid = 0;
     int status = 0;
     AUTO_BUFFER report = {0};
-    AUTO_CLOSE int descriptor = nvidia_probe_start(true, &pid);
+    AUTO_CLOSE int descriptor = nvidia_probe_start(with_closeness, &pid);
     bool has_ended = descriptor >= 0 && await_report(descriptor, &report);
     descriptor_clear(&descriptor);
     if (has_ended)

@@ -16,4 +16,4 @@ bool nvidia_probe_read(int descriptor, Buffer *report);
 
 /* Adds NODE_DEVICE or NODE_GPU_TROUBLE (wire/link.h), and waits for them. With no driver it starts nothing.
  */
-void nvidia_describe(Buffer *facts);
+void nvidia_describe(bool with_closeness, Buffer *facts);

@@ -143,15 +143,14 @@ void offer_read_report(Offer *offer, Bytes report)
     }
 }
 
-/* The processes on a card that some task has a part of are taken for that task's. */
-static DeviceSet find_foreign(const Offer *offer)
+DeviceSet offer_foreign(const Offer *offer)
 {
     return offer->in_use & offer->idle;
 }
 
 DeviceSet offer_usable(const Offer *offer)
 {
-    return offer->roomy & ~find_foreign(offer);
+    return offer->roomy & ~offer_foreign(offer);
 }
 
 static DeviceSet choose(const Offer *offer)
@@ -192,7 +191,7 @@ void offer_join_line(const Offer *offer)
 
 static char *explain_obstacle(const Offer *offer)
 {
-    int id = device_set_next(find_foreign(offer), 0);
+    int id = device_set_next(offer_foreign(offer), 0);
     if (id == DEVICE_ID_LIMIT)
         return text_format("other Stoker jobs have the rest");
     AUTO_FREE char *name = program_name(offer->users[id]);

@@ -33,7 +33,9 @@ void offer_clear(Offer *offer);
 
 void offer_survey(Offer *offer);
 void offer_read_report(Offer *offer, Bytes report);
-/* Those that are roomy, less those that are used without Stoker. */
+/* In use without Stoker. The processes on a card that some task has a part of are taken for that task's. */
+DeviceSet offer_foreign(const Offer *offer);
+/* Those that are roomy and not foreign. */
 DeviceSet offer_usable(const Offer *offer);
 /* Locks the devices that the queue chose, or failing that others. Empty if there are too few. */
 DeviceSet offer_take(Offer *offer);

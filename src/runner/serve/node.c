@@ -11,6 +11,7 @@
 
 #include "runner/devices/ascend.h"
 #include "runner/devices/nvidia.h"
+#include "runner/devices/offer.h"
 #include "runner/serve/controllers.h"
 #include "runner/serve/operations.h"
 #include "runner/serve/systemd.h"
@@ -84,7 +85,7 @@ static void describe_devices(Buffer *reply)
     static Buffer facts;
     static bool is_known;
     if (!is_known) {
-        nvidia_describe(&facts);
+        nvidia_describe(true, &facts);
         ascend_describe(&facts);
         message_add_text(&facts, NODE_GPU_MASK, gpu_mask());
         message_add_text(&facts, NODE_NPU_MASK, getenv(device_mask_variable(DEVICE_NPU)));
@@ -110,5 +111,22 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_text(reply, NODE_HOME, getenv("HOME"));
     message_add_text(reply, NODE_RUNNER, program);
     describe_devices(reply);
+    return true;
+}
+
+/* The locks are looked at twice, lest a task that ends meanwhile pass for a foreign process. */
+bool find_foreign_gpus(Bytes request, Buffer *reply, Failure *failure)
+{
+    __attribute__((cleanup(offer_clear))) Offer offer;
+    offer_init(&offer, message_bytes(request, REQUEST_CONTENT));
+    if (!offer_open_locks(&offer, failure))
+        return false;
+    offer_survey(&offer);
+    DeviceSet was_idle = offer.idle;
+    AUTO_BUFFER report = {0};
+    nvidia_describe(false, &report);
+    offer_read_report(&offer, buffer_bytes(&report));
+    offer_survey(&offer);
+    message_add_number(reply, REPLY_DEVICES, (int64_t)(offer_foreign(&offer) & was_idle));
     return true;
 }

@@ -31,6 +31,7 @@ static const Operation operations[] = {
     [LINK_RECALL_ENGINE] = {.quick = recall_engine},
     [LINK_REGISTRY_LOGINS] = {.quick = read_registry_logins, .path_is_optional = true},
     [LINK_SESSION] = {.helper = relay_session},
+    [LINK_FOREIGN_GPUS] = {.helper = find_foreign_gpus, .path_is_optional = true},
 };
 
 static bool is_known(int64_t number)

@@ -13,6 +13,7 @@ const Operation *operation_find(Bytes request, Failure *failure);
 
 /* node.c */
 Action inspect_node;
+Action find_foreign_gpus;
 
 /* tasks.c */
 extern const ChannelHandlers launch_handlers;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -20,6 +21,7 @@
 
 enum {
     CAPABILITY_VERSION = 0x20080522,
+    TAIL_SIZE = 16 * 1024,
     FULL_SHARE = 100, /* less than one part in this many is free */
 };
 
@@ -93,12 +95,28 @@ bool container_hand_over(Bytes plan, Failure *failure)
     return whole;
 }
 
-const char *container_shared_memory_advice(Bytes plan, int signal_number)
+/* A data loader's files are gone with its processes, so what they said last may be the only trace. */
+static bool complains_of_memory(const char *errors_path)
+{
+    static const char *const symptoms[] = {"Bus error", "No space left on device", "shared memory"};
+    char tail[TAIL_SIZE];
+    AUTO_CLOSE int file = open(errors_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    off_t size = file < 0 ? 0 : lseek(file, 0, SEEK_END);
+    ssize_t count = size > 0 ? pread(file, tail, sizeof tail, size > TAIL_SIZE ? size - TAIL_SIZE : 0) : 0;
+    for (size_t index = 0; count > 0 && index < sizeof symptoms / sizeof *symptoms; index++) {
+        if (memmem(tail, (size_t)count, symptoms[index], strlen(symptoms[index])))
+            return true;
+    }
+    return false;
+}
+
+const char *container_shared_memory_advice(Bytes plan, int signal_number, const char *errors_path)
 {
     struct statvfs space;
     if (!is_contained(plan) || statvfs("/dev/shm", &space) != 0)
         return NULL;
     if (space.f_bavail < space.f_blocks / FULL_SHARE)
         return "its shared memory (/dev/shm) is full, so raise --shm";
-    return signal_number == SIGBUS ? "if it ran out of shared memory (/dev/shm), raise --shm" : NULL;
+    bool is_likely = message_has(plan, PLAN_SHM_IS_LIMITED) && complains_of_memory(errors_path);
+    return signal_number == SIGBUS || is_likely ? "if it ran out of shared memory (/dev/shm), raise --shm" : NULL;
 }

@@ -19,4 +19,4 @@ void container_prepare_child(Bytes plan);
 /* Once the job has no process left. A failure says what may be left as root's. */
 bool container_hand_over(Bytes plan, Failure *failure);
 /* Advice if a job that has failed seems to have filled /dev/shm; else NULL. */
-const char *container_shared_memory_advice(Bytes plan, int signal_number);
+const char *container_shared_memory_advice(Bytes plan, int signal_number, const char *errors_path);

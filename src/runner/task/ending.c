@@ -165,6 +165,14 @@ static void clean_up(Supervisor *supervisor)
         records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
 }
 
+static const char *advise_on_failure(const Supervisor *supervisor)
+{
+    AUTO_FREE char *errors = supervisor->processes.count > 1
+                                 ? text_format(LOG_PROCESS_PREFIX LOG_STDERR, (int)supervisor->status.process)
+                                 : text_format(LOG_STDERR);
+    return container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number, errors);
+}
+
 void ending_finish(Supervisor *supervisor)
 {
     devices_release();
@@ -172,7 +180,7 @@ void ending_finish(Supervisor *supervisor)
     logs_close(&supervisor->logs);
     const char *text = *supervisor->explanation.text ? supervisor->explanation.text : NULL;
     if (supervisor->reason == END_EXITED && exit_is_failure(supervisor->status))
-        text = container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number);
+        text = advise_on_failure(supervisor);
     AUTO_BUFFER end = record_new(RECORD_END, text);
     message_add_number(&end, END_REASON, supervisor->reason);
     if (supervisor->status.signal_number != 0)
