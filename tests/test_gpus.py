@@ -67,8 +67,13 @@ def await_message(stoker, job, text):
     wait_until(lambda: text in (stoker.show(job)["message"] or ""), f"job {job} to say {text!r}")
 
 
-def free_and_total(stoker, cloud="local"):
+def group_of(stoker, cloud):
     (group,) = next(entry["groups"] for entry in stoker.json("cloud", "list") if entry["name"] == cloud)
+    return group
+
+
+def free_and_total(stoker, cloud="local"):
+    group = group_of(stoker, cloud)
     return group["gpus_free"], group["gpus"]
 
 
@@ -356,7 +361,8 @@ def test_ssh_hosts_find_their_cards_and_one_that_is_in_use_gets_no_job(own_lab, 
     for host, nvml in hosts.items():
         own_lab.path(host, "/home/lab/.bashrc").write_text(f"export STOKER_NVML={nvml.path}\n")
     hosts["box1"].set_processes("compute 0 4000000 900")
-    wait_until(lambda: free_and_total(stoker, "far") == (1, 2), "both hosts to answer")
+    expected = {"nodes_idle": 2, "gpus": 2, "gpus_free": 1}
+    wait_until(lambda: expected.items() <= group_of(stoker, "far").items(), "both hosts to answer")
     flags = [*stoker.flags, "-u", "none", "-g", "H100:1"]
     both = stoker.submit(*flags, "--replicas", 2, "true")
     assert stoker.show(both)["message"] == "waiting for GPUs that are in use without Stoker"

@@ -8,25 +8,20 @@ enum {
     FRESH_TIME = G_USEC_PER_SEC, /* so that a burst of submits asks once */
 };
 
+/* Counted, since a slow site's answer outlives it. */
 typedef struct Refresh {
     guint unanswered;
-    Callback done; /* NULL once called */
+    Callback done; /* NULL once called, or no longer wanted */
     void *data;
 } Refresh;
 
-/* Of one site: for a refresh, or else again and again. */
-typedef struct Look {
+struct CardWatch {
     Site *site;
-    Lifetime *lifetime;
-    Refresh *refresh;
-} Look;
-
-static bool is_watched(const Site *site)
-{
-    int id = device_set_next(site_devices(site, DEVICE_GPU), 0);
-    return site->cloud->sites->len > 1 && site->ready && id < DEVICE_ID_LIMIT &&
-           site->inventory->stocks[DEVICE_GPU].devices[id].uuid;
-}
+    Lifetime *connection;
+    bool is_asking;
+    int64_t answered_at;  /* on the monotonic clock */
+    GPtrArray *refreshes; /* that wait for the answer */
+};
 
 static void finish_refresh(void *data)
 {
@@ -37,61 +32,84 @@ static void finish_refresh(void *data)
         done(refresh->data);
 }
 
-static void look_if_needed(void *data);
+static void abandon_refresh(void *refresh)
+{
+    ((Refresh *)refresh)->done = NULL;
+    g_rc_box_release(refresh);
+}
 
 static void take_answer(void *data, Bytes reply, const GError *error)
 {
-    Look *look = data;
-    if (!look->refresh)
-        lifetime_after(look->lifetime, LOOK_INTERVAL, look_if_needed, look);
-    look->site->looked_at = g_get_monotonic_time();
-    site_withhold_gpus(look->site, error ? 0 : (DeviceSet)message_number(reply, REPLY_DEVICES));
-    if (look->refresh && --look->refresh->unanswered == 0)
-        finish_refresh(look->refresh);
+    CardWatch *watch = data;
+    g_autoptr(GPtrArray) refreshes = watch->refreshes;
+    watch->refreshes = g_ptr_array_new_with_free_func(g_rc_box_release);
+    watch->is_asking = false;
+    watch->answered_at = g_get_monotonic_time();
+    site_withhold_gpus(watch->site, error ? 0 : (DeviceSet)message_number(reply, REPLY_DEVICES));
+    for (guint index = 0; index < refreshes->len; index++) {
+        Refresh *refresh = refreshes->pdata[index];
+        if (--refresh->unanswered == 0)
+            finish_refresh(refresh);
+    }
 }
 
-static void ask(Look *look)
+static void ask(CardWatch *watch)
 {
-    const Site *site = look->site;
+    const Site *site = watch->site;
+    if (watch->is_asking)
+        return;
+    watch->is_asking = true;
     Buffer request = link_request(LINK_FOREIGN_GPUS, NULL);
     size_t offer = message_begin(&request, REQUEST_CONTENT);
     plan_offer_all_gpus(site->cloud->config, site->inventory, &request);
     message_end(&request, offer);
-    link_ask(site->link, look->lifetime, &request, take_answer, look);
+    link_ask(site->link, watch->connection, &request, take_answer, watch);
 }
 
-static void look_if_needed(void *data)
+static void tick(void *data)
 {
-    Look *look = data;
-    if (queue_has_waiting(look->site->cloud->queue))
-        ask(look);
-    else
-        lifetime_after(look->lifetime, LOOK_INTERVAL, look_if_needed, look);
+    CardWatch *watch = data;
+    lifetime_after(watch->connection, LOOK_INTERVAL, tick, watch);
+    if (queue_has_waiting(watch->site->cloud->queue))
+        ask(watch);
 }
 
-static Look *look_new(Site *site, Lifetime *lifetime, Refresh *refresh)
+static void end_watch(void *data)
 {
-    Look *look = lifetime_alloc(lifetime, sizeof(Look));
-    *look = (Look){site, lifetime, refresh};
-    return look;
+    CardWatch *watch = data;
+    watch->site->card_watch = NULL;
+    g_ptr_array_unref(watch->refreshes);
+}
+
+static bool has_cards_that_nvml_knows(const Site *site)
+{
+    int id = device_set_next(site_devices(site, DEVICE_GPU), 0);
+    return id < DEVICE_ID_LIMIT && site->inventory->stocks[DEVICE_GPU].devices[id].uuid;
 }
 
 void card_watch_begin(Site *site, Lifetime *connection)
 {
-    if (is_watched(site))
-        look_if_needed(look_new(site, connection, NULL));
+    if (site->cloud->sites->len == 1 || !has_cards_that_nvml_knows(site))
+        return;
+    CardWatch *watch = lifetime_alloc(connection, sizeof(CardWatch));
+    *watch = (CardWatch){site, connection, .refreshes = g_ptr_array_new_with_free_func(g_rc_box_release)};
+    site->card_watch = watch;
+    lifetime_on_end(connection, end_watch, watch);
+    tick(watch);
 }
 
 void card_watch_refresh(Cloud *cloud, Lifetime *lifetime, Callback done, void *data)
 {
-    Refresh *refresh = lifetime_alloc(lifetime, sizeof(Refresh));
+    Refresh *refresh = g_rc_box_new(Refresh);
     *refresh = (Refresh){.done = done, .data = data};
+    lifetime_on_end(lifetime, abandon_refresh, refresh);
     for (guint index = 0; index < cloud->sites->len; index++) {
-        Site *site = cloud->sites->pdata[index];
-        if (!is_watched(site) || site->silent || g_get_monotonic_time() - site->looked_at < FRESH_TIME)
+        CardWatch *watch = ((Site *)cloud->sites->pdata[index])->card_watch;
+        if (!watch || watch->site->silent || g_get_monotonic_time() - watch->answered_at < FRESH_TIME)
             continue;
         refresh->unanswered++;
-        ask(look_new(site, lifetime, refresh));
+        g_ptr_array_add(watch->refreshes, g_rc_box_acquire(refresh));
+        ask(watch);
     }
     if (refresh->unanswered > 0)
         lifetime_after(lifetime, ANSWER_LIMIT, finish_refresh, refresh);

@@ -63,6 +63,7 @@ static void open_pool(Site *site)
     if (site->cloud->type->runs_on_sites)
         site->inventory = inventory_new(site->cloud->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
+    site->withheld = 0;
     update_pool(site);
     card_watch_begin(site, site->connection);
 }

@@ -9,6 +9,7 @@
 #include "queue/queue.h"
 #include "spec/inventory.h"
 
+typedef struct CardWatch CardWatch;
 typedef struct Cloud Cloud;
 
 typedef struct Site {
@@ -17,14 +18,14 @@ typedef struct Site {
     const char *destination; /* for ssh; NULL for this machine */
     Link *link;
 
-    Buffer facts;         /* the latest reply to LINK_INSPECT */
-    Resources capacity;   /* what may be handed out, by those facts */
-    Inventory *inventory; /* the devices among that, or NULL */
-    DeviceSet withheld; /* the GPUs that were in use without Stoker (cloud/card_watch.h) */
-    int64_t looked_at; /* at that time, on the monotonic clock */
-    bool ready;           /* the facts are of the present connection */
-    char *trouble;        /* why the last connection failed, until there is a new one */
-    bool silent;          /* a probe has run out of time, and nothing has been heard since */
+    Buffer facts;          /* the latest reply to LINK_INSPECT */
+    Resources capacity;    /* what may be handed out, by those facts */
+    Inventory *inventory;  /* the devices among that, or NULL */
+    DeviceSet withheld;    /* the GPUs that were last seen in use without Stoker */
+    CardWatch *card_watch; /* or NULL */
+    bool ready;            /* the facts are of the present connection */
+    char *trouble;         /* why the last connection failed, until there is a new one */
+    bool silent;           /* a probe has run out of time, and nothing has been heard since */
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */
