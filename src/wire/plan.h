@@ -125,7 +125,7 @@ typedef enum StepField {
     STEP_ARGUMENT = 7, /* repeated value */
     STEP_VALUE = 8,    /* value */
     /* Text: the path of a claim, new in each attempt. Of a gang's tasks that see the same folder there, only
-     * one does the step, and the others wait for it. Every task of the gang has equally many such steps. */
+     * one does the step, and the others wait for it. Tasks wait at such steps by their order. */
     STEP_ONCE = 9,
 } StepField;
 

@@ -36,7 +36,7 @@ struct Seat {
     Guest *guest;    /* NULL until it joins */
     Address address; /* empty if it shares the hub's network */
     Buffer member;
-    bool has_arrived;
+    Barrier barrier; /* at which it waits, or 0 */
     bool has_ended;
     int trouble; /* the errno value with which its line was lost */
 };
@@ -61,13 +61,6 @@ struct Hub {
 static int64_t rank_of(const Hub *hub, const Seat *seat)
 {
     return seat - hub->seats;
-}
-
-static void call_all(Hub *hub, CallKind kind, Bytes content)
-{
-    for (Guest *guest = hub->guests; guest; guest = guest->next)
-        if (guest->seat && line_is_open(&guest->line))
-            line_call(&guest->line, kind, content);
 }
 
 static bool write_meeting_file(const Hub *hub, const Buffer *meeting, Failure *failure)
@@ -107,7 +100,9 @@ static void give_verdict(void *context)
     message_add_number(&hub->verdict, CALL_OUTCOME, verdict.outcome);
     message_add_number(&hub->verdict, CALL_RANK, verdict.rank);
     message_add_text(&hub->verdict, CALL_TEXT, text);
-    call_all(hub, CALL_VERDICT, buffer_bytes(&hub->verdict));
+    for (Guest *guest = hub->guests; guest; guest = guest->next)
+        if (guest->seat && line_is_open(&guest->line))
+            line_call(&guest->line, CALL_VERDICT, buffer_bytes(&hub->verdict));
     timer_stop(hub->loop, &hub->patience);
     timer_stop(hub->loop, &hub->doubt);
     timer_start(hub->loop, &hub->farewell, FAREWELL_TIME);
@@ -133,7 +128,7 @@ static void on_patience_over(void *context)
 {
     Hub *hub = context;
     int64_t rank = 0;
-    while (rank + 1 < hub->judge.size && hub->seats[rank].has_arrived)
+    while (rank + 1 < hub->judge.size && hub->seats[rank].barrier == (hub->door ? BARRIER_MEETING : BARRIER_START))
         rank++;
     hear(hub, (TaskEnd){.rank = rank, .outcome = GANG_LATE}, 0);
 }
@@ -159,31 +154,39 @@ static void end_meeting(Hub *hub, Buffer *roster)
     (void)unlink(message_text(hub->gang, GANG_MEETING_FILE));
 }
 
-static void open_barrier(Hub *hub, Barrier barrier)
+/* A task with fewer steps than others is at a later barrier already, and stays there. */
+static void open_earliest_barrier(Hub *hub)
 {
+    Seat *end = hub->seats + hub->judge.size;
+    Barrier barrier = BARRIER_START;
+    for (const Seat *seat = hub->seats; seat < end; seat++)
+        barrier = seat->barrier < barrier ? seat->barrier : barrier;
     AUTO_BUFFER roster = {0};
     if (barrier == BARRIER_MEETING)
         end_meeting(hub, &roster);
+    if (barrier != BARRIER_STEP)
+        timer_stop(hub->loop, &hub->patience);
     hub->has_started = barrier == BARRIER_START;
-    hub->arrived_count = 0;
-    for (Seat *seat = hub->seats; seat < hub->seats + hub->judge.size; seat++)
-        seat->has_arrived = false;
-    timer_stop(hub->loop, &hub->patience);
-    call_all(hub, CALL_PASS, buffer_bytes(&roster));
+    for (Seat *seat = hub->seats; seat < end; seat++) {
+        if (seat->barrier != barrier)
+            continue;
+        seat->barrier = 0;
+        hub->arrived_count--;
+        line_call(&seat->guest->line, CALL_PASS, buffer_bytes(&roster));
+    }
 }
 
 static void on_arrival(Hub *hub, Seat *seat, Bytes call)
 {
-    if (seat->has_arrived || hub->judge.verdict.outcome != GANG_UNDECIDED)
+    if (seat->barrier || hub->judge.verdict.outcome != GANG_UNDECIDED)
         return;
-    Barrier barrier = (Barrier)message_number(call, CALL_BARRIER);
     Bytes member = message_bytes(call, CALL_MEMBER);
     buffer_append(&seat->member, member.data, member.size);
-    seat->has_arrived = true;
-    if (++hub->arrived_count == hub->judge.size)
-        open_barrier(hub, barrier);
-    else if (barrier == BARRIER_START)
+    seat->barrier = (Barrier)message_number(call, CALL_BARRIER);
+    if (seat->barrier == BARRIER_START)
         start_patience(hub);
+    if (++hub->arrived_count == hub->judge.size)
+        open_earliest_barrier(hub);
 }
 
 static GangOutcome outcome_of(const Seat *seat, Bytes call)
