@@ -26,6 +26,7 @@ class Scale:
     idle_seconds: float
     log_mib: int
     files: int
+    trainings: int
 
 
 @dataclass

@@ -128,7 +128,8 @@ static void on_patience_over(void *context)
 {
     Hub *hub = context;
     int64_t rank = 0;
-    while (rank + 1 < hub->judge.size && hub->seats[rank].barrier == (hub->door ? BARRIER_MEETING : BARRIER_START))
+    while (rank + 1 < hub->judge.size &&
+           hub->seats[rank].barrier == (hub->door ? BARRIER_MEETING : BARRIER_START))
         rank++;
     hear(hub, (TaskEnd){.rank = rank, .outcome = GANG_LATE}, 0);
 }

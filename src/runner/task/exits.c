@@ -38,11 +38,17 @@ static bool is_echo(Supervisor *supervisor, ExitStatus status)
     return log_has_echo(supervisor, prefix, LOG_STDERR) || log_has_echo(supervisor, prefix, LOG_STDOUT);
 }
 
-static void end_with_echo(void *context)
+static void end_with_echo(Supervisor *supervisor)
 {
-    Supervisor *supervisor = context;
     timer_stop(&supervisor->loop, &supervisor->doubt);
     ending_begin(supervisor, END_EXITED, supervisor->echo, NULL);
+}
+
+static void on_doubt_over(void *context)
+{
+    Supervisor *supervisor = context;
+    (void)supervisor_reap(supervisor);
+    end_with_echo(supervisor);
 }
 
 void exits_stop_doubting(Supervisor *supervisor)
@@ -53,12 +59,13 @@ void exits_stop_doubting(Supervisor *supervisor)
 
 static void hold_back(Supervisor *supervisor, ExitStatus status)
 {
-    if (supervisor->doubt.running)
+    if (supervisor->echo.known)
         return;
     supervisor->echo = status;
     supervisor->echo.doubted_until = monotonic_time() + DOUBT_TIME;
-    supervisor->doubt = (Timer){.handler = end_with_echo, .context = supervisor};
-    timer_start(&supervisor->loop, &supervisor->doubt, DOUBT_TIME / 2);
+    supervisor->doubt = (Timer){.handler = on_doubt_over, .context = supervisor};
+    bool leaves_half_to_hub = message_has(supervisor->plan, PLAN_GANG);
+    timer_start(&supervisor->loop, &supervisor->doubt, leaves_half_to_hub ? DOUBT_TIME / 2 : DOUBT_TIME);
 }
 
 static void running_process_ended(Supervisor *supervisor, ExitStatus status)
@@ -70,7 +77,7 @@ static void running_process_ended(Supervisor *supervisor, ExitStatus status)
     }
     if (exit_is_failure(status))
         hold_back(supervisor, status);
-    if (supervisor->living_processes == 0 && supervisor->doubt.running)
+    if (supervisor->living_processes == 0 && supervisor->echo.known)
         end_with_echo(supervisor);
     else if (supervisor->living_processes == 0)
         ending_begin(supervisor, END_EXITED, status, NULL);
