@@ -78,7 +78,9 @@ def first_all_reduce(setting: Setting) -> Iterator[Figure]:
         run()
         return (max(map(int, stamps.read_text().split())) - start) / 1e6
 
-    ours, torchrun = take_turns(setting.scale.trainings, partial(measure, by_stoker), partial(measure, by_torchrun))
+    ours, torchrun = take_turns(
+        setting.scale.trainings, partial(measure, by_stoker), partial(measure, by_torchrun)
+    )
     title = "submit to a first all-reduce, 2 processes"
     yield Figure(title, "ms", ours, torchrun).at_most_times(1, torchrun, "torchrun")
 

@@ -111,8 +111,8 @@ def test_twenty_gangs_meet_on_ports_of_their_own(stoker, cleanups):
     with suppress(OSError):
         cleanups.enter_context(socket.create_server(("127.0.0.1", 29500)))
     os.mkfifo(stoker.work / "never")
-    run = "echo $MASTER_ADDR $MASTER_PORT >$RANK.$STOKER_JOB_ID.new; mv $RANK.$STOKER_JOB_ID.new at-$STOKER_JOB_ID-$RANK"
-    jobs = [submit(stoker, launcher="torch", replicas=2, run=f"{run}; exec cat never") for _ in range(20)]
+    run = "me=$STOKER_JOB_ID-$RANK; echo $MASTER_ADDR $MASTER_PORT >$me; mv $me at-$me; exec cat never"
+    jobs = [submit(stoker, launcher="torch", replicas=2, run=run) for _ in range(20)]
     wait_for_files(stoker, "at-*", 40)
 
     first, last = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
@@ -124,7 +124,8 @@ def test_twenty_gangs_meet_on_ports_of_their_own(stoker, cleanups):
         assert not first <= int(port) <= last or first <= 20000
         with socket.socket() as listener:
             listener.bind((address, int(port)))
-        assert f"@stoker-port-{port}\n" in Path("/proc/net/unix").read_text()
+        with socket.socket(socket.AF_UNIX) as name, pytest.raises(OSError, match="in use"):
+            name.bind(f"\0stoker-port-{port}")
         ports.add(int(port))
     assert len(ports - {29500}) == 20
 
