@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import REPOSITORY
+from harness.lab import targets
 
 pytestmark = pytest.mark.extended("lab")
 
@@ -87,3 +88,12 @@ def test_the_remote_shell_is_used_as_ssh_is(stoker_on):
     stoker.succeed(job)
     refusal = "stoker-rsh: elsewhere: no task of this job is there"
     assert stoker.logs(job, "--task", 0).stdout.splitlines() == ["3 300000 1", "1", refusal, "255", "0"]
+
+
+@pytest.mark.parametrize("target", targets("docker", "slurm+apptainer", sanitized=()))
+def test_the_remote_shell_enters_the_container_of_another_task(stoker_on, target):
+    stoker = stoker_on(target)
+    run = "$STOKER_SCRATCH/stoker-rsh stoker-task-1 'echo $STOKER_RANK; test ! -e /usr/bin/dpkg'"
+    job = submit(stoker, launcher="mpirun", replicas=2, image=stoker.image(), run=run)
+    stoker.succeed(job)
+    assert stoker.logs(job, "--task", 0).stdout == "1\n"

@@ -48,7 +48,18 @@ PASSWORD = "secret"
 
 
 def is_installed():
-    programs = ("sshd", "tcsh", "munged", "slurmctld", "slurmd", "dockerd", "podman", "docker-registry", "busybox")
+    programs = (
+        "sshd",
+        "tcsh",
+        "munged",
+        "slurmctld",
+        "slurmd",
+        "dockerd",
+        "podman",
+        "docker-registry",
+        "busybox",
+        "mpirun",
+    )
     return all(shutil.which(program, path=PATH) for program in programs)
 
 
