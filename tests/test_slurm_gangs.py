@@ -103,12 +103,24 @@ def test_a_gang_waits_as_one_and_is_refused_or_stopped_whole(stoker):
     assert not stoker.slurm_jobs()
 
 
-def test_a_gang_cancelled_in_slurm_is_stopped(stoker):
-    job = submit(stoker, run="sleep 7777", roles=UNEQUAL)
-    wait_until_all_run(stoker, job)
-    stoker.lab.run("login", "scancel", stoker.show(job)["scheduler_id"])
-    assert outcome(stoker, job) == ("stopped", "user")
-    assert "cancelled in Slurm" in stoker.show(job)["message"]
+def test_no_task_is_blamed_when_slurm_ends_the_gang(stoker):
+    """The lab can neither preempt nor fail a node in a moment, so cancelled jobs are given other states."""
+    causes = {
+        "CANCELLED": ("stopped", "user"),
+        "PREEMPTED": ("failed", "preempted"),
+        "NODE_FAIL": ("failed", "node-lost"),
+    }
+    edits = stoker.write("edits")
+    stoker.write(stoker.root / "bin/squeue", f'#!/bin/sh\n/usr/bin/squeue "$@" | sed -Ef {edits}\n', 0o755)
+    stoker.env["PATH"] = f"{stoker.root}/bin:{stoker.env['PATH']}"
+    for state, expected in causes.items():
+        job = submit(stoker, run="sleep 7777", roles=UNEQUAL)
+        wait_until_all_run(stoker, job)
+        edits.write_text(f"s/CANCELLED|COMPLETING/{state}/\n")
+        stoker.lab.run("login", "scancel", stoker.show(job)["scheduler_id"])
+        assert outcome(stoker, job) == expected
+        ended = stoker.show(job)
+        assert (ended["first_failure"], "Slurm" in ended["message"]) == (None, True)
     assert_slurm_is_clear(stoker)
 
 

@@ -199,7 +199,12 @@ static void end_alike(Job *job, const char *cause, Ending ending)
 static bool shares_fate_of_job(const Job *job, const Task *task)
 {
     static const char *const causes[] = {"user", "timeout", "preempted", NULL};
-    return job->scheduler_id && task->outcome.cause && g_strv_contains(causes, task->outcome.cause);
+    const char *cause = task->outcome.cause;
+    if (!job->scheduler_id || !cause)
+        return false;
+    /* A task that could still report its end was not on the node that died. */
+    return g_str_equal(cause, "node-lost") ? job->gang_outcome == GANG_FAILED
+                                           : g_strv_contains(causes, cause);
 }
 
 static void conclude_gang(Job *job)

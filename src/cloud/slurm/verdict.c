@@ -4,7 +4,7 @@ static const SlurmVerdict out_of_memory = {ENDING_OUT_OF_MEMORY, NULL};
 static const SlurmVerdict timed_out = {ENDING_TIMED_OUT, "it reached its time limit in Slurm"};
 static const SlurmVerdict past_deadline = {ENDING_TIMED_OUT, "it reached its deadline in Slurm"};
 static const SlurmVerdict preempted = {ENDING_PREEMPTED, "Slurm preempted it"};
-static const SlurmVerdict node_failed = {ENDING_LOST, "Slurm reports that its node failed"};
+static const SlurmVerdict node_failed = {ENDING_LOST, "Slurm reports that a node of the job failed"};
 static const SlurmVerdict cancelled = {ENDING_STOPPED, "it was cancelled in Slurm"};
 
 static const struct {
