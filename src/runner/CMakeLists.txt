@@ -105,5 +105,6 @@ add_executable(stoker-runner
 target_include_directories(stoker-runner PRIVATE ..)
 target_compile_definitions(stoker-runner PRIVATE STOKER_VERSION="${STOKER_VERSION}")
 if(STOKER_STATIC)
-    target_link_options(stoker-runner PRIVATE -static)
+    # It is sent to every node, and debugging information would be most of it. Functions keep their names.
+    target_link_options(stoker-runner PRIVATE -static $<$<NOT:$<CONFIG:Debug>>:LINKER:--strip-debug>)
 endif()

@@ -18,6 +18,8 @@
 #include "wire/record.h"
 
 enum {
+    /* A shorter wait is not worth a word. */
+    NOTABLE_WAIT = 2 * SECOND,
     /* For the tasks to hang up after the verdict, which shows that it has reached them. */
     FAREWELL_TIME = 5 * SECOND,
 };
@@ -44,15 +46,18 @@ struct Seat {
 struct Hub {
     Loop *loop;
     Bytes gang;
+    Logs *logs;
     Door *door; /* NULL once all have met */
     Guest *guests;
     Seat *seats;
     Address address; /* as the first task from another network called it */
     int64_t arrived_count;
     int64_t open_count; /* of the lines of tasks that have joined */
+    bool is_waiting;    /* at a barrier with a deadline */
     bool has_started;
     Judge judge;
     Buffer verdict; /* the call, once it is made */
+    Timer long_wait;
     Timer patience;
     Timer doubt;
     Timer farewell;
@@ -92,6 +97,20 @@ static char *explain(const Hub *hub, Verdict verdict)
     }
 }
 
+static void end_wait(Hub *hub)
+{
+    hub->is_waiting = false;
+    timer_stop(hub->loop, &hub->long_wait);
+    timer_stop(hub->loop, &hub->patience);
+}
+
+static void note_failure(const Hub *hub, GangOutcome outcome, const char *text)
+{
+    AUTO_FREE char *note = text_format("%s; stopping the job", text);
+    if (outcome == GANG_FAILED || outcome == GANG_LOST || outcome == GANG_LATE)
+        logs_note(hub->logs, note);
+}
+
 static void give_verdict(void *context)
 {
     Hub *hub = context;
@@ -103,7 +122,8 @@ static void give_verdict(void *context)
     for (Guest *guest = hub->guests; guest; guest = guest->next)
         if (guest->seat && line_is_open(&guest->line))
             line_call(&guest->line, CALL_VERDICT, buffer_bytes(&hub->verdict));
-    timer_stop(hub->loop, &hub->patience);
+    note_failure(hub, verdict.outcome, text);
+    end_wait(hub);
     timer_stop(hub->loop, &hub->doubt);
     timer_start(hub->loop, &hub->farewell, FAREWELL_TIME);
     if (!hub->door)
@@ -124,20 +144,38 @@ static void hear(Hub *hub, TaskEnd end, int64_t doubt)
         give_verdict(hub);
 }
 
-static void on_patience_over(void *context)
+static int64_t first_missing_rank(const Hub *hub)
 {
-    Hub *hub = context;
+    Barrier awaited = hub->door ? BARRIER_MEETING : BARRIER_START;
     int64_t rank = 0;
-    while (rank + 1 < hub->judge.size &&
-           hub->seats[rank].barrier == (hub->door ? BARRIER_MEETING : BARRIER_START))
+    while (rank + 1 < hub->judge.size && hub->seats[rank].barrier == awaited)
         rank++;
-    hear(hub, (TaskEnd){.rank = rank, .outcome = GANG_LATE}, 0);
+    return rank;
 }
 
-static void start_patience(Hub *hub)
+static void on_long_wait(void *context)
 {
+    const Hub *hub = context;
+    int64_t more = hub->judge.size - hub->arrived_count - 1;
+    AUTO_FREE char *others = more > 0 ? text_format(" and %" PRId64 " more", more) : NULL;
+    AUTO_FREE char *text = text_format("waiting for rank %" PRId64 "%s to %s", first_missing_rank(hub),
+                                       others ? others : "", hub->door ? "join" : "be set up");
+    logs_announce(hub->logs, RECORD_STEP, text);
+}
+
+static void on_patience_over(void *hub)
+{
+    hear(hub, (TaskEnd){.rank = first_missing_rank(hub), .outcome = GANG_LATE}, 0);
+}
+
+static void begin_wait(Hub *hub)
+{
+    if (hub->is_waiting)
+        return;
+    hub->is_waiting = true;
+    timer_start(hub->loop, &hub->long_wait, NOTABLE_WAIT);
     int64_t patience = message_number(hub->gang, GANG_PATIENCE);
-    if (patience > 0 && !hub->patience.running)
+    if (patience > 0)
         timer_start(hub->loop, &hub->patience, delay_of_milliseconds(patience));
 }
 
@@ -166,7 +204,7 @@ static void open_earliest_barrier(Hub *hub)
     if (barrier == BARRIER_MEETING)
         end_meeting(hub, &roster);
     if (barrier != BARRIER_STEP)
-        timer_stop(hub->loop, &hub->patience);
+        end_wait(hub);
     hub->has_started = barrier == BARRIER_START;
     for (Seat *seat = hub->seats; seat < end; seat++) {
         if (seat->barrier != barrier)
@@ -185,7 +223,7 @@ static void on_arrival(Hub *hub, Seat *seat, Bytes call)
     buffer_append(&seat->member, member.data, member.size);
     seat->barrier = (Barrier)message_number(call, CALL_BARRIER);
     if (seat->barrier == BARRIER_START)
-        start_patience(hub);
+        begin_wait(hub);
     if (++hub->arrived_count == hub->judge.size)
         open_earliest_barrier(hub);
 }
@@ -291,7 +329,7 @@ static void on_farewell_over(void *context)
     hub->open_count = 0;
 }
 
-static bool publish(Hub *hub, Records *records, Failure *failure)
+static bool publish(Hub *hub, Failure *failure)
 {
     bool is_local = message_number(hub->gang, GANG_IS_LOCAL) != 0;
     if (!door_listen_on_network(hub->door, is_local))
@@ -306,7 +344,7 @@ static bool publish(Hub *hub, Records *records, Failure *failure)
         network_list_addresses(&meeting, MEETING_ADDRESS);
     if (!write_meeting_file(hub, &meeting, failure))
         return false;
-    records_add(records, &meeting);
+    records_add(hub->logs->records, &meeting);
     return true;
 }
 
@@ -320,12 +358,14 @@ static bool seat_rank_zero(Hub *hub, int *ret_connection, Failure *failure)
     return true;
 }
 
-Hub *hub_open(Loop *loop, Bytes gang, Records *records, int *ret_connection, Failure *failure)
+Hub *hub_open(Loop *loop, Bytes gang, Logs *logs, int *ret_connection, Failure *failure)
 {
     Hub *hub = checked_realloc(NULL, sizeof *hub);
     *hub = (Hub){
         .loop = loop,
         .gang = gang,
+        .logs = logs,
+        .long_wait = {.handler = on_long_wait, .context = hub},
         .door = door_new(loop, on_visit, hub),
         .patience = {.handler = on_patience_over, .context = hub},
         .doubt = {.handler = give_verdict, .context = hub},
@@ -335,11 +375,11 @@ Hub *hub_open(Loop *loop, Bytes gang, Records *records, int *ret_connection, Fai
     descriptors_raise_limit();
     size_t seats_size = (size_t)hub->judge.size * sizeof *hub->seats;
     hub->seats = memset(checked_realloc(NULL, seats_size), 0, seats_size);
-    if (!publish(hub, records, failure) || !seat_rank_zero(hub, ret_connection, failure)) {
+    if (!publish(hub, failure) || !seat_rank_zero(hub, ret_connection, failure)) {
         hub_close(hub);
         return NULL;
     }
-    start_patience(hub);
+    begin_wait(hub);
     return hub;
 }
 
@@ -360,7 +400,7 @@ void hub_close(Hub *hub)
     }
     for (int64_t rank = 0; rank < hub->judge.size; rank++)
         buffer_clear(&hub->seats[rank].member);
-    timer_stop(hub->loop, &hub->patience);
+    end_wait(hub);
     timer_stop(hub->loop, &hub->doubt);
     timer_stop(hub->loop, &hub->farewell);
     door_close(hub->door);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "runner/system/loop.h"
-#include "runner/task/records.h"
+#include "runner/task/logs.h"
 
 typedef struct Hub Hub;
 
 /* Listens and publishes the meeting. `gang` has GangField. `ret_connection` is rank 0's own line to it. */
-Hub *hub_open(Loop *loop, Bytes gang, Records *records, int *ret_connection, Failure *failure);
+Hub *hub_open(Loop *loop, Bytes gang, Logs *logs, int *ret_connection, Failure *failure);
 /* True until every task that has joined has been given the verdict. */
 bool hub_is_busy(const Hub *hub);
 /* Takes NULL. */

@@ -118,5 +118,6 @@ const char *container_shared_memory_advice(Bytes plan, int signal_number, const 
     if (space.f_bavail < space.f_blocks / FULL_SHARE)
         return "its shared memory (/dev/shm) is full, so raise --shm";
     bool is_likely = message_has(plan, PLAN_SHM_IS_LIMITED) && complains_of_memory(errors_path);
-    return signal_number == SIGBUS || is_likely ? "if it ran out of shared memory (/dev/shm), raise --shm" : NULL;
+    return signal_number == SIGBUS || is_likely ? "if it ran out of shared memory (/dev/shm), raise --shm"
+                                                : NULL;
 }

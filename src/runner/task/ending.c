@@ -130,11 +130,21 @@ static bool interrupt(Supervisor *supervisor, EndReason reason)
     return settle(supervisor, reason);
 }
 
+/* What befalls a whole gang is in the notes once: the hub tells of a failure, and rank 0 of the rest. */
+static void announce_stop(Supervisor *supervisor, const char *why)
+{
+    EndReason reason = supervisor->reason;
+    bool befalls_all = reason == END_STOPPED || reason == END_TIMED_OUT;
+    if (reason == END_TERMINATED || (befalls_all && supervisor->facts.rank == 0))
+        logs_note(&supervisor->logs, why);
+    records_add_text(&supervisor->records, RECORD_STOPPING, why);
+}
+
 void ending_stop(Supervisor *supervisor, EndReason reason, const char *why)
 {
     if (!interrupt(supervisor, reason))
         return;
-    logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+    announce_stop(supervisor, why);
     begin_grace(supervisor);
 }
 
@@ -146,7 +156,7 @@ void ending_terminate(Supervisor *supervisor)
 void ending_kill(Supervisor *supervisor, const char *why)
 {
     if (interrupt(supervisor, END_STOPPED))
-        logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+        announce_stop(supervisor, why);
     kill_everything(supervisor);
 }
 

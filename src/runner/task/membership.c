@@ -6,8 +6,6 @@
 #include "wire/message.h"
 
 enum {
-    /* A shorter wait is not worth a word. */
-    NOTABLE_WAIT = 2 * SECOND,
     /* For the hub to hear of the task's end. */
     FAREWELL_TIME = 5 * SECOND,
 };
@@ -60,7 +58,6 @@ static void on_pass(Supervisor *supervisor, Bytes roster)
     Membership *membership = &supervisor->membership;
     Continuation *next = membership->after_barrier;
     membership->after_barrier = NULL;
-    timer_stop(&supervisor->loop, &membership->long_wait);
     if (roster.size > 0)
         roster_read(&supervisor->facts.roster, roster);
     if (next && supervisor->phase < PHASE_LINGERING)
@@ -94,12 +91,6 @@ static void on_hub_missed(void *supervisor, const Failure *failure)
     ending_begin(supervisor, END_START_FAILED, (ExitStatus){0}, failure->text);
 }
 
-static void on_long_wait(void *context)
-{
-    Supervisor *supervisor = context;
-    logs_announce(&supervisor->logs, RECORD_STEP, "waiting for the other tasks");
-}
-
 static bool call_hub(Supervisor *supervisor, Failure *failure)
 {
     static const SeekerHandlers handlers = {on_hub_found, on_verdict, on_hub_missed};
@@ -111,8 +102,7 @@ static bool call_hub(Supervisor *supervisor, Failure *failure)
         return true;
     }
     int connection = -1;
-    membership->hub =
-        hub_open(&supervisor->loop, membership->gang, &supervisor->records, &connection, failure);
+    membership->hub = hub_open(&supervisor->loop, membership->gang, &supervisor->logs, &connection, failure);
     if (membership->hub)
         line_attach(&membership->line, connection);
     return membership->hub;
@@ -122,7 +112,6 @@ void membership_init(Supervisor *supervisor)
 {
     static const LineHandlers handlers = {on_call, on_hub_lost};
     Membership *membership = &supervisor->membership;
-    membership->long_wait = (Timer){.handler = on_long_wait, .context = supervisor};
     membership->farewell = (Timer){.handler = leave, .context = supervisor};
     line_init(&membership->line, &supervisor->loop, &handlers, supervisor);
 }
@@ -162,7 +151,6 @@ static void arrive(Supervisor *supervisor, Barrier barrier, Bytes member, Contin
     message_add_bytes(&call, CALL_MEMBER, member);
     line_call(&membership->line, CALL_ARRIVE, buffer_bytes(&call));
     membership->after_barrier = next;
-    timer_start(&supervisor->loop, &membership->long_wait, NOTABLE_WAIT);
 }
 
 void membership_meet(Supervisor *supervisor, Bytes member, Continuation *next)
@@ -181,7 +169,6 @@ void membership_report(Supervisor *supervisor, EndReason reason, ExitStatus stat
 {
     Membership *membership = &supervisor->membership;
     seeker_stop(membership->seeker);
-    timer_stop(&supervisor->loop, &membership->long_wait);
     if (!line_is_open(&membership->line) || membership->farewell.running)
         return;
     AUTO_BUFFER call = {0};

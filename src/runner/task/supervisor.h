@@ -55,7 +55,6 @@ typedef struct Membership {
     Seeker *seeker;
     Line line;
     Continuation *after_barrier;
-    Timer long_wait;
     Timer farewell;
     Verdict verdict;
     Failure explanation; /* as END_GANG_TEXT */
