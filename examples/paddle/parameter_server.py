@@ -7,7 +7,6 @@ import os
 import socket
 import time
 
-import numpy
 import paddle
 from paddle.distributed import fleet
 
@@ -57,7 +56,7 @@ def main() -> None:
     # Only the server changes w, and in its own time, so the number of passes that it takes varies.
     for _ in range(1000):
         executor.train_from_dataset(paddle.static.default_main_program(), dataset)
-        if abs((estimate := numpy.array(w).item()) - 3) < 1e-4:
+        if abs((estimate := w.__array__().item()) - 3) < 1e-4:
             break
     print(f"worker {fleet.worker_index()}: w = {estimate:.3f}")
     fleet.barrier_worker()
