@@ -11,12 +11,13 @@ pytestmark = pytest.mark.extended("lab")
 
 EXAMPLE = REPOSITORY / "examples/mpi"
 CRASH = """
-import sys
+import os, sys, time
 from mpi4py import MPI
+MPI.COMM_WORLD.barrier()
 if MPI.COMM_WORLD.rank == 1:
     print("loss is NaN", file=sys.stderr, flush=True)
-    MPI.COMM_WORLD.Abort(7)
-MPI.COMM_WORLD.barrier()
+    os._exit(7)
+time.sleep(1000)
 """
 
 
@@ -67,7 +68,7 @@ def test_each_slot_runs_its_role_s_command_after_its_task_s_setup(stoker_on):
 
 
 @pytest.mark.unsanitized
-def test_a_rank_that_aborts_on_another_host_fails_the_job(stoker_on):
+def test_a_rank_that_crashes_on_another_host_fails_the_job(stoker_on):
     stoker = on_two_hosts(stoker_on)
     job = submit(stoker, replicas=2, run=["python3", "-c", CRASH])
     ended = stoker.wait(job)

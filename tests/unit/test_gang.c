@@ -88,7 +88,7 @@ static void test_every_gang_ends_and_none_fails_without_a_failure(void **state)
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(0x5eed);
     for (int round = 0; round < ROUNDS; round++) {
-        RoleTally roles[MOST_ROLES];
+        RoleTally roles[MOST_ROLES] = {0};
         size_t count = random_roles(random, roles);
         for (RuleResult result = RULE_OPEN; result == RULE_OPEN;) {
             end_random_task(random, roles, count);

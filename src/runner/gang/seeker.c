@@ -35,6 +35,7 @@ struct Seeker {
     char *folder;
     Source changes; /* in the folder */
     int watch;
+    Timer closing; /* of `changes` */
     Timer next_look;
     int64_t pause;
     Timer patience;
@@ -60,12 +61,21 @@ static Bytes door_of(const Seeker *seeker)
     return message_bytes(seeker->meeting, MEETING_DOOR);
 }
 
+static void close_changes(void *context)
+{
+    Seeker *seeker = context;
+    loop_close(seeker->loop, &seeker->changes);
+}
+
+/* Closing an inotify instance blocks for some milliseconds, unless its watch has been gone for as long. */
 static void stop_watching(Seeker *seeker)
 {
+    if (seeker->watch < 0)
+        return;
     (void)loop_watch(seeker->loop, &seeker->changes, 0);
-    if (seeker->watch >= 0)
-        (void)inotify_rm_watch(seeker->changes.descriptor, seeker->watch);
+    (void)inotify_rm_watch(seeker->changes.descriptor, seeker->watch);
     seeker->watch = -1;
+    timer_start(seeker->loop, &seeker->closing, SECOND);
 }
 
 void seeker_stop(Seeker *seeker)
@@ -278,6 +288,7 @@ Seeker *seeker_start(Loop *loop, Bytes gang, bool must_poll, const SeekerHandler
         .folder = path_parent(path),
         .changes = {.descriptor = -1, .handler = on_change, .context = seeker},
         .watch = -1,
+        .closing = {.handler = close_changes, .context = seeker},
         .next_look = {.handler = look, .context = seeker},
         .pause = FIRST_PAUSE,
         .patience = {.handler = on_patience_over, .context = seeker},
@@ -297,7 +308,8 @@ void seeker_free(Seeker *seeker)
     if (!seeker)
         return;
     seeker_stop(seeker);
-    descriptor_clear(&seeker->changes.descriptor);
+    timer_stop(seeker->loop, &seeker->closing);
+    close_changes(seeker);
     buffer_clear(&seeker->file);
     buffer_clear(&seeker->addresses);
     free(seeker->folder);

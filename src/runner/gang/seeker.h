@@ -17,5 +17,5 @@ typedef struct Seeker Seeker;
 Seeker *seeker_start(Loop *loop, Bytes gang, bool must_poll, const SeekerHandlers *handlers, void *context);
 /* Calls no handler from now on. Takes NULL. */
 void seeker_stop(Seeker *seeker);
-/* Takes NULL. It may take some milliseconds, unless the seeker has been stopped for as long. */
+/* Takes NULL. */
 void seeker_free(Seeker *seeker);
