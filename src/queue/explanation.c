@@ -163,18 +163,23 @@ static char *name_pinned_pool(char *text, Need need, const Demand *demand)
 static Resources add_up(const Pools *pools, const Room *rooms)
 {
     Resources total = {0};
-    for (size_t index = 0; index < pools->count; index++) {
-        const Room *room = &rooms[index];
-        Resources own = {.millicores = MAX(room->millicores, 0), .memory = MAX(room->memory, 0)};
-        for (size_t number = 0; number < pools->list[index].devices->len; number++) {
-            const PoolDevice *device = pool_device(&pools->list[index], number);
-            int32_t share = MAX(room->shares[device->kind][device->id], 0);
-            own.milligpus += device->kind == DEVICE_GPU ? share : 0;
-            own.npus += device->kind == DEVICE_NPU ? share / WHOLE_DEVICE : 0;
-        }
-        total = resources_plus(total, own);
-    }
+    for (size_t index = 0; index < pools->count; index++)
+        total = resources_plus(total, pool_add_up(&pools->list[index], &rooms[index]));
     return total;
+}
+
+/* Tasks that name their devices cannot share a machine, which users may not expect. */
+static char *explain_named_devices(const Pools *pools, Need need)
+{
+    for (Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
+        if (!demand->devices ||
+            packing_is_possible(pools, pools->whole, (Need){.demands = demand, .demand_count = 1}))
+            continue;
+        g_autofree char *devices = describe_devices(demand);
+        return g_strdup_printf("has %" PRId64 " tasks that each need %s, and too few machines for them",
+                               demand->count, devices);
+    }
+    return NULL;
 }
 
 static char *explain_gang_misfit(const Pools *pools, Need need)
@@ -186,6 +191,7 @@ static char *explain_gang_misfit(const Pools *pools, Need need)
     char *text = explain_excess(total.milligpus, all.milligpus, "GPU", purpose);
     text = text ? text : explain_excess(total.npus * WHOLE_DEVICE, all.npus * WHOLE_DEVICE, "NPU", purpose);
     text = text ? text : explain_excess_of_cores_or_memory(total, all, purpose);
+    text = text ? text : explain_named_devices(pools, need);
     return text ? text
                 : g_strdup_printf("needs room for %" PRId64 " tasks at once, and only %" PRId64 " would fit",
                                   count, packing_count(pools, pools->whole, need));

@@ -118,6 +118,18 @@ DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, i
     return offer;
 }
 
+Resources pool_add_up(const Pool *pool, const Room *room)
+{
+    Resources sum = {.millicores = MAX(room->millicores, 0), .memory = MAX(room->memory, 0)};
+    for (size_t index = 0; index < pool->devices->len; index++) {
+        const PoolDevice *device = pool_device(pool, index);
+        int32_t share = MAX(room->shares[device->kind][device->id], 0);
+        sum.milligpus += device->kind == DEVICE_GPU ? share : 0;
+        sum.npus += device->kind == DEVICE_NPU ? share / WHOLE_DEVICE : 0;
+    }
+    return sum;
+}
+
 DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device)
 {
     DeviceSet alike = 0;

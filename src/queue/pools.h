@@ -51,6 +51,8 @@ bool pool_is_open_to(const Pool *pool, const Demand *demand);
 DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, int share);
 /* Its devices of that one's kind and model. */
 DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device);
+/* What the room has of the pool, with the parts of devices added up. Never less than nothing. */
+Resources pool_add_up(const Pool *pool, const Room *room);
 const PoolDevice *pool_device(const Pool *pool, size_t index);
 
 /* Takes one task out of the room, or with a `sign` of -1 gives it back. */

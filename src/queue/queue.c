@@ -192,26 +192,36 @@ static Spot *reserve(const Queue *queue, const Ticket *ticket, Room **ret_spare)
     return NULL;
 }
 
+/* Spares a pass the walk along a line of many shapes when the pools are full. */
 static bool could_any_start(const Queue *queue, const Room *rooms)
 {
-    Demand least = {.amount = waiting_line_least_need(queue->line)};
+    Resources least = waiting_line_least_need(queue->line);
+    bool has_cores_and_memory = false;
+    bool has_gpus = false;
+    bool has_npus = false;
     for (size_t index = 0; index < queue->pools.count; index++) {
-        if (room_has_cores_and_memory(&rooms[index], least.amount) &&
-            pool_is_open_to(&queue->pools.list[index], &least))
-            return true;
+        const Pool *pool = &queue->pools.list[index];
+        if (!pool_is_open_to(pool, &(Demand){0}))
+            continue;
+        Resources left = pool_add_up(pool, &rooms[index]);
+        has_cores_and_memory |= room_has_cores_and_memory(&rooms[index], least);
+        has_gpus |= left.milligpus >= least.milligpus;
+        has_npus |= left.npus >= least.npus;
     }
-    return false;
+    return has_cores_and_memory && has_gpus && has_npus;
 }
 
 void queue_schedule(Queue *queue, QueueStartCallback start, void *data)
 {
     g_autofree Room *spare = NULL;
+    bool has_changed = true;
     Ticket *ticket = waiting_line_next(queue->line, NULL);
     for (; ticket; ticket = waiting_line_next(queue->line, &ticket->rank)) {
         Room *rooms = spare ? spare : queue->pools.free;
-        if (!could_any_start(queue, rooms))
+        if (has_changed && !could_any_start(queue, rooms))
             return;
         Spot *spots = packing_find(&queue->pools, rooms, ticket->need);
+        has_changed = spots || !spare;
         if (spots && spare)
             rooms_charge(spare, ticket->need, spots, 1);
         if (!spots && !spare)

@@ -34,5 +34,6 @@ void waiting_line_remove(WaitingLine *line, Ticket *ticket);
 /* Of the tickets that lead their shapes, the first that is ranked behind `after`, or the first of all if that
  * is NULL; NULL if there is none. */
 Ticket *waiting_line_next(const WaitingLine *line, const Rank *after);
-/* No waiting task needs less of any resource. The line must not be empty. */
+/* No waiting task needs fewer cores or less memory, and every waiting job has a task that needs so many
+ * devices. The line must not be empty. */
 Resources waiting_line_least_need(const WaitingLine *line);

@@ -26,6 +26,9 @@ static const Option options[] = {
 
 static void print_event(const json_t *event)
 {
+    /* Every job has this one, and a refused request prints nothing. */
+    if (json_get_number(event, "sequence") == 1)
+        printf(ROW_FORMAT "\n", "TIME", "EVENT", "STATE", "MESSAGE");
     g_autofree char *time = field_time(event, "time");
     g_autofree char *message = json_get_bytes(event, "message");
     g_autofree char *one_line = text_escape(message ? message : "");
@@ -78,8 +81,6 @@ static bool events(Call *call, GError **error)
     if (!job)
         return false;
     g_autofree char *filter = task_filter(&call->arguments);
-    if (!call->json)
-        printf(ROW_FORMAT "\n", "TIME", "EVENT", "STATE", "MESSAGE");
     if (arguments_have(&call->arguments, "--follow"))
         return client_exchange(call->client, exchange_events,
                                &(EventFollower){.job = job, .filter = filter, .json = call->json}, error);

@@ -1,4 +1,6 @@
 /* stoker show */
+#include <inttypes.h>
+
 #include "cli/fields.h"
 #include "cli/jobs.h"
 #include "cli/table.h"
@@ -24,6 +26,12 @@ static char *describe_from_spec(const json_t *job, const char *key)
 static char *describe_size(const json_t *job, const char *key)
 {
     return json_get_number(job, key) > 1 ? field_number(job, key) : NULL;
+}
+
+static char *describe_processes(const json_t *job, const char *key)
+{
+    int64_t count = json_get_number(json_array_get(json_object_get(job, "roles"), 0), key);
+    return count > 1 && !job_has_roles(job) ? g_strdup_printf("%" PRId64 " in each task", count) : NULL;
 }
 
 /* A gang has these in its tables. */
@@ -53,6 +61,7 @@ static const Field fields[] = {
     {"Host", "host", describe_host},
     {"Launcher", "launcher", describe_from_spec},
     {"Tasks", "size", describe_size},
+    {"Processes", "processes", describe_processes},
     {"Attempt", "attempt", field_number},
     {"Priority", "priority", field_number},
     {"CPU", "cpu", field_number},
@@ -101,7 +110,7 @@ static void print_job(const json_t *job)
     for (size_t index = 0; index < G_N_ELEMENTS(fields); index++)
         table_take_field(table, fields[index].title, fields[index].describe(job, fields[index].key));
     table_print(table, stdout);
-    if (job_has_roles(job) || job_is_gang(job)) {
+    if (job_has_roles(job)) {
         putchar('\n');
         print_roles(job);
     }
