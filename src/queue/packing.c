@@ -33,11 +33,15 @@ static int compare_by_difficulty(const void *left_step, const void *right_step)
 
 static Step *list_steps(Need need, int64_t count)
 {
-    Step *steps = g_new0(Step, count);
-    int64_t rank = 0;
-    for (const Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
-        for (int64_t index = 0; index < demand->count; index++, rank++)
-            steps[rank] = (Step){demand, rank};
+    Step *steps = g_new(Step, count);
+    const Demand *demand = need.demands;
+    int64_t end = demand->count;
+    for (int64_t rank = 0; rank < count; rank++) {
+        while (rank == end) {
+            demand++;
+            end += demand->count;
+        }
+        steps[rank] = (Step){demand, rank};
     }
     if (need.demand_count > 1)
         qsort(steps, count, sizeof(Step), compare_by_difficulty);
