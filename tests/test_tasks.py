@@ -120,6 +120,17 @@ def test_tasks_share_the_cores_unless_they_ask_for_some(stoker):
     assert "can never start" in stoker.fail("submit", "--replicas", 16, "--cpu", 1, "--", "true")
 
 
+def test_a_task_that_has_ended_gives_up_its_place(stoker):
+    job = stoker.submit("--replicas", 4, f"[ $STOKER_RANK = 2 ] || {until_file('go')}")
+    whole = stoker.submit("--replicas", 4, "--", "true")
+    urgent = stoker.submit("--priority", 1, "--", "echo", "in the gap")
+    assert stoker.succeed(urgent) == "in the gap\n"
+    stoker.run("server", "restart")
+    assert stoker.show(whole)["state"] == "queued"
+    stoker.write("go")
+    stoker.run("wait", job, whole)
+
+
 # Orders
 
 

@@ -127,11 +127,15 @@ Need cloud_need(const Cloud *cloud, const Job *job)
 {
     Demand *demands = g_new(Demand, job->size);
     Need need = {.demands = demands, .resumes = job->files_of != job->id};
+    const Role *role = NULL;
     JOB_FOREACH_TASK(task, job) {
         const char *pool = job->state == JOB_QUEUED ? task->pool : NULL;
-        if (task->index == 0 || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
+        if (job_state_is_final(task->state))
+            continue;
+        if (task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
             demands[need.demand_count++] = demand_of(cloud, task->role, pool);
         demands[need.demand_count - 1].count++;
+        role = task->role;
     }
     return need;
 }

@@ -114,8 +114,8 @@ Site *cloud_ready_site(const Cloud *cloud);
 const char *cloud_trouble(const Cloud *cloud);
 /* Whether a job there gets the submitter's folder and environment. */
 bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles);
-/* What the job takes from the cloud's queue, to be cleared. A task that has a pool while it waits may start
- * only there. */
+/* What the job's unfinished tasks take from the cloud's queue, to be cleared. A task that has a pool while it
+ * waits may start only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
 /* Whether Stoker itself gives the task devices, rather than the cloud's scheduler. */
 bool placement_takes_devices(const Placement *placement);

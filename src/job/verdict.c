@@ -45,29 +45,6 @@ static const Task *find_first_failure(const Job *job)
     return first;
 }
 
-static bool rule_is_met(const Job *job)
-{
-    size_t count = (size_t)job->role_count;
-    g_autofree RoleTally *tallies = g_new(RoleTally, count);
-    for (size_t index = 0; index < count; index++) {
-        const Role *role = &job->roles[index];
-        tallies[index] =
-            (RoleTally){role->replicas, role->service, role->min_failed, role->min_succeeded, 0, 0};
-    }
-    JOB_FOREACH_TASK(task, job) {
-        if (task->state != JOB_STOPPED)
-            ending_rule_count(tallies, count, task->rank, task->state == JOB_SUCCEEDED);
-    }
-    return ending_rule_apply(tallies, count) == RULE_MET;
-}
-
-static bool has_succeeded(const Job *job)
-{
-    if (job->gang_outcome != GANG_UNDECIDED)
-        return job->gang_outcome == GANG_SUCCEEDED;
-    return !job_is_halting(job) && rule_is_met(job);
-}
-
 static void replace_text(char **place, char *text)
 {
     g_free(*place);
@@ -214,7 +191,7 @@ static void conclude_gang(Job *job)
     const Task *first = find_first_failure(job);
     /* The gang may have taken the orders of an abort for the cause. */
     bool gang_knows = outcome != GANG_UNDECIDED && outcome != GANG_FAILED && !job->aborted;
-    if (has_succeeded(job))
+    if (outcome == GANG_SUCCEEDED)
         succeed(job);
     else if (outcome == GANG_TIMED_OUT)
         end_alike(job, "timeout", ENDING_TIMED_OUT);

@@ -79,8 +79,11 @@ static void put_in_queue(const LiveJob *live)
     const Job *job = live->job;
     g_auto(Need) need = cloud_need(live->cloud, job);
     g_autofree Seat *seats = job_is_active(job) ? g_new(Seat, job->size) : NULL;
-    for (int64_t rank = 0; seats && rank < job->size; rank++)
-        seats[rank] = (Seat){.pool = job->tasks[rank].pool, .devices = (DeviceSet)job->tasks[rank].devices};
+    Seat *next = seats;
+    JOB_FOREACH_TASK(task, job) {
+        if (seats && !job_state_is_final(task->state))
+            *next++ = (Seat){.pool = task->pool, .devices = (DeviceSet)task->devices};
+    }
     queue_put(live->cloud->queue, job->id, job->priority, need, seats);
 }
 
@@ -201,7 +204,7 @@ static void take_attempt_event(void *data, const JobEvent *event)
     LiveJob *live = data;
     if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
         post(live, event);
-    if (job_state_is_final(live->job->state))
+    if (event->type == EVENT_ENDED)
         jobs_schedule(live->jobs);
 }
 
@@ -302,8 +305,8 @@ static void post(LiveJob *live, const JobEvent *event)
     g_autofree char *sentence = job_apply(job, event);
     /* Its end passes judgement on all its tasks. */
     const Task *changed = job_state_is_final(job->state) ? NULL : job_event_task(job, event);
-    /* A gang holds all its seats to the end, so one task's progress is nothing to the queue. */
-    if (!changed || json_object_get(event->data, "devices"))
+    /* A task's progress is nothing to the queue. */
+    if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices"))
         reflect(live);
     json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
     json_object_set_new(arguments, "job", job_to_json(job, changed));
