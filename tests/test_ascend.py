@@ -299,6 +299,10 @@ def test_in_docker_a_model_has_its_devices_its_data_and_its_results(own_lab, sto
     set_settings(stoker, *settings, "lr: fast")
     assert "training failed" in ascend(stoker, "docker", "1p", status=1).stderr
 
+    set_settings(stoker, *settings, "mpirun_ip: 127.0.0.1:2")
+    set_script(stoker, 'echo ":::ABK $1 $4 $5 $(ls /dev | grep -c "davinci[0-9]") success"')
+    assert ":::ABK 2 True localhost 2 success" in ascend(stoker, "docker", "cluster").stdout
+
     report = "echo is $RANK_ID $DEVICE_ID $ASCEND_DEVICE_ID $(grep -c device_id $RANK_TABLE_FILE)"
     job = stoker.submit(*stoker.flags, "-u", "none", "--launcher", "ascend", "--npu", "device=1,3", report)
     assert sorted(re.findall("is (.*)", stoker.succeed(job))) == ["0 1 0 2", "1 3 1 2"]

@@ -1,6 +1,7 @@
 /* stoker show */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "cli/fields.h"
 #include "cli/jobs.h"
 #include "cli/table.h"
@@ -21,6 +22,16 @@ static char *describe_run_time(const json_t *job, const char *key)
 static char *describe_from_spec(const json_t *job, const char *key)
 {
     return json_get_bytes(json_object_get(job, "spec"), key);
+}
+
+/* No longer than a command; --json has all of it. */
+static char *describe_code(const json_t *job, const char *key)
+{
+    enum {
+        LENGTH_LIMIT = 200,
+    };
+    g_autofree char *code = describe_from_spec(job, key);
+    return code ? text_shorten(code, LENGTH_LIMIT) : NULL;
 }
 
 static char *describe_size(const json_t *job, const char *key)
@@ -52,7 +63,7 @@ static const Field fields[] = {
     {"Message", "message", json_get_bytes},
     {"Exit code", "exit_code", field_number},
     {"Command", "command", json_get_bytes},
-    {"Setup", "setup", describe_from_spec},
+    {"Setup", "setup", describe_code},
     {"Package", "package", describe_from_spec},
     {"Image", "image", json_get_bytes},
     {"Cloud", "cloud", json_get_bytes},
