@@ -99,7 +99,8 @@ static bool mount_driver_logs(JobSpec *spec, GError **error)
     };
     for (size_t index = 0; index < G_N_ELEMENTS(mounts); index++) {
         g_autofree char *source = g_strndup(mounts[index], strcspn(mounts[index], ":"));
-        if (g_file_test(source, G_FILE_TEST_IS_DIR) && !set_key(spec, "mounts", json_string(mounts[index]), source, error))
+        if (g_file_test(source, G_FILE_TEST_IS_DIR) &&
+            !set_key(spec, "mounts", json_string(mounts[index]), source, error))
             return false;
     }
     return true;
@@ -154,10 +155,10 @@ static bool add_devices(const Benchmark *benchmark, JobSpec *spec, GError **erro
     json_t *ids = json_array();
     for (guint index = 0; index < layout->devices->len; index++)
         json_array_append_new(ids, json_integer(g_array_index(layout->devices, guint, index)));
-    g_autoptr(json_t) keys =
-        json_pack("{s{so} ss si si}", "resources", "npu", ids, "launcher", layout->hosts ? "mpirun" : "ascend",
-                  "replicas", layout->hosts ? (int)g_strv_length(layout->hosts) : 1, "processes",
-                  layout->hosts ? (int)layout->devices->len : 1);
+    g_autoptr(json_t) keys = json_pack("{s{so} ss si si}", "resources", "npu", ids, "launcher",
+                                       layout->hosts ? "mpirun" : "ascend", "replicas",
+                                       layout->hosts ? (int)g_strv_length(layout->hosts) : 1, "processes",
+                                       layout->hosts ? (int)layout->devices->len : 1);
     return job_spec_read_json(spec, keys, benchmark->settings->document->source, error);
 }
 

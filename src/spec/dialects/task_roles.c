@@ -262,4 +262,5 @@ static bool translate(Translation *translation, GError **error)
     return set_user_name(translation, error) && foreign_keys_apply(translation, job_keys, root, NULL, error);
 }
 
-const Dialect task_roles_dialect = {.is_document = is_task_roles_document, .translate = translate, .is_foreign = true};
+const Dialect task_roles_dialect = {
+    .is_document = is_task_roles_document, .translate = translate, .is_foreign = true};
