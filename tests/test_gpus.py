@@ -254,6 +254,14 @@ def test_well_connected_cards_go_together(stoker, with_nvml):
     assert stoker.succeed(stoker.submit("-g", 1, "echo $STOKER_DEVICES")) == "5\n"
 
 
+def test_each_task_of_a_gang_has_its_own_cards_and_a_process_for_each(stoker, with_nvml):
+    with_nvml(*(card(island=number % 2) for number in range(4)))
+    note = 'echo $CUDA_VISIBLE_DEVICES >"$RANK-$LOCAL_RANK"'
+    stoker.succeed(stoker.submit("-g", 2, "--replicas", 2, "--launcher", "torch", note))
+    seen = {path.name: path.read_text().strip() for path in stoker.work.glob("?-?")}
+    assert seen == {"0-0": mask(0, 2), "1-1": mask(0, 2), "2-0": mask(1, 3), "3-1": mask(1, 3)}
+
+
 def test_a_card_that_is_used_without_stoker_is_skipped(stoker, with_nvml):
     nvml = with_nvml(*[card()] * 3)
     desktop = ["graphics 1 70 300", "graphics 1 71 200", "compute 1 71 200"]
@@ -329,13 +337,19 @@ def test_an_engine_passes_devices_in(own_lab, stoker_on, target):
     add_nvidias_toolkit(own_lab)
     stoker = stoker_on(target)
     stoker.configure(local={"gpu_locks": str(stoker.root / "locks")})
-    stoker.env |= Nvml(stoker.root, card(), card()).variables
+    nvml = Nvml(stoker.root, *[card()] * 3)
+    nvml.set_processes("compute 1 4000000 900")
+    stoker.env |= nvml.variables
     show = f"{SHOW_CARDS} $NVIDIA_VISIBLE_DEVICES"
     assert cards_of(stoker, hold(stoker, "outside", 1)) == mask(0)
+    stoker.run("submit", "--dry-run", *stoker.flags, "-g", 1, "true")
+    wait_until(lambda: free_and_total(stoker) == (1, 3), "the foreign process to be seen")
     data = stoker.write("a,b/data", "read").parent
     settings = ["-M", "64M", "-c", 0.5, "--shm", "32M", "--mount", f"{data}:/data:ro"]
-    inside = stoker.submit(*stoker.flags, "-g", 1, *settings, f"{show}; touch /data/new || cat /data/data; df /dev/shm")
-    assert re.fullmatch(rf"\[{mask(1)}] all\nread.*\nshm +32768 .*\n", stoker.succeed(inside))
+    inside = stoker.submit(
+        *stoker.flags, "-g", 1, *settings, f"{show}; touch /data/new || cat /data/data; df /dev/shm"
+    )
+    assert re.fullmatch(rf"\[{mask(2)}] all\nread.*\nshm +32768 .*\n", stoker.succeed(inside))
     assert "memory limits by cgroup" in stoker.run("events", inside).stdout
     assert stoker.succeed(stoker.submit(*stoker.flags, f"{show}; ls /dev | grep -c davinci; true")) == "[]\n0\n"
     npus = stoker.submit(*stoker.flags, "--npu", "device=1,3", f"{SHOW_NPUS}; cd /dev; echo davinci* hisi*")

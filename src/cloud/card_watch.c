@@ -18,6 +18,7 @@ typedef struct Refresh {
 struct CardWatch {
     Site *site;
     Lifetime *connection;
+    bool is_needed;
     bool is_asking;
     int64_t answered_at;  /* on the monotonic clock */
     GPtrArray *refreshes; /* that wait for the answer */
@@ -70,7 +71,7 @@ static void tick(void *data)
 {
     CardWatch *watch = data;
     lifetime_after(watch->connection, LOOK_INTERVAL, tick, watch);
-    if (queue_has_waiting(watch->site->cloud->queue))
+    if (watch->is_needed && queue_has_waiting(watch->site->cloud->queue))
         ask(watch);
 }
 
@@ -89,13 +90,29 @@ static bool has_cards_that_nvml_knows(const Site *site)
 
 void card_watch_begin(Site *site, Lifetime *connection)
 {
-    if (site->cloud->sites->len == 1 || !has_cards_that_nvml_knows(site))
+    if (!has_cards_that_nvml_knows(site))
         return;
     CardWatch *watch = lifetime_alloc(connection, sizeof(CardWatch));
-    *watch = (CardWatch){site, connection, .refreshes = g_ptr_array_new_with_free_func(g_rc_box_release)};
+    *watch = (CardWatch){site, connection, .is_needed = site->cloud->sites->len > 1,
+                         .refreshes = g_ptr_array_new_with_free_func(g_rc_box_release)};
     site->card_watch = watch;
     lifetime_on_end(connection, end_watch, watch);
     tick(watch);
+}
+
+void card_watch_demand(Cloud *cloud)
+{
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        CardWatch *watch = ((Site *)cloud->sites->pdata[index])->card_watch;
+        if (watch)
+            watch->is_needed = true;
+    }
+}
+
+static bool is_worth_asking(const CardWatch *watch)
+{
+    return watch && watch->is_needed && !watch->site->silent &&
+           g_get_monotonic_time() - watch->answered_at >= FRESH_TIME;
 }
 
 void card_watch_refresh(Cloud *cloud, Lifetime *lifetime, Callback done, void *data)
@@ -105,7 +122,7 @@ void card_watch_refresh(Cloud *cloud, Lifetime *lifetime, Callback done, void *d
     lifetime_on_end(lifetime, abandon_refresh, refresh);
     for (guint index = 0; index < cloud->sites->len; index++) {
         CardWatch *watch = ((Site *)cloud->sites->pdata[index])->card_watch;
-        if (!watch || watch->site->silent || g_get_monotonic_time() - watch->answered_at < FRESH_TIME)
+        if (!is_worth_asking(watch))
             continue;
         refresh->unanswered++;
         g_ptr_array_add(watch->refreshes, g_rc_box_acquire(refresh));

@@ -234,23 +234,22 @@ static void find_earlier_job(void *data)
         accept_job(call);
 }
 
-static bool wants_gpus(const JobSpec *spec)
-{
-    g_autoptr(RoleList) roles = role_list_new(spec);
-    ROLE_FOREACH(role, roles) {
-        if (role->spec->gpu.milli > 0)
-            return true;
-    }
-    return false;
-}
-
 static void look_at_cards(void *data, const GError *error)
 {
     Call *call = data;
     const SubmitRequest *submission = call->state;
-    if (error)
+    if (error) {
         call_fail(call, error);
-    else if (wants_gpus(submission->spec))
+        return;
+    }
+    bool wants_gpus = false;
+    g_autoptr(RoleList) roles = role_list_new(submission->spec);
+    ROLE_FOREACH(role, roles) {
+        wants_gpus |= role->spec->gpu.milli > 0;
+        if (role->spec->gpu.milli > 0 && role->spec->image)
+            card_watch_demand(submission->cloud);
+    }
+    if (wants_gpus)
         card_watch_refresh(submission->cloud, call->lifetime, find_earlier_job, call);
     else
         find_earlier_job(call);

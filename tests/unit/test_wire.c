@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "wire/bundle.h"
+#include "wire/device.h"
 #include "wire/manifest.h"
 #include "wire/message.h"
 #include "wire/record.h"
@@ -293,6 +294,33 @@ static void test_bundle_reads_alike_however_it_is_split(void **state)
     }
 }
 
+/* If any island has enough devices left, the choice lies within one. */
+static void test_devices_are_chosen_from_one_island(void **state)
+{
+    (void)state;
+    for (int round = 0; round < ROUNDS; round++) {
+        int islands[DEVICE_ID_LIMIT];
+        DeviceSet members[MOST_ITEMS] = {0};
+        DeviceSet available = 0;
+        Closeness closeness = {0};
+        for (int id = 0; id < DEVICE_ID_LIMIT; id++) {
+            islands[id] = (int)random_below(MOST_ITEMS);
+            available |= random_below(3) == 0 ? device_set_of(id) : 0;
+            members[islands[id]] |= device_set_of(id);
+            for (int other = 0; other < id; other++)
+                closeness.between[id][other] = closeness.between[other][id] = islands[id] == islands[other];
+        }
+        int count = 1 + (int)random_below(6);
+        DeviceSet chosen = device_set_choose(available, count, &closeness);
+        assert_int_equal(device_set_size(chosen), device_set_size(available) >= count ? count : 0);
+        assert_int_equal(chosen & ~available, 0);
+        for (int island = 0; island < MOST_ITEMS; island++) {
+            if (device_set_size(members[island] & available) >= count)
+                assert_int_equal(chosen & ~members[islands[device_set_next(chosen, 0)]], 0);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -302,6 +330,7 @@ int main(void)
         cmocka_unit_test_setup(test_manifest_comes_back_and_never_escapes, seed),
         cmocka_unit_test_setup(test_manifest_refuses_paths_that_escape, seed),
         cmocka_unit_test_setup(test_bundle_reads_alike_however_it_is_split, seed),
+        cmocka_unit_test_setup(test_devices_are_chosen_from_one_island, seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
