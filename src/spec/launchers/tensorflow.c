@@ -27,8 +27,9 @@ static bool check(const RoleList *roles, GError **error)
             chiefs += role->replicas;
     }
     return chiefs <= 1 ||
-           error_set(error, ERROR_INVALID,
-                     "TensorFlow has at most one chief or master; give that role `replicas: 1`, and make the others workers");
+           error_set(
+               error, ERROR_INVALID,
+               "TensorFlow has at most one chief or master; give that role `replicas: 1`, and make the others workers");
 }
 
 static int64_t count_ports(const LaunchTask *task)
@@ -57,7 +58,8 @@ static void add_to_task(const LaunchTask *task, Buffer *plan)
     size_t value = message_begin(plan, PLAN_VARIABLE);
     value_add_text(plan, "TF_CONFIG={\"cluster\": {");
     add_cluster(task->roles, plan);
-    value_add_text(plan, "}, \"task\": {\"type\": \"%s\", \"index\": %" PRId64 "}", task_type(task->roles, task->role), task->index);
+    value_add_text(plan, "}, \"task\": {\"type\": \"%s\", \"index\": %" PRId64 "}",
+                   task_type(task->roles, task->role), task->index);
     /* Without it, TensorFlow 1 takes worker 0 for the chief even beside a master. */
     if (role_list_find(task->roles, "master"))
         value_add_text(plan, ", \"environment\": \"cloud\"");

@@ -26,9 +26,13 @@ static bool check(const RoleList *roles, GError **error)
         is_standalone = is_standalone || role_mentions(role, (const char *[]){"--standalone", NULL});
     }
     if (agent_tasks > 0 && agent_tasks < tasks)
-        return error_set(error, ERROR_INVALID, "only some roles run torchrun, and the others cannot meet them; use it in all or in none");
+        return error_set(
+            error, ERROR_INVALID,
+            "only some roles run torchrun, and the others cannot meet them; use it in all or in none");
     if (is_standalone && tasks > 1)
-        return error_set(error, ERROR_INVALID, "with --standalone each task would train alone; leave it out, and torchrun finds the others");
+        return error_set(
+            error, ERROR_INVALID,
+            "with --standalone each task would train alone; leave it out, and torchrun finds the others");
     return true;
 }
 

@@ -55,16 +55,18 @@ bool role_mentions(const RoleSpec *role, const char *const *words)
 bool role_require_one_process(const RoleList *roles, const RoleSpec *role, GError **error)
 {
     return role->processes == 1 ||
-           error_set(error, ERROR_INVALID,
-                     "launcher %s runs one process in each task of the role %s; use `replicas`, not `processes`",
-                     roles->launcher->name, role->name);
+           error_set(
+               error, ERROR_INVALID,
+               "launcher %s runs one process in each task of the role %s; use `replicas`, not `processes`",
+               roles->launcher->name, role->name);
 }
 
 void world_share_cores(const LaunchTask *task, Buffer *plan)
 {
     int64_t processes = task->role->processes;
     if (processes > 1 && !plan_inherits(task->input, "OMP_NUM_THREADS"))
-        plan_set_number(plan, PLAN_VARIABLE, "OMP_NUM_THREADS", MAX(task->role->spec->millicores / 1000 / processes, 1));
+        plan_set_number(plan, PLAN_VARIABLE, "OMP_NUM_THREADS",
+                        MAX(task->role->spec->millicores / 1000 / processes, 1));
 }
 
 void world_name_interface(const LaunchTask *task, const char *variable, Buffer *plan)

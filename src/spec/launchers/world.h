@@ -22,6 +22,6 @@ bool role_require_one_process(const RoleList *roles, const RoleSpec *role, GErro
 
 /* Keeps a task's processes from starting a thread for every core each. */
 void world_share_cores(const LaunchTask *task, Buffer *plan);
-/* Sets a variable that names a network interface, unless the submitter has it. Left alone, Gloo would go by the
- * host's name, which Debian resolves to loopback. */
+/* Sets a variable that names a network interface, unless the submitter has it. Left alone, Gloo would go by
+ * the host's name, which Debian resolves to loopback. */
 void world_name_interface(const LaunchTask *task, const char *variable, Buffer *plan);
