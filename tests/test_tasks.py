@@ -272,6 +272,14 @@ def test_a_failure_while_the_server_is_away_is_told_afterwards(stoker_on):
     assert of_tasks(ended, "collateral") == [True, True, True, False]
 
 
+@in_lab
+def test_a_gang_that_needs_a_host_which_does_not_answer_is_refused(stoker_on):
+    stoker = stoker_on("ssh", cloud={"cpus": 2, "hosts": ["box1", "ssh://box2:1"]})
+    error = stoker.fail("submit", *stoker.flags, "-u", "none", "--replicas", 4, "--cpu", 1, "--", "true")
+    assert "ssh://box2:1 is unreachable" in error
+    assert stoker.jobs() == []
+
+
 def link_processes(stoker, host):
     network = stoker.lab.run(host, "readlink", "/proc/self/ns/net").strip()
     return [pid for pid in stoker.processes("serve") if os.readlink(f"/proc/{pid}/ns/net") == network]
@@ -281,7 +289,8 @@ def link_processes(stoker, host):
 def test_a_server_that_returns_brings_the_gang_together(stoker_on):
     """One host hears nothing of the job until the other has opened the meeting and the server has died."""
     stoker = on_two_hosts(stoker_on)
-    stoker.run("cloud", "connect", "far")
+    stoker.succeed(submit_in_lab(stoker, run="true", replicas=4, package="none"))
+    wait_until(lambda: not remote_files(stoker, "jobs/*/*-gang"), "the removal of that gang's folders")
     links = {host: link_processes(stoker, host) for host in stoker.target.hosts}
     everywhere = [pid for pids in links.values() for pid in pids]
     try:

@@ -191,6 +191,27 @@ void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *da
     }
 }
 
+static void count_first_answer(void *data, const GError *error G_GNUC_UNUSED)
+{
+    Preparation *preparation = data;
+    if (--preparation->unanswered == 0)
+        finish_preparation(preparation);
+}
+
+void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Preparation *preparation = lifetime_alloc(lifetime, sizeof(Preparation));
+    *preparation = (Preparation){cloud, lifetime, 1, done, data};
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        Site *site = cloud->sites->pdata[index];
+        if (site->ready || site->trouble)
+            continue;
+        preparation->unanswered++;
+        site_prepare(site, lifetime, count_first_answer, preparation);
+    }
+    count_first_answer(preparation, NULL);
+}
+
 char *cloud_stored_path(const Cloud *cloud, const char *name)
 {
     return g_build_filename(cloud->config->root ? cloud->config->root : "", name, NULL);

@@ -126,6 +126,8 @@ void cloud_connect_if_needed(Cloud *cloud);
 /* For a person's request: tries every site that is not ready, and calls back from the loop when all have
  * answered, or one has and the others are slow. The error is ERROR_FAILED, if none is ready. */
 void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
+/* Calls back, perhaps at once, when every site has either answered or failed to. The error is as above. */
+void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
 
 /* Paths are stored relative to their site's base where they can be, so that a home can be moved; with a root
  * that is absolute they are too, so that the root can be changed. Each of these gives a stored path. */

@@ -18,8 +18,10 @@ void verdict_hear(Job *job, const Task *task, const json_t *ending)
     /* All start or none does, and the others would wait for this one in vain. */
     if (!task->has_run && outcome != GANG_SUCCEEDED && !job->stop_requested)
         job->aborted = true;
-    /* Cut off from the hub, a task calls that lost, while the rest may carry on. */
-    if (outcome == GANG_UNDECIDED || (task->rank > 0 && job->gang_outcome != GANG_UNDECIDED))
+    /* Cut off from the hub, a task calls that lost, while the rest may carry on. And a hub that comes after
+     * the others have given up knows only of its orders. */
+    bool counts_less = task->rank > 0 || (outcome == GANG_STOPPED && job->aborted);
+    if (outcome == GANG_UNDECIDED || (counts_less && job->gang_outcome != GANG_UNDECIDED))
         return;
     job->gang_outcome = outcome;
     job->gang_rank = MIN(json_get_number(ending, "gang_rank"), job->size - 1);

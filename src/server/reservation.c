@@ -28,7 +28,8 @@ static int64_t choose_memory(const CloudConfig *config, const JobSpec *spec)
     return config->memory_per_gpu == SPEC_UNSET ? 0 : for_its_gpus(spec, config->memory_per_gpu);
 }
 
-static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const RoleSpec *role, int64_t millicores)
+static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const RoleSpec *role,
+                             int64_t millicores)
 {
     const JobSpec *spec = role->spec;
     const DeviceRequest *devices = job_spec_devices(spec);
@@ -86,8 +87,9 @@ static bool check_pools(const Cloud *cloud, const Job *job, GError **error)
 {
     JOB_FOREACH_TASK(task, job) {
         if (task->pool && !cloud_find_site(cloud, task->pool))
-            return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
-                             task->pool, cloud->config->name);
+            return error_set(error, ERROR_INVALID,
+                             "the job's files are on %s; put it back among the hosts of %s", task->pool,
+                             cloud->config->name);
     }
     return true;
 }
@@ -98,9 +100,21 @@ static char *advise_on_devices(const Cloud *cloud, Need need)
     const char *trouble = kind == DEVICE_GPU ? site_gpu_trouble(cloud_ready_site(cloud)) : NULL;
     g_autofree char *shown = trouble ? text_shorten(trouble, TROUBLE_LIMIT) : NULL;
     if (shown)
-        return g_strdup_printf("NVIDIA's driver found none (%s), so mend that and run `stoker server restart`", shown);
+        return g_strdup_printf(
+            "NVIDIA's driver found none (%s), so mend that and run `stoker server restart`", shown);
     return g_strdup_printf("ask for less, or check the server's %s and `%s` under `%s` in the configuration",
-                           device_mask_variable(kind), kind == DEVICE_NPU ? "npus" : "gpus", cloud->config->name);
+                           device_mask_variable(kind), kind == DEVICE_NPU ? "npus" : "gpus",
+                           cloud->config->name);
+}
+
+static const Site *find_absent_site(const Cloud *cloud)
+{
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        const Site *site = cloud->sites->pdata[index];
+        if (site->trouble)
+            return site;
+    }
+    return NULL;
 }
 
 static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
@@ -109,13 +123,21 @@ static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
     g_autofree char *misfit = awaits_a_site(cloud, job) ? NULL : queue_explain_misfit(cloud->queue, need);
     if (!misfit)
         return true;
+    const char *name = cloud->config->name;
+    const Site *absent = find_absent_site(cloud);
+    if (absent)
+        return error_set(
+            error, ERROR_INVALID,
+            "the job cannot start on the hosts of %s that answer: it %s; %s is unreachable (%s), "
+            "and `stoker cloud connect %s` tries it again",
+            name, misfit, absent->name, absent->trouble, name);
     for (Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++)
         demand->amount.millicores = demand->amount.memory = 0;
     g_autofree char *lack_of_devices = queue_explain_misfit(cloud->queue, need);
-    const char *name = cloud->config->name;
-    g_autofree char *advice = lack_of_devices
-                                  ? advise_on_devices(cloud, need)
-                                  : g_strdup_printf("ask for less, or raise cpus or memory under `%s` in the configuration", name);
+    g_autofree char *advice =
+        lack_of_devices
+            ? advise_on_devices(cloud, need)
+            : g_strdup_printf("ask for less, or raise cpus or memory under `%s` in the configuration", name);
     return error_set(error, ERROR_INVALID, "the job can never start on %s: it %s; %s", name, misfit, advice);
 }
 

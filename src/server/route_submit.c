@@ -255,15 +255,27 @@ static void look_at_cards(void *data, const GError *error)
         find_earlier_job(call);
 }
 
+/* A gang may need the hosts that are slowest to answer too. */
+static void await_all_hosts(void *data, const GError *error)
+{
+    Call *call = data;
+    const SubmitRequest *submission = call->state;
+    const JobSpec *spec = submission->spec;
+    if (!error && (spec->roles || spec->replicas > 1))
+        cloud_await_untried(submission->cloud, call->lifetime, look_at_cards, call);
+    else
+        look_at_cards(call, error);
+}
+
 /* A job is judged against what its cloud has, so a wrong host is an error now and not an endless wait. */
 static void reach_cloud(void *data, const GError *error)
 {
     Call *call = data;
     const SubmitRequest *submission = call->state;
     if (error || !cloud_trouble(submission->cloud))
-        look_at_cards(call, error);
+        await_all_hosts(call, error);
     else
-        cloud_prepare(submission->cloud, call->lifetime, look_at_cards, call);
+        cloud_prepare(submission->cloud, call->lifetime, await_all_hosts, call);
 }
 
 static bool choose_cloud(const Server *server, SubmitRequest *submission, GError **error)
