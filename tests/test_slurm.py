@@ -290,7 +290,7 @@ def test_an_environment_is_built_on_the_login_node(slurm):
 
 def test_an_sbatch_script_runs_once_and_its_steps_span_nodes_and_get_their_grace(slurm):
     stoker = slurm()
-    step = """trap 'sleep 1; echo saved; exit' TERM; echo "$SLURM_PROCID $(hostname)"; sleep 1000 & wait"""
+    step = """trap 'sleep 1; echo saved; exit' TERM; echo "$SLURM_PROCID $(hostname)"; while :; do sleep 1; done"""
     stoker.write("step", step)
     script = "#SBATCH -p gpu -N 2 --ntasks-per-node=2 --mem=100M\necho $SLURM_NNODES $SLURM_NTASKS\nsrun sh step\n"
     submitted = stoker.run("submit", stoker.write("job.sbatch", f"#!/bin/bash\n{script}"), "--cloud", "far")

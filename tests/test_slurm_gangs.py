@@ -179,11 +179,14 @@ def test_a_gang_ends_and_is_forgotten_behind_a_cut_link_to_a_csh_login(stoker_on
     wait_until_all_run(stoker, job)
     listing = ["squeue", "--noheader", "--states=all", "--format=%i"]
     slurm_id = stoker.show(job)["scheduler_id"]
+    (far_end,) = stoker.processes("serve", "--shared")
     with stoker.link_cut():
         stoker.lab.path("login", gate).touch()
         wait_until(lambda: "unreachable" in (stoker.show(job)["message"] or ""), "the link to be missed")
         wait_until(lambda: slurm_id not in stoker.lab.run("login", *listing).split(), "Slurm to forget the job")
         assert stoker.show(job)["state"] == "running"
+        # The login node would take minutes to notice that nobody is there.
+        processes.kill(far_end)
     assert (*outcome(stoker, job), stoker.show(job)["exit_code"]) == ("failed", "exit", 3)
     assert stoker.logs(job, "--task", 1).stdout.split() == [str(number) for number in range(1, 50001)]
 
