@@ -132,7 +132,7 @@ Need cloud_need(const Cloud *cloud, const Job *job)
         const char *pool = job->state == JOB_QUEUED ? task->pool : NULL;
         if (job_state_is_final(task->state))
             continue;
-        if (task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
+        if (!role || task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
             demands[need.demand_count++] = demand_of(cloud, task->role, pool);
         demands[need.demand_count - 1].count++;
         role = task->role;

@@ -508,7 +508,7 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     if (unreachable || job_state_is_final(job->state))
         return unreachable;
     const char *missing = live->cloud ? find_missing_pool(live) : job->cloud;
-    if (missing)
+    if (!live->cloud || missing)
         return g_strdup_printf("%s is no longer in the configuration", missing);
     if (live->attempt)
         return attempt_explain_wait(live->attempt);
