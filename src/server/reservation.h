@@ -3,5 +3,6 @@
 
 #include "cloud/cloud.h"
 
-/* Adds `roles` to the fields of the job's first event, which must hold any pools that its tasks are tied to. */
+/* Adds `roles` to the fields of the job's first event, which must hold any pools that its tasks are tied to.
+ */
 bool reservation_add_roles(const Cloud *cloud, const RoleList *roles, json_t *fields, GError **error);
