@@ -6,6 +6,7 @@ import pytest
 
 from harness import REPOSITORY
 from harness.lab import targets
+from harness.scripts import until_file
 
 pytestmark = pytest.mark.extended("lab")
 
@@ -89,6 +90,18 @@ def test_the_remote_shell_is_used_as_ssh_is(stoker_on):
     stoker.succeed(job)
     refusal = "stoker-rsh: elsewhere: no task of this job is there"
     assert stoker.logs(job, "--task", 0).stdout.splitlines() == ["3 300000 1", "1", refusal, "255", "0"]
+
+
+def test_a_remote_shell_that_outlives_its_caller_ends_in_silence(stoker_on):
+    """It ignores TERM, and so is sure to hear that the other task is ending."""
+    script = f"""
+        trap '' TERM
+        $STOKER_SCRATCH/stoker-rsh stoker-task-1 'touch entered; exec sleep 1000' &
+        {until_file("entered")}"""
+    stoker = stoker_on("local")
+    job = submit(stoker, launcher="mpirun", replicas=2, run=script)
+    stoker.succeed(job)
+    assert "stoker-rsh" not in stoker.logs(job).stderr
 
 
 @pytest.mark.parametrize("target", targets("docker", "slurm+apptainer", sanitized=()))

@@ -202,6 +202,7 @@ int remote_shell_main(char **arguments)
     }
     const char *at = strrchr(*arguments, '@');
     const char *host = at ? at + 1 : *arguments;
+    pid_t caller = getppid();
     Failure failure;
     __attribute__((cleanup(call_clear))) Call call = {
         .connection = connect_to_host(host, &failure),
@@ -214,6 +215,8 @@ int remote_shell_main(char **arguments)
         if (converse(&call, &failure))
             return call.exit_code;
     }
-    (void)fprintf(stderr, PLAN_REMOTE_SHELL ": %s: %s\n", host, failure.text);
+    /* mpirun does not wait for its daemons, so the end of a job that went well may cut one off. */
+    if (getppid() == caller)
+        (void)fprintf(stderr, PLAN_REMOTE_SHELL ": %s: %s\n", host, failure.text);
     return EXIT_NO_SESSION;
 }
