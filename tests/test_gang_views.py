@@ -120,6 +120,13 @@ def test_exec_and_forward_reach_the_chosen_task(stoker):
     stoker.succeed(job)
 
 
+def test_exec_names_rank_0_once_it_only_waits_for_the_others(stoker):
+    job = stoker.submit_spec(run="[ $STOKER_RANK = 0 ] || sleep 1000", replicas=2)
+    refusal = f"job {job}: rank 0: it is ending"
+    wait_until(lambda: refusal in stoker.run("exec", job, "true", status=None).stderr, "rank 0's command to end")
+    assert stoker.run("exec", job, "--task", "1", "echo $STOKER_RANK").stdout == "1\n"
+
+
 def test_deleting_a_gang_leaves_nothing(stoker):
     job = stoker.submit_spec(run="echo hello", roles=ROLES)
     stoker.succeed(job)
@@ -157,6 +164,29 @@ def test_logs_files_and_deletion_cover_every_host(stoker_on):
         (folder,) = stoker.lab.path(host, stoker.remote_root / "jobs").iterdir()
         assert [path.name for path in folder.iterdir()] == ["output"]
     assert list((stoker.home / "logs").iterdir()) == []
+
+
+@pytest.mark.extended("lab")
+def test_a_host_that_is_down_loses_no_file_to_another_and_is_cleared_later(stoker_on):
+    proxy = "ProxyCommand=sh -c 'test ! -e $STOKER_HOME/../work/down-%n && exec busybox nc %h %p'"
+    stoker = stoker_on("ssh", cloud=WHOLE_HOST | {"sshOptions": ["-o", proxy]})
+    run = 'cd "$STOKER_OUTPUT"; echo $STOKER_RANK >model; echo >only-$STOKER_RANK'
+    job = stoker.submit(*stoker.flags, "-u", "none", "--replicas", "2", "-c", "1", run)
+    stoker.succeed(job)
+    first = stoker.show(job)["tasks"][0]["site"]
+    stoker.run("get", job, "-o", "files")
+    stoker.run("server", "stop")
+    down = stoker.write(f"down-{first}")
+
+    assert f"{first} is unreachable" in stoker.fail("get", job, "-o", "files")
+    assert (stoker.work / "files/model").read_text() == "0\n"
+    assert "no file only-0 on the hosts that answer" in stoker.fail("get", job, "only-0")
+    assert f"deleted later, since {first} is unreachable" in stoker.run("delete", job, "--outputs").stdout
+    down.unlink()
+    stoker.run("server", "restart")
+    wait_until(lambda: stoker.jobs() == [], "the deletion")
+    for host in stoker.target.hosts:
+        assert list(stoker.lab.path(host, stoker.remote_root / "jobs").iterdir()) == []
 
 
 @pytest.mark.extended("lab")

@@ -9,6 +9,7 @@ typedef struct Listing {
     json_t *entries;
     GHashTable *seen;
     GHashTable *taken;
+    bool has_gap; /* an earlier site has not answered, so any name may be one of its own */
 } Listing;
 
 bool made_file_has(const json_t *entry, const char *key, const char *value)
@@ -70,7 +71,7 @@ static void merge_entries(Listing *listing, const json_t *entries, const char *t
         if (!task)
             continue;
         const char *path = json_get_text(entry, "saved_as");
-        if (collides(listing->taken, path))
+        if (listing->has_gap || collides(listing->taken, path))
             json_object_set_new(entry, "saved_as", json_sprintf(SITE_FOLDER "%s/%s", task, path));
         json_object_set_new(entry, "task", json_string(task));
         take_path(listing->taken, entry);
@@ -107,6 +108,7 @@ static bool list_sites(Call *call, Listing *listing, GError **error)
         if (!list_site(call, listing, number, &failure)) {
             print_error("%s", failure->message);
             call->exit_status = EXIT_FAILURE;
+            listing->has_gap = true;
         }
     }
     return true;
@@ -117,5 +119,6 @@ json_t *made_files_list(Call *call, const json_t *job, GError **error)
     g_autoptr(json_t) entries = json_array();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return list_sites(call, &(Listing){job, entries, seen, taken}, error) ? g_steal_pointer(&entries) : NULL;
+    return list_sites(call, &(Listing){job, entries, seen, taken, false}, error) ? g_steal_pointer(&entries)
+                                                                                 : NULL;
 }

@@ -14,6 +14,7 @@ struct Session {
     WebSocket *socket;
     Channel *client;
     LinkCall *task;  /* NULL until it is connected */
+    int64_t rank;    /* of that task */
     Buffer received; /* from the task, and not yet a whole packet */
     bool was_reached;
 };
@@ -45,11 +46,13 @@ void session_fail(Session *session, const char *text)
     finish(session);
 }
 
-/* The task's end speaks of the job as "it". */
+/* The task's end speaks of itself as "it". */
 static void fail_in_job(Session *session, Bytes reason)
 {
-    g_autofree char *text = g_strdup_printf("job %" PRId64 ": %.*s", session->call->job->id, (int)reason.size,
-                                            (const char *)reason.data);
+    const Job *job = session->call->job;
+    g_autofree char *plain = g_strdup_printf("%.*s", (int)reason.size, (const char *)reason.data);
+    g_autofree char *of_task = task_say(job, &job->tasks[session->rank], plain);
+    g_autofree char *text = g_strdup_printf("job %" PRId64 ": %s", job->id, of_task);
     session_fail(session, reason.size > 0 ? text : "");
 }
 
@@ -136,6 +139,7 @@ void session_connect(Session *session, const Task *task, Site *site, SessionRole
         site->cloud->type->add_detour(
             &(Placement){.site = site, .job = job, .task = task, .task_folder = folder}, &opening);
     LinkHandlers handlers = {.data = take_packets, .writable = advance, .end = lose_task};
+    session->rank = task->rank;
     session->task = link_call(site->link, session->call->lifetime, &opening, &handlers, session);
     send_to_task(session, PACKET_OPEN, request);
 }

@@ -153,7 +153,8 @@ static bool get(Call *call, GError **error)
     const char *wanted = g_path_skip_root(rooted);
     g_autoptr(json_t) chosen = choose_entries(entries, wanted);
     if (json_array_size(chosen) == 0 && *wanted)
-        return error_set(error, ERROR_NOT_FOUND, "job %" PRId64 " has made no file %s", job_id(job), path);
+        return error_set(error, ERROR_NOT_FOUND, "job %" PRId64 " has made no file %s%s", job_id(job), path,
+                         call->exit_status == EXIT_SUCCESS ? "" : " on the hosts that answer");
 
     g_autofree char *default_folder = g_strdup_printf("job-%" PRId64, job_id(job));
     const char *folder = arguments_value(arguments, "--output");
