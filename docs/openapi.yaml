@@ -757,7 +757,7 @@ components:
         npus: {type: integer}
         npu_model: {type: [string, "null"]}
         gpu_model: {type: [string, "null"], description: "The model that was asked for, or the one given"}
-        hidden_gpus: {type: boolean, description: "Its cloud has GPUs, and it asked for none"}
+        hidden_gpus: {type: boolean, description: "Its cloud has GPUs, and it asked for no device"}
         timeout: {type: [number, "null"], description: Seconds}
         cpu_time: {type: [number, "null"], description: Seconds}
         peak_memory: {type: [integer, "null"], description: Bytes}

@@ -121,6 +121,12 @@ def test_a_job_sees_only_what_it_asked_for(with_cards, stoker):
     assert "<devices>" in stoker.run("submit", "--dry-run", "-g", 1, "true").stdout
 
 
+def test_a_job_with_npus_is_not_advised_to_ask_for_a_gpu(stoker, locks):
+    devices = {"gpus": [{"model": "A100", "count": 1}], "npus": [{"model": "Ascend910", "count": 1}]}
+    stoker.configure(local=devices | {"gpu_locks": str(locks)})
+    assert "asked for no GPU" not in stoker.run("run", "--npu", 1, "true").stderr
+
+
 def test_what_cannot_be_had_is_refused(with_cards):
     stoker = with_cards(A100=2)
     assert "needs 3 GPUs, and a machine has at most 2 of A100" in stoker.fail("submit", "-g", 3, "true")

@@ -168,8 +168,8 @@ json_t *view_job(const Server *server, const Job *job)
         {"gpu_model", json_from_bytes(common_model(job, DEVICE_GPU))},
         {"npus", json_integer(total.npus)},
         {"npu_model", json_from_bytes(common_model(job, DEVICE_NPU))},
-        {"hidden_gpus",
-         json_boolean(cloud && total.milligpus == 0 && queue_capacity(cloud->queue).milligpus > 0)},
+        {"hidden_gpus", json_boolean(cloud && total.milligpus == 0 && total.npus == 0 &&
+                                     queue_capacity(cloud->queue).milligpus > 0)},
         {"timeout", view_amount(job->timeout, 1000)},
         {"cpu_time", view_amount(job->outcome.cpu_time, G_USEC_PER_SEC)},
         {"peak_memory", view_amount(job->outcome.peak_memory, 1)},
