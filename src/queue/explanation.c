@@ -74,7 +74,8 @@ static char *explain_lack_of_ids(const Pools *pools, const Demand *demand, const
             most = offer;
     }
     g_autofree char *ids = describe_ids(most);
-    return g_strdup_printf("needs %s, and a machine has at most %s", wanted, most ? ids : "others");
+    return g_strdup_printf("needs %s, and a machine has only %s%s", wanted, most ? "the ids " : "others",
+                           ids);
 }
 
 static char *explain_lack_of_devices(const Pools *pools, const Demand *demand)

@@ -182,7 +182,7 @@ static void test_a_lack_of_gpus_names_those_that_there_are(void **state G_GNUC_U
     assert_text(queue_explain_misfit(queue, GPUS(1, "H100")),
                 "needs 1 H100 GPU, and a machine has at most 1 of A10, 2 of NVIDIA A100-80GB");
     assert_text(queue_explain_misfit(queue, on_devices(0x9, GPUS(2, NULL))),
-                "needs GPUs 0,3, and a machine has at most 0,1,2");
+                "needs GPUs 0,3, and a machine has only the ids 0,1,2");
     assert_text(queue_explain_misfit(queue, on_devices(0x2, GANG(GPU_TASKS(2, 1, NULL)))),
                 "has 2 tasks that each need GPU 1, and too few machines for them");
     queue_set_pool(queue, "a", SIZE(8, 1), NULL);
