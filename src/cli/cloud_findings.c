@@ -81,9 +81,10 @@ static void check_devices(const Subject *subject)
 {
     g_autofree char *trouble = json_get_bytes(subject->site, "gpu_trouble");
     if (trouble)
-        report(subject, "gpus", VERDICT_WARNING,
-               advise(subject, "make `nvidia-smi` work, or declare", "gpus", "; then `stoker server restart`"),
-               trouble);
+        report(
+            subject, "gpus", VERDICT_WARNING,
+            advise(subject, "make `nvidia-smi` work, or declare", "gpus", "; then `stoker server restart`"),
+            trouble);
     list_devices(subject, "gpus");
     list_devices(subject, "npus");
 }

@@ -56,7 +56,8 @@ static json_t *view_devices(const Site *site, DeviceKind kind)
     json_t *views = json_array();
     DEVICE_SET_FOREACH(id, site_devices(site, kind)) {
         const Device *device = &site->inventory->stocks[kind].devices[id];
-        json_array_append_new(views, json_pack("{si ss ss?}", "id", id, "model", device->model, "uuid", device->uuid));
+        json_array_append_new(
+            views, json_pack("{si ss ss?}", "id", id, "model", device->model, "uuid", device->uuid));
     }
     return views;
 }
@@ -135,10 +136,11 @@ static void take_survey(void *data, const SurveyRow *rows, size_t count, const G
     for (size_t index = 0; index < count; index++) {
         const SurveyRow *row = &rows[index];
         json_array_append_new(json_object_get(inquiry->view, "groups"),
-                              json_pack("{so sI sI sI sI sI sI}", "name", json_from_bytes(row->group), "nodes",
-                                        (json_int_t)row->nodes, "nodes_idle", (json_int_t)row->idle_nodes,
-                                        "gpus", (json_int_t)row->gpus, "gpus_free",
-                                        (json_int_t)row->free_gpus, "npus", (json_int_t)row->npus, "npus_free", (json_int_t)row->free_npus));
+                              json_pack("{so sI sI sI sI sI sI}", "name", json_from_bytes(row->group),
+                                        "nodes", (json_int_t)row->nodes, "nodes_idle",
+                                        (json_int_t)row->idle_nodes, "gpus", (json_int_t)row->gpus,
+                                        "gpus_free", (json_int_t)row->free_gpus, "npus",
+                                        (json_int_t)row->npus, "npus_free", (json_int_t)row->free_npus));
     }
     count_answer(inquiry);
 }

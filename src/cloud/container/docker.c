@@ -6,8 +6,8 @@
 #include "cloud/container/docker_api.h"
 #include "cloud/container/docker_image.h"
 #include "cloud/container/docker_settings.h"
-#include "cloud/container/podman_settings.h"
 #include "cloud/container/engine.h"
+#include "cloud/container/podman_settings.h"
 #include "wire/record.h"
 #include "wire/task.h"
 
@@ -109,9 +109,13 @@ static void create(EngineCall *call, Image image, DockerCallback done)
     g_autofree char *name = g_strconcat(NAME_PREFIX, placement->task->token, NULL);
     g_autofree char *target = g_strconcat("/containers/create?name=", name, NULL);
     g_autoptr(json_t) settings = docker_container_settings(placement, call->spec, image);
-    g_autoptr(json_t) own =
-        image.is_in_podman && podman_needs_own_settings(settings) ? podman_container_settings(settings, name) : NULL;
-    DockerRequest request = {.method = "POST", .target = own ? PODMAN_CREATE_TARGET : target, .body = own ? own : settings, .may_take_long = true};
+    g_autoptr(json_t) own = image.is_in_podman && podman_needs_own_settings(settings)
+                                ? podman_container_settings(settings, name)
+                                : NULL;
+    DockerRequest request = {.method = "POST",
+                             .target = own ? PODMAN_CREATE_TARGET : target,
+                             .body = own ? own : settings,
+                             .may_take_long = true};
     docker_call(creation->link, call->socket, creation->lifetime, &request, take_creation, creation);
 }
 

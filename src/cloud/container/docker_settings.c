@@ -55,7 +55,8 @@ static void add_limits(json_t *host, const Placement *placement, const JobSpec *
 /* All of them, as `--gpus all` would, since it is the runner in there that takes the task's. */
 static void add_gpus(json_t *host)
 {
-    json_object_set_new(host, "DeviceRequests", json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
+    json_object_set_new(host, "DeviceRequests",
+                        json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
 }
 
 /* The same; the runner removes those that it does not take. */
@@ -97,6 +98,5 @@ json_t *docker_container_settings(const Placement *placement, const JobSpec *spe
     return json_pack("{ss s[s] s[so] ss ss s[s] s{ss} s{s[s]} ss so}", "Image", reference, "Entrypoint",
                      CONTAINED_RUNNER, "Cmd", "run", json_from_bytes(placement->task_folder), "User", "0:0",
                      "WorkingDir", "/", "Env", identity, "Labels", "stoker.job", job_id, "Healthcheck",
-                     "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig",
-                     host_settings(placement, spec));
+                     "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig", host_settings(placement, spec));
 }

@@ -6,8 +6,9 @@
 
 static void add_mount(json_t *mounts, const char *source, const char *target, bool read_only)
 {
-    json_array_append_new(mounts, json_pack("{ss ss ss s[ss]}", "type", "bind", "source", source, "destination",
-                                            target, "options", "rbind", read_only ? "ro" : "rw"));
+    json_array_append_new(mounts,
+                          json_pack("{ss ss ss s[ss]}", "type", "bind", "source", source, "destination",
+                                    target, "options", "rbind", read_only ? "ro" : "rw"));
 }
 
 static json_t *translate_mounts(const json_t *host)

@@ -1,5 +1,5 @@
-/* What Podman's own API is told of a container with GPUs, which its Docker API cannot give: that passes over a
- * request for devices in silence, and in version 4 takes a CDI name for a path. Pure. */
+/* What Podman's own API is told of a container with GPUs, which its Docker API cannot give: that passes over
+ * a request for devices in silence, and in version 4 takes a CDI name for a path. Pure. */
 #pragma once
 
 #include "base/json.h"
