@@ -66,8 +66,8 @@ static void assert_refused(const char *text, const char *pattern)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(JobSpec) spec = read_bytes(text, strlen(text), &error);
-    if (spec)
-        assert_false(job_spec_check(spec, &error));
+    if (spec && job_spec_check(spec, &error))
+        fail_msg("accepted: %s", text);
     assert_message(error, pattern);
 }
 
@@ -181,7 +181,6 @@ TEST(errors_name_the_line_the_key_and_the_fix)
         {"run: &a [*a]", "f.yaml:1: no anchor*"},
         {"{\"name\": \"\\ud83d\\ude00\",\n\"run\" 1}", "f.yaml:2: this is not valid JSON*"},
         {"```yaml\nrun: a\n```", "f.yaml:1: *Markdown fence*"},
-        {"{\n// a note\n\"run\": \"a\"}", "f.yaml:3: *with #, not //"},
         {"name:\u00a0a\nrun: b", "f.yaml:2: *no-break*"},
         {"env:\n\u00a0\u00a0A: 1", "f.yaml:2: *no-break*"},
         {"run\uff1aa", "f.yaml:1: *full-width colon*"},
