@@ -196,6 +196,7 @@ def test_a_service_is_stopped_only_when_every_worker_has_ended(stoker, order):
         ({"min_succeeded": 2}, ["true", "sleep 1000", "true"], "succeeded"),
         ({"min_failed": 2}, ["exit 1", "true", "true"], "succeeded"),
         ({"min_failed": 2}, ["sleep 1000", "exit 1", "exit 1"], "failed"),
+        ({"min_failed": "none"}, ["exit 1", "exit 1", "exit 1"], "failed"),
         ({"min_failed": 3, "min_succeeded": 2}, ["true", "exit 1", "exit 1"], "failed"),
     ],
 )

@@ -14,18 +14,20 @@ RuleResult ending_rule_apply(const RoleTally *roles, size_t role_count)
     bool asks_for_successes = false;
     bool has_successes = false;
     bool work_remains = false;
+    bool did_any_work = false;
     for (const RoleTally *role = roles; role < roles + role_count; role++) {
         if (role->failed > 0 && role->failed >= role->min_failed)
             return RULE_BROKEN;
         asks_for_successes |= role->min_succeeded > 0 && !role->is_service;
         has_successes |= role->min_succeeded > 0 && role->succeeded >= role->min_succeeded;
         work_remains |= !role->is_service && role->failed + role->succeeded < role->count;
+        did_any_work |= !role->is_service && role->succeeded > 0;
     }
     if (has_successes)
         return RULE_MET;
     if (work_remains)
         return RULE_OPEN;
-    return asks_for_successes ? RULE_BROKEN : RULE_MET;
+    return asks_for_successes || !did_any_work ? RULE_BROKEN : RULE_MET;
 }
 
 void ending_rule_count(RoleTally *roles, size_t role_count, int64_t rank, bool succeeded)

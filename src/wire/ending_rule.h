@@ -1,8 +1,8 @@
 /* When a job of several tasks has succeeded or failed. Pure.
  *
  * It fails once `min_failed` tasks of one role have. It succeeds once `min_succeeded` tasks of one role have.
- * Otherwise it ends with the last task that is no service: as a failure if such a role set a `min_succeeded`,
- * which was then missed, and else as a success. */
+ * Otherwise it ends with the last task that is no service: as a failure if no such task succeeded or such a
+ * role set a `min_succeeded`, which was then missed, and else as a success. */
 #pragma once
 
 #include "wire/buffer.h"
