@@ -97,22 +97,20 @@ void offer_survey(Offer *offer)
     }
 }
 
-/* Empty if the process is out of sight. */
-static char *program_name(int64_t pid)
+static DeviceUser identify(int64_t pid)
 {
+    DeviceUser user = {.pid = pid};
     AUTO_FREE char *path = text_format("/proc/%" PRId64 "/comm", pid);
     AUTO_BUFFER name = {0};
     (void)read_file(path, NAME_LIMIT, &name, NULL);
-    for (size_t index = 0; index < name.size; index++) {
-        if (name.data[index] < ' ')
-            name.data[index] = '\0';
-    }
-    return text_format("%s", buffer_text(&name));
+    for (size_t index = 0; index < name.size && index + 1 < sizeof user.name && name.data[index] >= ' ';
+         index++)
+        user.name[index] = (char)name.data[index];
+    return user;
 }
 
-static bool is_tolerated(const Offer *offer, int64_t pid)
+static bool is_guest(const Offer *offer, const char *name)
 {
-    AUTO_FREE char *name = program_name(pid);
     MESSAGE_FOREACH(pattern, offer->plan, PLAN_DEVICE_GUEST) {
         if (field_text(pattern) && fnmatch(field_text(pattern), name, 0) == 0)
             return true;
@@ -122,10 +120,10 @@ static bool is_tolerated(const Offer *offer, int64_t pid)
 
 static void note_users(Offer *offer, int id, Bytes card)
 {
-    for (Bytes rest = card, user; message_has(rest, DEVICE_USER);
-         (void)message_take(&rest, DEVICE_USER, &user)) {
-        offer->users[id] = message_number(rest, DEVICE_USER);
-        if (!is_tolerated(offer, offer->users[id])) {
+    for (Bytes rest = card, field; message_has(rest, DEVICE_USER);
+         (void)message_take(&rest, DEVICE_USER, &field)) {
+        offer->users[id] = identify(message_number(rest, DEVICE_USER));
+        if (!is_guest(offer, offer->users[id].name)) {
             offer->in_use |= device_set_of(id);
             return;
         }
@@ -194,11 +192,10 @@ static char *explain_obstacle(const Offer *offer)
     int id = device_set_next(offer_foreign(offer), 0);
     if (id == DEVICE_ID_LIMIT)
         return text_format("other Stoker jobs have the rest");
-    AUTO_FREE char *name = program_name(offer->users[id]);
-    if (!*name)
+    const DeviceUser *user = &offer->users[id];
+    if (!*user->name)
         return text_format("GPU %d is in use without Stoker", id);
-    return text_format("GPU %d is in use without Stoker, by %s (pid %" PRId64 ")", id, name,
-                       offer->users[id]);
+    return text_format("GPU %d is in use without Stoker, by %s (pid %" PRId64 ")", id, user->name, user->pid);
 }
 
 char *offer_explain_wait(const Offer *offer)

@@ -5,6 +5,15 @@
 #include "wire/buffer.h"
 #include "wire/device.h"
 
+enum {
+    PROGRAM_NAME_SIZE = 16, /* the kernel's */
+};
+
+typedef struct DeviceUser {
+    int64_t pid;
+    char name[PROGRAM_NAME_SIZE]; /* empty if the process is out of sight */
+} DeviceUser;
+
 typedef struct Offer {
     Bytes plan;
     DeviceKind kind;
@@ -22,7 +31,7 @@ typedef struct Offer {
     DeviceSet idle;  /* and have no part of these */
     /* As of the last report of the probe. */
     DeviceSet in_use;
-    int64_t users[DEVICE_ID_LIMIT];
+    DeviceUser users[DEVICE_ID_LIMIT];
 } Offer;
 
 void offer_init(Offer *offer, Bytes plan);
