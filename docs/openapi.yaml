@@ -82,7 +82,7 @@ paths:
   /gc:
     post:
       operationId: collectGarbage
-      summary: Removes the packages and Python environments that no job uses
+      summary: Removes the packages, Python environments and old runners that no job uses
       responses:
         "200":
           description: What was removed
@@ -90,10 +90,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [packages, environments, bytes, skipped]
+                required: [packages, environments, runners, bytes, skipped]
                 properties:
                   packages: {type: integer}
                   environments: {type: integer}
+                  runners: {type: integer}
                   bytes: {type: integer}
                   skipped:
                     type: array
@@ -221,7 +222,7 @@ paths:
           description: The job, with its spec
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Job", required: [spec]}
+              schema: {$ref: "#/components/schemas/Job", required: [spec, roles, tasks]}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
     patch:
@@ -296,6 +297,7 @@ paths:
           in: query
           description: Only the events past this sequence number
           schema: {type: integer, minimum: 0}
+        - $ref: "#/components/parameters/Tasks"
         - name: follow
           in: query
           description: Sends server-sent events until the job has ended
@@ -317,6 +319,11 @@ paths:
       operationId: getLogs
       summary: Gives a job's log
       parameters:
+        - $ref: "#/components/parameters/Tasks"
+        - name: process
+          in: query
+          description: Only this process of each task
+          schema: {type: integer, minimum: 0}
         - name: lines
           in: query
           description: Starts at the last so many lines
@@ -327,7 +334,7 @@ paths:
           schema: {type: boolean}
         - name: stream
           in: query
-          description: Gives this stream's bytes alone, without chunk lines
+          description: Gives this stream's bytes alone, without chunk lines. It must be that of one task or process
           schema: {enum: [stdout, stderr, setup, notes]}
         - {name: stdout, in: query, schema: {$ref: "#/components/schemas/Offset"}}
         - {name: stderr, in: query, schema: {$ref: "#/components/schemas/Offset"}}
@@ -337,7 +344,8 @@ paths:
         "200":
           description: >
             Chunks in the order of their arrival, each the line `STREAM OFFSET SIZE` and then that many bytes.
-            Text from the server, such as the closing summary, comes as the stream `server`. With `stream`, the
+            Text from the server, such as the closing summary, comes as the stream `server`. In a job of several
+            tasks or processes a stream is `RANK.STREAM` or `RANK.PROCESS.STREAM`, and so is its offset's parameter. With `stream`, the
             answer is plain bytes.
           content:
             application/vnd.stoker.log: {}
@@ -351,7 +359,9 @@ paths:
       - $ref: "#/components/parameters/Job"
     get:
       operationId: listFiles
-      summary: Lists the files that a job made
+      summary: Lists the files that a job made on the site of one task
+      parameters:
+        - $ref: "#/components/parameters/Task"
       responses:
         "200":
           description: The files
@@ -368,6 +378,7 @@ paths:
       operationId: getFile
       summary: Gives one file that a job made
       parameters:
+        - $ref: "#/components/parameters/Task"
         - {name: area, in: query, required: true, schema: {$ref: "#/components/schemas/Area"}}
         - {name: path, in: query, required: true, schema: {type: string}}
       responses:
@@ -426,7 +437,12 @@ components:
     Task:
       name: task
       in: query
-      description: A rank, such as 0, or a role and an index, such as main-0
+      description: A rank, a role and an index such as worker-1, or a role, which means its first task
+      schema: {type: string, default: "0"}
+    Tasks:
+      name: task
+      in: query
+      description: Only this rank, this task (such as worker-1), or this role's tasks
       schema: {type: string}
     Job:
       name: job
@@ -518,13 +534,15 @@ components:
           type: array
           items:
             type: object
-            required: [name, nodes, nodes_idle, gpus, gpus_free]
+            required: [name, nodes, nodes_idle, gpus, gpus_free, npus, npus_free]
             properties:
               name: {type: [string, "null"], description: "A partition, or null for the whole cloud"}
               nodes: {type: integer}
               nodes_idle: {type: integer}
               gpus: {type: integer}
               gpus_free: {type: integer}
+              npus: {type: integer, description: 0 on a cloud with a scheduler}
+              npus_free: {type: integer}
         sites: {type: array, items: {$ref: "#/components/schemas/Site"}}
         cpu: {type: [number, "null"], description: "Cores that Stoker may hand out; null if the cloud has a scheduler"}
         cpu_used: {type: number}
@@ -541,7 +559,8 @@ components:
     Site:
       type: object
       description: A machine that the server has a link to. The members from `root_error` on come with `check`
-      required: [name, destination, trouble, root, host, cpu_method, memory_method, limits_detail, survives_logout, logout]
+      required: [name, destination, trouble, root, host, cpu_method, memory_method, limits_detail, survives_logout, logout,
+                 gpus, npus, gpu_trouble]
       properties:
         name: {type: string}
         destination: {type: [string, "null"], description: "For ssh; null for the server's own machine"}
@@ -553,6 +572,18 @@ components:
         limits_detail: *limits_detail
         survives_logout: {type: [boolean, "null"]}
         logout: *logout
+        gpus: &devices
+          type: array
+          description: Those that Stoker may hand out there
+          items:
+            type: object
+            required: [id, model, uuid]
+            properties:
+              id: {type: integer}
+              model: {type: string}
+              uuid: {type: [string, "null"]}
+        npus: *devices
+        gpu_trouble: {type: [string, "null"], description: Why it has NVIDIA's driver and yet no GPU was found}
         root_error: {type: [string, "null"], description: Why the root cannot be written to}
         missing_programs: {$ref: "#/components/schemas/Strings"}
         engine: {type: string, description: "The container engine's socket, or apptainer"}
@@ -568,7 +599,7 @@ components:
         package: {type: string}
         workdir: {type: string}
         setup: {type: string}
-        run:
+        run: &run
           description: Shell code, or an argv
           oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
         image: {type: string, examples: ["pytorch/pytorch:2.5.1"]}
@@ -578,17 +609,45 @@ components:
         python: {type: string}
         install: {type: boolean}
         env: {$ref: "#/components/schemas/Variables"}
-        resources:
+        resources: &resources
           type: object
           properties:
             cpu: {type: number, minimum: 0}
             memory: {type: string, examples: [32G]}
             shm: {type: string, examples: [8G]}
-            gpu: {type: [integer, string], examples: [4, "A100:4"]}
+            gpu: {type: [number, string, array], examples: [4, 0.5, "A100:4", [0, 2]]}
+            npu: {type: [integer, string, array], examples: [8, [4, 5]]}
         timeout: {type: string, examples: [1h30m, none]}
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
         interactive: {type: boolean}
+        launcher: {type: string, examples: [torch, none]}
+        replicas: &replicas {type: integer, minimum: 1, maximum: 1024}
+        processes: &processes {type: integer, minimum: 1, maximum: 128}
+        min_failed: &min_failed {type: [integer, string], examples: [2, none]}
+        min_succeeded: &min_succeeded {type: [integer, string], examples: [1, none]}
+        start_timeout: {type: string, examples: [10m, none]}
+        ports: &ports {type: object, additionalProperties: {type: integer}}
+        roles:
+          description: In the order of their ranks
+          type: object
+          maxProperties: 32
+          additionalProperties:
+            type: object
+            properties:
+              replicas: *replicas
+              processes: *processes
+              service: {type: boolean}
+              min_failed: *min_failed
+              min_succeeded: *min_succeeded
+              image: {type: string}
+              setup: {type: string}
+              run: *run
+              module: {type: string}
+              args: {$ref: "#/components/schemas/Strings"}
+              env: {$ref: "#/components/schemas/Variables"}
+              resources: *resources
+              ports: *ports
         slurm:
           type: object
           properties:
@@ -628,30 +687,60 @@ components:
 
     DryRun:
       type: object
-      required: [spec, plan]
+      required: [spec, plan, other_plans]
       properties:
         spec: {$ref: "#/components/schemas/Spec"}
-        plan:
+        plan: {$ref: "#/components/schemas/Plan"}
+        other_plans:
+          description: One for each role after the first
+          type: array
+          items: {$ref: "#/components/schemas/Plan"}
+        request:
+          description: What the cloud's scheduler would be sent, if it has one
           type: object
-          required: [workdir, steps, command, env, limits]
+          required: [command, script]
           properties:
-            workdir: {type: string}
-            steps: {$ref: "#/components/schemas/Strings"}
             command: {$ref: "#/components/schemas/Strings"}
-            env: {$ref: "#/components/schemas/Variables"}
-            limits: {type: object, additionalProperties: {type: string}}
+            script: {type: string, description: The command's input}
+
+    Plan:
+      type: object
+      description: What the first task of a role would do. What only its node knows is written as <host> or <port of rank 2>
+      required: [role, rank, replicas, service, workdir, ports, steps, files, command, env, processes, limits]
+      properties:
+        role: {type: string}
+        rank: {type: integer}
+        replicas: {type: integer}
+        service: {type: boolean}
+        workdir: {type: string}
+        ports: {type: integer, description: How many it holds}
+        steps: {$ref: "#/components/schemas/Strings"}
+        files:
+          description: What its launcher writes
+          type: array
+          items: {type: object, properties: {path: {type: string}, text: {type: string}}}
+        command: {$ref: "#/components/schemas/Strings"}
+        env: {$ref: "#/components/schemas/Variables"}
+        processes:
+          description: Each copy of the command, with the variables that it has besides
+          type: array
+          items: {type: object, properties: {env: {$ref: "#/components/schemas/Variables"}}}
+        limits: {type: object, additionalProperties: {type: string}}
 
     Job:
       type: object
-      description: What does not apply is null
+      description: >
+        What does not apply is null. Amounts are the sums over its tasks, an image or a model is given if they have
+        the same, and places are those of rank 0. A list of jobs leaves out `roles`, `tasks` and `spec`.
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
-                 image, gpus, gpu_model, hidden_gpus, group, remote, site]
+                 image, gpus, gpu_model, hidden_gpus, group, remote, site, size, first_failure, last_lines,
+                 npus, npu_model]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
         state: {$ref: "#/components/schemas/State"}
-        cause: {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted, user, null]}
+        cause: &cause {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted, user, null]}
         exit_code: {type: [integer, "null"], description: "After a signal, 128 plus its number"}
         signal: {type: [integer, "null"]}
         attempt: {type: integer}
@@ -664,9 +753,11 @@ components:
         priority: {type: integer}
         cpu: {type: number, description: Reserved cores}
         memory: {type: [integer, "null"], description: Reserved bytes}
-        gpus: {type: integer, description: Reserved GPUs}
+        gpus: {type: number, description: Reserved GPUs}
+        npus: {type: integer}
+        npu_model: {type: [string, "null"]}
         gpu_model: {type: [string, "null"], description: "The model that was asked for, or the one given"}
-        hidden_gpus: {type: boolean, description: "Its cloud has GPUs, and it asked for none"}
+        hidden_gpus: {type: boolean, description: "Its cloud has GPUs, and it asked for no device"}
         timeout: {type: [number, "null"], description: Seconds}
         cpu_time: {type: [number, "null"], description: Seconds}
         peak_memory: {type: [integer, "null"], description: Bytes}
@@ -680,12 +771,63 @@ components:
         workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
         output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}
         package: {type: [string, "null"], description: Its package's id}
+        size: {type: integer, minimum: 1, description: How many tasks it has}
+        first_failure: {type: [integer, "null"], description: The rank whose failure ended a job of several tasks}
+        last_lines: {type: [string, "null"], description: "What the task or process to blame printed last, if there were several"}
+        roles: {type: array, items: {$ref: "#/components/schemas/JobRole"}}
+        tasks: {type: array, items: {$ref: "#/components/schemas/Task"}, description: By rank}
         spec: {$ref: "#/components/schemas/Spec"}
+
+    JobRole:
+      type: object
+      description: The amounts are those of each task. A job without roles has one, named main
+      required: [name, replicas, processes, command, image, cpu, memory, gpus, gpu_model, npus, npu_model, service,
+                 min_failed, min_succeeded]
+      properties:
+        name: {type: string}
+        replicas: {type: integer}
+        processes: {type: integer, description: How many Stoker starts in a task}
+        command: *text
+        image: *text
+        cpu: {type: number}
+        memory: {type: [integer, "null"]}
+        gpus: {type: number}
+        gpu_model: *text
+        npus: {type: integer}
+        npu_model: *text
+        service: {type: boolean}
+        min_failed: {type: [integer, "null"], description: So many failed tasks fail the job}
+        min_succeeded: {type: [integer, "null"], description: So many succeeded tasks end it}
+
+    Task:
+      type: object
+      required: [rank, name, role, index, state, cause, exit_code, signal, collateral, message, host, site, devices,
+                 device_model, cpu_time, peak_memory, started_at, ended_at]
+      properties:
+        rank: {type: integer}
+        name: {type: string, examples: [worker-1]}
+        role: {type: string}
+        index: {type: integer, description: Within its role}
+        state: {$ref: "#/components/schemas/State"}
+        cause: *cause
+        exit_code: {type: [integer, "null"]}
+        signal: {type: [integer, "null"]}
+        collateral: {type: boolean, description: It ended because another task had failed}
+        message: *text
+        host: *text
+        site: *text
+        devices: {type: array, items: {type: integer}, description: The ids of its GPUs or NPUs}
+        device_model: *text
+        cpu_time: {type: [number, "null"]}
+        peak_memory: {type: [integer, "null"]}
+        started_at: {type: [string, "null"], format: date-time}
+        ended_at: {type: [string, "null"], format: date-time}
 
     Event:
       type: object
-      required: [sequence, time, type, state, message]
+      required: [sequence, time, type, state, message, task]
       properties:
+        task: {type: [integer, "null"], description: "The rank that it is about, unless it is about the whole job"}
         sequence: {type: integer, minimum: 1}
         time: {$ref: "#/components/schemas/Time"}
         type:
@@ -697,7 +839,7 @@ components:
 
     File:
       type: object
-      required: [area, path, type, mode, size, modified, target]
+      required: [area, path, type, mode, size, modified, inode, target]
       properties:
         area: {$ref: "#/components/schemas/Area"}
         path: {type: string}
@@ -705,4 +847,5 @@ components:
         mode: {type: integer}
         size: {type: integer}
         modified: {type: integer, description: Nanoseconds since 1970}
+        inode: {type: integer, description: "With the time, tells one file that two hosts share from two files"}
         target: {type: [string, "null"], description: Of a link}

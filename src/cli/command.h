@@ -20,9 +20,10 @@ typedef struct Call {
 
 /* Where a command runs after `stoker login`. */
 typedef enum Venue {
-    VENUE_CLIENT, /* here, with the other machine's server */
-    VENUE_SERVER, /* on the other machine, since it is about that */
-    VENUE_HERE,   /* here, as if there were no login */
+    VENUE_CLIENT,          /* here, with the other machine's server */
+    VENUE_SERVER,          /* on the other machine, since it is about that */
+    VENUE_SERVER_TERMINAL, /* the same, and it may ask questions */
+    VENUE_HERE,            /* here, as if there were no login */
 } Venue;
 
 typedef struct Command {
@@ -59,6 +60,7 @@ extern const Command get_command;
 extern const Command exec_command;
 extern const Command shell_command;
 extern const Command forward_command;
+extern const Command ascend_command;
 
 extern const Command cloud_list_command;
 extern const Command cloud_connect_command;

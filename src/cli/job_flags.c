@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "spec/container_values.h"
-#include "spec/document.h"
-#include "spec/sbatch_script.h"
+#include "spec/dialects/dialect.h"
 
 #define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
 
@@ -22,7 +21,14 @@ const Option job_options[] = {
     {"-c, --cpu", "CORES", "Reserve and limit CPU, such as 0.5 or 8", "resources.cpu", "--cpu_limit"},
     {"-M, --memory", "SIZE", "Reserve and limit memory, such as 100M or 32G", "resources.memory",
      "--memory_limit"},
-    {"-g, --gpu", "[MODEL:]COUNT", "Reserve GPUs, such as 1 or A100:4", "resources.gpu", "--gpu_limit"},
+    {"-g, --gpu", "[MODEL:]COUNT", "Reserve GPUs, such as 1, 0.5, A100:4 or device=0,2", "resources.gpu",
+     "--gpu_limit"},
+    {"--npu", "[MODEL:]COUNT", "Reserve Ascend NPUs, in the same way", "resources.npu", NULL},
+    {"--replicas", "COUNT", "Run this many tasks, which start together", "replicas", NULL},
+    {"--launcher", "NAME", "Introduce them to a framework, such as torch or mpi", "launcher", NULL},
+    {"--processes", "COUNT", "Processes in each task (default: 1, or one a device)", "processes", NULL},
+    {"-p, --ps", "COUNT", "Tasks in the role ps; implies --launcher tensorflow", "roles.ps", "--ps_count"},
+    {"-w, --workers", "COUNT", "Tasks in the role worker; the same", "roles.worker", "--worker_count"},
     {"-e, --env", "NAME[=VALUE]", "Set a variable, or copy yours; may repeat", "env", NULL},
     {"-t, --timeout", "TIME", "End the job after this long, such as 90s or 12h", "timeout", NULL},
     {"--grace", "TIME", "From TERM to KILL (default: 30s)", "grace", NULL},
@@ -34,11 +40,8 @@ const Option job_options[] = {
 
     {.names = "-f, --framework-id", .value = "ID"},
 
-    /* The job file's reader refuses these keys, and says why. */
+    /* The job file's reader refuses this key, and says why. */
     {"-q, --queue", "QUEUE", NULL, "queue", NULL},
-    {"--replicas", "COUNT", NULL, "replicas", NULL},
-    {"--launcher", "NAME", NULL, "launcher", NULL},
-    {"--processes", "COUNT", NULL, "processes", NULL},
     {0},
 };
 
@@ -54,14 +57,13 @@ static bool reads_as_job_file(const char *path)
     if (!document || node_is_empty(document->root))
         return false;
     g_autoptr(JobSpec) trial = job_spec_new();
-    return node_member(document->root, "run") || node_member(document->root, "module") ||
-           job_spec_read_file(trial, path, NULL);
+    return is_job_document(document->root) || job_spec_read_document(trial, document, NULL);
 }
 
 static bool is_job_file(const char *word)
 {
     if (strcmp(word, "-") == 0 || g_str_has_suffix(word, ".yaml") || g_str_has_suffix(word, ".yml") ||
-        g_str_has_suffix(word, ".json") || is_sbatch_script(word))
+        g_str_has_suffix(word, ".json") || is_job_script(word))
         return true;
     struct stat status;
     if (stat(word, &status) < 0 || S_ISDIR(status.st_mode))
@@ -89,6 +91,13 @@ static bool apply_value(JobSpec *spec, const char *key, json_t *value, const cha
                                      : json_pack("{so}", key, value);
     g_autoptr(GError) failure = NULL;
     return job_spec_read_json(spec, document, source, &failure) ||
+           error_set(error, ERROR_USAGE, "%s", failure->message);
+}
+
+static bool apply_role_count(JobSpec *spec, const char *role, const Flag *flag, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return job_spec_read_role_count(spec, role, flag->value, flag->name, &failure) ||
            error_set(error, ERROR_USAGE, "%s", failure->message);
 }
 
@@ -148,15 +157,22 @@ static json_t *flag_value(const Flag *flag, GError **error)
     return json_from_bytes(path);
 }
 
+static bool apply_flag(JobSpec *spec, const Flag *flag, GError **error)
+{
+    const char *key = flag->option->key;
+    g_autoptr(json_t) value = flag_value(flag, error);
+    if (!value)
+        return false;
+    if (g_str_has_prefix(key, "roles."))
+        return apply_role_count(spec, key + strlen("roles."), flag, error);
+    return apply_value(spec, key, g_steal_pointer(&value), flag->name, error);
+}
+
 static bool apply_flags(JobSpec *spec, const Arguments *arguments, GError **error)
 {
     for (size_t index = 0; index < arguments->flags->len; index++) {
         const Flag *flag = &g_array_index(arguments->flags, Flag, index);
-        const char *key = flag->option->key;
-        if (!key)
-            continue;
-        json_t *value = flag_value(flag, error);
-        if (!value || !apply_value(spec, key, value, flag->name, error))
+        if (flag->option->key && !apply_flag(spec, flag, error))
             return false;
     }
     return true;
@@ -170,6 +186,17 @@ static json_t *command_words(const Arguments *arguments, size_t skipped_words)
     for (char **word = arguments->rest; word && *word; word++)
         json_array_append_new(words, json_from_bytes(*word));
     return words;
+}
+
+static bool every_role_has_a_command(const JobSpec *spec)
+{
+    const char *name;
+    const json_t *keys;
+    json_object_foreach(spec->roles, name, keys) {
+        if (!json_object_get(keys, "run") && !json_object_get(keys, "module"))
+            return false;
+    }
+    return spec->roles != NULL;
 }
 
 static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
@@ -190,6 +217,10 @@ static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skip
             "'%s' is shell text, which must be one word; put all of the command inside the quotes",
             shell_text);
     }
+    if (every_role_has_a_command(spec))
+        return error_set(
+            error, ERROR_USAGE,
+            "every role has a command of its own, so this one would never run; change theirs in the job file");
     bool is_text = shell_text || (count == 1 && skipped_words > 0 && !arguments->rest_follows_dashes);
     return apply_value(spec, "run", json_incref(is_text ? json_array_get(words, 0) : words), "the command",
                        error);

@@ -102,16 +102,48 @@ const char *cloud_trouble(const Cloud *cloud)
     return trouble ? trouble : "not connected yet";
 }
 
-bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec)
+bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
 {
-    return cloud->type->is_submitters_machine && !spec->image;
+    ROLE_FOREACH(role, roles) {
+        if (role->spec->image)
+            return false;
+    }
+    return cloud->type->is_submitters_machine;
+}
+
+static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)
+{
+    Demand demand = {.amount = {.millicores = role->millicores, .memory = role->memory}, .pool = pool};
+    if (cloud->type->runs_on_sites) {
+        demand.amount.milligpus = role->milligpus;
+        demand.amount.npus = role->npus;
+        demand.model = role->device_model;
+        demand.devices = (DeviceSet)role->device_ids;
+    }
+    return demand;
 }
 
 Need cloud_need(const Cloud *cloud, const Job *job)
 {
-    if (!cloud->type->runs_on_sites)
-        return (Need){{job->millicores, job->memory, 0}, job->pool, NULL};
-    return (Need){{job->millicores, job->memory, job->gpus}, job->pool, job->gpu_model};
+    Demand *demands = g_new(Demand, job->size);
+    Need need = {.demands = demands, .resumes = job->files_of != job->id};
+    const Role *role = NULL;
+    JOB_FOREACH_TASK(task, job) {
+        const char *pool = job->state == JOB_QUEUED ? task->pool : NULL;
+        if (job_state_is_final(task->state))
+            continue;
+        if (!role || task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
+            demands[need.demand_count++] = demand_of(cloud, task->role, pool);
+        demands[need.demand_count - 1].count++;
+        role = task->role;
+    }
+    return need;
+}
+
+bool placement_takes_devices(const Placement *placement)
+{
+    const Role *role = placement->task->role;
+    return placement->site->cloud->type->runs_on_sites && (role->milligpus > 0 || role->npus > 0);
 }
 
 bool cloud_is_remote(const Cloud *cloud)
@@ -159,6 +191,27 @@ void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *da
     }
 }
 
+static void count_first_answer(void *data, const GError *error G_GNUC_UNUSED)
+{
+    Preparation *preparation = data;
+    if (--preparation->unanswered == 0)
+        finish_preparation(preparation);
+}
+
+void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Preparation *preparation = lifetime_alloc(lifetime, sizeof(Preparation));
+    *preparation = (Preparation){cloud, lifetime, 1, done, data};
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        Site *site = cloud->sites->pdata[index];
+        if (site->ready || site->trouble)
+            continue;
+        preparation->unanswered++;
+        site_prepare(site, lifetime, count_first_answer, preparation);
+    }
+    count_first_answer(preparation, NULL);
+}
+
 char *cloud_stored_path(const Cloud *cloud, const char *name)
 {
     return g_build_filename(cloud->config->root ? cloud->config->root : "", name, NULL);
@@ -192,18 +245,18 @@ char *site_path(const Site *site, char *stored)
     return resolve(stored, site_base(site));
 }
 
-char *job_path(const Job *job, char *stored)
+char *task_path(const Task *task, char *stored)
 {
-    return resolve(stored, job->base ? job->base : home_folder());
+    return resolve(stored, task->base ? task->base : home_folder());
 }
 
-char *job_user_path(const Job *job, const char *path)
+char *task_user_path(const Task *task, const char *path)
 {
-    return path_expand_home(path, job->base ? job->base : g_get_home_dir());
+    return path_expand_home(path, task->base ? task->base : g_get_home_dir());
 }
 
-char *job_blob_folder(const Cloud *cloud, const Job *job)
+char *task_blob_folder(const Cloud *cloud, const Job *job, const Task *task)
 {
     bool works_in_home = cloud->type->is_submitters_machine && !cloud->config->root;
-    return job_path(job, owned_folder(cloud, works_in_home ? "blobs" : "cache/blobs", job->owner));
+    return task_path(task, owned_folder(cloud, works_in_home ? "blobs" : "cache/blobs", job->owner));
 }

@@ -6,11 +6,13 @@
 #include "cloud/site.h"
 #include "job/event.h"
 #include "spec/config.h"
+#include "spec/roles.h"
 
 /* A task, as a cloud needs to know it. */
 typedef struct Placement {
     Site *site; /* ready, except that its link may be lost at any time */
     const Job *job;
+    const Task *task;
     const char *task_folder; /* absolute; holds the plan */
     bool may_have_started;   /* `start` may have been called before, perhaps by an earlier server */
     json_t *ending;          /* for `release`, which may overrule it (job/diagnosis.h) */
@@ -36,6 +38,8 @@ typedef struct SurveyRow {
     int64_t nodes;
     int64_t free_gpus;
     int64_t gpus;
+    int64_t free_npus;
+    int64_t npus;
 } SurveyRow;
 
 typedef void (*SurveyCallback)(void *data, const SurveyRow *rows, size_t count, const GError *error);
@@ -57,8 +61,16 @@ typedef struct CloudType {
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
     /* For a cloud with a site that has just answered. May call back at once. */
     void (*survey)(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
+    /* For a cloud that runs on sites: starts one task. `spec` is its role's. */
     void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);
+    /* For one with a scheduler: starts all of a job's tasks, whose plans are all written, with one request.
+     * Both arrays go by rank. The first placement stands for the whole: ask it whether the gang may have
+     * started, and report through it. If that is an end, the server stops the other tasks. */
+    void (*start_gang)(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
+                       DoneCallback done, void *data);
+    /* What that would send: a `command` and, for its input, a `script`. No I/O. */
+    json_t *(*describe_gang)(const Placement *const *placements, const JobSpec *const *specs);
     /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
      * means that this task cannot be started so. */
     LinkCall *(*start_held)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
@@ -101,9 +113,12 @@ Site *cloud_ready_site(const Cloud *cloud);
 /* NULL if some site is ready; else why none is. */
 const char *cloud_trouble(const Cloud *cloud);
 /* Whether a job there gets the submitter's folder and environment. */
-bool cloud_job_inherits(const Cloud *cloud, const JobSpec *spec);
-/* What the job takes from the cloud's queue. One that has a pool while it waits may start only there. */
+bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles);
+/* What the job's unfinished tasks take from the cloud's queue, to be cleared. A task that has a pool while it
+ * waits may start only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
+/* Whether Stoker itself gives the task devices, rather than the cloud's scheduler. */
+bool placement_takes_devices(const Placement *placement);
 /* Whether its sites are reached by ssh. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */
@@ -111,6 +126,8 @@ void cloud_connect_if_needed(Cloud *cloud);
 /* For a person's request: tries every site that is not ready, and calls back from the loop when all have
  * answered, or one has and the others are slow. The error is ERROR_FAILED, if none is ready. */
 void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
+/* Calls back, perhaps at once, when every site has either answered or failed to. The error is as above. */
+void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
 
 /* Paths are stored relative to their site's base where they can be, so that a home can be moved; with a root
  * that is absolute they are too, so that the root can be changed. Each of these gives a stored path. */
@@ -118,10 +135,10 @@ char *cloud_stored_path(const Cloud *cloud, const char *name);
 char *cloud_blob_cache(const Cloud *cloud, int64_t owner);
 char *cloud_python_cache(const Cloud *cloud, int64_t owner);
 
-/* The absolute path for a stored one, which these take over: on a site, or where a placed job is. */
+/* The absolute path for a stored one, which these take over: on a site, or where a placed task is. */
 char *site_path(const Site *site, char *stored);
-char *job_path(const Job *job, char *stored);
-/* A path that the user wrote, or NULL, with "~/" as the home folder where the job is. */
-char *job_user_path(const Job *job, const char *path);
-/* Where the job's runner finds its package. On the server's own disk that is the store's folder itself. */
-char *job_blob_folder(const Cloud *cloud, const Job *job);
+char *task_path(const Task *task, char *stored);
+/* A path that the user wrote, or NULL, with "~/" as the home folder where the task is. */
+char *task_user_path(const Task *task, const char *path);
+/* Where the task's runner finds its package. On the server's own disk that is the store's folder itself. */
+char *task_blob_folder(const Cloud *cloud, const Job *job, const Task *task);

@@ -1,7 +1,7 @@
 #include "cloud/site.h"
 
 #include "base/home.h"
-#include "cloud/cards.h"
+#include "cloud/card_watch.h"
 #include "cloud/cloud.h"
 
 enum {
@@ -11,7 +11,7 @@ enum {
 };
 
 /* For a cloud that packs its own nodes, and so is only admitted to. */
-#define UNLIMITED ((Resources){INT64_MAX / 4, INT64_MAX / 4, 0})
+#define UNLIMITED ((Resources){.millicores = INT64_MAX / 4, .memory = INT64_MAX / 4})
 
 static void begin_phase(Site *site, bool pausing)
 {
@@ -31,20 +31,41 @@ static Resources capacity_of(const Site *site)
         .millicores =
             config->millicores != SPEC_UNSET ? config->millicores : message_number(facts, NODE_MILLICORES),
         .memory = config->memory != SPEC_UNSET ? config->memory : message_number(facts, NODE_MEMORY),
-        .gpus = site->cards ? site->cards->len : 0,
+        .milligpus = (int64_t)device_set_size(site_devices(site, DEVICE_GPU)) * WHOLE_DEVICE,
+        .npus = device_set_size(site_devices(site, DEVICE_NPU)),
     };
+}
+
+static GArray *list_devices(const Site *site)
+{
+    GArray *devices = g_array_new(false, false, sizeof(PoolDevice));
+    for (DeviceKind kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+        DEVICE_SET_FOREACH(id, site_devices(site, kind)) {
+            const Device *device = &site->inventory->stocks[kind].devices[id];
+            PoolDevice entry = {.kind = kind, .id = id, .model = device->model};
+            entry.is_withheld = kind == DEVICE_GPU && (site->withheld & device_set_of(id));
+            memcpy(entry.closeness, device->closeness, sizeof entry.closeness);
+            g_array_append_val(devices, entry);
+        }
+    }
+    return devices;
+}
+
+static void update_pool(Site *site)
+{
+    g_autoptr(GArray) devices = list_devices(site);
+    queue_set_pool(site->cloud->queue, site->name, site->capacity, (const PoolDevice *)devices->data);
 }
 
 static void open_pool(Site *site)
 {
-    g_clear_pointer(&site->cards, g_array_unref);
+    g_clear_pointer(&site->inventory, g_free);
     if (site->cloud->type->runs_on_sites)
-        site->cards = cards_find(site->cloud->config, buffer_bytes(&site->facts));
+        site->inventory = inventory_new(site->cloud->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
-    g_autofree const char **models = g_new(const char *, site->capacity.gpus);
-    for (guint index = 0; site->cards && index < site->cards->len; index++)
-        models[index] = g_array_index(site->cards, Card, index).model;
-    queue_set_pool(site->cloud->queue, site->name, site->capacity, models);
+    site->withheld = 0;
+    update_pool(site);
+    card_watch_begin(site, site->connection);
 }
 
 static void take_facts(void *data, Bytes reply, const GError *error)
@@ -137,7 +158,7 @@ void site_free(Site *site)
     g_clear_pointer(&site->connection, lifetime_end);
     link_free(site->link);
     buffer_clear(&site->facts);
-    g_clear_pointer(&site->cards, g_array_unref);
+    g_free(site->inventory);
     g_free(site->trouble);
     g_free(site);
 }
@@ -157,6 +178,27 @@ void site_hurry(Site *site)
 const char *site_fact(const Site *site, ReplyField field)
 {
     return message_text(buffer_bytes(&site->facts), field);
+}
+
+DeviceSet site_devices(const Site *site, DeviceKind kind)
+{
+    return site->inventory ? site->inventory->stocks[kind].offered : 0;
+}
+
+void site_withhold_gpus(Site *site, DeviceSet ids)
+{
+    if (!site->ready || ids == site->withheld)
+        return;
+    site->withheld = ids;
+    update_pool(site);
+    site->cloud->room_appeared(site->cloud->data);
+}
+
+const char *site_gpu_trouble(const Site *site)
+{
+    const Cloud *cloud = site->cloud;
+    bool matters = cloud->type->runs_on_sites && !cloud->config->device_models[DEVICE_GPU];
+    return matters ? message_optional_text(buffer_bytes(&site->facts), NODE_GPU_TROUBLE) : NULL;
 }
 
 const char *site_base(const Site *site)

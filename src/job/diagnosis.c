@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "wire/gang.h"
 
 enum {
     SIGNAL_EXIT_BASE = 128,
@@ -26,6 +27,8 @@ static const char *const ending_names[ENDING_COUNT] = {
     [ENDING_LOST] = "lost",
     [ENDING_OUT_OF_MEMORY] = "out-of-memory",
     [ENDING_PREEMPTED] = "preempted",
+    [ENDING_COLLATERAL] = "collateral",
+    [ENDING_DISMISSED] = "dismissed",
 };
 
 json_t *job_ending_new(Ending ending, const char *text)
@@ -48,70 +51,95 @@ void job_ending_overrule(json_t *ending, Ending reason, const char *text)
     json_object_update_new(ending, job_ending_new(reason, text));
 }
 
+bool job_ending_may_be_to_blame(const json_t *ending, const Task *task)
+{
+    if (json_get_number(ending, "gang_outcome") == GANG_FAILED &&
+        json_get_number(ending, "gang_rank") != task->rank)
+        return false;
+    Ending reason = job_ending_reason(ending);
+    if (reason == ENDING_EXITED)
+        return json_get_number(ending, "exit_code") || json_get_number(ending, "signal");
+    return reason == ENDING_SETUP_FAILED || reason == ENDING_OUT_OF_MEMORY || reason == ENDING_LOST;
+}
+
 static const char *signal_name(int64_t number)
 {
     return number > 0 && number < NSIG ? sigabbrev_np((int)number) : NULL;
 }
 
-static char *describe_status(const Job *job)
+static char *describe_status(const Outcome *outcome)
 {
-    if (job->exit_code == JOB_NO_EXIT_CODE)
+    if (outcome->exit_code == JOB_NO_EXIT_CODE)
         return g_strdup("gave no exit status");
-    const char *name = signal_name(job->exit_code - SIGNAL_EXIT_BASE);
-    if (job->signal && name)
+    const char *name = signal_name(outcome->exit_code - SIGNAL_EXIT_BASE);
+    if (outcome->signal && name)
         return g_strdup_printf("was killed by SIG%s", name);
-    if (job->signal)
-        return g_strdup_printf("was killed by signal %" PRId64, job->signal);
+    if (outcome->signal)
+        return g_strdup_printf("was killed by signal %" PRId64, outcome->signal);
     /* A shell turns its child's death into this status, and so may anything else. */
     if (name)
         return g_strdup_printf("exited with %" PRId64 ", the status of a process killed by SIG%s",
-                               job->exit_code, name);
-    return g_strdup_printf("exited with %" PRId64, job->exit_code);
+                               outcome->exit_code, name);
+    return g_strdup_printf("exited with %" PRId64, outcome->exit_code);
 }
 
-static Verdict judge_memory(const Job *job)
+static Verdict judge_memory(const Job *job, const Task *task)
 {
-    g_autofree char *limit = size_describe(job->memory);
+    g_autofree char *limit = size_describe(task->role->memory);
     const char *without_limit =
         job->scheduler_id ? "ran out of the memory that its cluster gives by default; ask for more with -M"
                           : "ran out of memory: the machine had none left";
-    char *message = job->memory
+    char *message = task->role->memory
                         ? g_strdup_printf("ran out of memory with a limit of %s; ask for more with -M", limit)
                         : g_strdup(without_limit);
     return (Verdict){JOB_FAILED, "out-of-memory", message};
 }
 
-static Verdict judge_exit(const Job *job, bool memory_killed, const char *advice)
+static Verdict judge_exit(const Job *job, const Task *task, const json_t *ending, const char *advice)
 {
-    if (job->exit_code == 0) {
+    bool memory_killed = json_get_number(ending, "memory_kills") > 0;
+    if (task->outcome.exit_code == 0) {
         const char *warning = memory_killed ? "one of its processes was killed for lack of memory" : NULL;
         return (Verdict){JOB_SUCCEEDED, NULL, g_strdup(warning)};
     }
     if (memory_killed)
-        return judge_memory(job);
-    g_autofree char *status = describe_status(job);
-    return (Verdict){JOB_FAILED, job->signal ? "signal" : "exit",
-                     g_strconcat("the command ", status, advice ? "; " : NULL, advice, NULL)};
+        return judge_memory(job, task);
+    g_autofree char *status = describe_status(&task->outcome);
+    g_autofree char *subject =
+        json_object_get(ending, "process")
+            ? g_strdup_printf("process %" PRId64 " ", json_get_number(ending, "process"))
+            : g_strdup("the command ");
+    return (Verdict){JOB_FAILED, task->outcome.signal ? "signal" : "exit",
+                     g_strconcat(subject, status, advice ? "; " : NULL, advice, NULL)};
 }
 
-static Verdict judge_setup(const Job *job, const char *step)
+static Verdict judge_setup(const Task *task, const char *step)
 {
-    g_autofree char *status = job->exit_code ? describe_status(job) : g_strdup("exited before the command");
+    g_autofree char *status =
+        task->outcome.exit_code ? describe_status(&task->outcome) : g_strdup("exited before the command");
     return (Verdict){JOB_FAILED, "setup",
                      g_strdup_printf("%s failed: it %s", step ? step : "set-up", status)};
 }
 
-static Verdict judge(const Job *job, const json_t *ending)
+/* A runner cannot tell the orders of an abort from a user's. A stop from elsewhere comes with a text. */
+static Ending true_reason(const Job *job, const json_t *ending)
+{
+    Ending reason = job_ending_reason(ending);
+    return reason == ENDING_STOPPED && job->aborted && !json_object_get(ending, "text") ? ENDING_COLLATERAL
+                                                                                        : reason;
+}
+
+static Verdict judge(const Job *job, const Task *task, const json_t *ending)
 {
     g_autofree char *text = json_get_bytes(ending, "text");
     g_autofree char *timeout = duration_format(job->timeout);
-    switch (job_ending_reason(ending)) {
+    switch (true_reason(job, ending)) {
     case ENDING_EXITED:
-        return judge_exit(job, json_get_number(ending, "memory_kills") > 0, text);
+        return judge_exit(job, task, ending, text);
     case ENDING_START_FAILED:
         return (Verdict){JOB_FAILED, "start", g_strdup(text ? text : "it could not be started")};
     case ENDING_SETUP_FAILED:
-        return judge_setup(job, text);
+        return judge_setup(task, text);
     case ENDING_TIMED_OUT:
         return (Verdict){
             JOB_FAILED, "timeout",
@@ -121,9 +149,13 @@ static Verdict judge(const Job *job, const json_t *ending)
         return (Verdict){
             JOB_STOPPED, "user",
             text ? g_strdup(text)
-                 : g_strdup(job->started_at ? "stopped on request" : "stopped before it started")};
+                 : g_strdup(task->started_at ? "stopped on request" : "stopped before it started")};
+    case ENDING_COLLATERAL:
+        return (Verdict){JOB_STOPPED, NULL, g_strdup(text ? text : "stopped because another task failed")};
+    case ENDING_DISMISSED:
+        return (Verdict){JOB_STOPPED, NULL, g_strdup("stopped because the job's work was done")};
     case ENDING_OUT_OF_MEMORY:
-        return judge_memory(job);
+        return judge_memory(job, task);
     case ENDING_PREEMPTED:
         return (Verdict){JOB_FAILED, "preempted", g_strdup(text)};
     case ENDING_TERMINATED:
@@ -134,23 +166,28 @@ static Verdict judge(const Job *job, const json_t *ending)
     }
 }
 
-void job_conclude(Job *job, const json_t *ending)
+void task_conclude(const Job *job, Task *task, int64_t time, const json_t *ending)
 {
-    job->signal = MIN(json_get_number(ending, "signal"), SIGNAL_EXIT_BASE - 1);
-    if (job->signal)
-        job->exit_code = SIGNAL_EXIT_BASE + job->signal;
+    Outcome *outcome = &task->outcome;
+    outcome->signal = MIN(json_get_number(ending, "signal"), SIGNAL_EXIT_BASE - 1);
+    if (outcome->signal)
+        outcome->exit_code = SIGNAL_EXIT_BASE + outcome->signal;
     else if (json_object_get(ending, "exit_code"))
-        job->exit_code = json_get_number(ending, "exit_code");
-    job->cpu_time = json_get_number(ending, "cpu_time");
-    job->peak_memory = json_get_number(ending, "peak_memory");
-    job->lost_log_bytes = json_get_number(ending, "lost_log_bytes");
+        outcome->exit_code = json_get_number(ending, "exit_code");
+    outcome->cpu_time = json_get_number(ending, "cpu_time");
+    outcome->peak_memory = json_get_number(ending, "peak_memory");
+    outcome->lost_log_bytes = json_get_number(ending, "lost_log_bytes");
 
-    Verdict verdict = judge(job, ending);
-    job->state = verdict.state;
-    g_free(job->cause);
-    job->cause = g_strdup(verdict.cause);
-    g_free(job->message);
-    job->message = verdict.message;
+    Verdict verdict = judge(job, task, ending);
+    task->state = verdict.state;
+    task->is_collateral = true_reason(job, ending) == ENDING_COLLATERAL;
+    g_free(task->last_lines);
+    task->last_lines = json_get_bytes(ending, "last_lines");
+    task->ended_at = MAX(time, task->started_at);
+    g_free(outcome->cause);
+    outcome->cause = g_strdup(verdict.cause);
+    g_free(task->message);
+    task->message = verdict.message;
 }
 
 static void append_usage(GString *text, const Job *job)
@@ -158,15 +195,15 @@ static void append_usage(GString *text, const Job *job)
     g_autofree char *time = duration_describe((job->ended_at - job->started_at) / 1000);
     g_string_append_printf(text, " (time %s", time);
     /* A runner that died took these figures with it. */
-    if (job->cpu_time || job->peak_memory) {
-        g_autofree char *cpu = duration_describe(job->cpu_time / 1000);
-        g_autofree char *memory = size_describe(job->peak_memory);
+    if (job->outcome.cpu_time || job->outcome.peak_memory) {
+        g_autofree char *cpu = duration_describe(job->outcome.cpu_time / 1000);
+        g_autofree char *memory = size_describe(job->outcome.peak_memory);
         g_string_append_printf(text, ", CPU %s, peak memory %s", cpu, memory);
     }
     g_string_append_c(text, ')');
 }
 
-char *job_summarize(const Job *job)
+char *job_summarize_briefly(const Job *job)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "job %" PRId64 " %s", job->id, job_state_name(job->state));
@@ -174,9 +211,21 @@ char *job_summarize(const Job *job)
         g_string_append_printf(text, ": %s", job->message);
     if (job->started_at)
         append_usage(text, job);
-    if (job->lost_log_bytes) {
-        g_autofree char *lost = size_describe(job->lost_log_bytes);
+    if (job->outcome.lost_log_bytes) {
+        g_autofree char *lost = size_describe(job->outcome.lost_log_bytes);
         g_string_append_printf(text, "; %s of its output could not be kept (its events say why)", lost);
     }
     return g_string_free(text, FALSE);
+}
+
+char *job_summarize(const Job *job)
+{
+    g_autofree char *summary = job_summarize_briefly(job);
+    if (!job->last_lines)
+        return g_steal_pointer(&summary);
+    g_autofree char *name =
+        job->culprit == JOB_NO_RANK ? g_strdup("that process") : task_describe(&job->tasks[job->culprit]);
+    g_autoptr(GString) lines = g_string_new(job->last_lines);
+    g_string_replace(lines, "\n", "\n    ", 0);
+    return g_strdup_printf("%s\n  The last lines of %s:\n    %s", summary, name, lines->str);
 }

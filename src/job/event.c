@@ -4,13 +4,19 @@
 
 #include "base/units.h"
 #include "job/diagnosis.h"
+#include "job/verdict.h"
+
+enum {
+    NAMED_HOST_LIMIT = 8,
+};
 
 typedef char *(*ApplyFunction)(Job *job, const JobEvent *event);
 
-static void set_message(Job *job, const char *message)
+static void replace_text(char **place, const char *text)
 {
-    g_free(job->message);
-    job->message = g_strdup(message);
+    char *copy = g_strdup(text);
+    g_free(*place);
+    *place = copy;
 }
 
 /* A stop may be requested before the news of an earlier phase arrives, so states only move forward. */
@@ -19,7 +25,37 @@ static void enter(Job *job, JobState state, const char *message)
     if (state < job->state)
         return;
     job->state = state;
-    set_message(job, message);
+    replace_text(&job->message, message);
+}
+
+/* The state of the task that is furthest behind; a final one if all have ended. */
+static JobState slowest_state(const Job *job)
+{
+    JobState state = JOB_STOPPED;
+    JOB_FOREACH_TASK(task, job)
+        state = MIN(state, task->state);
+    return state;
+}
+
+/* A job is preparing as soon as one task is, but running or stopping only once all are. */
+static void enter_with_task(Job *job, const JobEvent *event, JobState state, const char *message)
+{
+    Task *task = job_event_task(job, event);
+    if (state < task->state || job_state_is_final(task->state))
+        return;
+    task->state = state;
+    replace_text(&task->message, message);
+    if (state == JOB_PREPARING || slowest_state(job) >= state)
+        enter(job, state, message);
+    else if (slowest_state(job) == JOB_RUNNING)
+        enter(job, JOB_RUNNING, NULL);
+}
+
+/* Takes over the text. */
+static char *about_task(const Job *job, const JobEvent *event, char *text)
+{
+    g_autofree char *plain = text;
+    return plain ? task_say(job, job_event_task(job, event), plain) : NULL;
 }
 
 static char *apply_submitted(Job *job, const JobEvent *event)
@@ -29,13 +65,30 @@ static char *apply_submitted(Job *job, const JobEvent *event)
     return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
 }
 
+static char *describe_hosts(const Job *job)
+{
+    GString *hosts = g_string_new(NULL);
+    int count = 0;
+    JOB_FOREACH_TASK(task, job) {
+        if (task_is_first_in_pool(job, task) && count++ < NAMED_HOST_LIMIT)
+            g_string_append_printf(hosts, "%s%s", count > 1 ? ", " : "", task->host);
+    }
+    if (count > NAMED_HOST_LIMIT)
+        g_string_append_printf(hosts, " and %d more", count - NAMED_HOST_LIMIT);
+    return g_string_free(hosts, FALSE);
+}
+
 static char *apply_dispatched(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
-    job->record_offset = 0;
+    for (int64_t rank = 0; rank < job->size; rank++) {
+        job->tasks[rank].state = JOB_PENDING;
+        job->tasks[rank].record_offset = 0;
+    }
     g_clear_pointer(&job->scheduler_id, g_free);
     enter(job, JOB_PENDING, NULL);
-    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, job->host);
+    g_autofree char *hosts = describe_hosts(job);
+    return g_strdup_printf("attempt %" PRId64 " was placed on %s", job->attempt, hosts);
 }
 
 /* A process in a container has no id that means anything outside it. */
@@ -49,6 +102,7 @@ static char *describe_start(const char *what, const JobEvent *event)
 static char *apply_waiting(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
+    job_event_task(job, event)->has_early_log |= json_get_flag(event->data, "has_early_log");
     const char *text = json_get_text(event->data, "text");
     enter(job, JOB_PENDING, text);
     return g_strdup(text);
@@ -56,25 +110,32 @@ static char *apply_waiting(Job *job, const JobEvent *event)
 
 static char *apply_claimed(Job *job, const JobEvent *event)
 {
-    job->started_at = event->time;
+    Task *task = job_event_task(job, event);
+    task->started_at = event->time;
+    job->started_at = job->started_at ? MIN(job->started_at, event->time) : event->time;
     if (json_object_get(event->data, "host")) {
-        g_free(job->host);
-        job->host = json_get_bytes(event->data, "host");
+        g_free(task->host);
+        task->host = json_get_bytes(event->data, "host");
     }
-    enter(job, JOB_PREPARING, NULL);
-    return describe_start("the runner", event);
+    enter_with_task(job, event, JOB_PREPARING, NULL);
+    return about_task(job, event, describe_start("the runner", event));
 }
 
 static char *apply_step(Job *job, const JobEvent *event)
 {
     const char *title = json_get_text(event->data, "text");
-    enter(job, JOB_PREPARING, title);
-    return g_strdup(title);
+    Task *task = job_event_task(job, event);
+    /* A runner takes other devices than the queue chose if those are in use. */
+    if (task && json_object_get(event->data, "devices"))
+        task->devices = json_get_number(event->data, "devices");
+    enter_with_task(job, event, JOB_PREPARING, title);
+    return about_task(job, event, g_strdup(title));
 }
 
 static char *apply_running(Job *job, const JobEvent *event)
 {
-    enter(job, JOB_RUNNING, NULL);
+    job_event_task(job, event)->has_run = true;
+    enter_with_task(job, event, JOB_RUNNING, NULL);
     g_autofree char *start = describe_start("the command", event);
     GString *text = g_string_new(start);
     static const char *const clauses[][2] = {
@@ -87,26 +148,42 @@ static char *apply_running(Job *job, const JobEvent *event)
         if (value)
             g_string_append_printf(text, "%s%s", clauses[index][1], value);
     }
-    return g_string_free(text, FALSE);
+    return about_task(job, event, g_string_free(text, FALSE));
 }
 
-static char *apply_notice(Job *job G_GNUC_UNUSED, const JobEvent *event)
+static char *apply_notice(Job *job, const JobEvent *event)
 {
-    return g_strdup(json_get_text(event->data, "text"));
+    return about_task(job, event, g_strdup(json_get_text(event->data, "text")));
 }
 
 static char *apply_stopping(Job *job, const JobEvent *event)
 {
     const char *reason = json_get_text(event->data, "text");
-    enter(job, JOB_STOPPING, reason);
-    return g_strdup(reason);
+    enter_with_task(job, event, JOB_STOPPING, reason);
+    return about_task(job, event, g_strdup(reason));
+}
+
+static void follow_remaining_tasks(Job *job)
+{
+    if (job->state < JOB_STOPPING && verdict_is_grim(job))
+        enter(job, JOB_STOPPING, "its remaining tasks are being stopped");
+    else if (job->state < slowest_state(job) && slowest_state(job) >= JOB_RUNNING)
+        enter(job, slowest_state(job), NULL);
 }
 
 static char *apply_ended(Job *job, const JobEvent *event)
 {
-    job->ended_at = MAX(event->time, job->started_at);
-    job_conclude(job, event->data);
-    return job_summarize(job);
+    Task *task = job_event_task(job, event);
+    task_conclude(job, task, event->time, event->data);
+    verdict_hear(job, task, event->data);
+    g_autofree char *news = task_say(job, task, task->message ? task->message : job_state_name(task->state));
+    if (!job_state_is_final(slowest_state(job))) {
+        follow_remaining_tasks(job);
+        return g_steal_pointer(&news);
+    }
+    verdict_conclude(job);
+    g_autofree char *summary = job_summarize_briefly(job);
+    return job->size == 1 ? g_steal_pointer(&summary) : g_strconcat(news, "; ", summary, NULL);
 }
 
 static void request_stop(Job *job, int64_t time)
@@ -116,8 +193,9 @@ static void request_stop(Job *job, int64_t time)
         enter(job, JOB_STOPPING, "a stop was requested");
     } else if (job->state == JOB_QUEUED) {
         g_autoptr(json_t) ending = job_ending_new(ENDING_STOPPED, NULL);
-        job->ended_at = time;
-        job_conclude(job, ending);
+        for (int64_t rank = 0; rank < job->size; rank++)
+            task_conclude(job, &job->tasks[rank], time, ending);
+        verdict_conclude(job);
     }
 }
 
@@ -168,10 +246,18 @@ const char *job_event_name(JobEventType type)
     return event_types[type].name;
 }
 
+Task *job_event_task(const Job *job, const JobEvent *event)
+{
+    const json_t *rank = json_object_get(event->data, "task");
+    return rank ? &job->tasks[json_integer_value(rank)] : NULL;
+}
+
 char *job_apply(Job *job, const JobEvent *event)
 {
     job->event_count++;
-    job->record_offset = MAX(job->record_offset, json_get_number(event->data, "record_offset"));
+    Task *task = job_event_task(job, event);
+    if (task)
+        task->record_offset = MAX(task->record_offset, json_get_number(event->data, "record_offset"));
     char *sentence = event_types[event->type].apply(job, event);
     return sentence ? sentence : g_strdup("");
 }

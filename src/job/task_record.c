@@ -41,6 +41,10 @@ static Ending ending_of(EndReason reason)
         return ENDING_STOPPED;
     case END_TERMINATED:
         return ENDING_TERMINATED;
+    case END_GANG_FAILED:
+        return ENDING_COLLATERAL;
+    case END_GANG_SUCCEEDED:
+        return ENDING_DISMISSED;
     }
     return ENDING_LOST;
 }
@@ -54,6 +58,10 @@ static json_t *read_end(Bytes record)
     copy_number(data, "cpu_time", record, END_CPU_TIME);
     copy_number(data, "peak_memory", record, END_PEAK_MEMORY);
     copy_number(data, "lost_log_bytes", record, END_LOST_LOG_BYTES);
+    copy_number(data, "process", record, END_PROCESS);
+    copy_number(data, "gang_outcome", record, END_GANG_OUTCOME);
+    copy_number(data, "gang_rank", record, END_GANG_RANK);
+    copy_text(data, "gang_text", record, END_GANG_TEXT);
     return data;
 }
 
@@ -69,6 +77,8 @@ bool job_event_from_record(Bytes record, JobEvent *ret_event)
     json_t *data = kind == RECORD_END ? read_end(record) : json_object();
     copy_text(data, "text", record, RECORD_TEXT);
     copy_number(data, "pid", record, RECORD_PID);
+    if (message_has(record, STEP_DEVICES))
+        json_object_set_new(data, "devices", json_integer(message_number(record, STEP_DEVICES)));
     copy_text(data, "host", record, CLAIM_HOST);
     copy_text(data, "cpu_method", record, RUNNING_CPU_METHOD);
     copy_text(data, "memory_method", record, RUNNING_MEMORY_METHOD);

@@ -10,19 +10,46 @@ if(PROJECT_IS_TOP_LEVEL)
     include(../../cmake/warnings.cmake)
 endif()
 
+# The runner carries the NVML probe inside it. That is for the node's glibc, whatever the runner is built with.
+set(STOKER_GLIBC_COMPILER cc CACHE STRING "The compiler for the NVML probe")
+set(probe ${CMAKE_CURRENT_BINARY_DIR}/nvml-probe)
+set(probe_sources devices/nvml_probe.c ../wire/buffer.c ../wire/message.c)
+add_custom_command(OUTPUT ${probe}
+    COMMAND ${STOKER_GLIBC_COMPILER} -Os -s -D_GNU_SOURCE -I.. -ffunction-sections -o ${probe} ${probe_sources}
+            -Wl,--gc-sections,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0
+    DEPENDS ${probe_sources} devices/nvidia.h ../wire/device.h ../wire/link.h
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(devices/nvidia.c PROPERTIES OBJECT_DEPENDS ${probe}
+                            COMPILE_DEFINITIONS NVML_PROBE_FILE="${probe}")
+# Only so that the probe meets the same warnings and linters.
+add_library(nvml-probe-check OBJECT devices/nvml_probe.c)
+target_include_directories(nvml-probe-check PRIVATE ..)
+
 add_executable(stoker-runner
     main.c
+    devices/ascend.c
+    devices/locks.c
+    devices/nvidia.c
+    devices/offer.c
+    gang/hub.c
+    gang/judge.c
+    gang/line.c
+    gang/network.c
+    gang/ports.c
+    gang/remote_shell.c
+    gang/roster.c
+    gang/seeker.c
     serve/blobs.c
     serve/channel.c
     serve/commands.c
     serve/controllers.c
     serve/engines.c
-    serve/gpus.c
     serve/helper.c
     serve/hierarchy.c
     serve/log_search.c
     serve/logs.c
     serve/node.c
+    serve/old_runners.c
     serve/operations.c
     serve/records.c
     serve/release.c
@@ -39,19 +66,22 @@ add_executable(stoker-runner
     session/endpoint.c
     session/session.c
     system/cgroup.c
+    system/door.c
     system/failure.c
     system/files.c
     system/loop.c
     system/process.c
     task/command.c
     task/container.c
-    task/door.c
+    task/delegate.c
+    task/devices.c
     task/ending.c
     task/execute.c
-    task/gpu_locks.c
+    task/exits.c
     task/handover.c
     task/limits.c
     task/logs.c
+    task/membership.c
     task/records.c
     task/run.c
     task/sampler.c
@@ -59,10 +89,13 @@ add_executable(stoker-runner
     task/snapshot.c
     task/spawn.c
     task/startup.c
+    task/steps.c
     task/unpack.c
+    task/values.c
     ../wire/buffer.c
     ../wire/bundle.c
     ../wire/device.c
+    ../wire/ending_rule.c
     ../wire/link.c
     ../wire/manifest.c
     ../wire/message.c
@@ -72,5 +105,6 @@ add_executable(stoker-runner
 target_include_directories(stoker-runner PRIVATE ..)
 target_compile_definitions(stoker-runner PRIVATE STOKER_VERSION="${STOKER_VERSION}")
 if(STOKER_STATIC)
-    target_link_options(stoker-runner PRIVATE -static)
+    # It is sent to every node, and debugging information would be most of it. Functions keep their names.
+    target_link_options(stoker-runner PRIVATE -static $<$<NOT:$<CONFIG:Debug>>:LINKER:--strip-debug>)
 endif()

@@ -74,6 +74,19 @@ static LiveJob *adopt(Jobs *jobs, Job *job, const char *cloud)
     return live;
 }
 
+static void put_in_queue(const LiveJob *live)
+{
+    const Job *job = live->job;
+    g_auto(Need) need = cloud_need(live->cloud, job);
+    g_autofree Seat *seats = job_is_active(job) ? g_new(Seat, job->size) : NULL;
+    Seat *next = seats;
+    JOB_FOREACH_TASK(task, job) {
+        if (seats && !job_state_is_final(task->state))
+            *next++ = (Seat){.pool = task->pool, .devices = (DeviceSet)task->devices};
+    }
+    queue_put(live->cloud->queue, job->id, job->priority, need, seats);
+}
+
 /* Brings what is derived from the job's state, its hold on a name and its place in a queue, into line. */
 static void reflect(LiveJob *live)
 {
@@ -85,30 +98,46 @@ static void reflect(LiveJob *live)
     if (!live->cloud)
         return;
     if (unfinished)
-        queue_put(live->cloud->queue, job->id, job->priority, cloud_need(live->cloud, job),
-                  job_is_active(job));
+        put_in_queue(live);
     else
         queue_remove(live->cloud->queue, job->id);
 }
 
-static void note_admission(void *data, int64_t id, const char *pool, const char *gpu_model)
+typedef struct Admission {
+    int64_t id;
+    Seat *seats;
+} Admission;
+
+static void note_admission(void *admitted, int64_t id, const Seat *seats, size_t count)
 {
-    json_array_append_new(
-        data, json_pack("{sI ss ss*}", "id", (json_int_t)id, "pool", pool, "gpu_model", gpu_model));
+    Admission admission = {id, g_memdup2(seats, count * sizeof(Seat))};
+    g_array_append_val(admitted, admission);
 }
 
-static void dispatch(LiveJob *live, const char *pool, const char *gpu_model)
+static json_t *place_task(const Cloud *cloud, int64_t rank, const Seat *seat)
 {
-    const Site *site = cloud_find_site(live->cloud, pool);
-    const CloudType *type = live->cloud->type;
+    const Site *site = cloud_find_site(cloud, seat->pool);
+    const CloudType *type = cloud->type;
     g_autofree char *token = random_token(TOKEN_DIGITS);
-    g_autoptr(json_t) data = json_pack(
-        "{sI ss so so so so}", "attempt", (json_int_t)live->job->attempt + 1, "token", token, "pool",
-        json_from_bytes(pool), "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)),
-        "host", json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
-        json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
-    if (gpu_model)
-        json_object_set_new(data, "gpu_model", json_string(gpu_model));
+    json_t *task = json_pack("{sI ss so so so so}", "rank", (json_int_t)rank, "token", token, "pool",
+                             json_from_bytes(seat->pool), "base",
+                             json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)), "host",
+                             json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
+                             json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
+    if (seat->devices) {
+        json_object_set_new(task, "device_model", json_string(seat->model));
+        json_object_set_new(task, "devices", json_integer((json_int_t)seat->devices));
+    }
+    return task;
+}
+
+static void dispatch(LiveJob *live, const Seat *seats)
+{
+    json_t *tasks = json_array();
+    for (int64_t rank = 0; rank < live->job->size; rank++)
+        json_array_append_new(tasks, place_task(live->cloud, rank, &seats[rank]));
+    g_autoptr(json_t) data =
+        json_pack("{sI so}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks);
     post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
     begin_attempt(live, NULL);
 }
@@ -117,15 +146,15 @@ void jobs_schedule(Jobs *jobs)
 {
     if (!jobs->ready || jobs->pauses > 0)
         return;
-    g_autoptr(json_t) admitted = json_array();
+    g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(Admission));
     for (guint index = 0; index < jobs->server->clouds->len; index++) {
         const Cloud *cloud = jobs->server->clouds->pdata[index];
         queue_schedule(cloud->queue, note_admission, admitted);
     }
-    for (size_t index = 0; index < json_array_size(admitted); index++) {
-        const json_t *admission = json_array_get(admitted, index);
-        dispatch(find_live(jobs, json_get_number(admission, "id")), json_get_text(admission, "pool"),
-                 json_get_text(admission, "gpu_model"));
+    for (guint index = 0; index < admitted->len; index++) {
+        const Admission *admission = &g_array_index(admitted, Admission, index);
+        dispatch(find_live(jobs, admission->id), admission->seats);
+        g_free(admission->seats);
     }
 }
 
@@ -137,16 +166,25 @@ static void finish_start_up(Jobs *jobs, const GError *error)
         loaded(jobs->loaded_data, error);
 }
 
+/* Tries once, and waits for nothing. */
+static void remove_from_sites(const LiveJob *live, const char *stored)
+{
+    JOB_FOREACH_TASK(task, live->job) {
+        const Site *site = cloud_find_site(live->cloud, task->pool);
+        if (!site || !task_is_first_in_pool(live->job, task))
+            continue;
+        g_autofree char *path = task_path(task, g_strdup(stored));
+        Buffer request = link_request(LINK_REMOVE, path);
+        link_do(site->link, live->jobs->server->lifetime, &request, NULL, NULL);
+    }
+}
+
 /* A job whose submission was never stored may already have had its plan written. */
 static void remove_unborn_folder(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
     const LiveJob *live = data;
-    if (!live->attempt || live->unsaved < live->job->event_count)
-        return;
-    g_autofree char *folder = job_path(live->job, g_strdup(live->job->folder));
-    Buffer request = link_request(LINK_REMOVE, folder);
-    link_do(cloud_find_site(live->cloud, live->job->pool)->link, live->jobs->server->lifetime, &request, NULL,
-            NULL);
+    if (live->attempt && live->unsaved >= live->job->event_count)
+        remove_from_sites(live, live->job->folder);
 }
 
 static void start_over(Jobs *jobs, const GError *error)
@@ -209,8 +247,18 @@ static void begin_attempt(LiveJob *live, Callback caught_up)
     live->jobs->catching_up += caught_up != NULL;
     live->action = lifetime_new();
     AttemptOwner owner = {take_attempt_event, caught_up, live};
-    live->attempt = attempt_begin(live->jobs->server, cloud_find_site(live->cloud, live->job->pool),
-                                  live->job, live->documents, live->action, owner);
+    live->attempt =
+        attempt_begin(live->jobs->server, live->cloud, live->job, live->documents, live->action, owner);
+}
+
+/* A gang's folder keeps cached Python layers in use. Should it stay, it goes when the job is deleted. */
+static void end_attempt(LiveJob *live)
+{
+    end_action(live);
+    if (live->job->size == 1 || live->job->deleting)
+        return;
+    g_autofree char *folder = job_gang_folder(live->job, live->job->attempt);
+    remove_from_sites(live, folder);
 }
 
 /* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
@@ -221,14 +269,14 @@ static void advance(LiveJob *live)
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
-        if (server_site_of(server, job) && !live->attempt)
+        if (live->cloud && !live->attempt)
             begin_attempt(live, note_caught_up);
         if (live->attempt)
-            attempt_update_orders(live->attempt);
+            attempt_advance(live->attempt);
         return;
     }
     if (live->attempt)
-        end_action(live);
+        end_attempt(live);
     if (!job->deleting) {
         g_hash_table_remove(live->jobs->live, &job->id);
     } else if (!live->action) {
@@ -255,9 +303,13 @@ static void post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     g_autofree char *sentence = job_apply(job, event);
-    reflect(live);
+    /* Its end passes judgement on all its tasks. */
+    const Task *changed = job_state_is_final(job->state) ? NULL : job_event_task(job, event);
+    /* A task's progress is nothing to the queue. */
+    if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices"))
+        reflect(live);
     json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
-    json_object_set_new(arguments, "job", job_to_json(job));
+    json_object_set_new(arguments, "job", job_to_json(job, changed));
     json_object_set_new(arguments, "event",
                         json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
                                   (json_int_t)event->time, "type", job_event_name(event->type), "state",
@@ -376,7 +428,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
 {
     LiveJob *live = find_live(jobs, stored->id);
     if (!live) {
-        g_autoptr(json_t) copy = job_to_json(stored);
+        g_autoptr(json_t) copy = job_to_json(stored, NULL);
         live = adopt(jobs, job_from_json(copy), stored->cloud);
     }
     /* Its row is on the way out, and an event would outlive it. */
@@ -437,6 +489,15 @@ bool jobs_are_settled(const Jobs *jobs)
     return jobs->ready && !g_hash_table_find(jobs->live, is_unsettled, NULL);
 }
 
+static const char *find_missing_pool(const LiveJob *live)
+{
+    JOB_FOREACH_TASK(task, live->job) {
+        if (task->pool && !cloud_find_site(live->cloud, task->pool))
+            return task->pool;
+    }
+    return NULL;
+}
+
 char *jobs_explain_wait(const Jobs *jobs, int64_t id)
 {
     const LiveJob *live = find_live(jobs, id);
@@ -446,8 +507,9 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     char *unreachable = server_explain_unreachable(jobs->server, job);
     if (unreachable || job_state_is_final(job->state))
         return unreachable;
-    if (!live->cloud || (job->pool && !cloud_find_site(live->cloud, job->pool)))
-        return g_strdup_printf("%s is no longer in the configuration", live->cloud ? job->pool : job->cloud);
+    const char *missing = live->cloud ? find_missing_pool(live) : job->cloud;
+    if (!live->cloud || missing)
+        return g_strdup_printf("%s is no longer in the configuration", missing);
     if (live->attempt)
         return attempt_explain_wait(live->attempt);
     const char *trouble = cloud_trouble(live->cloud);

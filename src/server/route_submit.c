@@ -5,19 +5,19 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "cloud/card_watch.h"
 #include "loop/workers.h"
-#include "server/launch.h"
+#include "server/rehearsal.h"
+#include "server/reservation.h"
 #include "server/routes.h"
 #include "server/submit_request.h"
 #include "server/view.h"
-#include "spec/gpu_values.h"
-#include "spec/plan_builder.h"
+#include "spec/device_values.h"
 #include "spec/values.h"
 #include "store/blobs.h"
 #include "store/job_table.h"
 
 enum {
-    DEFAULT_MILLICORES = 1000,
     /* Keeps a folder from being mistaken for that of a job with the same id in another, or an earlier, home.
      */
     FOLDER_SUFFIX_DIGITS = 6,
@@ -39,49 +39,6 @@ static char *choose_name(const Call *call, const SubmitRequest *submission, GErr
         name = job_name_with_suffix(wanted, number);
     }
     return g_steal_pointer(&name);
-}
-
-static Resources default_reservation(const Cloud *cloud, int64_t gpus)
-{
-    const CloudConfig *config = cloud->config;
-    Resources need = {.millicores = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores)};
-    if (gpus > 0 && config->millicores_per_gpu != SPEC_UNSET)
-        need.millicores = gpus * config->millicores_per_gpu;
-    if (config->memory_per_gpu != SPEC_UNSET)
-        need.memory = gpus * MIN(config->memory_per_gpu, INT64_MAX / GPU_COUNT_LIMIT);
-    return need;
-}
-
-static Resources choose_reservation(const Cloud *cloud, const JobSpec *spec)
-{
-    Resources amount = default_reservation(cloud, spec->gpus);
-    if (spec->millicores != SPEC_UNSET)
-        amount.millicores = spec->millicores;
-    if (spec->memory != SPEC_UNSET)
-        amount.memory = spec->memory;
-    return amount;
-}
-
-/* A job that is pinned to a site which cannot be reached waits for it. */
-static bool check_fit(const Cloud *cloud, const json_t *fields, GError **error)
-{
-    g_autoptr(Job) job = job_from_json(fields);
-    const char *name = cloud->config->name;
-    const Site *pinned = cloud_find_site(cloud, job->pool);
-    if (job->pool && !pinned)
-        return error_set(error, ERROR_INVALID, "the job's files are on %s; put it back among the hosts of %s",
-                         job->pool, name);
-    Need need = cloud_need(cloud, job);
-    g_autofree char *misfit = pinned && !pinned->ready ? NULL : queue_explain_misfit(cloud->queue, need);
-    if (!misfit)
-        return true;
-    need.amount = (Resources){.gpus = need.amount.gpus};
-    g_autofree char *lack_of_gpus = queue_explain_misfit(cloud->queue, need);
-    return error_set(
-        error, ERROR_INVALID,
-        "the job can never start on %s: it %s; ask for less, or %s under `%s` in the configuration", name,
-        misfit, lack_of_gpus ? "check the server's CUDA_VISIBLE_DEVICES and `gpus`" : "raise cpus or memory",
-        name);
 }
 
 /* For a resubmission, the call's job is the earlier one. */
@@ -118,10 +75,10 @@ static bool settle_package(const Call *call, SubmitRequest *submission, GError *
 }
 
 /* What cannot be inherited is not stored either, since an environment may hold secrets. */
-static bool settle_origin(SubmitRequest *submission, GError **error)
+static bool settle_origin(SubmitRequest *submission, const RoleList *roles, GError **error)
 {
     const JobSpec *spec = submission->spec;
-    if (cloud_job_inherits(submission->cloud, spec))
+    if (cloud_job_inherits(submission->cloud, roles))
         return true;
     if (!spec->package && !spec->workdir && json_object_get(submission->origin, "folder"))
         return error_set(error, ERROR_PACKAGE_NEEDED,
@@ -137,6 +94,19 @@ static void set_text(json_t *fields, const char *key, const char *text)
         json_object_set_new(fields, key, json_from_bytes(text));
 }
 
+/* Each rank goes back to its files. */
+static json_t *earlier_places(const Job *earlier)
+{
+    json_t *places = json_array();
+    JOB_FOREACH_TASK(task, earlier) {
+        json_t *place = json_pack("{sI}", "rank", (json_int_t)task->rank);
+        set_text(place, "pool", task->pool);
+        set_text(place, "base", task->base);
+        json_array_append_new(places, place);
+    }
+    return places;
+}
+
 static void add_places(json_t *fields, const Call *call, const SubmitRequest *submission, const Cloud *cloud)
 {
     int64_t id = jobs_next_id(call->server->jobs);
@@ -147,10 +117,8 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
     set_text(fields, "folder", folder);
     set_text(fields, "files", submission->resume ? call->job->files : folder);
     json_object_set_new(fields, "files_of", json_integer(submission->resume ? call->job->files_of : id));
-    if (submission->resume) {
-        set_text(fields, "pool", call->job->pool);
-        set_text(fields, "base", call->job->base);
-    }
+    if (submission->resume)
+        json_object_set_new(fields, "tasks", earlier_places(call->job));
     set_text(fields, "package", submission->package);
     if (!submission->package)
         set_text(fields, "workdir", submission->spec->workdir ? submission->spec->workdir : origin_folder);
@@ -161,49 +129,52 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
 {
     const JobSpec *spec = submission->spec;
     const Cloud *cloud = submission->cloud;
-    Resources need = choose_reservation(cloud, spec);
-    if (!settle_origin(submission, error) || !settle_package(call, submission, error) ||
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    if (!settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
     if (!name)
         return NULL;
     g_autofree char *command = job_spec_describe_command(spec);
-    g_autoptr(json_t) fields = json_pack("{sI sI sI sI}", "millicores", (json_int_t)need.millicores, "memory",
-                                         (json_int_t)need.memory, "priority", (json_int_t)spec->priority,
-                                         "timeout", (json_int_t)MAX(spec->timeout, 0));
-    json_object_set_new(fields, "gpus", json_integer(spec->gpus));
-    set_text(fields, "gpu_model", spec->gpu_model);
+    g_autoptr(json_t) fields = json_pack("{sI sI}", "priority", (json_int_t)spec->priority, "timeout",
+                                         (json_int_t)MAX(spec->timeout, 0));
     json_object_set_new(fields, "grace", json_integer(job_spec_grace(spec)));
     set_text(fields, "name", name);
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
-    set_text(fields, "image", spec->image);
     add_places(fields, call, submission, cloud);
-    return check_fit(cloud, fields, error) ? g_steal_pointer(&fields) : NULL;
+    return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
 }
 
-/* As if the job had been placed on the first site that is ready. */
 static void reply_with_plan(Call *call, const SubmitRequest *submission, const json_t *fields)
 {
     g_autoptr(Job) job = job_new(jobs_next_id(call->server->jobs), call->owner);
     job_assign(job, fields);
-    job->attempt = 1;
-    if (!job->base && !submission->cloud->type->is_submitters_machine)
-        job->base = g_strdup(site_base(cloud_ready_site(submission->cloud)));
-    job->token = g_strdup("TOKEN");
-    AUTO_BUFFER plan = {0};
-    AUTO_BUFFER preparation = {0};
-    launch_build_plan(call->server, submission->cloud, job, submission->spec, NULL, &plan, &preparation);
     json_t *spec = job_spec_to_json(submission->spec);
     set_text(spec, "name", job->name);
-    call_reply(call, 200, json_pack("{so so}", "spec", spec, "plan", plan_describe(buffer_bytes(&plan))));
+    json_t *answer = json_pack("{so}", "spec", spec);
+    rehearsal_describe(call->server, submission->cloud, job, submission->spec, answer);
+    call_reply(call, 200, answer);
 }
 
 static void reply_with_job(Call *call)
 {
     call_reply(call, 201, view_job_with_spec(call->server, call->job, call->spec));
+}
+
+/* Answers with the job that an earlier request with the same key made, if there is one. */
+static bool answer_repetition(Call *call)
+{
+    const SubmitRequest *submission = call->state;
+    const Jobs *jobs = call->server->jobs;
+    if (!submission->key || submission->dry_run || !jobs_check_ready(jobs, NULL))
+        return false;
+    int64_t id = jobs_find_key(jobs, call->owner, submission->key);
+    if (id)
+        call_await_commit(call, id, reply_with_job);
+    return id != 0;
 }
 
 static void accept_job(Call *call)
@@ -215,19 +186,15 @@ static void accept_job(Call *call)
         call_fail(call, error);
         return;
     }
-    int64_t id =
-        submission->key && !submission->dry_run ? jobs_find_key(jobs, call->owner, submission->key) : 0;
-    if (id) {
-        call_await_commit(call, id, reply_with_job);
+    if (answer_repetition(call))
         return;
-    }
     g_autoptr(json_t) fields = decide(call, submission, &error);
     if (!fields) {
         call_fail(call, error);
     } else if (submission->dry_run) {
         reply_with_plan(call, submission, fields);
     } else {
-        id = jobs_next_id(jobs);
+        int64_t id = jobs_next_id(jobs);
         json_t *documents = json_pack("{so so ss*}", "spec", job_spec_to_json(submission->spec), "origin",
                                       g_steal_pointer(&submission->origin), "request_key", submission->key);
         jobs_submit(jobs, call->owner, g_steal_pointer(&fields), documents);
@@ -256,17 +223,48 @@ static void take_earlier_origin(void *data, json_t *documents, const GError *err
     call_find_job(call, reference, accept_job);
 }
 
-static void find_earlier_job(void *data, const GError *error)
+static void find_earlier_job(void *data)
 {
     Call *call = data;
     const SubmitRequest *submission = call->state;
-    if (error)
-        call_fail(call, error);
-    else if (submission->resubmit)
+    if (submission->resubmit)
         store_read(call->server->store, call->lifetime, job_table_documents,
                    json_pack("{sI}", "id", (json_int_t)submission->resubmit), take_earlier_origin, call);
     else
         accept_job(call);
+}
+
+static void look_at_cards(void *data, const GError *error)
+{
+    Call *call = data;
+    const SubmitRequest *submission = call->state;
+    if (error) {
+        call_fail(call, error);
+        return;
+    }
+    bool wants_gpus = false;
+    g_autoptr(RoleList) roles = role_list_new(submission->spec);
+    ROLE_FOREACH(role, roles) {
+        wants_gpus |= role->spec->gpu.milli > 0;
+        if (role->spec->gpu.milli > 0 && role->spec->image)
+            card_watch_demand(submission->cloud);
+    }
+    if (wants_gpus)
+        card_watch_refresh(submission->cloud, call->lifetime, find_earlier_job, call);
+    else
+        find_earlier_job(call);
+}
+
+/* A gang may need the hosts that are slowest to answer too. */
+static void await_all_hosts(void *data, const GError *error)
+{
+    Call *call = data;
+    const SubmitRequest *submission = call->state;
+    const JobSpec *spec = submission->spec;
+    if (!error && (spec->roles || spec->replicas > 1))
+        cloud_await_untried(submission->cloud, call->lifetime, look_at_cards, call);
+    else
+        look_at_cards(call, error);
 }
 
 /* A job is judged against what its cloud has, so a wrong host is an error now and not an endless wait. */
@@ -275,9 +273,9 @@ static void reach_cloud(void *data, const GError *error)
     Call *call = data;
     const SubmitRequest *submission = call->state;
     if (error || !cloud_trouble(submission->cloud))
-        find_earlier_job(call, error);
+        await_all_hosts(call, error);
     else
-        cloud_prepare(submission->cloud, call->lifetime, find_earlier_job, call);
+        cloud_prepare(submission->cloud, call->lifetime, await_all_hosts, call);
 }
 
 static bool choose_cloud(const Server *server, SubmitRequest *submission, GError **error)
@@ -318,8 +316,10 @@ void route_submit(Call *call)
     lifetime_on_end(call->lifetime, clear_submission, submission);
     call->state = submission;
     g_autoptr(GError) error = NULL;
-    bool sound =
-        submit_request_read(submission, call->body, &error) && choose_cloud(call->server, submission, &error);
+    bool sound = submit_request_read(submission, call->body, &error);
+    if (sound && answer_repetition(call))
+        return;
+    sound = sound && choose_cloud(call->server, submission, &error);
     if (sound && submission->spec->workdir && submission->cloud->type->is_submitters_machine) {
         char *workdir = path_expand_home(submission->spec->workdir, g_get_home_dir());
         workers_run(call->lifetime, require_workdir, workdir, g_free, reach_cloud, call);

@@ -56,8 +56,7 @@ static json_t *write_timeout(const void *field)
     return *(const int64_t *)field == 0 ? json_string("none") : write_duration(field);
 }
 
-/* Programs that write JSON may spell 0.5 as 5e-1, and 2 as 2.0. */
-static char *plain_number(const char *text)
+char *plain_number(const char *text)
 {
     g_autoptr(json_t) number = json_loads(text, JSON_DECODE_ANY, NULL);
     double real = json_real_value(number);
@@ -104,7 +103,7 @@ static bool read_integer(const Value *value, int least, int most, GError **error
 
 static bool read_count(const Value *value, GError **error)
 {
-    return read_integer(value, 1, COUNT_LIMIT, error);
+    return read_integer(value, 1, value->key->limit ? (int)value->key->limit : COUNT_LIMIT, error);
 }
 
 static json_t *write_count(const void *field)

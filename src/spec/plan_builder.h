@@ -2,18 +2,17 @@
 #pragma once
 
 #include "spec/config.h"
+#include "spec/inventory.h"
+#include "spec/roles.h"
 #include "wire/buffer.h"
-
-/* A GPU of a node. */
-typedef struct Card {
-    int64_t index;     /* as CUDA counts for this user, in bus order */
-    int64_t position;  /* the same for every user, so it names the lock */
-    const char *model; /* interned */
-} Card;
 
 /* Paths are absolute, on the node. */
 typedef struct PlanInput {
-    const JobSpec *spec;
+    const JobSpec *spec; /* of the task's role */
+    const RoleList *roles;
+    int64_t rank;
+    const char *meeting_file; /* needed only if the job has several tasks */
+    bool is_local;            /* all of them share one network stack */
     const CloudConfig *cloud;
     int64_t job_id;
     const char *job_name;
@@ -23,9 +22,9 @@ typedef struct PlanInput {
     int64_t log_limit;
     const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
 
-    bool assigns_gpus;     /* or else it leaves the job whatever it sees */
-    const GArray *cards;   /* of Card, or NULL */
-    const char *gpu_model; /* of the cards to take from */
+    const Inventory *inventory; /* of its machine, or NULL */
+    const char *device_model;   /* of the devices that the queue chose */
+    DeviceSet seat;             /* their ids */
 
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */
@@ -47,6 +46,6 @@ void plan_build(const PlanInput *input, Buffer *plan);
 /* If so, that plan leaves the installation to another, which must have run before. */
 bool plan_needs_preparation(const PlanInput *input);
 void plan_build_preparation(const PlanInput *input, Buffer *plan);
-/* For a dry run: {"workdir", "steps": [text], "command": [argument], "env": {}, "limits": {}}. Build the plan
- * without the inherited variables, which are never shown. */
-json_t *plan_describe(Bytes plan);
+/* For a dry run: the plan of a role's first task, as the API's Plan. Build it without the inherited
+ * variables, which are never shown. */
+json_t *plan_describe(Bytes plan, const RoleSpec *role);

@@ -39,7 +39,7 @@ struct Key {
     size_t offset;
     const Key *members;  /* their offsets start from the section's */
     const char *neutral; /* of an unsupported key: the one value that changes nothing, and so is accepted */
-    size_t limit;        /* of a text, in bytes */
+    size_t limit;        /* of a count, or of a text in bytes */
 };
 
 /* Lays the document over the structure. A key with an empty value is unset. Errors are "FILE:LINE: KEY: ...",
@@ -47,6 +47,8 @@ struct Key {
 bool schema_read(const Key *keys, const Document *document, void *structure, GError **error);
 /* The same for a map within a document, for a type's read(). */
 bool schema_read_members(const Key *keys, const Node *map, void *structure, Cursor *cursor, GError **error);
+/* NULL if the table has no such key. */
+const Key *schema_find_key(const Key *keys, const char *name);
 json_t *schema_write(const Key *keys, const void *structure);
 /* Unsets every field; this also prepares a structure of zeros. */
 void schema_clear(const Key *keys, void *structure);

@@ -13,6 +13,10 @@
 #define LINK_GREETING_PREFIX "stoker-link "
 #define LINK_GREETING LINK_GREETING_PREFIX "1"
 
+/* In a root, a runner is named by this prefix and the first 16 digits of its hash. */
+#define INSTALLED_RUNNERS_FOLDER "bin"
+#define INSTALLED_RUNNER_PREFIX "stoker-runner-"
+
 #define ENGINE_DOCKER "docker"
 #define ENGINE_PODMAN "podman"
 #define ENGINE_APPTAINER "apptainer"
@@ -22,6 +26,7 @@ enum {
     FRAME_PAYLOAD_LIMIT = 9 * 1024 * 1024, /* room for a plan */
     LINK_CHUNK = 64 * 1024,
     LINK_WINDOW = 4 * LINK_CHUNK,
+    LINK_LOG_STREAM_LIMIT = 32 * 1024,
     RUN_OUTPUT_LIMIT = 8 * 1024 * 1024,
     RUN_ERRORS_LIMIT = 16 * 1024,
 };
@@ -60,7 +65,7 @@ typedef enum LinkOperation {
     LINK_ABANDON = 7,
     /* Ends when nothing that the task started is left. */
     LINK_RELEASE = 8,
-    /* Sends the task's STREAMs merged by time, a message with ChunkField in each frame: the last LINES of
+    /* Sends the STREAMs below PATH merged by time, a message with ChunkField in each frame: the last LINES of
      * each, or all. With FOLLOW it goes on until the server ends its input. */
     LINK_LOGS = 9,
     /* Reads blob names, one a line, and sends back those that the folder PATH lacks. */
@@ -83,6 +88,8 @@ typedef enum LinkOperation {
     /* Runs the command ARGUMENT with CONTENT as its input, giving STATUS, OUTPUT and ERRORS. It is killed
      * at TIME_LIMIT, or when the channel closes. */
     LINK_RUN = 30,
+    /* Removes the runners installed in the root PATH that nothing needs, giving COUNT and SIZE. */
+    LINK_COLLECT_RUNNERS = 31,
 
     /* Passes data both ways to the unix socket PATH, until that closes. */
     LINK_TUNNEL = 40,
@@ -97,6 +104,8 @@ typedef enum LinkOperation {
      * If the runner is out of reach, it takes a detour: a command, given as for LINK_RUN, that runs
      * `stoker-runner attach` on the task's node. */
     LINK_SESSION = 50,
+    /* Of the GPUs that CONTENT offers, as a plan does, gives the DEVICES that are in use without Stoker. */
+    LINK_FOREIGN_GPUS = 60,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -129,7 +138,7 @@ typedef enum RequestField {
 } RequestField;
 
 typedef enum StreamField {
-    STREAM_NAME = 1,
+    STREAM_NAME = 1,       /* a relative path */
     STREAM_OFFSET = 2,     /* resumes here, whatever REQUEST_LINES says */
     STREAM_BACKGROUND = 3, /* a tail leaves out what is older than the lines shown of the other streams */
 } StreamField;
@@ -170,15 +179,14 @@ typedef enum ReplyField {
     REPLY_RELEASED = 142,
     REPLY_LOGINS = 143, /* repeated bytes */
 
-    NODE_GPU = 200,          /* repeated in CUDA's bus order, with GpuField */
-    NODE_VISIBLE_GPUS = 201, /* text: its CUDA_VISIBLE_DEVICES, if that is set */
+    NODE_DEVICE = 200,   /* repeated, with DeviceField (wire/device.h) */
+    NODE_GPU_MASK = 201, /* text: the mask variable, if that is set */
+    NODE_NPU_MASK = 202,
+    NODE_GPU_TROUBLE = 203, /* text: why there is a driver and yet no card */
+    NODE_NPU_NODE = 204,    /* repeated text: the device nodes that a container needs */
+    NODE_NPU_FILE = 205,    /* repeated text: and the driver's files */
+    REPLY_DEVICES = 206,    /* a DeviceSet */
 } ReplyField;
-
-typedef enum GpuField {
-    GPU_POSITION = 1, /* among all the node's cards, those that this user may not open included */
-    GPU_MODEL = 2,
-    GPU_UUID = 3,
-} GpuField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);
 FrameHeader frame_header_decode(const uint8_t data[FRAME_HEADER_SIZE]);

@@ -66,8 +66,8 @@ static void assert_refused(const char *text, const char *pattern)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(JobSpec) spec = read_bytes(text, strlen(text), &error);
-    if (spec)
-        assert_false(job_spec_check(spec, &error));
+    if (spec && job_spec_check(spec, &error))
+        fail_msg("accepted: %s", text);
     assert_message(error, pattern);
 }
 
@@ -127,7 +127,7 @@ TEST(scalars_are_read_by_their_key)
                  "'setup':'module load cuda\\nexport A='b c'\\n','module':'trainer.task',"
                  "'args':['--lr','0.10','','null'],'python':'python3.11','install':false,"
                  "'env':{'FLAG':'','HOME':'~','SEED':'007'},'resources':{'cpu':0.01,'memory':'1536M'},"
-                 "'timeout':'12h','grace':'0s','priority':-1}");
+                 "'timeout':'12h','grace':'0s','priority':-1,'replicas':1}");
     assert_reads("---\nrun: true\nname:\nimage: ''\nresources:\ntimeout: none\n---\n",
                  "{'run':'true','timeout':'none'}");
     assert_reads("{resources: {cpu: 7E-02}, priority: 1200.0}", "{'resources':{'cpu':0.07},'priority':1200}");
@@ -158,9 +158,11 @@ TEST(errors_name_the_line_the_key_and_the_fix)
         {"cpu: 2", "f.yaml:1: cpu: *`resources: {cpu: ...}`"},
         {"resources:\n  cpu: 1\n  memory: 100", "f.yaml:3: resources.memory: '100' has no unit*"},
         {"resources: {cpu:2}", "f.yaml:1: resources.cpu:2: *space after the colon"},
-        {"resources: {npu: 1}", "f.yaml:1: resources.npu: not supported by this version*"},
-        {"resources: {gpu: 0.5}", "f.yaml:1: resources.gpu: '0.5' is not a number of whole GPUs*"},
-        {"resources: {gpu: A100}", "f.yaml:1: resources.gpu: *write it as 4 or A100:4"},
+        {"resources: {npu: 0.5}", "f.yaml:1: resources.npu: *ask for whole NPUs"},
+        {"resources: {gpu: [1, 1]}", "f.yaml:1: resources.gpu: device 1 is named twice*"},
+        {"resources: {gpu: device=64}", "f.yaml:1: resources.gpu: '64' is not a device's id*"},
+        {"resources: {gpu: 1.5}", "f.yaml:1: resources.gpu: *ask for whole GPUs, or for a part of one"},
+        {"resources: {gpu: A100}", "f.yaml:1: resources.gpu: *write it as 4, A100:4 or device=0,2"},
         {"resources: {gpu: 'a,b:1'}", "f.yaml:1: resources.gpu: name a model*"},
         {"package: s3://a/b", "f.yaml:1: package: s3://*not supported by this version*"},
         {"timeout: 0s", "f.yaml:1: timeout: *`none`"},
@@ -179,7 +181,6 @@ TEST(errors_name_the_line_the_key_and_the_fix)
         {"run: &a [*a]", "f.yaml:1: no anchor*"},
         {"{\"name\": \"\\ud83d\\ude00\",\n\"run\" 1}", "f.yaml:2: this is not valid JSON*"},
         {"```yaml\nrun: a\n```", "f.yaml:1: *Markdown fence*"},
-        {"{\n// a note\n\"run\": \"a\"}", "f.yaml:3: *with #, not //"},
         {"name:\u00a0a\nrun: b", "f.yaml:2: *no-break*"},
         {"env:\n\u00a0\u00a0A: 1", "f.yaml:2: *no-break*"},
         {"run\uff1aa", "f.yaml:1: *full-width colon*"},

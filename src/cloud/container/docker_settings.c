@@ -52,20 +52,28 @@ static void add_limits(json_t *host, const Placement *placement, const JobSpec *
     set_number(host, "ShmSize", spec->shm > 0 ? spec->shm : node_memory);
 }
 
-/* All of them, as `--gpus all` would, so that the plan's CUDA_VISIBLE_DEVICES means what it does on the host.
- * Podman passes over Docker's form in silence. */
-static void add_gpus(json_t *host, bool for_podman)
+/* All of them, as `--gpus all` would, since it is the runner in there that takes the task's. */
+static void add_gpus(json_t *host)
 {
-    if (for_podman)
-        json_object_set_new(host, "Devices", json_pack("[{ss}]", "PathOnHost", "nvidia.com/gpu=all"));
-    else
-        json_object_set_new(host, "DeviceRequests",
-                            json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
+    json_object_set_new(host, "DeviceRequests",
+                        json_pack("[{si s[[s]]}]", "Count", -1, "Capabilities", "gpu"));
+}
+
+/* The same; the runner removes those that it does not take. */
+static void add_npus(json_t *host, const Site *site)
+{
+    json_t *devices = json_array();
+    MESSAGE_FOREACH(node, buffer_bytes(&site->facts), NODE_NPU_NODE) {
+        const char *path = field_text(node);
+        json_array_append_new(devices, json_pack("{ss ss ss}", "PathOnHost", path, "PathInContainer", path,
+                                                 "CgroupPermissions", "rw"));
+    }
+    json_object_set_new(host, "Devices", devices);
 }
 
 /* The runner needs to trace in order to measure the job's memory, and so do profilers. SELinux would have the
  * user's folders relabelled. */
-static json_t *host_settings(const Placement *placement, const JobSpec *spec, Image image)
+static json_t *host_settings(const Placement *placement, const JobSpec *spec)
 {
     json_t *host = json_pack("{s[] s[] ss ss sb si s[s] s[s]}", "Binds", "Mounts", "NetworkMode", "host",
                              "UsernsMode", "host", "Init", false, "PidsLimit", -1, "CapAdd", "SYS_PTRACE",
@@ -75,19 +83,20 @@ static json_t *host_settings(const Placement *placement, const JobSpec *spec, Im
         add_mount(host, mounts->pdata[index]);
     if (spec)
         add_limits(host, placement, spec);
-    if (spec && spec->gpus > 0)
-        add_gpus(host, image.is_in_podman);
+    if (spec && spec->gpu.milli > 0)
+        add_gpus(host);
+    if (spec && spec->npu.milli > 0)
+        add_npus(host, placement->site);
     return host;
 }
 
 json_t *docker_container_settings(const Placement *placement, const JobSpec *spec, Image image)
 {
-    g_autofree char *reference = image_reference(placement->job->image);
+    g_autofree char *reference = image_reference(placement->task->role->image);
     g_autofree char *identity = g_strconcat("CONTAINER_IMAGE_ID=", image.id, NULL);
     g_autofree char *job_id = g_strdup_printf("%" PRId64, placement->job->id);
     return json_pack("{ss s[s] s[so] ss ss s[s] s{ss} s{s[s]} ss so}", "Image", reference, "Entrypoint",
                      CONTAINED_RUNNER, "Cmd", "run", json_from_bytes(placement->task_folder), "User", "0:0",
                      "WorkingDir", "/", "Env", identity, "Labels", "stoker.job", job_id, "Healthcheck",
-                     "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig",
-                     host_settings(placement, spec, image));
+                     "Test", "NONE", "StopSignal", "SIGTERM", "HostConfig", host_settings(placement, spec));
 }

@@ -4,7 +4,7 @@ static const SlurmVerdict out_of_memory = {ENDING_OUT_OF_MEMORY, NULL};
 static const SlurmVerdict timed_out = {ENDING_TIMED_OUT, "it reached its time limit in Slurm"};
 static const SlurmVerdict past_deadline = {ENDING_TIMED_OUT, "it reached its deadline in Slurm"};
 static const SlurmVerdict preempted = {ENDING_PREEMPTED, "Slurm preempted it"};
-static const SlurmVerdict node_failed = {ENDING_LOST, "Slurm reports that its node failed"};
+static const SlurmVerdict node_failed = {ENDING_LOST, "Slurm reports that a node of the job failed"};
 static const SlurmVerdict cancelled = {ENDING_STOPPED, "it was cancelled in Slurm"};
 
 static const struct {
@@ -104,6 +104,11 @@ static bool matches_any(const char *text, const char *const *patterns)
     while (*patterns && !g_pattern_match_simple(*patterns, text))
         patterns++;
     return *patterns != NULL;
+}
+
+bool reason_is_given(const char *reason)
+{
+    return *reason && !g_str_equal(reason, "None");
 }
 
 bool reason_is_hopeless(const char *reason)

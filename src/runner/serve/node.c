@@ -1,14 +1,18 @@
 /* Prepares the node once, and describes it on request. */
 #include "runner/serve/node.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "runner/devices/ascend.h"
+#include "runner/devices/nvidia.h"
+#include "runner/devices/offer.h"
 #include "runner/serve/controllers.h"
-#include "runner/serve/gpus.h"
 #include "runner/serve/operations.h"
 #include "runner/serve/systemd.h"
 #include "runner/system/files.h"
@@ -33,6 +37,8 @@ void node_prepare(const char *cgroup)
     if (!cgroup)
         systemd_enter_scope();
     (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    /* Held until the exit, against collect_runners() on other hosts. */
+    (void)flock(open(program, O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
     logout = systemd_judge_logout();
     controllers_prepare(controllers, cgroup);
     export(MEMORY_CGROUPS_VARIABLE, controllers[RESOURCE_MEMORY].parent);
@@ -66,6 +72,28 @@ static const char *limit_method(Resource resource)
     return cgroup_method(controller->parent ? controller->hierarchy.version : CGROUP_NONE);
 }
 
+/* Slurm sets no mask in an allocation without GPUs. */
+static const char *gpu_mask(void)
+{
+    const char *mask = getenv(device_mask_variable(DEVICE_GPU));
+    return !mask && getenv("SLURM_JOB_ID") ? "" : mask;
+}
+
+/* They are looked for once, since that wakes every card. */
+static void describe_devices(Buffer *reply)
+{
+    static Buffer facts;
+    static bool is_known;
+    if (!is_known) {
+        nvidia_describe(true, &facts);
+        ascend_describe(&facts);
+        message_add_text(&facts, NODE_GPU_MASK, gpu_mask());
+        message_add_text(&facts, NODE_NPU_MASK, getenv(device_mask_variable(DEVICE_NPU)));
+    }
+    is_known = true;
+    buffer_append(reply, facts.data, facts.size);
+}
+
 bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)request;
@@ -82,6 +110,23 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_text(reply, NODE_LOGOUT, logout.text);
     message_add_text(reply, NODE_HOME, getenv("HOME"));
     message_add_text(reply, NODE_RUNNER, program);
-    gpus_describe(reply);
+    describe_devices(reply);
+    return true;
+}
+
+/* The locks are looked at twice, lest a task that ends meanwhile pass for a foreign process. */
+bool find_foreign_gpus(Bytes request, Buffer *reply, Failure *failure)
+{
+    __attribute__((cleanup(offer_clear))) Offer offer;
+    offer_init(&offer, message_bytes(request, REQUEST_CONTENT));
+    if (!offer_open_locks(&offer, failure))
+        return false;
+    offer_survey(&offer);
+    DeviceSet was_idle = offer.idle;
+    AUTO_BUFFER report = {0};
+    nvidia_describe(false, &report);
+    offer_read_report(&offer, buffer_bytes(&report));
+    offer_survey(&offer);
+    message_add_number(reply, REPLY_DEVICES, (int64_t)(offer_foreign(&offer) & was_idle));
     return true;
 }

@@ -13,6 +13,7 @@ const Operation *operation_find(Bytes request, Failure *failure);
 
 /* node.c */
 Action inspect_node;
+Action find_foreign_gpus;
 
 /* tasks.c */
 extern const ChannelHandlers launch_handlers;
@@ -58,3 +59,6 @@ Action write_requested_file;
 Action send_requested_file;
 Action remove_paths;
 Action collect_cache;
+
+/* old_runners.c */
+Action collect_runners;

@@ -10,6 +10,8 @@
 
 /* If so, its process ids mean nothing on the host, and nothing of the task outlives it. */
 bool is_contained(Bytes plan);
+/* The same, asked by a child of the runner. */
+bool is_child_in_container(Bytes plan);
 /* Comes before the runner makes any file. */
 bool container_enter(Bytes plan, Failure *failure);
 /* In a child that is about to become one of the job's processes. */
@@ -17,4 +19,4 @@ void container_prepare_child(Bytes plan);
 /* Once the job has no process left. A failure says what may be left as root's. */
 bool container_hand_over(Bytes plan, Failure *failure);
 /* Advice if a job that has failed seems to have filled /dev/shm; else NULL. */
-const char *container_shared_memory_advice(Bytes plan, int signal_number);
+const char *container_shared_memory_advice(Bytes plan, int signal_number, const char *errors_path);

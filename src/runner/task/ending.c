@@ -4,7 +4,8 @@
 
 #include "runner/system/files.h"
 #include "runner/task/container.h"
-#include "runner/task/gpu_locks.h"
+#include "runner/task/delegate.h"
+#include "runner/task/devices.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -15,14 +16,6 @@ enum {
     KILL_INTERVAL = 50 * MILLISECOND,
     TERM_DELAY = 250 * MILLISECOND,
 };
-
-int64_t delay_of_milliseconds(int64_t milliseconds)
-{
-    const int64_t longest = INT64_MAX / 4 / MILLISECOND;
-    if (milliseconds < 0)
-        return 0;
-    return (milliseconds < longest ? milliseconds : longest) * MILLISECOND;
-}
 
 /* Signals whole process groups: unlike a list of processes, a group includes the child that is just being
  * forked. Every group of a descendant is the task's, except the runner's own. */
@@ -60,6 +53,8 @@ static void kill_everything(void *context)
 static void on_grace_over(void *context)
 {
     Supervisor *supervisor = context;
+    if (!supervisor_reap(supervisor))
+        return;
     logs_note(&supervisor->logs, "the grace period is over; killing what is left");
     kill_everything(supervisor);
 }
@@ -68,7 +63,8 @@ static void begin_grace(Supervisor *supervisor)
 {
     supervisor->phase = PHASE_GRACE;
     limits_stop_pausing(&supervisor->limits);
-    signal_descendants(SIGTERM);
+    if (supervisor->reason == END_TERMINATED || !delegate_send_term(supervisor->plan))
+        signal_descendants(SIGTERM);
     escalate_after(supervisor, delay_of_milliseconds(message_number(supervisor->plan, PLAN_GRACE)),
                    on_grace_over);
 }
@@ -76,6 +72,8 @@ static void begin_grace(Supervisor *supervisor)
 static void on_linger_over(void *context)
 {
     Supervisor *supervisor = context;
+    if (!supervisor_reap(supervisor))
+        return;
     logs_announce(&supervisor->logs, RECORD_STOPPING, "stopping the processes that the job left running");
     begin_grace(supervisor);
 }
@@ -113,6 +111,7 @@ void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, c
     if (!settle(supervisor, reason))
         return;
     supervisor->status = status;
+    membership_report(supervisor, reason, status);
     if (text)
         (void)fail(&supervisor->explanation, 0, "%s", text);
     if (supervisor->living_processes == 0) {
@@ -123,11 +122,29 @@ void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, c
     begin_grace(supervisor);
 }
 
+/* The hub hears of it before any process is signalled, and so before the failures that this may cause. */
+static bool interrupt(Supervisor *supervisor, EndReason reason)
+{
+    exits_stop_doubting(supervisor);
+    membership_report(supervisor, reason, (ExitStatus){0});
+    return settle(supervisor, reason);
+}
+
+/* What befalls a whole gang is in the notes once: the hub tells of a failure, and rank 0 of the rest. */
+static void announce_stop(Supervisor *supervisor, const char *why)
+{
+    EndReason reason = supervisor->reason;
+    bool befalls_all = reason == END_STOPPED || reason == END_TIMED_OUT;
+    if (reason == END_TERMINATED || (befalls_all && supervisor->facts.rank == 0))
+        logs_note(&supervisor->logs, why);
+    records_add_text(&supervisor->records, RECORD_STOPPING, why);
+}
+
 void ending_stop(Supervisor *supervisor, EndReason reason, const char *why)
 {
-    if (!settle(supervisor, reason))
+    if (!interrupt(supervisor, reason))
         return;
-    logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+    announce_stop(supervisor, why);
     begin_grace(supervisor);
 }
 
@@ -138,8 +155,8 @@ void ending_terminate(Supervisor *supervisor)
 
 void ending_kill(Supervisor *supervisor, const char *why)
 {
-    if (settle(supervisor, END_STOPPED))
-        logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+    if (interrupt(supervisor, END_STOPPED))
+        announce_stop(supervisor, why);
     kill_everything(supervisor);
 }
 
@@ -150,7 +167,7 @@ static void clean_up(Supervisor *supervisor)
     if (!container_hand_over(supervisor->plan, &failure))
         records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
     bool clean = limits_remove_groups(&supervisor->limits, &failure);
-    if (supervisor->scratch && !remove_tree(supervisor->scratch, NULL, &failure))
+    if (supervisor->facts.scratch && !remove_tree(supervisor->facts.scratch, NULL, &failure))
         clean = false;
     if (clean)
         (void)unlink(TASK_PLAN_FILE);
@@ -158,19 +175,31 @@ static void clean_up(Supervisor *supervisor)
         records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
 }
 
+static const char *advise_on_failure(const Supervisor *supervisor)
+{
+    AUTO_FREE char *errors = supervisor->processes.count > 1
+                                 ? text_format(LOG_PROCESS_PREFIX LOG_STDERR, (int)supervisor->status.process)
+                                 : text_format(LOG_STDERR);
+    return container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number, errors);
+}
+
 void ending_finish(Supervisor *supervisor)
 {
-    gpu_locks_release();
+    devices_release();
+    ports_clear(&supervisor->ports);
     logs_close(&supervisor->logs);
     const char *text = *supervisor->explanation.text ? supervisor->explanation.text : NULL;
     if (supervisor->reason == END_EXITED && exit_is_failure(supervisor->status))
-        text = container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number);
+        text = advise_on_failure(supervisor);
     AUTO_BUFFER end = record_new(RECORD_END, text);
     message_add_number(&end, END_REASON, supervisor->reason);
     if (supervisor->status.signal_number != 0)
         message_add_number(&end, END_SIGNAL, supervisor->status.signal_number);
     else if (supervisor->status.known)
         message_add_number(&end, END_EXIT_CODE, supervisor->status.code);
+    if (supervisor->processes.count > 1 && exit_is_failure(supervisor->status))
+        message_add_number(&end, END_PROCESS, supervisor->status.process);
+    membership_describe_verdict(&supervisor->membership, &end);
     message_add_number(&end, END_LOST_LOG_BYTES, supervisor->logs.lost_bytes);
     limits_report_usage(&supervisor->limits, &end);
     clean_up(supervisor);
