@@ -41,6 +41,7 @@ from harness.waiting import PATIENCE
 COMMAND = REPOSITORY / "tests/lab/lab"
 APPTAINER = Path(os.environ.get("STOKER_TEST_APPTAINER", REPOSITORY / "build/apptainer"), "bin/apptainer")
 FRAMEWORKS = REPOSITORY / "build/frameworks"  # /run/frameworks on the lab's hosts
+KUBERNETES = REPOSITORY / "build/kubernetes"
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 SOCKETS = {"docker": "/run/docker.sock", "podman": "/run/podman/podman.sock"}
 UID = GID = 23001
@@ -122,6 +123,13 @@ class Lab:
     def restore(self, host):
         self._call("restore", host)
 
+    def restart_api_server(self):
+        self._call("restart-api")
+
+    def kubectl(self, *arguments, **options):
+        """As the cluster's administrator, in the namespace `ml`."""
+        return self.run("node1", "kubectl", *arguments, user="root", **options)
+
     def _holder(self, host):
         return int((self.folder / f"hosts/{host}.pid").read_text())
 
@@ -131,6 +139,7 @@ class Lab:
 
     def disk(self, host):
         """A folder with the same path outside and on this host. Only the cluster's hosts share theirs."""
+        host = "kubernetes" if host == "node1" else host
         return self.folder / "disks" / (host if (self.folder / "disks" / host).exists() else "cluster")
 
     def prefix(self, host, folder="/", user="lab"):

@@ -4,21 +4,10 @@
 
 # serve_engine HOST ENGINE COMMAND...
 serve_engine() {
-    local group file groups=()
-    for group in $(cgroups); do
-        groups+=("$group/$1-$2")
-        mkdir -p "$group/$1-$2"
-        if [[ $group == */cpuset/* ]]; then # a new one is empty, and so unusable
-            for file in cpuset.cpus cpuset.mems; do
-                cat "$group/../$file" >"$group/$file"
-                cat "$group/$file" >"$group/$1-$2/$file"
-            done
-        elif [[ $group == "/sys/fs/cgroup/$name" ]]; then
-            sed 's/[a-z]\+/+&/g' "$group/cgroup.controllers" >"$group/cgroup.subtree_control"
-        fi
-    done
+    local groups
+    groups=$(make_cgroups "$1-$2")
     install "$here/engine" "$lab/public"
-    serve "$1" "$2" env "LAB_CGROUPS=${groups[*]}" /run/lab/engine "${@:3}"
+    serve "$1" "$2" env "LAB_CGROUPS=$groups" /run/lab/engine "${@:3}"
 }
 
 # start_docker HOST PART: the part is the one that starts the host.

@@ -4,6 +4,7 @@
 #   busybox   a shell and the usual tools
 #   bare      no libc, no shell, no /etc and no /tmp: only a static /echo
 #   python    busybox, and this machine's bash and Python with pip, venv and setuptools
+#   pause     what holds the namespaces of a pod
 #   pulled    busybox and the file /pulled; only the registries have it
 
 images=(busybox bare python)
@@ -39,6 +40,10 @@ fill_python() {
     ln -s ../../bin/busybox "$1/usr/bin/env"
 }
 
+fill_pause() {
+    cp /usr/bin/catatonit "$1"
+}
+
 fill_pulled() {
     fill_busybox "$1"
     echo pulled >"$1/pulled"
@@ -48,14 +53,14 @@ digest_of() {
     echo "sha256:$(openssl dgst -sha256 -r "$1" | cut -d' ' -f1)"
 }
 
-# Leaves the image's files in root/, and its layer and configuration beside that.
+# make_image NAME [COMMAND]: leaves the image's files in root/, and its layer and configuration beside that.
 make_image() {
-    local folder=$lab/public/images/$1
+    local folder=$lab/public/images/$1 command=${2:-'"sh"'}
     mkdir -p "$folder/root"
     "fill_$1" "$folder/root"
     tar --create --directory="$folder/root" --file="$folder/layer.tar" .
     cat >"$folder/config.json" <<END
-{"architecture": "$(dpkg --print-architecture)", "os": "linux", "config": {"Env": ["PATH=/usr/bin:/bin"], "Cmd": ["sh"]},
+{"architecture": "$(dpkg --print-architecture)", "os": "linux", "config": {"Env": ["PATH=/usr/bin:/bin"], "Cmd": [$command]},
  "rootfs": {"type": "layers", "diff_ids": ["$(digest_of "$folder/layer.tar")"]},
  "history": [{"created": "2020-01-01T00:00:00Z"}]}
 END

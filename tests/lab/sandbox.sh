@@ -8,6 +8,7 @@
 network=198.51.100 # reserved for documentation (RFC 5737)
 declare -A addresses=(
     [controller]=10 [login]=11 [n1]=21 [n2]=22 [n3]=23 [box1]=31 [box2]=32 [registry.test]=41 [private.test]=42
+    [node1]=61
 )
 
 fail() {
@@ -118,13 +119,30 @@ start_host() {
     connect_host "$host"
     # Not `ip netns exec`, which hides /sys/fs/cgroup.
     detach "$host" env -i PATH="$PATH" nsenter --net="/run/netns/$name-$host" unshare --uts --mount \
-        "$here/host" "$lab" "$host" "$disk" "$binaries" "$(apptainer_prefix)" "$repository/build/frameworks"
+        "$here/host" "$lab" "$host" "$disk" "$binaries" "$(apptainer_prefix)" "$repository/build"
     wait_for test -s "$lab/hosts/$host.pid"
 }
 
 # Prints the lab's cgroup in each hierarchy, whether or not it exists.
 cgroups() {
     findmnt --noheadings --list --types cgroup,cgroup2 --output TARGET | sed -n "\|^/sys/fs/cgroup|s|\$|/$name|p"
+}
+
+# make_cgroups NAME: makes a group beneath the lab's in each hierarchy, and prints them.
+make_cgroups() {
+    local group file
+    for group in $(cgroups); do
+        echo "$group/$1"
+        mkdir -p "$group/$1"
+        if [[ $group == */cpuset/* ]]; then # a new one is empty, and so unusable
+            for file in cpuset.cpus cpuset.mems; do
+                cat "$group/../$file" >"$group/$file"
+                cat "$group/$file" >"$group/$1/$file"
+            done
+        elif [[ $group == "/sys/fs/cgroup/$name" ]]; then
+            sed 's/[a-z]\+/+&/g' "$group/cgroup.controllers" >"$group/cgroup.subtree_control"
+        fi
+    done
 }
 
 processes() {
