@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "net/http_reader.h"
+#include "net/websocket.h"
 
 enum {
     RECEIVE_SIZE = 256 * 1024,
@@ -101,11 +102,9 @@ bool http_client_send_piece(HttpClient *client, Bytes piece, GError **error)
 
 bool http_client_send_upgrade(HttpClient *client, const char *target, GError **error)
 {
-    uint32_t nonce[] = {g_random_int(), g_random_int(), g_random_int(), g_random_int()};
-    g_autofree char *key = g_base64_encode((const guchar *)nonce, sizeof nonce);
+    g_autofree char *upgrade = websocket_request_headers();
     g_autoptr(GString) head = start_head("GET", target, NULL);
-    g_string_append(head, "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n");
-    g_string_append_printf(head, "Sec-WebSocket-Key: %s\r\n\r\n", key);
+    g_string_append_printf(head, "%s\r\n", upgrade);
     return send_parts(client, head->str, (Bytes){0}, "", error);
 }
 

@@ -110,6 +110,15 @@ void websocket_free(WebSocket *socket)
     g_free(socket);
 }
 
+char *websocket_request_headers(void)
+{
+    uint32_t nonce[] = {g_random_int(), g_random_int(), g_random_int(), g_random_int()};
+    g_autofree char *key = g_base64_encode((const guchar *)nonce, sizeof nonce);
+    return g_strdup_printf("Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
+                           "Sec-WebSocket-Key: %s\r\n",
+                           key);
+}
+
 char *websocket_accept_value(const char *key)
 {
     g_autofree char *text = g_strconcat(key, "258EAFA5-E914-47DA-95CA-C5AB0DC85B11", NULL);

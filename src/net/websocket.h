@@ -11,6 +11,8 @@ WebSocket *websocket_new(bool is_client, size_t limit, GError **error);
 void websocket_free(WebSocket *socket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WebSocket, websocket_free)
 
+/* The whole lines by which a request asks for a WebSocket. */
+char *websocket_request_headers(void);
 /* The value of Sec-WebSocket-Accept for that of Sec-WebSocket-Key. */
 char *websocket_accept_value(const char *key);
 

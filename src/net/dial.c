@@ -1,0 +1,141 @@
+#include "net/dial.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+
+#include "base/files.h"
+#include "loop/workers.h"
+
+enum {
+    CONNECT_SECONDS = 8, /* for each address */
+    QUIET_SECONDS = 20,
+    PROBE_SECONDS = 10,
+    SILENCE_MILLISECONDS = 50 * 1000,
+};
+
+/* Shared with a worker, which may outlast the dialling. */
+typedef struct Lookup {
+    char *host;
+    char *port;
+    struct addrinfo *addresses;
+} Lookup;
+
+typedef struct Dialling {
+    Lookup *lookup;
+    const struct addrinfo *next;
+    int socket;
+    struct event *outcome;
+    int last_failure;
+    DialCallback done;
+    void *data;
+} Dialling;
+
+static void try_next_address(Dialling *dialling);
+
+static bool look_up(void *task, GError **error)
+{
+    Lookup *lookup = task;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int code = getaddrinfo(lookup->host, lookup->port, &hints, &lookup->addresses);
+    return code == 0 || error_set(error, ERROR_UNREACHABLE, "cannot find the host %s: %s", lookup->host,
+                                  gai_strerror(code));
+}
+
+static void clear_lookup(void *data)
+{
+    Lookup *lookup = data;
+    g_free(lookup->host);
+    g_free(lookup->port);
+    g_clear_pointer(&lookup->addresses, freeaddrinfo);
+}
+
+static void release_lookup(void *lookup)
+{
+    g_rc_box_release_full(lookup, clear_lookup);
+}
+
+static void set_option(int socket, int level, int name, int value)
+{
+    (void)setsockopt(socket, level, name, &value, sizeof value);
+}
+
+static void tune(int socket)
+{
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS);
+    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_MILLISECONDS);
+}
+
+static void take_outcome(evutil_socket_t socket, short events, void *data)
+{
+    Dialling *dialling = data;
+    g_clear_pointer(&dialling->outcome, event_free);
+    dialling->last_failure = ETIMEDOUT;
+    if (events & EV_WRITE)
+        (void)getsockopt(socket, SOL_SOCKET, SO_ERROR, &dialling->last_failure, &(socklen_t){sizeof(int)});
+    if (dialling->last_failure != 0) {
+        try_next_address(dialling);
+        return;
+    }
+    tune(socket);
+    dialling->socket = -1;
+    dialling->done(dialling->data, socket, NULL);
+}
+
+static bool begin_connecting(Dialling *dialling, const struct addrinfo *address)
+{
+    descriptor_close(&dialling->socket);
+    dialling->socket = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (dialling->socket < 0 ||
+        (connect(dialling->socket, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)) {
+        dialling->last_failure = errno;
+        return false;
+    }
+    dialling->outcome = event_new(loop_base(), dialling->socket, EV_WRITE, take_outcome, dialling);
+    event_add(dialling->outcome, &(struct timeval){.tv_sec = CONNECT_SECONDS});
+    return true;
+}
+
+static void try_next_address(Dialling *dialling)
+{
+    while (dialling->next) {
+        const struct addrinfo *address = dialling->next;
+        dialling->next = address->ai_next;
+        if (begin_connecting(dialling, address))
+            return;
+    }
+    g_autoptr(GError) error = NULL;
+    error_set(&error, ERROR_UNREACHABLE, "cannot connect: %s", g_strerror(dialling->last_failure));
+    dialling->done(dialling->data, -1, error);
+}
+
+static void take_addresses(void *data, const GError *error)
+{
+    Dialling *dialling = data;
+    dialling->next = dialling->lookup->addresses;
+    if (error)
+        dialling->done(dialling->data, -1, error);
+    else
+        try_next_address(dialling);
+}
+
+static void clear_dialling(void *data)
+{
+    Dialling *dialling = data;
+    g_clear_pointer(&dialling->outcome, event_free);
+    descriptor_close(&dialling->socket);
+    release_lookup(dialling->lookup);
+}
+
+void dial(const char *host, int port, Lifetime *lifetime, DialCallback done, void *data)
+{
+    Lookup *lookup = g_rc_box_new(Lookup);
+    *lookup = (Lookup){.host = g_strdup(host), .port = g_strdup_printf("%d", port)};
+    Dialling *dialling = lifetime_alloc(lifetime, sizeof(Dialling));
+    *dialling = (Dialling){.lookup = lookup, .socket = -1, .done = done, .data = data};
+    lifetime_on_end(lifetime, clear_dialling, dialling);
+    workers_run(lifetime, look_up, g_rc_box_acquire(lookup), release_lookup, take_addresses, dialling);
+}
