@@ -67,8 +67,13 @@ def await_message(stoker, job, text):
     wait_until(lambda: text in (stoker.show(job)["message"] or ""), f"job {job} to say {text!r}")
 
 
-def free_and_total(stoker, cloud="local"):
+def group_of(stoker, cloud):
     (group,) = next(entry["groups"] for entry in stoker.json("cloud", "list") if entry["name"] == cloud)
+    return group
+
+
+def free_and_total(stoker, cloud="local"):
+    group = group_of(stoker, cloud)
     return group["gpus_free"], group["gpus"]
 
 
@@ -249,6 +254,14 @@ def test_well_connected_cards_go_together(stoker, with_nvml):
     assert stoker.succeed(stoker.submit("-g", 1, "echo $STOKER_DEVICES")) == "5\n"
 
 
+def test_each_task_of_a_gang_has_its_own_cards_and_a_process_for_each(stoker, with_nvml):
+    with_nvml(*(card(island=number % 2) for number in range(4)))
+    note = 'echo $CUDA_VISIBLE_DEVICES >"$RANK-$LOCAL_RANK"'
+    stoker.succeed(stoker.submit("-g", 2, "--replicas", 2, "--launcher", "torch", note))
+    seen = {path.name: path.read_text().strip() for path in stoker.work.glob("?-?")}
+    assert seen == {"0-0": mask(0, 2), "1-1": mask(0, 2), "2-0": mask(1, 3), "3-1": mask(1, 3)}
+
+
 def test_a_card_that_is_used_without_stoker_is_skipped(stoker, with_nvml):
     nvml = with_nvml(*[card()] * 3)
     desktop = ["graphics 1 70 300", "graphics 1 71 200", "compute 1 71 200"]
@@ -324,13 +337,19 @@ def test_an_engine_passes_devices_in(own_lab, stoker_on, target):
     add_nvidias_toolkit(own_lab)
     stoker = stoker_on(target)
     stoker.configure(local={"gpu_locks": str(stoker.root / "locks")})
-    stoker.env |= Nvml(stoker.root, card(), card()).variables
+    nvml = Nvml(stoker.root, *[card()] * 3)
+    nvml.set_processes("compute 1 4000000 900")
+    stoker.env |= nvml.variables
     show = f"{SHOW_CARDS} $NVIDIA_VISIBLE_DEVICES"
     assert cards_of(stoker, hold(stoker, "outside", 1)) == mask(0)
+    stoker.run("submit", "--dry-run", *stoker.flags, "-g", 1, "true")
+    wait_until(lambda: free_and_total(stoker) == (1, 3), "the foreign process to be seen")
     data = stoker.write("a,b/data", "read").parent
     settings = ["-M", "64M", "-c", 0.5, "--shm", "32M", "--mount", f"{data}:/data:ro"]
-    inside = stoker.submit(*stoker.flags, "-g", 1, *settings, f"{show}; touch /data/new || cat /data/data; df /dev/shm")
-    assert re.fullmatch(rf"\[{mask(1)}] all\nread.*\nshm +32768 .*\n", stoker.succeed(inside))
+    inside = stoker.submit(
+        *stoker.flags, "-g", 1, *settings, f"{show}; touch /data/new || cat /data/data; df /dev/shm"
+    )
+    assert re.fullmatch(rf"\[{mask(2)}] all\nread.*\nshm +32768 .*\n", stoker.succeed(inside))
     assert "memory limits by cgroup" in stoker.run("events", inside).stdout
     assert stoker.succeed(stoker.submit(*stoker.flags, f"{show}; ls /dev | grep -c davinci; true")) == "[]\n0\n"
     npus = stoker.submit(*stoker.flags, "--npu", "device=1,3", f"{SHOW_NPUS}; cd /dev; echo davinci* hisi*")
@@ -350,11 +369,20 @@ def test_slurms_assignment_stands(stoker_on, target):
 
 
 @pytest.mark.extended("lab")
-def test_an_ssh_host_finds_its_cards_with_nothing_installed(own_lab, stoker_on):
-    stoker = stoker_on("ssh", cloud={"hosts": ["box1"]})
-    nvml = Nvml(own_lab.disk("box1"), card("NVIDIA H100 80GB HBM3"))
-    own_lab.path("box1", "/home/lab/.bashrc").write_text(f"export STOKER_NVML={nvml.path}\n")
-    assert stoker.succeed(stoker.submit(*stoker.flags, "-u", "none", "-g", "H100:1", SHOW_CARDS)) == f"[{uuid(0)}]\n"
+def test_ssh_hosts_find_their_cards_and_one_that_is_in_use_gets_no_job(own_lab, stoker_on):
+    stoker = stoker_on("ssh")
+    hosts = {host: Nvml(own_lab.disk(host), card("NVIDIA H100 80GB HBM3")) for host in ("box1", "box2")}
+    for host, nvml in hosts.items():
+        own_lab.path(host, "/home/lab/.bashrc").write_text(f"export STOKER_NVML={nvml.path}\n")
+    hosts["box1"].set_processes("compute 0 4000000 900")
+    expected = {"nodes_idle": 2, "gpus": 2, "gpus_free": 1}
+    wait_until(lambda: expected.items() <= group_of(stoker, "far").items(), "both hosts to answer")
+    flags = [*stoker.flags, "-u", "none", "-g", "H100:1"]
+    both = stoker.submit(*flags, "--replicas", 2, "true")
+    assert stoker.show(both)["message"] == "waiting for GPUs that are in use without Stoker"
+    assert stoker.succeed(stoker.submit(*flags, f"{SHOW_CARDS} $(hostname)")) == f"[{uuid(0)}] box2\n"
+    hosts["box1"].set_processes()
+    stoker.succeed(both)
 
 
 @pytest.mark.extended("lab")

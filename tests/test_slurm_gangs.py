@@ -103,12 +103,24 @@ def test_a_gang_waits_as_one_and_is_refused_or_stopped_whole(stoker):
     assert not stoker.slurm_jobs()
 
 
-def test_a_gang_cancelled_in_slurm_is_stopped(stoker):
-    job = submit(stoker, run="sleep 7777", roles=UNEQUAL)
-    wait_until_all_run(stoker, job)
-    stoker.lab.run("login", "scancel", stoker.show(job)["scheduler_id"])
-    assert outcome(stoker, job) == ("stopped", "user")
-    assert "cancelled in Slurm" in stoker.show(job)["message"]
+def test_no_task_is_blamed_when_slurm_ends_the_gang(stoker):
+    """The lab can neither preempt nor fail a node in a moment, so cancelled jobs are given other states."""
+    causes = {
+        "CANCELLED": ("stopped", "user"),
+        "PREEMPTED": ("failed", "preempted"),
+        "NODE_FAIL": ("failed", "node-lost"),
+    }
+    edits = stoker.write("edits")
+    stoker.write(stoker.root / "bin/squeue", f'#!/bin/sh\n/usr/bin/squeue "$@" | sed -Ef {edits}\n', 0o755)
+    stoker.env["PATH"] = f"{stoker.root}/bin:{stoker.env['PATH']}"
+    for state, expected in causes.items():
+        job = submit(stoker, run="sleep 7777", roles=UNEQUAL)
+        wait_until_all_run(stoker, job)
+        edits.write_text(f"s/CANCELLED|COMPLETING/{state}/\n")
+        stoker.lab.run("login", "scancel", stoker.show(job)["scheduler_id"])
+        assert outcome(stoker, job) == expected
+        ended = stoker.show(job)
+        assert (ended["first_failure"], "Slurm" in ended["message"]) == (None, True)
     assert_slurm_is_clear(stoker)
 
 
@@ -167,11 +179,14 @@ def test_a_gang_ends_and_is_forgotten_behind_a_cut_link_to_a_csh_login(stoker_on
     wait_until_all_run(stoker, job)
     listing = ["squeue", "--noheader", "--states=all", "--format=%i"]
     slurm_id = stoker.show(job)["scheduler_id"]
+    (far_end,) = stoker.processes("serve", "--shared")
     with stoker.link_cut():
         stoker.lab.path("login", gate).touch()
         wait_until(lambda: "unreachable" in (stoker.show(job)["message"] or ""), "the link to be missed")
         wait_until(lambda: slurm_id not in stoker.lab.run("login", *listing).split(), "Slurm to forget the job")
         assert stoker.show(job)["state"] == "running"
+        # The login node would take minutes to notice that nobody is there.
+        processes.kill(far_end)
     assert (*outcome(stoker, job), stoker.show(job)["exit_code"]) == ("failed", "exit", 3)
     assert stoker.logs(job, "--task", 1).stdout.split() == [str(number) for number in range(1, 50001)]
 

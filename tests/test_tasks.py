@@ -120,6 +120,17 @@ def test_tasks_share_the_cores_unless_they_ask_for_some(stoker):
     assert "can never start" in stoker.fail("submit", "--replicas", 16, "--cpu", 1, "--", "true")
 
 
+def test_a_task_that_has_ended_gives_up_its_place(stoker):
+    job = stoker.submit("--replicas", 4, f"[ $STOKER_RANK = 2 ] || {until_file('go')}")
+    whole = stoker.submit("--replicas", 4, "--", "true")
+    urgent = stoker.submit("--priority", 1, "--", "echo", "in the gap")
+    assert stoker.succeed(urgent) == "in the gap\n"
+    stoker.run("server", "restart")
+    assert stoker.show(whole)["state"] == "queued"
+    stoker.write("go")
+    stoker.run("wait", job, whole)
+
+
 # Orders
 
 
@@ -261,6 +272,14 @@ def test_a_failure_while_the_server_is_away_is_told_afterwards(stoker_on):
     assert of_tasks(ended, "collateral") == [True, True, True, False]
 
 
+@in_lab
+def test_a_gang_that_needs_a_host_which_does_not_answer_is_refused(stoker_on):
+    stoker = stoker_on("ssh", cloud={"cpus": 2, "hosts": ["box1", "ssh://box2:1"]})
+    error = stoker.fail("submit", *stoker.flags, "-u", "none", "--replicas", 4, "--cpu", 1, "--", "true")
+    assert "ssh://box2:1 is unreachable" in error
+    assert stoker.jobs() == []
+
+
 def link_processes(stoker, host):
     network = stoker.lab.run(host, "readlink", "/proc/self/ns/net").strip()
     return [pid for pid in stoker.processes("serve") if os.readlink(f"/proc/{pid}/ns/net") == network]
@@ -270,7 +289,8 @@ def link_processes(stoker, host):
 def test_a_server_that_returns_brings_the_gang_together(stoker_on):
     """One host hears nothing of the job until the other has opened the meeting and the server has died."""
     stoker = on_two_hosts(stoker_on)
-    stoker.run("cloud", "connect", "far")
+    stoker.succeed(submit_in_lab(stoker, run="true", replicas=4, package="none"))
+    wait_until(lambda: not remote_files(stoker, "jobs/*/*-gang"), "the removal of that gang's folders")
     links = {host: link_processes(stoker, host) for host in stoker.target.hosts}
     everywhere = [pid for pids in links.values() for pid in pids]
     try:

@@ -127,11 +127,15 @@ Need cloud_need(const Cloud *cloud, const Job *job)
 {
     Demand *demands = g_new(Demand, job->size);
     Need need = {.demands = demands, .resumes = job->files_of != job->id};
+    const Role *role = NULL;
     JOB_FOREACH_TASK(task, job) {
         const char *pool = job->state == JOB_QUEUED ? task->pool : NULL;
-        if (task->index == 0 || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
+        if (job_state_is_final(task->state))
+            continue;
+        if (!role || task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
             demands[need.demand_count++] = demand_of(cloud, task->role, pool);
         demands[need.demand_count - 1].count++;
+        role = task->role;
     }
     return need;
 }
@@ -185,6 +189,27 @@ void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *da
         site_hurry(cloud->sites->pdata[index]);
         site_prepare(cloud->sites->pdata[index], lifetime, count_answer, preparation);
     }
+}
+
+static void count_first_answer(void *data, const GError *error G_GNUC_UNUSED)
+{
+    Preparation *preparation = data;
+    if (--preparation->unanswered == 0)
+        finish_preparation(preparation);
+}
+
+void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Preparation *preparation = lifetime_alloc(lifetime, sizeof(Preparation));
+    *preparation = (Preparation){cloud, lifetime, 1, done, data};
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        Site *site = cloud->sites->pdata[index];
+        if (site->ready || site->trouble)
+            continue;
+        preparation->unanswered++;
+        site_prepare(site, lifetime, count_first_answer, preparation);
+    }
+    count_first_answer(preparation, NULL);
 }
 
 char *cloud_stored_path(const Cloud *cloud, const char *name)

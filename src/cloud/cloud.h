@@ -114,8 +114,8 @@ Site *cloud_ready_site(const Cloud *cloud);
 const char *cloud_trouble(const Cloud *cloud);
 /* Whether a job there gets the submitter's folder and environment. */
 bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles);
-/* What the job takes from the cloud's queue, to be cleared. A task that has a pool while it waits may start
- * only there. */
+/* What the job's unfinished tasks take from the cloud's queue, to be cleared. A task that has a pool while it
+ * waits may start only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
 /* Whether Stoker itself gives the task devices, rather than the cloud's scheduler. */
 bool placement_takes_devices(const Placement *placement);
@@ -126,6 +126,8 @@ void cloud_connect_if_needed(Cloud *cloud);
 /* For a person's request: tries every site that is not ready, and calls back from the loop when all have
  * answered, or one has and the others are slow. The error is ERROR_FAILED, if none is ready. */
 void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
+/* Calls back, perhaps at once, when every site has either answered or failed to. The error is as above. */
+void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *data);
 
 /* Paths are stored relative to their site's base where they can be, so that a home can be moved; with a root
  * that is absolute they are too, so that the root can be changed. Each of these gives a stored path. */

@@ -9,6 +9,7 @@
 #include "queue/queue.h"
 #include "spec/inventory.h"
 
+typedef struct CardWatch CardWatch;
 typedef struct Cloud Cloud;
 
 typedef struct Site {
@@ -17,12 +18,14 @@ typedef struct Site {
     const char *destination; /* for ssh; NULL for this machine */
     Link *link;
 
-    Buffer facts;         /* the latest reply to LINK_INSPECT */
-    Resources capacity;   /* what may be handed out, by those facts */
-    Inventory *inventory; /* the devices among that, or NULL */
-    bool ready;           /* the facts are of the present connection */
-    char *trouble;        /* why the last connection failed, until there is a new one */
-    bool silent;          /* a probe has run out of time, and nothing has been heard since */
+    Buffer facts;          /* the latest reply to LINK_INSPECT */
+    Resources capacity;    /* what may be handed out, by those facts */
+    Inventory *inventory;  /* the devices among that, or NULL */
+    DeviceSet withheld;    /* the GPUs that were last seen in use without Stoker */
+    CardWatch *card_watch; /* or NULL */
+    bool ready;            /* the facts are of the present connection */
+    char *trouble;         /* why the last connection failed, until there is a new one */
+    bool silent;           /* a probe has run out of time, and nothing has been heard since */
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */
@@ -47,6 +50,8 @@ void site_hurry(Site *site);
 const char *site_fact(const Site *site, ReplyField field);
 /* Those that may be handed out there. */
 DeviceSet site_devices(const Site *site, DeviceKind kind);
+/* Keeps these from the queue, in place of those that were. */
+void site_withhold_gpus(Site *site, DeviceSet ids);
 /* Why it has NVIDIA's driver and yet no GPU was found; or NULL. */
 const char *site_gpu_trouble(const Site *site);
 /* The folder from which stored paths start there, once the site has been ready. */

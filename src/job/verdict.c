@@ -18,8 +18,10 @@ void verdict_hear(Job *job, const Task *task, const json_t *ending)
     /* All start or none does, and the others would wait for this one in vain. */
     if (!task->has_run && outcome != GANG_SUCCEEDED && !job->stop_requested)
         job->aborted = true;
-    /* Cut off from the hub, a task calls that lost, while the rest may carry on. */
-    if (outcome == GANG_UNDECIDED || (task->rank > 0 && job->gang_outcome != GANG_UNDECIDED))
+    /* Cut off from the hub, a task calls that lost, while the rest may carry on. And a hub that comes after
+     * the others have given up knows only of its orders. */
+    bool counts_less = task->rank > 0 || (outcome == GANG_STOPPED && job->aborted);
+    if (outcome == GANG_UNDECIDED || (counts_less && job->gang_outcome != GANG_UNDECIDED))
         return;
     job->gang_outcome = outcome;
     job->gang_rank = MIN(json_get_number(ending, "gang_rank"), job->size - 1);
@@ -43,29 +45,6 @@ static const Task *find_first_failure(const Job *job)
             first = task;
     }
     return first;
-}
-
-static bool rule_is_met(const Job *job)
-{
-    size_t count = (size_t)job->role_count;
-    g_autofree RoleTally *tallies = g_new(RoleTally, count);
-    for (size_t index = 0; index < count; index++) {
-        const Role *role = &job->roles[index];
-        tallies[index] =
-            (RoleTally){role->replicas, role->service, role->min_failed, role->min_succeeded, 0, 0};
-    }
-    JOB_FOREACH_TASK(task, job) {
-        if (task->state != JOB_STOPPED)
-            ending_rule_count(tallies, count, task->rank, task->state == JOB_SUCCEEDED);
-    }
-    return ending_rule_apply(tallies, count) == RULE_MET;
-}
-
-static bool has_succeeded(const Job *job)
-{
-    if (job->gang_outcome != GANG_UNDECIDED)
-        return job->gang_outcome == GANG_SUCCEEDED;
-    return !job_is_halting(job) && rule_is_met(job);
 }
 
 static void replace_text(char **place, char *text)
@@ -199,7 +178,12 @@ static void end_alike(Job *job, const char *cause, Ending ending)
 static bool shares_fate_of_job(const Job *job, const Task *task)
 {
     static const char *const causes[] = {"user", "timeout", "preempted", NULL};
-    return job->scheduler_id && task->outcome.cause && g_strv_contains(causes, task->outcome.cause);
+    const char *cause = task->outcome.cause;
+    if (!job->scheduler_id || !cause)
+        return false;
+    /* A task that could still report its end was not on the node that died. */
+    return g_str_equal(cause, "node-lost") ? job->gang_outcome == GANG_FAILED
+                                           : g_strv_contains(causes, cause);
 }
 
 static void conclude_gang(Job *job)
@@ -209,7 +193,7 @@ static void conclude_gang(Job *job)
     const Task *first = find_first_failure(job);
     /* The gang may have taken the orders of an abort for the cause. */
     bool gang_knows = outcome != GANG_UNDECIDED && outcome != GANG_FAILED && !job->aborted;
-    if (has_succeeded(job))
+    if (outcome == GANG_SUCCEEDED)
         succeed(job);
     else if (outcome == GANG_TIMED_OUT)
         end_alike(job, "timeout", ENDING_TIMED_OUT);

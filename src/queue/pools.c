@@ -56,11 +56,23 @@ void pools_resize(Pools *pools, const char *name, Resources capacity, const Pool
         device.model = g_intern_string(device.model);
         g_array_append_val(pool->devices, device);
         memcpy(pool->closeness[device.kind].between[device.id], device.closeness, sizeof device.closeness);
-        whole.shares[device.kind][device.id] = WHOLE_DEVICE;
+        whole.shares[device.kind][device.id] = device.is_withheld ? 0 : WHOLE_DEVICE;
     }
     room_add(&pools->free[index], &pools->whole[index], -1);
     room_add(&pools->free[index], &whole, 1);
     pools->whole[index] = whole;
+}
+
+Room *pools_with_withheld(const Pools *pools)
+{
+    Room *rooms = g_memdup2(pools->whole, pools->count * sizeof(Room));
+    for (size_t index = 0; index < pools->count; index++) {
+        for (size_t number = 0; number < pools->list[index].devices->len; number++) {
+            const PoolDevice *device = pool_device(&pools->list[index], number);
+            rooms[index].shares[device->kind][device->id] = WHOLE_DEVICE;
+        }
+    }
+    return rooms;
 }
 
 void pools_charge(Pools *pools, Need need, const Spot *spots, int sign)
@@ -104,6 +116,18 @@ DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, i
             offer |= device_set_of(device->id);
     }
     return offer;
+}
+
+Resources pool_add_up(const Pool *pool, const Room *room)
+{
+    Resources sum = {.millicores = MAX(room->millicores, 0), .memory = MAX(room->memory, 0)};
+    for (size_t index = 0; index < pool->devices->len; index++) {
+        const PoolDevice *device = pool_device(pool, index);
+        int32_t share = MAX(room->shares[device->kind][device->id], 0);
+        sum.milligpus += device->kind == DEVICE_GPU ? share : 0;
+        sum.npus += device->kind == DEVICE_NPU ? share / WHOLE_DEVICE : 0;
+    }
+    return sum;
 }
 
 DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device)

@@ -39,6 +39,8 @@ size_t pools_find(const Pools *pools, const char *name);
 /* Adds it if need be, with no capacity. */
 size_t pools_ensure(Pools *pools, const char *name);
 void pools_resize(Pools *pools, const char *name, Resources capacity, const PoolDevice *devices);
+/* A copy of `whole` that has the withheld devices too; to be freed. */
+Room *pools_with_withheld(const Pools *pools);
 /* Enters a job's tasks in the accounts, or with a `sign` of -1 strikes them out. */
 void pools_charge(Pools *pools, Need need, const Spot *spots, int sign);
 Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot);
@@ -49,6 +51,8 @@ bool pool_is_open_to(const Pool *pool, const Demand *demand);
 DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, int share);
 /* Its devices of that one's kind and model. */
 DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device);
+/* What the room has of the pool, with the parts of devices added up. Never less than nothing. */
+Resources pool_add_up(const Pool *pool, const Room *room);
 const PoolDevice *pool_device(const Pool *pool, size_t index);
 
 /* Takes one task out of the room, or with a `sign` of -1 gives it back. */

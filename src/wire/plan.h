@@ -61,6 +61,7 @@ typedef enum PlanField {
 
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
+    PLAN_SHM_IS_LIMITED = 207, /* if set, the job has chosen the size of its /dev/shm */
     /* Repeated text: the host's folders in which the job can leave files, that the user is to own. */
     PLAN_OWN_FOLDER = 141,    /* the job's alone */
     PLAN_SHARED_FOLDER = 142, /* with others' files too */
@@ -124,7 +125,7 @@ typedef enum StepField {
     STEP_ARGUMENT = 7, /* repeated value */
     STEP_VALUE = 8,    /* value */
     /* Text: the path of a claim, new in each attempt. Of a gang's tasks that see the same folder there, only
-     * one does the step, and the others wait for it. Every task of the gang has equally many such steps. */
+     * one does the step, and the others wait for it. Tasks wait at such steps by their order. */
     STEP_ONCE = 9,
 } StepField;
 

@@ -130,11 +130,21 @@ static bool interrupt(Supervisor *supervisor, EndReason reason)
     return settle(supervisor, reason);
 }
 
+/* What befalls a whole gang is in the notes once: the hub tells of a failure, and rank 0 of the rest. */
+static void announce_stop(Supervisor *supervisor, const char *why)
+{
+    EndReason reason = supervisor->reason;
+    bool befalls_all = reason == END_STOPPED || reason == END_TIMED_OUT;
+    if (reason == END_TERMINATED || (befalls_all && supervisor->facts.rank == 0))
+        logs_note(&supervisor->logs, why);
+    records_add_text(&supervisor->records, RECORD_STOPPING, why);
+}
+
 void ending_stop(Supervisor *supervisor, EndReason reason, const char *why)
 {
     if (!interrupt(supervisor, reason))
         return;
-    logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+    announce_stop(supervisor, why);
     begin_grace(supervisor);
 }
 
@@ -146,7 +156,7 @@ void ending_terminate(Supervisor *supervisor)
 void ending_kill(Supervisor *supervisor, const char *why)
 {
     if (interrupt(supervisor, END_STOPPED))
-        logs_announce(&supervisor->logs, RECORD_STOPPING, why);
+        announce_stop(supervisor, why);
     kill_everything(supervisor);
 }
 
@@ -165,6 +175,14 @@ static void clean_up(Supervisor *supervisor)
         records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
 }
 
+static const char *advise_on_failure(const Supervisor *supervisor)
+{
+    AUTO_FREE char *errors = supervisor->processes.count > 1
+                                 ? text_format(LOG_PROCESS_PREFIX LOG_STDERR, (int)supervisor->status.process)
+                                 : text_format(LOG_STDERR);
+    return container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number, errors);
+}
+
 void ending_finish(Supervisor *supervisor)
 {
     devices_release();
@@ -172,7 +190,7 @@ void ending_finish(Supervisor *supervisor)
     logs_close(&supervisor->logs);
     const char *text = *supervisor->explanation.text ? supervisor->explanation.text : NULL;
     if (supervisor->reason == END_EXITED && exit_is_failure(supervisor->status))
-        text = container_shared_memory_advice(supervisor->plan, supervisor->status.signal_number);
+        text = advise_on_failure(supervisor);
     AUTO_BUFFER end = record_new(RECORD_END, text);
     message_add_number(&end, END_REASON, supervisor->reason);
     if (supervisor->status.signal_number != 0)
