@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/home.h"
+#include "spec/container_values.h"
 #include "spec/values.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
     STRAGGLER_LIMIT = 1000,
 };
 
-static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud, &slurm_cloud};
+static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud, &slurm_cloud, &kubernetes_cloud, &kubernetes_storageless_cloud};
 
 typedef struct Preparation {
     Cloud *cloud;
@@ -43,11 +44,12 @@ static void add_sites(Cloud *cloud)
 Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, GError **error)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(cloud_types); index++) {
-        if (g_strcmp0(cloud_types[index]->name, config->type) != 0)
+        const CloudType *type = cloud_types[index];
+        if (g_strcmp0(type->name, config->type) != 0 || (type->suits && !type->suits(config)))
             continue;
         Cloud *cloud = g_new(Cloud, 1);
         *cloud = (Cloud){
-            .type = cloud_types[index],
+            .type = type,
             .config = config,
             .lifetime = lifetime_new(),
             .sites = g_ptr_array_new_with_free_func(free_site),
@@ -66,6 +68,8 @@ void cloud_free(Cloud *cloud)
 {
     lifetime_end(cloud->lifetime);
     g_ptr_array_unref(cloud->sites);
+    if (cloud->type->clear)
+        cloud->type->clear(cloud);
     queue_free(cloud->queue);
     g_free(cloud);
 }
@@ -78,6 +82,13 @@ Site *cloud_find_site(const Cloud *cloud, const char *name)
             return site;
     }
     return NULL;
+}
+
+Site *cloud_site_of(Cloud *cloud, const Job *job, const Task *task)
+{
+    bool may_have_own = cloud->type->task_site && job_is_active(job) && !job_state_is_final(task->state);
+    Site *own = may_have_own ? cloud->type->task_site(cloud, job, task) : NULL;
+    return own ? own : cloud_find_site(cloud, task->pool);
 }
 
 Site *cloud_ready_site(const Cloud *cloud)
@@ -146,10 +157,27 @@ bool placement_takes_devices(const Placement *placement)
     return placement->site->cloud->type->runs_on_sites && (role->milligpus > 0 || role->npus > 0);
 }
 
+static bool mounts_a_claim(const JobSpec *spec)
+{
+    for (guint index = 0; spec->mounts && index < spec->mounts->len; index++) {
+        if (g_str_has_prefix(((const Mount *)spec->mounts->pdata[index])->source, CLAIM_SOURCE_PREFIX))
+            return true;
+    }
+    return false;
+}
+
+bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error)
+{
+    if (!cloud->type->is_container_service && mounts_a_claim(roles->job))
+        return error_set(error, ERROR_INVALID, "only Kubernetes has claims; on %s, mount a path",
+                         cloud->config->name);
+    return !cloud->type->check_job || cloud->type->check_job(cloud, roles, group, error);
+}
+
 bool cloud_is_remote(const Cloud *cloud)
 {
     const Site *first = cloud->sites->pdata[0];
-    return first->destination != NULL;
+    return first->destination || cloud->type->is_container_service;
 }
 
 void cloud_connect_if_needed(Cloud *cloud)

@@ -48,10 +48,14 @@ typedef void (*SurveyCallback)(void *data, const SurveyRow *rows, size_t count, 
  * are valid until the lifetime ends. ERROR_UNREACHABLE and ERROR_DISK_FULL mean "try again later". */
 typedef struct CloudType {
     const char *name;
+    /* May be NULL. Of several tables with one name, the first that suits the configuration is taken. */
+    bool (*suits)(const CloudConfig *config);
     /* Its jobs run on the submitter's machine, so they may inherit the folder and the environment. */
     bool is_submitters_machine;
     /* Its tasks run on its sites, which the queue packs. Otherwise it has a scheduler of its own. */
     bool runs_on_sites;
+    /* It is elsewhere, though ssh is not the way there, and runs images by itself. */
+    bool is_container_service;
     /* What its sites must have on their PATH, ending with NULL; or NULL. */
     const char *const *programs;
     /* The name of its own scheduler, which also keeps the tasks' limits; or NULL. */
@@ -59,6 +63,13 @@ typedef struct CloudType {
 
     /* Calls back once, perhaps at once, unless the lifetime ends first. That lasts as long as the link. */
     void (*open_link)(Site *site, Lifetime *lifetime, SiteOpened opened);
+    /* Optional, for a cloud whose tasks share no files with its site. Each then has a site of its own for a
+     * time, which this gives; else NULL. The task is handed its package and plan there once it has been
+     * started, and its files are fetched to the cloud's site, on this machine, before it is released. A site
+     * lasts long enough after that for its calls to fail. */
+    Site *(*task_site)(Cloud *cloud, const Job *job, const Task *task);
+    /* Optional: refuses a job that could not run there. `group` may be NULL. */
+    bool (*check_job)(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
     /* For a cloud with a site that has just answered. May call back at once. */
     void (*survey)(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
     /* For a cloud that runs on sites: starts one task. `spec` is its role's. */
@@ -74,16 +85,18 @@ typedef struct CloudType {
     /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
      * means that this task cannot be started so. */
     LinkCall *(*start_held)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
-    /* Stays silent as long as the runner lives. */
+    /* Stays silent as long as the runner lives. ERROR_BUSY means that the task has another site now. */
     void (*observe)(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
     /* Makes the runner read its orders. */
     void (*signal)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
     /* Ends whatever the task has left behind; only then may its resources go to another. */
     void (*release)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
-    /* Optional: adds a detour to a request for LINK_SESSION. */
+    /* Optional: adds a detour, or an address, to a request for LINK_SESSION. */
     void (*add_detour)(const Placement *placement, Buffer *request);
     /* May be NULL. What holds the task up just now, to be freed; or NULL. */
     char *(*explain_wait)(const Placement *placement);
+    /* Optional: frees its state, once its sites and its lifetime have ended. */
+    void (*clear)(Cloud *cloud);
 } CloudType;
 
 struct Cloud {
@@ -99,6 +112,8 @@ struct Cloud {
     void *data;
 };
 
+extern const CloudType kubernetes_cloud;
+extern const CloudType kubernetes_storageless_cloud;
 extern const CloudType local_cloud;
 extern const CloudType slurm_cloud;
 extern const CloudType ssh_cloud;
@@ -108,6 +123,8 @@ Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, 
 void cloud_free(Cloud *cloud);
 
 Site *cloud_find_site(const Cloud *cloud, const char *name);
+/* Where a placed task's files are now; NULL if that has left the configuration. */
+Site *cloud_site_of(Cloud *cloud, const Job *job, const Task *task);
 /* The first that is ready, or failing that the first. */
 Site *cloud_ready_site(const Cloud *cloud);
 /* NULL if some site is ready; else why none is. */
@@ -119,7 +136,9 @@ bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles);
 Need cloud_need(const Cloud *cloud, const Job *job);
 /* Whether Stoker itself gives the task devices, rather than the cloud's scheduler. */
 bool placement_takes_devices(const Placement *placement);
-/* Whether its sites are reached by ssh. */
+/* Refuses a job that could not run there. `group` may be NULL. */
+bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
+/* Whether a network lies between the server and its jobs. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */
 void cloud_connect_if_needed(Cloud *cloud);

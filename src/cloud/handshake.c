@@ -8,13 +8,11 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
-#include <sys/utsname.h>
 
 #include "base/embedded.h"
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/home.h"
 #include "base/text.h"
+#include "cloud/runner_file.h"
 #include "loop/workers.h"
 #include "net/ssh.h"
 
@@ -22,7 +20,6 @@
 #define SYSTEM "Linux "
 
 enum {
-    RUNNER_SIZE_LIMIT = 64 * 1024 * 1024,
     NAME_DIGITS = 16,
     /* How long ssh's complaints may trail the end of its output. */
     LAST_WORDS_LIMIT = 500,
@@ -69,15 +66,7 @@ static bool load_runner(void *task, GError **error)
     Runner *runner = task;
     if (!g_str_has_prefix(runner->machine, SYSTEM))
         return error_set(error, ERROR_FAILED, "it is %s, and jobs run on Linux only", runner->machine);
-    const char *processor = runner->machine + strlen(SYSTEM);
-    g_autofree char *path = g_strdup_printf("%s-%s", runner_path(), processor);
-    struct utsname here;
-    bool same = uname(&here) == 0 && g_str_equal(here.machine, processor);
-    if (!same && (strchr(processor, '/') || !g_file_test(path, G_FILE_TEST_EXISTS)))
-        return error_set(error, ERROR_FAILED,
-                         "its processor is %s; build a runner for that with scripts/build-runner, as %s",
-                         processor, path);
-    runner->content = file_read(same ? runner_path() : path, RUNNER_SIZE_LIMIT, error);
+    runner->content = runner_file_read(runner->machine + strlen(SYSTEM), error);
     if (runner->content)
         runner->hash = hash_of((Bytes){(const uint8_t *)runner->content->str, runner->content->len});
     return runner->content != NULL;

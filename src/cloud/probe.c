@@ -68,7 +68,7 @@ static void probe_all(Site *const *sites, guint count, int64_t limit, Lifetime *
         *probe = (Probe){sites[index], round};
         site_hurry(probe->site);
         site_prepare(probe->site, lifetime, take_answer, probe);
-        if (probe->site->destination)
+        if (cloud_is_remote(probe->site->cloud))
             lifetime_after(lifetime, limit, stop_waiting, probe);
     }
 }
@@ -109,7 +109,7 @@ static void begin_turn(void *data)
 
 void site_await_trouble(Site *site, Lifetime *lifetime, Callback troubled, void *data)
 {
-    if (!site->destination)
+    if (!cloud_is_remote(site->cloud))
         return;
     Vigil *vigil = lifetime_alloc(lifetime, sizeof(Vigil));
     *vigil = (Vigil){.site = site, .troubled = troubled, .data = data};

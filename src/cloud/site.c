@@ -81,6 +81,8 @@ static void take_facts(void *data, Bytes reply, const GError *error)
     site->pause = 0;
     g_clear_pointer(&site->trouble, g_free);
     g_clear_pointer(&site->greeting, lifetime_end);
+    if (site->is_of_one_task)
+        return;
     open_pool(site);
     site->cloud->room_appeared(site->cloud->data);
 }
@@ -97,7 +99,7 @@ static void give_up(void *data)
 {
     Site *site = data;
     g_autofree char *reason = g_strdup_printf("stoker-runner on %s does not answer",
-                                              site->destination ? site->destination : "this machine");
+                                              site->destination ? site->destination : cloud_is_remote(site->cloud) ? site->name : "this machine");
     link_fail(site->link, reason);
 }
 
@@ -138,7 +140,8 @@ static void note_loss(void *data, const GError *error)
     site->ready = false;
     g_free(site->trouble);
     site->trouble = g_strdup(error->message);
-    queue_set_pool(site->cloud->queue, site->name, (Resources){0}, NULL);
+    if (!site->is_of_one_task)
+        queue_set_pool(site->cloud->queue, site->name, (Resources){0}, NULL);
     site->pause = CLAMP(2 * site->pause, FIRST_PAUSE, LONGEST_PAUSE);
     begin_phase(site, true);
     lifetime_after(site->connection, site->pause, end_pause, site);

@@ -6,6 +6,7 @@
 #include "runner/gang/remote_shell.h"
 #include "runner/serve/serve.h"
 #include "runner/serve/sessions.h"
+#include "runner/task/pod.h"
 #include "runner/task/run.h"
 #include "runner/task/snapshot.h"
 
@@ -20,6 +21,10 @@ int main(int argc, char **argv)
         return run_task(argv[2], held);
     if (argc == 4 && strcmp(argv[1], "fail") == 0)
         return fail_task(argv[2], argv[3]);
+    if (argc >= 2 && strcmp(argv[1], "pod") == 0)
+        return pod_run_task(argc - 2, argv + 2);
+    if (argc == 2 && strcmp(argv[1], "idle") == 0)
+        return pod_idle();
     if (argc >= 2 && strcmp(argv[1], "serve") == 0)
         return serve_main(argc - 1, argv + 1);
     if (argc == 3 && strcmp(argv[1], "attach") == 0)
@@ -29,7 +34,8 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("stoker-runner " STOKER_VERSION) < 0;
     (void)fputs(
-        "usage: stoker-runner run FOLDER [--held] | fail FOLDER WHY | serve | attach FOLDER | snapshot | --version\n"
+        "usage: stoker-runner run FOLDER [--held] | fail FOLDER WHY | serve | attach FOLDER | snapshot\n"
+        "                     | pod PREFIX FIRST [SECONDS] | idle | --version\n"
         "Stoker starts this program by itself; to run a job, see 'stoker --help'.\n",
         stderr);
     return 2;

@@ -75,7 +75,7 @@ static void look_for_engine(void *data, const GError *error)
 {
     Checkup *checkup = data;
     set_text(checkup, "root_error", error ? error->message : NULL);
-    if (error) {
+    if (error || checkup->site->cloud->type->is_container_service) {
         tidy_up(checkup);
         return;
     }

@@ -31,8 +31,8 @@ Site *server_own_site(const Server *server)
 
 Site *server_site_of(const Server *server, const Job *job, const Task *task)
 {
-    const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
-    return cloud ? cloud_find_site(cloud, task->pool) : NULL;
+    Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    return cloud ? cloud_site_of(cloud, job, task) : NULL;
 }
 
 char *server_explain_unreachable(const Server *server, const Job *job)

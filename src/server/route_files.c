@@ -33,7 +33,7 @@ static bool refuse_if_unreachable(Call *call)
 /* This machine's link comes back at once, so there the client does well to repeat its request. */
 static void fail_call(Call *call, const GError *error)
 {
-    if (!((FileVisit *)call->state)->site->destination || !refuse_if_unreachable(call))
+    if (!cloud_is_remote(((FileVisit *)call->state)->site->cloud) || !refuse_if_unreachable(call))
         call_fail(call, error);
 }
 
@@ -63,7 +63,7 @@ static FileVisit *begin_visit(Call *call)
     *visit = (FileVisit){.task = &call->job->tasks[rank], .site = site};
     lifetime_on_end(call->lifetime, visit_clear, visit);
     call->state = visit;
-    if (site->destination)
+    if (cloud_is_remote(site->cloud))
         site_probe(site, PROBE_LIMIT, call->lifetime, check_probe, call);
     return visit;
 }

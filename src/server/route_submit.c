@@ -54,6 +54,9 @@ static bool check_resume(const Call *call, const SubmitRequest *submission, GErr
     if (!g_str_equal(submission->cloud->config->name, earlier->cloud))
         return error_set(error, ERROR_INVALID, "a resumed job goes on in the same files, which are on %s",
                          earlier->cloud);
+    if (submission->cloud->type->task_site)
+        return error_set(error, ERROR_INVALID, "jobs on %s keep no files there to resume from; give it `storage`",
+                         earlier->cloud);
     if (g_strcmp0(submission->package, earlier->package) != 0)
         return error_set(error, ERROR_INVALID,
                          "a resumed job goes on in the same files, so its package cannot change");
@@ -128,9 +131,9 @@ static void add_places(json_t *fields, const Call *call, const SubmitRequest *su
 static json_t *decide(const Call *call, SubmitRequest *submission, GError **error)
 {
     const JobSpec *spec = submission->spec;
-    const Cloud *cloud = submission->cloud;
+    Cloud *cloud = submission->cloud;
     g_autoptr(RoleList) roles = role_list_new(spec);
-    if (!settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
+    if (!cloud_check_job(cloud, roles, submission->group, error) || !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
@@ -287,6 +290,8 @@ static bool choose_cloud(const Server *server, SubmitRequest *submission, GError
     if (submission->cloud && submission->group && submission->cloud->type->runs_on_sites)
         return error_set(error, ERROR_INVALID, "cloud %s has no partitions; leave out the colon and the rest",
                          parts[0]);
+    if (submission->cloud && !submission->spec->image)
+        submission->spec->image = g_strdup(submission->cloud->config->image);
     return submission->cloud != NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "spec/cloud_config.h"
 
+#include "base/home.h"
 #include "spec/container_values.h"
 #include "spec/device_values.h"
 #include "spec/values.h"
@@ -7,6 +8,7 @@
 
 #define FIELD(member) .offset = offsetof(CloudConfig, member)
 #define DEFAULT_REMOTE_ROOT ".stoker"
+#define POD_SCRATCH "/stoker-scratch"
 
 enum {
     HOST_COUNT_LIMIT = 256,
@@ -65,12 +67,34 @@ static const Key slurm_keys[] = {
     COMMON_KEYS,
     {0},
 };
+
+static const Key kubernetes_keys[] = {
+    {"type", &word_type, FIELD(type)},
+    {"kubeconfig", &path_type, FIELD(cluster.kubeconfig)},
+    {"context", &word_type, FIELD(cluster.context)},
+    {"namespace", &object_name_type, FIELD(cluster.namespace)},
+    {"storage", &object_name_type, FIELD(cluster.storage)},
+    {"root", &remote_path_type, FIELD(root)},
+    {"image", &image_type, FIELD(image)},
+    {"link_image", &image_type, FIELD(cluster.link_image)},
+    {"user", &user_ids_type, FIELD(cluster.user)},
+    {"cluster_domain", &object_name_type, FIELD(cluster.domain)},
+    {"gpu_resource", &word_type, FIELD(cluster.device_resources[DEVICE_GPU])},
+    {"npu_resource", &word_type, FIELD(cluster.device_resources[DEVICE_NPU])},
+    {"gpu_model_label", &word_type, FIELD(cluster.gpu_model_label)},
+    {"unschedulable_wait", &timeout_type, FIELD(cluster.unschedulable_wait)},
+    {"collect_wait", &duration_type, FIELD(cluster.collect_wait)},
+    {"vanish_wait", &duration_type, FIELD(vanish_wait)},
+    {"kubernetes", FIELD(kubernetes), .members = kubernetes_option_keys},
+    COMMON_KEYS,
+    {0},
+};
 // clang-format on
 
 static const struct {
     const char *type;
     const Key *keys;
-} cloud_kinds[] = {{"ssh", ssh_keys}, {"slurm", slurm_keys}};
+} cloud_kinds[] = {{"ssh", ssh_keys}, {"slurm", slurm_keys}, {"kubernetes", kubernetes_keys}};
 
 /* Every field belongs to some kind, and one of another kind must be unset too. */
 static void clear_fields(CloudConfig *cloud)
@@ -93,7 +117,7 @@ static const Key *keys_for(const Node *cloud, GError **error)
         if (g_str_equal(type->text, cloud_kinds[index].type))
             return cloud_kinds[index].keys;
     }
-    error_set(error, ERROR_INVALID, "give it `type: ssh` or `type: slurm`; this version has no other");
+    error_set(error, ERROR_INVALID, "give it `type: ssh`, `type: slurm` or `type: kubernetes`");
     return NULL;
 }
 
@@ -124,10 +148,28 @@ static bool check_cloud(const CloudConfig *cloud, const Key *keys, GError **erro
     return check_destination(cloud->login_node, error);
 }
 
+/* Without storage the jobs' files end up on this machine, and have the same paths in the pods. */
+static bool settle_kubernetes(CloudConfig *cloud, GError **error)
+{
+    const char *root = cloud->root;
+    if (cloud->cluster.storage && root && (*root == '/' || strstr(root, "..")))
+        return error_set(error, ERROR_INVALID, "give `root` as a relative path, from the top of the claim");
+    if (!cloud->cluster.storage && root && *root != '/')
+        return error_set(error, ERROR_INVALID,
+                         "without `storage`, `root` is a folder of this machine; give its absolute path");
+    if (!cloud->cluster.storage && !root)
+        cloud->root = g_build_filename(home_folder(), "clouds", cloud->name, NULL);
+    if (!cloud->scratch)
+        cloud->scratch = g_strdup(POD_SCRATCH);
+    return true;
+}
+
 static bool read_cloud(CloudConfig *cloud, const Node *node, Cursor *cursor, GError **error)
 {
     const Key *keys = keys_for(node, error);
     if (!keys || !schema_read_members(keys, node, cloud, cursor, error))
+        return false;
+    if (keys == kubernetes_keys && !settle_kubernetes(cloud, error))
         return false;
     if (!cloud->root)
         cloud->root = g_strdup(DEFAULT_REMOTE_ROOT);

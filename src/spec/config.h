@@ -31,6 +31,10 @@ typedef struct CloudConfig {
     int64_t poll_interval; /* milliseconds */
     int64_t vanish_wait;
     int64_t install_on_login; /* 0 or 1 */
+
+    char *image; /* for jobs that name none */
+    KubernetesCluster cluster;
+    KubernetesOptions kubernetes;
 } CloudConfig;
 
 typedef struct Config {

@@ -80,15 +80,15 @@ static Mount *parse_mount(const char *text, const char *folder, GError **error)
     g_auto(GStrv) parts = g_strsplit(text, ":", 4);
     bool read_only = take_read_only(parts);
     if (!parts[0] || !*parts[0] || g_strv_length(parts) > 2 ||
-        (parts[1] ? *parts[1] != '/' : *parts[0] == '~')) {
+        (parts[1] ? *parts[1] != '/' : *parts[0] == '~' || g_str_has_prefix(text, CLAIM_SOURCE_PREFIX))) {
         error_set(error, ERROR_INVALID, "'%s' is not a mount; write " MOUNT_FORM ", and an absolute TARGET",
                   shown);
         return NULL;
     }
-    g_autofree char *source =
-        path_is_from_home(parts[0]) ? g_strdup(parts[0]) : resolve_path(parts[0], folder);
+    bool stays_as_written = path_is_from_home(parts[0]) || g_str_has_prefix(text, CLAIM_SOURCE_PREFIX);
+    g_autofree char *source = stays_as_written ? g_strdup(parts[0]) : resolve_path(parts[0], folder);
     g_autofree char *target = g_canonicalize_filename(parts[1] ? parts[1] : source, "/");
-    if ((*source != '/' && !path_is_from_home(source)) || strchr(source, ':'))
+    if ((*source != '/' && !stays_as_written) || strchr(source, ':'))
         error_set(error, ERROR_INVALID, "'%s': give the source as an absolute path with no colon", shown);
     else if (g_str_equal(target, "/"))
         error_set(error, ERROR_INVALID, "'%s' would hide the image; choose a target below /", shown);

@@ -3,12 +3,15 @@
 
 #include "spec/schema.h"
 
+/* A mount's source in Kubernetes: "claim=NAME" or "claim=NAME/FOLDER". */
+#define CLAIM_SOURCE_PREFIX "claim="
+
 enum {
     MOUNT_COUNT_LIMIT = 100,
 };
 
 /* A file or folder of the host, as it appears in a container. Paths are absolute; in a spec the source may
- * begin with "~/". */
+ * begin with "~/", or be a claim. */
 typedef struct Mount {
     char *source;
     char *target;

@@ -73,6 +73,7 @@ static const Key job_keys[] = {
     {"priority", &priority_type, FIELD(priority)},
     {"interactive", &flag_type, FIELD(interactive)},
     {"slurm", FIELD(slurm), .members = slurm_option_keys},
+    {"kubernetes", FIELD(kubernetes), .members = kubernetes_option_keys},
     {"launcher", &launcher_type, FIELD(launcher)},
     {"replicas", &count_type, FIELD(replicas), .limit = TASK_COUNT_LIMIT},
     {"processes", &count_type, FIELD(processes), .limit = PROCESS_COUNT_LIMIT},

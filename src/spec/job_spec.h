@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "spec/device_values.h"
+#include "spec/kubernetes_options.h"
 #include "spec/schema.h"
 #include "spec/slurm_options.h"
 
@@ -45,6 +46,7 @@ typedef struct JobSpec {
     int64_t interactive;   /* 0 or 1 */
     int64_t priority;      /* 0 by default */
     SlurmOptions slurm;
+    KubernetesOptions kubernetes;
 
     /* As given. Read them through spec/roles.h, which applies the defaults. */
     char *launcher;

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "cli/destination.h"
+#include "package/destination.h"
 #include "cli/jobs.h"
 #include "cli/made_files.h"
 #include "cli/progress.h"

@@ -60,6 +60,8 @@ void limits_init(Limits *limits, Bytes plan, Buffer *claim)
     /* A scheduler's limit is for all of a gang's tasks on the node together. */
     if (limits->scheduler && message_has(plan, PLAN_GANG))
         limits->memory = message_number(plan, PLAN_MEMORY);
+    if (limits->scheduler && is_contained(plan))
+        find_enclosure(limits);
     if (limits->scheduler)
         return;
     const char *memory_parent = read_variable(MEMORY_CGROUPS_VARIABLE);

@@ -1,0 +1,146 @@
+/* Opens the link to a cloud's site, which is ready only once the cluster has the runner and its pods are being followed. */
+#include <elf.h>
+
+#include "base/hash.h"
+#include "cloud/kubernetes/manifests.h"
+#include "cloud/kubernetes/names.h"
+#include "cloud/kubernetes/operations.h"
+#include "cloud/runner_file.h"
+#include "cloud/transport.h"
+#include "loop/workers.h"
+
+enum {
+    NAME_DIGITS = 16,
+};
+
+/* Counted, since a worker fills in the last member. */
+typedef struct Connection {
+    Site *site;
+    Cluster *cluster;
+    Lifetime *lifetime;
+    SiteOpened opened;
+    const char *processor;
+    json_t *runner; /* its ConfigMap */
+} Connection;
+
+static void clear_connection(void *connection)
+{
+    json_decref(((Connection *)connection)->runner);
+}
+
+static void release_connection(void *connection)
+{
+    g_rc_box_release_full(connection, clear_connection);
+}
+
+/* A ConfigMap holds 1 MiB, and most of the file is for debuggers. */
+static void strip(GString *program)
+{
+    Elf64_Ehdr header;
+    if (program->len < sizeof header)
+        return;
+    memcpy(&header, program->str, sizeof header);
+    size_t end = header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phoff > program->len || end > program->len)
+        return;
+    for (size_t index = 0; index < header.e_phnum; index++) {
+        Elf64_Phdr segment;
+        memcpy(&segment, program->str + header.e_phoff + index * sizeof segment, sizeof segment);
+        end = MAX(end, segment.p_offset + segment.p_filesz);
+    }
+    header.e_shoff = 0;
+    header.e_shnum = 0;
+    header.e_shstrndx = SHN_UNDEF;
+    memcpy(program->str, &header, sizeof header);
+    g_string_truncate(program, end);
+}
+
+static bool load_runner(void *task, GError **error)
+{
+    Connection *connection = task;
+    g_autoptr(GString) program = runner_file_read(connection->processor, error);
+    if (!program)
+        return false;
+    strip(program);
+    Hash hash = hash_of((Bytes){(const uint8_t *)program->str, program->len});
+    g_autofree char *name = g_strdup_printf(INSTALLED_RUNNER_PREFIX "%.*s", NAME_DIGITS, hash.text);
+    connection->runner = manifest_of_runner(name, program);
+    return true;
+}
+
+static void enter_link_pod(void *data, const Slot *slot, const GError *error)
+{
+    const Connection *connection = data;
+    if (error)
+        connection->opened(connection->site, -1, error);
+    else
+        pod_open_link(slot, connection->site, connection->lifetime, connection->opened);
+}
+
+static void reach_site(void *data, const GError *error)
+{
+    Connection *connection = data;
+    if (error)
+        connection->opened(connection->site, -1, error);
+    else if (connection->cluster->config->storage)
+        link_pod_provide(connection->cluster, connection->lifetime, enter_link_pod, connection);
+    else
+        transport_open_here(connection->site, "none", connection->opened);
+}
+
+static void follow_pods(void *data, json_t *reply G_GNUC_UNUSED, const GError *error)
+{
+    Connection *connection = data;
+    if (error && !error_is(error, ERROR_CONFLICT))
+        connection->opened(connection->site, -1, error);
+    else
+        cluster_follow(connection->cluster, connection->lifetime, reach_site, connection);
+}
+
+static bool settle_namespace(Cluster *cluster, GError **error)
+{
+    if (cluster->namespace)
+        return true;
+    const char *given = cluster->config->namespace;
+    g_autofree char *namespace = given ? g_strdup(given) : kube_api_namespace(cluster->api, error);
+    if (namespace && !object_name_is_valid(namespace))
+        return error_set(error, ERROR_FAILED, "the kubeconfig's namespace is not a valid name; set `namespace`");
+    cluster->namespace = g_steal_pointer(&namespace);
+    return cluster->namespace != NULL;
+}
+
+static void send_runner(void *data, const GError *failure)
+{
+    Connection *connection = data;
+    Cluster *cluster = connection->cluster;
+    g_autoptr(GError) error = NULL;
+    if (failure || !settle_namespace(cluster, &error)) {
+        connection->opened(connection->site, -1, failure ? failure : error);
+        return;
+    }
+    g_autoptr(json_t) runner = g_steal_pointer(&connection->runner);
+    g_free(cluster->runner_map);
+    cluster->runner_map = json_get_bytes(json_object_get(runner, "metadata"), "name");
+    g_autofree char *path = cluster_path(cluster, "configmaps");
+    kube_request(cluster->api, connection->lifetime, "POST", path, runner, follow_pods, connection);
+}
+
+static const char *processor_of(const char *architecture)
+{
+    if (g_str_equal(architecture, "amd64"))
+        return "x86_64";
+    return g_str_equal(architecture, "arm64") ? "aarch64" : g_intern_string(architecture);
+}
+
+void kubernetes_open_link(Site *site, Lifetime *lifetime, SiteOpened opened)
+{
+    Cluster *cluster = kube_cluster_of(site->cloud);
+    if (site->is_of_one_task) {
+        pod_open_link(g_hash_table_lookup(cluster->slots, site->name), site, lifetime, opened);
+        return;
+    }
+    Connection *connection = g_rc_box_new(Connection);
+    *connection = (Connection){site, cluster, lifetime, opened, processor_of(cluster_architecture(cluster)), NULL};
+    lifetime_on_end(lifetime, release_connection, connection);
+    workers_run(lifetime, load_runner, g_rc_box_acquire(connection), release_connection, send_runner, connection);
+}

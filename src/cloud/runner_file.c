@@ -1,0 +1,24 @@
+#include "cloud/runner_file.h"
+
+#include <sys/utsname.h>
+
+#include "base/files.h"
+#include "base/home.h"
+
+enum {
+    RUNNER_SIZE_LIMIT = 64 * 1024 * 1024,
+};
+
+GString *runner_file_read(const char *processor, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("%s-%s", runner_path(), processor);
+    struct utsname here;
+    bool same = uname(&here) == 0 && g_str_equal(here.machine, processor);
+    if (!same && (strchr(processor, '/') || !g_file_test(path, G_FILE_TEST_EXISTS))) {
+        error_set(error, ERROR_FAILED,
+                  "its processor is %s; build a runner for that with scripts/build-runner, as %s", processor,
+                  path);
+        return NULL;
+    }
+    return file_read(same ? runner_path() : path, RUNNER_SIZE_LIMIT, error);
+}
