@@ -11,7 +11,8 @@ enum {
     STRAGGLER_LIMIT = 1000,
 };
 
-static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud, &slurm_cloud, &kubernetes_cloud, &kubernetes_storageless_cloud};
+static const CloudType *const cloud_types[] = {&local_cloud, &ssh_cloud, &slurm_cloud, &kubernetes_cloud,
+                                               &kubernetes_storageless_cloud};
 
 typedef struct Preparation {
     Cloud *cloud;

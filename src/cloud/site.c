@@ -99,7 +99,9 @@ static void give_up(void *data)
 {
     Site *site = data;
     g_autofree char *reason = g_strdup_printf("stoker-runner on %s does not answer",
-                                              site->destination ? site->destination : cloud_is_remote(site->cloud) ? site->name : "this machine");
+                                              site->destination              ? site->destination
+                                              : cloud_is_remote(site->cloud) ? site->name
+                                                                             : "this machine");
     link_fail(site->link, reason);
 }
 

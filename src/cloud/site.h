@@ -1,5 +1,6 @@
-/* A site: a machine that the server has a link to. That is this machine, an SSH host, a Slurm login node or a pod.
- * Each but a task's own is one pool of its cloud's queue, which is empty while the site cannot be reached.
+/* A site: a machine that the server has a link to. That is this machine, an SSH host, a Slurm login node or a
+ * pod. Each but a task's own is one pool of its cloud's queue, which is empty while the site cannot be
+ * reached.
  *
  * The link connects on first use. After a failure it refuses calls for a while, longer each time, so that
  * many waiting jobs make few connections; and it tries again by itself as long as the cloud has any job. */

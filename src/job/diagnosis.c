@@ -188,6 +188,11 @@ void task_conclude(const Job *job, Task *task, int64_t time, const json_t *endin
     outcome->cause = g_strdup(verdict.cause);
     g_free(task->message);
     task->message = verdict.message;
+    const char *loss = json_get_text(ending, "loss");
+    if (loss) {
+        task->message = verdict.message ? g_strjoin("; ", verdict.message, loss, NULL) : g_strdup(loss);
+        g_free(verdict.message);
+    }
 }
 
 static void append_usage(GString *text, const Job *job)

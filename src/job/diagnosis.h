@@ -20,7 +20,7 @@ typedef enum Ending {
 
 /* The data of an EVENT_ENDED: `reason` and an optional `text`. A runner's end record adds exit_code or
  * signal, memory_kills, cpu_time, peak_memory, lost_log_bytes, process, gang_outcome, gang_rank and
- * gang_text; the server may add last_lines. */
+ * gang_text; the server may add last_lines, and as `loss` what of its files it could not get. */
 json_t *job_ending_new(Ending ending, const char *text);
 Ending job_ending_reason(const json_t *ending);
 /* Gives it another reason and text, and keeps its figures. */

@@ -35,7 +35,7 @@ Destination *destination_new(const char *folder, const char *path, GError **erro
     g_autoptr(Destination) destination = g_new0(Destination, 1);
     destination->path = g_build_filename(folder, path, NULL);
     destination->name = g_path_get_basename(path);
-    destination->temporary = g_strdup_printf(".stoker-get-%d", (int)getpid());
+    destination->temporary = g_strdup_printf(".stoker-get-%08x", g_random_int());
     destination->parent = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (destination->parent < 0) {
         error_set_errno(error, errno, "open %s", folder);

@@ -82,6 +82,7 @@ add_executable(stoker-runner
     task/limits.c
     task/logs.c
     task/membership.c
+    task/pod.c
     task/records.c
     task/run.c
     task/sampler.c

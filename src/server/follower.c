@@ -3,6 +3,7 @@
 #include "job/diagnosis.h"
 #include "server/last_lines.h"
 #include "server/log_copy.h"
+#include "server/retrieval.h"
 #include "wire/record.h"
 
 enum {
@@ -24,6 +25,7 @@ struct Follower {
     bool copying;    /* and it copies the log */
     int64_t offset;  /* in the records, of the first not yet taken */
     Buffer records;  /* received, and not yet whole */
+    bool has_left;   /* a site of its own, if it had one */
     JobEvent end;    /* has data once it is known */
 
     char *start_failure;
@@ -42,6 +44,14 @@ static void begin_stage(Follower *follower)
     follower->stage = lifetime_new();
     follower->watching = false;
     follower->copying = false;
+}
+
+static void choose_site(Follower *follower)
+{
+    Cloud *cloud = follower->site->cloud;
+    follower->site = follower->has_left ? cloud_find_site(cloud, follower->task->pool)
+                                        : cloud_site_of(cloud, follower->job, follower->task);
+    follower->placement.site = follower->site;
 }
 
 static void replace_text(char **place, const char *text)
@@ -104,15 +114,19 @@ static void quote_log(void *data, const GError *error)
                        report_end, follower);
 }
 
-static void finish_copy(void *data, const GError *error)
+/* A log that cannot be read holds nothing up. Returns any other error. */
+static const GError *excuse_damaged_log(const Follower *follower, const GError *error)
 {
-    Follower *follower = data;
-    if (error_is(error, ERROR_INVALID)) {
-        placement_report(&follower->placement, EVENT_NOTICE,
-                         json_pack("{so}", "text", json_from_bytes(error->message)));
-        error = NULL;
-    }
-    quote_log(follower, error);
+    if (!error_is(error, ERROR_INVALID))
+        return error;
+    placement_report(&follower->placement, EVENT_NOTICE,
+                     json_pack("{so}", "text", json_from_bytes(error->message)));
+    return NULL;
+}
+
+static void finish_copy(void *follower, const GError *error)
+{
+    quote_log(follower, excuse_damaged_log(follower, error));
 }
 
 static bool needs_log_copy(const Follower *follower)
@@ -129,11 +143,39 @@ static void finish_release(void *data, const GError *error)
         quote_log(follower, error);
 }
 
-static void release(Follower *follower)
+static void release_on_cloud(void *data, const GError *error)
 {
+    Follower *follower = data;
+    if (error) {
+        try_again_later(follower, error->message);
+        return;
+    }
     begin_stage(follower);
+    follower->has_left = true;
+    choose_site(follower);
     follower->placement.ending = follower->end.data;
     follower->site->cloud->type->release(&follower->placement, follower->stage, finish_release, follower);
+}
+
+static void fetch_files(void *data, const GError *error)
+{
+    Follower *follower = data;
+    if (excuse_damaged_log(follower, error))
+        release_on_cloud(follower, error);
+    else
+        retrieval_begin(&follower->placement, follower->end.data, follower->stage, release_on_cloud,
+                        follower);
+}
+
+/* A site of the task's own goes with it, so what is there is fetched first. */
+static void release(Follower *follower)
+{
+    if (!follower->site->is_of_one_task || follower->offset == 0 || follower->job->deleting) {
+        release_on_cloud(follower, NULL);
+        return;
+    }
+    begin_stage(follower);
+    log_copy_complete(&follower->placement, follower->stage, fetch_files, follower);
 }
 
 static void end_without_record(Follower *follower, Ending ending, const char *text)
@@ -254,6 +296,10 @@ static void conclude_unclaimed(void *data, Bytes reply, const GError *error)
 static void note_gone(void *data, const char *evidence, const GError *error)
 {
     Follower *follower = data;
+    if (error_is(error, ERROR_BUSY)) {
+        take_stock(follower);
+        return;
+    }
     if (handle_end_of_reading(follower, error))
         return;
     replace_text(&follower->evidence, evidence);
@@ -327,6 +373,10 @@ static void finish_launch(void *data, const GError *error)
         try_again_later(follower, error->message);
         return;
     }
+    if (error && follower->site->is_of_one_task) {
+        end_without_record(follower, ENDING_START_FAILED, error->message);
+        return;
+    }
     /* Even a start that reports failure may have worked, so the task folder has the last word. */
     replace_text(&follower->start_failure, error ? error->message : NULL);
     watch(follower);
@@ -334,6 +384,8 @@ static void finish_launch(void *data, const GError *error)
 
 static bool needs_launch(const Follower *follower)
 {
+    if (follower->site->is_of_one_task)
+        return follower->offset == 0 && !follower->owner.orders->stop;
     bool starts_with_first = follower->site->cloud->type->start_gang && follower->task->rank > 0;
     /* After a restart of the node, a claim that was never synced may have vanished. */
     return !starts_with_first && follower->offset == 0 && !follower->job->scheduler_id &&
@@ -367,6 +419,7 @@ static void take_stock(void *data)
     Follower *follower = data;
     follower->placement.may_have_started = true;
     begin_stage(follower);
+    choose_site(follower);
     read_records(follower, false, finish_taking_stock);
 }
 

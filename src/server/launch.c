@@ -208,7 +208,9 @@ static void start_runners(Launch *launch)
         (const JobSpec **)lifetime_alloc(launch->lifetime, (size_t)launch->count * sizeof(JobSpec *));
     for (int64_t index = 0; index < launch->count; index++)
         specs[index] = spec_of(launch->pad, launch->placements[index]);
-    if (type->start_gang)
+    if (launch->placements[0]->site->is_of_one_task)
+        launch->done(launch->data, NULL);
+    else if (type->start_gang)
         type->start_gang(launch->placements, specs, launch->lifetime, launch->done, launch->data);
     else
         type->start(launch->placements[0], specs[0], launch->lifetime, launch->done, launch->data);
@@ -253,8 +255,12 @@ static void await_delivery(Launch *launch)
     guint place = 0;
     (void)g_ptr_array_find(launch->pad->cloud->sites, placement->site, &place);
     Errand *delivery = &launch->pad->deliveries[place];
-    if (!placement->job->package)
+    bool goes_there_later = launch->pad->cloud->type->task_site && !placement->site->is_of_one_task;
+    if (!placement->job->package || goes_there_later)
         note_delivered(launch, NULL);
+    else if (placement->site->is_of_one_task)
+        deliver_package(placement->site, placement->job, placement->task, launch->lifetime, note_delivered,
+                        launch);
     else if (errand_join(delivery, launch, note_delivered))
         deliver_package(placement->site, placement->job, placement->task, delivery->lifetime, errand_finish,
                         delivery);
@@ -291,7 +297,7 @@ static void launch_clear(void *data)
 void launch_task(Launchpad *pad, const Placement *placement, Lifetime *lifetime, DoneCallback done,
                  void *data)
 {
-    int64_t count = pad->cloud->type->start_gang ? pad->job->size : 1;
+    int64_t count = pad->cloud->type->start_gang && !placement->site->is_of_one_task ? pad->job->size : 1;
     Launch *launch = lifetime_alloc(lifetime, sizeof(Launch));
     *launch = (Launch){pad,  &pad->placements[placement->task->rank], count, lifetime, done,
                        data, .preparations = g_new0(Buffer, count)};

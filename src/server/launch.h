@@ -17,7 +17,8 @@ void launchpad_lend_documents(Launchpad *pad, json_t *documents);
 
 /* Starts the task, or under a scheduler the whole gang. Safe to repeat, since of several runners only one
  * gets the claim. The job's dispatch may still be on its way to the disk: the task is got ready meanwhile,
- * and starts only after that. `done` must end the lifetime. */
+ * and starts only after that. On a site of its own a runner waits already, and is only handed its
+ * package and plan. `done` must end the lifetime. */
 void launch_task(Launchpad *pad, const Placement *placement, Lifetime *lifetime, DoneCallback done,
                  void *data);
 

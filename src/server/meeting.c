@@ -33,8 +33,15 @@ static bool is_over(const Meeting *meeting)
 
 static bool needs_invitation(const Meeting *meeting, const Task *task)
 {
-    return task->rank > 0 && task_is_first_in_pool(meeting->job, task) &&
-           cloud_find_site(meeting->cloud, task->pool);
+    bool has_other_files = meeting->cloud->type->task_site || task_is_first_in_pool(meeting->job, task);
+    return task->rank > 0 && has_other_files && cloud_find_site(meeting->cloud, task->pool);
+}
+
+/* NULL while the task has yet to get a site of its own. */
+static const Site *find_site(const Meeting *meeting, const Task *task)
+{
+    const Site *site = cloud_site_of(meeting->cloud, meeting->job, task);
+    return site && meeting->cloud->type->task_site && !site->is_of_one_task ? NULL : site;
 }
 
 static void check_invitation(void *data, const GError *error)
@@ -50,11 +57,15 @@ static void send_invitation(void *data)
     const Meeting *meeting = invitation->meeting;
     if (is_over(meeting))
         return;
+    const Site *site = find_site(meeting, invitation->task);
+    if (!site) {
+        lifetime_after(meeting->lifetime, RETRY_DELAY, send_invitation, invitation);
+        return;
+    }
     g_autofree char *path = task_path(invitation->task, job_meeting_file(meeting->job));
     Buffer request = link_request(LINK_WRITE, path);
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&meeting->file));
-    link_do(cloud_find_site(meeting->cloud, invitation->task->pool)->link, meeting->lifetime, &request,
-            check_invitation, invitation);
+    link_do(site->link, meeting->lifetime, &request, check_invitation, invitation);
 }
 
 static void invite_all(Meeting *meeting)
@@ -96,7 +107,9 @@ static void read_records(void *data)
     Meeting *meeting = data;
     const Job *job = meeting->job;
     const Task *hub = &job->tasks[0];
-    const Site *site = cloud_find_site(meeting->cloud, hub->pool);
+    const Site *site = find_site(meeting, hub);
+    if (!site && !is_over(meeting) && meeting->cloud->type->task_site)
+        lifetime_after(meeting->lifetime, RETRY_DELAY, read_records, meeting);
     if (!site || is_over(meeting))
         return;
     buffer_clear(&meeting->records);
@@ -116,7 +129,7 @@ static void meeting_clear(void *data)
 
 void meeting_spread(Cloud *cloud, const Job *job, Lifetime *lifetime)
 {
-    if (job_has_one_pool(job))
+    if (job->size == 1 || (job_has_one_pool(job) && !cloud->type->task_site))
         return;
     Meeting *meeting = lifetime_alloc(lifetime, sizeof(Meeting));
     *meeting = (Meeting){.cloud = cloud, .job = job, .lifetime = lifetime};

@@ -55,8 +55,8 @@ static bool check_resume(const Call *call, const SubmitRequest *submission, GErr
         return error_set(error, ERROR_INVALID, "a resumed job goes on in the same files, which are on %s",
                          earlier->cloud);
     if (submission->cloud->type->task_site)
-        return error_set(error, ERROR_INVALID, "jobs on %s keep no files there to resume from; give it `storage`",
-                         earlier->cloud);
+        return error_set(error, ERROR_INVALID,
+                         "jobs on %s keep no files there to resume from; give it `storage`", earlier->cloud);
     if (g_strcmp0(submission->package, earlier->package) != 0)
         return error_set(error, ERROR_INVALID,
                          "a resumed job goes on in the same files, so its package cannot change");
@@ -133,7 +133,8 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     const JobSpec *spec = submission->spec;
     Cloud *cloud = submission->cloud;
     g_autoptr(RoleList) roles = role_list_new(spec);
-    if (!cloud_check_job(cloud, roles, submission->group, error) || !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
+    if (!cloud_check_job(cloud, roles, submission->group, error) ||
+        !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);

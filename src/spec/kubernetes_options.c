@@ -135,7 +135,8 @@ static void clear_list(void *field)
     arguments_type.clear(field);
 }
 
-static const ValueType tolerations_type = {.read = read_tolerations, .write = write_list, .clear = clear_list};
+static const ValueType tolerations_type = {
+    .read = read_tolerations, .write = write_list, .clear = clear_list};
 
 const Key kubernetes_option_keys[] = {
     {"node_selector", &map_type, FIELD(node_selector)},

@@ -186,7 +186,7 @@ typedef enum ReplyField {
     NODE_GPU_TROUBLE = 203, /* text: why there is a driver and yet no card */
     NODE_NPU_NODE = 204,    /* repeated text: the device nodes that a container needs */
     NODE_NPU_FILE = 205,    /* repeated text: and the driver's files */
-    REPLY_DEVICES = 206, /* a DeviceSet */
+    REPLY_DEVICES = 206,    /* a DeviceSet */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

@@ -78,6 +78,13 @@ class Target:
 # The lab's Slurm forgets a job within seconds, and its one disk shows every write at once.
 SLURM = {"type": "slurm", "poll_interval": "1s", "vanish_wait": "2s"}
 BEHIND_LOGIN = SLURM | {"loginNode": "login"}
+# The account has only the Role that Stoker ships.
+CLUSTER = {
+    "type": "kubernetes",
+    "kubeconfig": "/run/lab/kubernetes/stoker.yaml",
+    "link_image": "localhost/bare:test",
+    "user": str(UID),
+}
 TARGETS = {
     "local": Target(),
     "docker": Target(("docker",), engine="docker"),
@@ -88,6 +95,8 @@ TARGETS = {
     "slurm": Target(("slurm",), SLURM, client="login", hosts=("login",)),
     "slurm-login": Target(("slurm",), BEHIND_LOGIN, hosts=("login",)),
     "slurm+apptainer": Target(("slurm", "apptainer"), BEHIND_LOGIN, "apptainer", hosts=("login",)),
+    "kubernetes": Target(("kubernetes",), CLUSTER | {"storage": "shared"}, "kubernetes", hosts=("node1",)),
+    "kubernetes-storageless": Target(("kubernetes",), CLUSTER, "kubernetes"),
 }
 
 
@@ -95,7 +104,7 @@ def targets(*names, sanitized=None):
     """Parameters for these targets, or all, marked with their needs. `sanitized` limits the sanitizers' run."""
 
     def marks(name):
-        yield pytest.mark.extended("lab", *{"apptainer"}.intersection(TARGETS[name].parts))
+        yield pytest.mark.extended("lab", *{"apptainer", "kubernetes"}.intersection(TARGETS[name].parts))
         if sanitized is not None and name not in sanitized:
             yield pytest.mark.unsanitized
 
@@ -201,6 +210,9 @@ class LabStoker(Stoker):
 
     def _configure_target(self, account, extra):
         settings = dict(self.target.cloud or {})
+        if self.target.engine == "kubernetes":
+            self._configure_cluster(settings | extra)
+            return
         if self.target.engine:
             settings["engine"] = self.target.engine
         if self.target.engine in SOCKETS:
@@ -211,6 +223,14 @@ class LabStoker(Stoker):
         if account != "lab":
             settings["sshOptions"] = ["-l", account]
         self.configure(clouds={self.cloud: settings | {"root": str(self.remote_root)} | extra})
+
+    def _configure_cluster(self, settings):
+        """The claim is the account's home folder on the node. Without it, the jobs' files come to this home."""
+        if settings.get("storage"):
+            settings = {"root": self.root.name} | settings
+        else:
+            self.remote_root = None
+        self.configure(clouds={self.cloud: settings})
 
     @staticmethod
     def _give_away(*paths):
@@ -227,8 +247,12 @@ class LabStoker(Stoker):
         return f"/run/lab/images/{name}.sif" if self.target.engine == "apptainer" else f"localhost/{name}:test"
 
     def flags_for(self, image):
-        """Submit flags that choose the target, with this image if it has an engine."""
-        return ["--cloud", self.cloud, *(["-d", self.image(image)] if self.target.engine else [])]
+        """Submit flags that choose the target, with this image if it has an engine.
+
+        The cluster has only this machine's cores, for all tests at once, so its jobs reserve none.
+        """
+        cores = ["-c", "0"] if self.target.engine == "kubernetes" else []
+        return ["--cloud", self.cloud, *cores, *(["-d", self.image(image)] if self.target.engine else [])]
 
     @property
     def flags(self):
@@ -250,7 +274,9 @@ class LabStoker(Stoker):
         return [pid for pid in found if tuple(processes.arguments_of(pid)[1 : 1 + len(arguments)]) == arguments]
 
     def containers(self):
-        """The ids of this home's Docker or Podman containers, running or not."""
+        """The ids of this home's Docker or Podman containers, or the names of its Jobs and pods, running or not."""
+        if self.target.engine == "kubernetes":
+            return [f"{item['kind']}/{item['metadata']['name']}" for item in self.objects("jobs,pods")]
         if self.target.engine not in SOCKETS:
             return []
         place = (self.target.hosts[0], self.target.engine)
@@ -258,6 +284,11 @@ class LabStoker(Stoker):
             return []
         described = json.loads(self.lab.engine(*place, "container", "inspect", *listed, status=None))
         return [container["Id"] for container in described if self.root.name in json.dumps(container)]
+
+    def objects(self, kinds):
+        """This home's objects of these kinds in Kubernetes."""
+        listed = json.loads(self.lab.kubectl("get", kinds, "--output=json"))["items"]
+        return [item for item in listed if self.root.name in json.dumps(item)]
 
     def slurm_jobs(self):
         """The ids of this home's unfinished Slurm jobs."""
@@ -272,7 +303,11 @@ class LabStoker(Stoker):
         try:
             super().close()
         finally:
-            if containers := self.containers():
+            containers = self.containers()
+            if containers and self.target.engine == "kubernetes":
+                self.lab.kubectl("delete", "--ignore-not-found", "--wait=false", *containers)
+                containers = []  # the cluster removes pods in its own time
+            elif containers:
                 self.lab.engine(
                     self.target.hosts[0], self.target.engine, "rm", "--force", *containers, status=None
                 )

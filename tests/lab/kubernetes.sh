@@ -148,7 +148,7 @@ start_controllers() {
     local common=(--kubeconfig "$files/admin.yaml" --leader-elect=false --secure-port 0)
     serve_kubernetes kube-controller-manager "${common[@]}" --root-ca-file $files/ca.crt \
         --service-account-private-key-file $files/accounts.key --flex-volume-plugin-dir /run/disk/plugins \
-        --node-monitor-grace-period 10m
+        --node-monitor-grace-period 10m --pvclaimbinder-sync-period 1s
     serve_kubernetes kube-scheduler "${common[@]}"
     # The zeros keep it from changing the machine's settings.
     serve_kubernetes kube-proxy --kubeconfig $files/admin.yaml --cluster-cidr 10.244.0.0/24 --oom-score-adj 0 \

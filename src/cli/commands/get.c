@@ -5,10 +5,10 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "package/destination.h"
 #include "cli/jobs.h"
 #include "cli/made_files.h"
 #include "cli/progress.h"
+#include "package/destination.h"
 
 typedef struct Download {
     const json_t *job;

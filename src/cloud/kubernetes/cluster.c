@@ -94,7 +94,8 @@ const char *slot_obstacle(const Slot *slot)
 
 int64_t slot_time_left(const Slot *slot)
 {
-    return slot->pod->deletion_grace + DELETION_MARGIN - (g_get_monotonic_time() - slot->deleted_since) / 1000;
+    return slot->pod->deletion_grace + DELETION_MARGIN -
+           (g_get_monotonic_time() - slot->deleted_since) / 1000;
 }
 
 bool slot_is_overdue(const Slot *slot)
@@ -227,7 +228,8 @@ static Slot *find_slot_of_event(Cluster *cluster, const json_t *event)
     if (g_strcmp0(json_get_text(subject, "kind"), "Pod") == 0)
         return find_slot_of_pod(cluster, name);
     const char *reason = json_get_text(event, "reason");
-    bool matters = reason && g_strv_contains((const char *[]){"FailedCreate", "Suspended", "Resumed", NULL}, reason);
+    bool matters =
+        reason && g_strv_contains((const char *[]){"FailedCreate", "Suspended", "Resumed", NULL}, reason);
     if (!matters || !name || !g_str_has_prefix(name, NAME_PREFIX))
         return NULL;
     g_autofree char *first = pod_host_name(name, 0);
@@ -314,14 +316,16 @@ char *cluster_path(const Cluster *cluster, const char *rest)
 
 char *cluster_job_path(const Cluster *cluster, const char *name)
 {
-    return g_strconcat("/apis/batch/v1/namespaces/", cluster->namespace, "/jobs", name ? "/" : NULL, name, NULL);
+    return g_strconcat("/apis/batch/v1/namespaces/", cluster->namespace, "/jobs", name ? "/" : NULL, name,
+                       NULL);
 }
 
 void cluster_delete_job(Cluster *cluster, Lifetime *lifetime, const char *name, const char *uid,
                         KubeReplyCallback done, void *data)
 {
     g_autofree char *path = cluster_job_path(cluster, name);
-    g_autoptr(json_t) options = json_pack("{ss s{ss*}}", "propagationPolicy", "Background", "preconditions", "uid", uid);
+    g_autoptr(json_t) options =
+        json_pack("{ss s{ss*}}", "propagationPolicy", "Background", "preconditions", "uid", uid);
     kube_request(cluster->api, lifetime, "DELETE", path, options, done, data);
 }
 

@@ -14,8 +14,8 @@ typedef struct Remark {
 /* The place of one pod in an Indexed Job. */
 typedef struct Slot {
     struct Cluster *cluster;
-    char *name; /* the pod's host name */
-    Pod *pod;   /* as last seen, also once it is deleted; NULL before that */
+    char *name;            /* the pod's host name */
+    Pod *pod;              /* as last seen, also once it is deleted; NULL before that */
     int64_t deleted_since; /* monotonic times at which these were first seen */
     int64_t unfit_since;
 
@@ -24,7 +24,7 @@ typedef struct Slot {
     char *obstacle;    /* the remark by which the pod will never start, if there is one */
     Waiters listeners; /* for the next change */
 
-    bool is_wanted; /* by this server; else it goes with its pod */
+    bool is_wanted;   /* by this server; else it goes with its pod */
     bool is_released; /* its task is */
     bool is_retired;
     Site *site; /* pod_site.c */

@@ -1,6 +1,5 @@
-/* Opens the link to a cloud's site, which is ready only once the cluster has the runner and its pods are being followed. */
-#include <elf.h>
-
+/* Opens the link to a cloud's site, which is ready only once the cluster has the runner and its pods are
+ * being followed. */
 #include "base/hash.h"
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/names.h"
@@ -33,35 +32,12 @@ static void release_connection(void *connection)
     g_rc_box_release_full(connection, clear_connection);
 }
 
-/* A ConfigMap holds 1 MiB, and most of the file is for debuggers. */
-static void strip(GString *program)
-{
-    Elf64_Ehdr header;
-    if (program->len < sizeof header)
-        return;
-    memcpy(&header, program->str, sizeof header);
-    size_t end = header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phoff > program->len || end > program->len)
-        return;
-    for (size_t index = 0; index < header.e_phnum; index++) {
-        Elf64_Phdr segment;
-        memcpy(&segment, program->str + header.e_phoff + index * sizeof segment, sizeof segment);
-        end = MAX(end, segment.p_offset + segment.p_filesz);
-    }
-    header.e_shoff = 0;
-    header.e_shnum = 0;
-    header.e_shstrndx = SHN_UNDEF;
-    memcpy(program->str, &header, sizeof header);
-    g_string_truncate(program, end);
-}
-
 static bool load_runner(void *task, GError **error)
 {
     Connection *connection = task;
     g_autoptr(GString) program = runner_file_read(connection->processor, error);
     if (!program)
         return false;
-    strip(program);
     Hash hash = hash_of((Bytes){(const uint8_t *)program->str, program->len});
     g_autofree char *name = g_strdup_printf(INSTALLED_RUNNER_PREFIX "%.*s", NAME_DIGITS, hash.text);
     connection->runner = manifest_of_runner(name, program);
@@ -104,7 +80,8 @@ static bool settle_namespace(Cluster *cluster, GError **error)
     const char *given = cluster->config->namespace;
     g_autofree char *namespace = given ? g_strdup(given) : kube_api_namespace(cluster->api, error);
     if (namespace && !object_name_is_valid(namespace))
-        return error_set(error, ERROR_FAILED, "the kubeconfig's namespace is not a valid name; set `namespace`");
+        return error_set(error, ERROR_FAILED,
+                         "the kubeconfig's namespace is not a valid name; set `namespace`");
     cluster->namespace = g_steal_pointer(&namespace);
     return cluster->namespace != NULL;
 }
@@ -140,7 +117,9 @@ void kubernetes_open_link(Site *site, Lifetime *lifetime, SiteOpened opened)
         return;
     }
     Connection *connection = g_rc_box_new(Connection);
-    *connection = (Connection){site, cluster, lifetime, opened, processor_of(cluster_architecture(cluster)), NULL};
+    *connection =
+        (Connection){site, cluster, lifetime, opened, processor_of(cluster_architecture(cluster)), NULL};
     lifetime_on_end(lifetime, release_connection, connection);
-    workers_run(lifetime, load_runner, g_rc_box_acquire(connection), release_connection, send_runner, connection);
+    workers_run(lifetime, load_runner, g_rc_box_acquire(connection), release_connection, send_runner,
+                connection);
 }

@@ -1,7 +1,9 @@
-/* A namespace of a Kubernetes cluster. A role is an Indexed Job, and a task one of its pods, whose first process is the runner.
+/* A namespace of a Kubernetes cluster. A role is an Indexed Job, and a task one of its pods, whose first
+ * process is the runner.
  *
- * With `storage`, all pods share a claim. The cloud's site is a small pod that has it too, and as on Slurm all news of a task comes from its
- * folder. Without, the cloud's site is this machine, and each pod is a site of its own while it runs. */
+ * With `storage`, all pods share a claim. The cloud's site is a small pod that has it too, and as on Slurm
+ * all news of a task comes from its folder. Without, the cloud's site is this machine, and each pod is a site
+ * of its own while it runs. */
 #include "cloud/kubernetes/operations.h"
 
 static bool has_storage(const CloudConfig *config)
@@ -36,5 +38,6 @@ static void survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallbac
     .clear = kubernetes_clear
 // clang-format on
 
-const CloudType kubernetes_cloud = {COMMON_MEMBERS, .suits = has_storage, .add_detour = kubernetes_add_address};
+const CloudType kubernetes_cloud = {COMMON_MEMBERS, .suits = has_storage,
+                                    .add_detour = kubernetes_add_address};
 const CloudType kubernetes_storageless_cloud = {COMMON_MEMBERS, .task_site = kubernetes_task_site};

@@ -1,5 +1,6 @@
-/* The pod through which the server reaches a cloud's storage. It belongs to a Job that all servers with the same settings share. It ends once
- * none has been connected for a while, and Kubernetes then deletes the Job. */
+/* The pod through which the server reaches a cloud's storage. It belongs to a Job that all servers with the
+ * same settings share. It ends once none has been connected for a while, and Kubernetes then deletes the Job.
+ */
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/operations.h"
 
@@ -39,7 +40,8 @@ static void finish(Provision *provision, const GError *error)
 static void fail(Provision *provision, const char *what, const char *why)
 {
     g_autoptr(GError) error = NULL;
-    error_set(&error, ERROR_FAILED, "the pod that serves the link %s: %s; check the cloud's `storage`, `link_image` and `user`",
+    error_set(&error, ERROR_FAILED,
+              "the pod that serves the link %s: %s; check the cloud's `storage`, `link_image` and `user`",
               what, why ? why : "Kubernetes gives no reason");
     finish(provision, error);
 }
@@ -63,7 +65,8 @@ static void look(void *data, const GError *error G_GNUC_UNUSED)
     const char *obstacle = pod ? slot_obstacle(slot) : slot->obstacle;
     if (obstacle || (pod && is_over(pod))) {
         Cluster *cluster = provision->cluster;
-        cluster_delete_job(cluster, cluster->cloud->lifetime, provision->name, pod ? pod->job_uid : NULL, NULL, NULL);
+        cluster_delete_job(cluster, cluster->cloud->lifetime, provision->name, pod ? pod->job_uid : NULL,
+                           NULL, NULL);
         fail(provision, "cannot start", obstacle ? obstacle : pod->verdict ? pod->verdict : pod->last_word);
     } else if (pod && pod->phase == POD_RUNNING) {
         finish(provision, NULL);
@@ -88,7 +91,8 @@ static void ask(void *data)
     Provision *provision = data;
     g_autofree char *path = cluster_job_path(provision->cluster, NULL);
     if (!present_pod(provision))
-        kube_request(provision->cluster->api, provision->lifetime, "POST", path, provision->manifest, check_answer, provision);
+        kube_request(provision->cluster->api, provision->lifetime, "POST", path, provision->manifest,
+                     check_answer, provision);
 }
 
 static void ask_after_deletion(void *data, json_t *reply G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED)

@@ -40,7 +40,8 @@ int64_t cluster_collect_wait(const Cluster *cluster)
 
 const char *cluster_architecture(const Cluster *cluster)
 {
-    return either(json_get_text(cluster->cloud->config->kubernetes.node_selector, ARCHITECTURE_LABEL), OWN_ARCHITECTURE);
+    return either(json_get_text(cluster->cloud->config->kubernetes.node_selector, ARCHITECTURE_LABEL),
+                  OWN_ARCHITECTURE);
 }
 
 static void set_text(json_t *object, const char *key, const char *text)
@@ -64,7 +65,8 @@ static json_t *container_of(const json_t *pod)
 
 static void add_variable(json_t *pod, const char *name, const char *value)
 {
-    json_array_append_new(json_object_get(container_of(pod), "env"), json_pack("{ss ss}", "name", name, "value", value));
+    json_array_append_new(json_object_get(container_of(pod), "env"),
+                          json_pack("{ss ss}", "name", name, "value", value));
 }
 
 /* Kubernetes would replace $(NAME). */
@@ -90,8 +92,9 @@ static json_t *security_context(const char *user)
     json_int_t group_id = *rest ? g_ascii_strtoll(rest + 1, NULL, 10) : user_id;
     json_t *context = json_pack("{sI sI}", "runAsUser", user_id, "runAsGroup", group_id);
     if (user_id != 0)
-        json_object_update_new(context, json_pack("{sb sb s{s[s]} s{ss}}", "runAsNonRoot", true, "allowPrivilegeEscalation", false,
-                                                  "capabilities", "drop", "ALL", "seccompProfile", "type", "RuntimeDefault"));
+        json_object_update_new(context, json_pack("{sb sb s{s[s]} s{ss}}", "runAsNonRoot", true,
+                                                  "allowPrivilegeEscalation", false, "capabilities", "drop",
+                                                  "ALL", "seccompProfile", "type", "RuntimeDefault"));
     return context;
 }
 
@@ -100,20 +103,23 @@ static void add_lists(json_t *pod, const KubernetesOptions *options)
     for (char **text = options->tolerations; text && *text; text++)
         json_array_append_new(json_object_get(pod, "tolerations"), toleration_parse(*text));
     for (char **name = options->pull_secrets; name && *name; name++)
-        json_array_append_new(json_object_get(pod, "imagePullSecrets"), json_pack("{so}", "name", json_from_bytes(*name)));
+        json_array_append_new(json_object_get(pod, "imagePullSecrets"),
+                              json_pack("{so}", "name", json_from_bytes(*name)));
 }
 
 static json_t *pod_new(const Cluster *cluster, const char *image, const KubernetesOptions *own)
 {
     const KubernetesOptions *common = &cluster->cloud->config->kubernetes;
     const char *account = either(own->service_account, common->service_account);
-    json_t *container = json_pack("{ss so s[s] s[] s[] ss so}", "name", CONTAINER_NAME, "image", json_from_bytes(image), "command",
-                                  RUNNER_PATH, "env", "volumeMounts", "terminationMessagePolicy", "FallbackToLogsOnError",
-                                  "securityContext", security_context(cluster->config->user));
-    json_t *pod = json_pack("{ss sb sb ss* so s[] s[] s[] s[o]}", "restartPolicy", "Never", "enableServiceLinks", false,
-                            "automountServiceAccountToken", account != NULL, "serviceAccountName", account, "nodeSelector",
-                            merge(common->node_selector, own->node_selector), "tolerations", "imagePullSecrets", "volumes",
-                            "containers", container);
+    json_t *container =
+        json_pack("{ss so s[s] s[] s[] ss so}", "name", CONTAINER_NAME, "image", json_from_bytes(image),
+                  "command", RUNNER_PATH, "env", "volumeMounts", "terminationMessagePolicy",
+                  "FallbackToLogsOnError", "securityContext", security_context(cluster->config->user));
+    json_t *pod =
+        json_pack("{ss sb sb ss* so s[] s[] s[] s[o]}", "restartPolicy", "Never", "enableServiceLinks", false,
+                  "automountServiceAccountToken", account != NULL, "serviceAccountName", account,
+                  "nodeSelector", merge(common->node_selector, own->node_selector), "tolerations",
+                  "imagePullSecrets", "volumes", "containers", container);
     set_text(json_object_get(pod, "nodeSelector"), ARCHITECTURE_LABEL, cluster_architecture(cluster));
     set_text(pod, "priorityClassName", either(own->priority_class, common->priority_class));
     add_lists(pod, common);
@@ -136,10 +142,12 @@ static json_t *metadata_new(const Cluster *cluster, const char *component, const
 /* Takes over the pod's metadata and spec. One failed pod must neither be replaced nor end the others. */
 static json_t *job_new_manifest(json_t *metadata, json_t *pod, int64_t count, int64_t finished_life)
 {
-    json_t *spec = json_pack("{ss sI sI si sI s{so so}}", "completionMode", "Indexed", "completions", (json_int_t)count,
-                             "parallelism", (json_int_t)count, count > 1 ? "backoffLimitPerIndex" : "backoffLimit", 0,
-                             "ttlSecondsAfterFinished", (json_int_t)finished_life, "template", "metadata", metadata, "spec", pod);
-    return json_pack("{ss ss so so}", "apiVersion", "batch/v1", "kind", "Job", "metadata", json_deep_copy(metadata), "spec", spec);
+    json_t *spec = json_pack(
+        "{ss sI sI si sI s{so so}}", "completionMode", "Indexed", "completions", (json_int_t)count,
+        "parallelism", (json_int_t)count, count > 1 ? "backoffLimitPerIndex" : "backoffLimit", 0,
+        "ttlSecondsAfterFinished", (json_int_t)finished_life, "template", "metadata", metadata, "spec", pod);
+    return json_pack("{ss ss so so}", "apiVersion", "batch/v1", "kind", "Job", "metadata",
+                     json_deep_copy(metadata), "spec", spec);
 }
 
 static void set_quantity(json_t *amounts, const char *resource, int64_t number, const char *unit)
@@ -160,8 +168,10 @@ static void add_resources(json_t *pod, const Cluster *cluster, const Role *role,
     set_quantity(limits, "memory", spec->memory, "");
     set_quantity(limits, either(cluster->config->device_resources[kind], usual_device_resources[kind]),
                  device_request_count(job_spec_devices(spec)), "");
-    json_object_set_new(container_of(pod), "resources", json_pack("{so so}", "requests", requests, "limits", limits));
-    set_text(json_object_get(pod, "nodeSelector"), either(cluster->config->gpu_model_label, "nvidia.com/gpu.product"), spec->gpu.model);
+    json_object_set_new(container_of(pod), "resources",
+                        json_pack("{so so}", "requests", requests, "limits", limits));
+    set_text(json_object_get(pod, "nodeSelector"),
+             either(cluster->config->gpu_model_label, "nvidia.com/gpu.product"), spec->gpu.model);
     /* CUDA's images ask NVIDIA's runtime for every card. */
     if (role->milligpus == 0)
         add_variable(pod, "NVIDIA_VISIBLE_DEVICES", "void");
@@ -181,8 +191,8 @@ static void add_command(json_t *pod, const Cluster *cluster, const Placement *fi
 /* The host names in STOKER_HOSTS then lead to the tasks. */
 static void add_names(json_t *pod, const Cluster *cluster, const char *service)
 {
-    g_autofree char *domain =
-        g_strdup_printf("%s.%s.svc.%s", service, cluster->namespace, either(cluster->config->domain, "cluster.local"));
+    g_autofree char *domain = g_strdup_printf("%s.%s.svc.%s", service, cluster->namespace,
+                                              either(cluster->config->domain, "cluster.local"));
     set_text(pod, "subdomain", service);
     json_object_set_new(pod, "dnsConfig", json_pack("{s[s]}", "searches", domain));
 }
@@ -224,7 +234,8 @@ json_t *manifest_of_role(const Placement *first, const JobSpec *spec)
 
     json_t *manifest = job_new_manifest(metadata, pod, role->replicas, FINISHED_JOB_LIFE);
     set_text(json_object_get(manifest, "metadata"), "name", name);
-    set_text(json_path(manifest, "metadata", "labels", NULL), "kueue.x-k8s.io/queue-name", either(own->kueue_queue, common->kueue_queue));
+    set_text(json_path(manifest, "metadata", "labels", NULL), "kueue.x-k8s.io/queue-name",
+             either(own->kueue_queue, common->kueue_queue));
     return manifest;
 }
 
@@ -232,10 +243,12 @@ json_t *manifest_of_service(const Job *job, const char *job_uid)
 {
     g_autofree char *name = attempt_name(job);
     g_autofree char *owner = role_job_name(job, job->roles);
-    json_t *metadata = json_pack("{ss s{ss ss} s[{ss ss ss ss?}]}", "name", name, "labels", MANAGER_LABEL, MANAGER, ATTEMPT_LABEL, name,
-                                 "ownerReferences", "apiVersion", "batch/v1", "kind", "Job", "name", owner, "uid", job_uid);
-    return json_pack("{ss ss so s{ss sb s{ss}}}", "apiVersion", "v1", "kind", "Service", "metadata", metadata, "spec", "clusterIP", "None",
-                     "publishNotReadyAddresses", true, "selector", ATTEMPT_LABEL, name);
+    json_t *metadata = json_pack("{ss s{ss ss} s[{ss ss ss ss?}]}", "name", name, "labels", MANAGER_LABEL,
+                                 MANAGER, ATTEMPT_LABEL, name, "ownerReferences", "apiVersion", "batch/v1",
+                                 "kind", "Job", "name", owner, "uid", job_uid);
+    return json_pack("{ss ss so s{ss sb s{ss}}}", "apiVersion", "v1", "kind", "Service", "metadata", metadata,
+                     "spec", "clusterIP", "None", "publishNotReadyAddresses", true, "selector", ATTEMPT_LABEL,
+                     name);
 }
 
 json_t *manifest_of_link(const Cluster *cluster)
@@ -245,12 +258,14 @@ json_t *manifest_of_link(const Cluster *cluster)
     json_object_set_new(pod, "automountServiceAccountToken", json_false());
     /* A quota demands limits. */
     json_object_set_new(container_of(pod), "resources",
-                        json_pack("{s{ss ss} s{ss ss}}", "requests", "cpu", "50m", "memory", "64Mi", "limits", "cpu", "1", "memory", "512Mi"));
+                        json_pack("{s{ss ss} s{ss ss}}", "requests", "cpu", "50m", "memory", "64Mi", "limits",
+                                  "cpu", "1", "memory", "512Mi"));
     add_argument(pod, "idle");
     add_variable(pod, "HOME", STORAGE_PATH);
     json_t *manifest = job_new_manifest(metadata_new(cluster, "link", &none), pod, 1, 0);
     g_autofree char *text = json_to_text(manifest);
-    g_autofree char *name = g_strdup_printf(NAME_PREFIX "link-%.*s", LINK_NAME_DIGITS, hash_of(bytes_of_text(text)).text);
+    g_autofree char *name =
+        g_strdup_printf(NAME_PREFIX "link-%.*s", LINK_NAME_DIGITS, hash_of(bytes_of_text(text)).text);
     set_text(json_object_get(manifest, "metadata"), "name", name);
     return manifest;
 }
@@ -258,6 +273,7 @@ json_t *manifest_of_link(const Cluster *cluster)
 json_t *manifest_of_runner(const char *name, const GString *program)
 {
     g_autofree char *encoded = g_base64_encode((const guchar *)program->str, program->len);
-    return json_pack("{ss ss s{ss s{ss ss}} sb s{ss}}", "apiVersion", "v1", "kind", "ConfigMap", "metadata", "name", name, "labels",
-                     MANAGER_LABEL, MANAGER, COMPONENT_LABEL, "runner", "immutable", true, "binaryData", RUNNER_FILE, encoded);
+    return json_pack("{ss ss s{ss s{ss ss}} sb s{ss}}", "apiVersion", "v1", "kind", "ConfigMap", "metadata",
+                     "name", name, "labels", MANAGER_LABEL, MANAGER, COMPONENT_LABEL, "runner", "immutable",
+                     true, "binaryData", RUNNER_FILE, encoded);
 }

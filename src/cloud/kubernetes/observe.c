@@ -66,7 +66,8 @@ static void report_remarks(const Observer *observer)
         bool is_wait = remark->is_warning && placement->job->state == JOB_PENDING;
         g_autofree char *text = g_strconcat("Kubernetes: ", remark->text, NULL);
         g_autofree char *named = is_wait ? task_say(placement->job, placement->task, text) : NULL;
-        placement_report(placement, is_wait ? EVENT_WAITING : EVENT_NOTICE, json_pack("{ss}", "text", is_wait ? named : text));
+        placement_report(placement, is_wait ? EVENT_WAITING : EVENT_NOTICE,
+                         json_pack("{ss}", "text", is_wait ? named : text));
     }
 }
 
@@ -91,7 +92,8 @@ static void take_job(void *data, json_t *job, const GError *error)
     Observer *observer = data;
     const Placement *placement = observer->placement;
     const char *failed = json_string_value(json_path(job, "status", "failedIndexes", NULL));
-    if (error_is(error, ERROR_NOT_FOUND) || job_has_ended(job) || (failed && *failed && placement->task->index == 0))
+    if (error_is(error, ERROR_NOT_FOUND) || job_has_ended(job) ||
+        (failed && *failed && placement->task->index == 0))
         conclude(observer);
     else
         await_pod(observer);
@@ -148,8 +150,11 @@ static bool report_result(const Observer *observer)
     if (!word || !g_str_has_prefix(word, POD_RESULT_PREFIX))
         return false;
     AUTO_BUFFER record = {0};
-    for (const char *pair = word + strlen(POD_RESULT_PREFIX); g_ascii_isxdigit(pair[0]) && g_ascii_isxdigit(pair[1]); pair += 2)
-        buffer_append(&record, &(uint8_t){(uint8_t)(16 * g_ascii_xdigit_value(pair[0]) + g_ascii_xdigit_value(pair[1]))}, 1);
+    for (const char *pair = word + strlen(POD_RESULT_PREFIX);
+         g_ascii_isxdigit(pair[0]) && g_ascii_isxdigit(pair[1]); pair += 2)
+        buffer_append(
+            &record,
+            &(uint8_t){(uint8_t)(16 * g_ascii_xdigit_value(pair[0]) + g_ascii_xdigit_value(pair[1]))}, 1);
     JobEvent event;
     if (!job_event_from_record(buffer_bytes(&record), &event))
         return false;
@@ -240,10 +245,13 @@ void kubernetes_observe(const Placement *placement, Lifetime *lifetime, ObserveC
     Cloud *cloud = placement->site->cloud;
     const Task *task = placement->task;
     Observer *observer = lifetime_alloc(lifetime, sizeof(Observer));
-    *observer = (Observer){placement, kube_cluster_of(cloud), slot_of_task(cloud, placement->job, task), .gone = gone, .data = data};
+    *observer = (Observer){placement, kube_cluster_of(cloud), slot_of_task(cloud, placement->job, task),
+                           .gone = gone, .data = data};
     /* One task of a role is enough to notice that its Job is gone. */
     if (!is_claimed(observer))
-        observer->inquiry_delay = task->index == 0 ? FIRST_INQUIRY_DELAY : LAST_INQUIRY_DELAY * (1 + task->role->replicas / REPORTING_TASK_LIMIT);
+        observer->inquiry_delay =
+            task->index == 0 ? FIRST_INQUIRY_DELAY
+                             : LAST_INQUIRY_DELAY * (1 + task->role->replicas / REPORTING_TASK_LIMIT);
     lifetime_on_end(lifetime, end_turn, observer);
     site_prepare(placement->site, lifetime, look_unless_failed, observer);
 }
@@ -255,7 +263,8 @@ char *kubernetes_explain_wait(const Placement *placement)
     if (cluster->trouble)
         return g_strdup_printf("%s is unreachable: %s", cloud->config->name, cluster->trouble);
     JOB_FOREACH_TASK(task, placement->job) {
-        const char *wait = task->state == JOB_PENDING ? slot_wait(slot_of_task(cloud, placement->job, task)) : NULL;
+        const char *wait =
+            task->state == JOB_PENDING ? slot_wait(slot_of_task(cloud, placement->job, task)) : NULL;
         g_autofree char *text = wait ? g_strconcat("Kubernetes: ", wait, NULL) : NULL;
         if (text)
             return task_say(placement->job, task, text);

@@ -22,7 +22,8 @@ void kubernetes_start(const Placement *const *placements, const JobSpec *const *
                       DoneCallback done, void *data);
 json_t *kubernetes_describe(const Placement *const *placements, const JobSpec *const *specs);
 /* Does what is left once the first role's Job, which has this uid, is known to exist. */
-void kubernetes_adopt(const Placement *first, const char *job_uid, Lifetime *lifetime, DoneCallback done, void *data);
+void kubernetes_adopt(const Placement *first, const char *job_uid, Lifetime *lifetime, DoneCallback done,
+                      void *data);
 
 /* observe.c */
 void kubernetes_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);

@@ -31,20 +31,27 @@ static const struct {
 };
 
 static const char *const hopeless_waits[] = {
-    "ErrImagePull*", "ImagePullBackOff*ErrImagePull*", "InvalidImageName*", "ErrImageNeverPull*",
-    "CreateContainerConfigError*", NULL,
+    "ErrImagePull*",      "ImagePullBackOff*ErrImagePull*", "InvalidImageName*",
+    "ErrImageNeverPull*", "CreateContainerConfigError*",    NULL,
 };
 
 static const char *const passing_waits[] = {
-    "*QPS exceeded*", "*toomanyrequests*", "*Too Many Requests*", "*timeout*", "*timed out*", "*deadline exceeded*",
-    "*context canceled*", "*connection reset*", "*EOF*", "*Bad Gateway*", "*Service Unavailable*", NULL,
+    "*QPS exceeded*", "*toomanyrequests*",   "*Too Many Requests*",   "*timeout*",
+    "*timed out*",    "*deadline exceeded*", "*context canceled*",    "*connection reset*",
+    "*EOF*",          "*Bad Gateway*",       "*Service Unavailable*", NULL,
 };
 
 static const char *const hopeless_events[] = {
-    "FailedCreate: *violates PodSecurity*", "FailedCreate: *must specify*", "FailedCreate: *is invalid*",
-    "FailedCreate: *not found*", "FailedCreate: *no PriorityClass*", "FailedCreate: *usage per*",
-    "FailedCreate: *denied*", "FailedMount: *hostPath type check failed*",
-    "FailedScheduling: *persistentvolumeclaim*not found*", NULL,
+    "FailedCreate: *violates PodSecurity*",
+    "FailedCreate: *must specify*",
+    "FailedCreate: *is invalid*",
+    "FailedCreate: *not found*",
+    "FailedCreate: *no PriorityClass*",
+    "FailedCreate: *usage per*",
+    "FailedCreate: *denied*",
+    "FailedMount: *hostPath type check failed*",
+    "FailedScheduling: *persistentvolumeclaim*not found*",
+    NULL,
 };
 
 static bool matches_any(const char *text, const char *const *patterns)
@@ -111,8 +118,10 @@ static void read_wait(Pod *pod, const json_t *status)
     if (unscheduled || waiting)
         pod->wait = describe(unscheduled ? unscheduled : waiting);
     /* The scheduler looks for victims on every node that the pod could have, were it empty. */
-    pod->fits_no_node = message && strstr(message, "Preemption is not helpful") && !strstr(message, "victims");
-    pod->is_hopeless = pod->wait && matches_any(pod->wait, hopeless_waits) && !matches_any(pod->wait, passing_waits);
+    pod->fits_no_node =
+        message && strstr(message, "Preemption is not helpful") && !strstr(message, "victims");
+    pod->is_hopeless =
+        pod->wait && matches_any(pod->wait, hopeless_waits) && !matches_any(pod->wait, passing_waits);
 }
 
 static bool find_verdict(Pod *pod, const json_t *source)
@@ -151,7 +160,8 @@ static void read_verdict(Pod *pod, const json_t *status)
 static PodPhase read_phase(const json_t *status)
 {
     const char *phase = json_get_text(status, "phase");
-    if (find_state(status, "terminated") || g_strcmp0(phase, "Failed") == 0 || g_strcmp0(phase, "Succeeded") == 0)
+    if (find_state(status, "terminated") || g_strcmp0(phase, "Failed") == 0 ||
+        g_strcmp0(phase, "Succeeded") == 0)
         return POD_ENDED;
     return find_state(status, "running") ? POD_RUNNING : POD_WAITING;
 }
@@ -168,13 +178,16 @@ Pod *pod_read(const json_t *object, bool is_deleted)
     *pod = (Pod){
         .name = g_strdup(name),
         .uid = g_strdup(json_get_text(metadata, "uid")),
-        .job_uid = copy_text(json_array_get(json_object_get(metadata, "ownerReferences"), 0), "uid", NAME_LIMIT),
+        .job_uid =
+            copy_text(json_array_get(json_object_get(metadata, "ownerReferences"), 0), "uid", NAME_LIMIT),
         .node = copy_text(json_object_get(object, "spec"), "nodeName", NAME_LIMIT),
         .address = copy_text(status, "podIP", NAME_LIMIT),
         .phase = is_deleted ? POD_ENDED : read_phase(status),
-        .is_link = g_strcmp0(json_get_text(json_object_get(metadata, "labels"), COMPONENT_LABEL), "link") == 0,
+        .is_link =
+            g_strcmp0(json_get_text(json_object_get(metadata, "labels"), COMPONENT_LABEL), "link") == 0,
         .is_being_deleted = is_deleted || json_get_text(metadata, "deletionTimestamp"),
-        .deletion_grace = CLAMP(json_get_number(metadata, "deletionGracePeriodSeconds"), 0, DELETION_GRACE_LIMIT) * 1000,
+        .deletion_grace =
+            CLAMP(json_get_number(metadata, "deletionGracePeriodSeconds"), 0, DELETION_GRACE_LIMIT) * 1000,
         .exit_code = terminated ? json_get_number(terminated, "exitCode") : JOB_NO_EXIT_CODE,
         .last_word = copy_text(terminated, "message", LAST_WORD_LIMIT),
     };

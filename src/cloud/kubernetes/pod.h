@@ -19,10 +19,10 @@ typedef struct Pod {
     PodPhase phase;
     bool is_link;
 
-    char *wait;            /* why it has not started */
-    bool is_hopeless;      /* for that reason it never will */
-    bool fits_no_node;     /* not even an empty one */
-    bool is_being_deleted; /* also once it is */
+    char *wait;             /* why it has not started */
+    bool is_hopeless;       /* for that reason it never will */
+    bool fits_no_node;      /* not even an empty one */
+    bool is_being_deleted;  /* also once it is */
     int64_t deletion_grace; /* milliseconds */
 
     int64_t exit_code; /* or JOB_NO_EXIT_CODE */

@@ -39,13 +39,15 @@ void pod_open_link(const Slot *slot, Site *site, Lifetime *lifetime, SiteOpened 
     g_autofree char *path = cluster_path(cluster, pod);
     const char *shared[] = {RUNNER_PATH, "serve", "--shared", NULL};
     const char *own[] = {RUNNER_PATH, "serve", "--cgroup", "none", NULL};
-    kube_exec(cluster->api, lifetime, path, site->is_of_one_task ? own : shared, take_descriptor, explain_loss, entry);
+    kube_exec(cluster->api, lifetime, path, site->is_of_one_task ? own : shared, take_descriptor,
+              explain_loss, entry);
 }
 
 Site *kubernetes_task_site(Cloud *cloud, const Job *job, const Task *task)
 {
     Slot *slot = slot_of_task(cloud, job, task);
-    if (!can_be_entered(slot))
+    bool is_called_off = job_is_halting(job) && task->record_offset == 0;
+    if (!can_be_entered(slot) || is_called_off)
         return NULL;
     if (!slot->site) {
         slot->site = site_new(cloud, slot->name, NULL);

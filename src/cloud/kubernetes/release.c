@@ -1,5 +1,5 @@
-/* Ends a task in Kubernetes. A runner sees only signals, not why they are sent: where one may have ended the task, its pod has the last word on
- * the cause. A role's Job is deleted with its last task. */
+/* Ends a task in Kubernetes. A runner sees only signals, not why they are sent: where one may have ended the
+ * task, its pod has the last word on the cause. A role's Job is deleted with its last task. */
 #include "base/text.h"
 #include "base/units.h"
 #include "cloud/kubernetes/manifests.h"
@@ -32,7 +32,13 @@ static Release *release_new(const Placement *placement, Lifetime *lifetime, Done
 {
     Cloud *cloud = placement->site->cloud;
     Release *release = lifetime_alloc(lifetime, sizeof(Release));
-    *release = (Release){placement, kube_cluster_of(cloud), slot_of_task(cloud, placement->job, placement->task), lifetime, NULL, done, data};
+    *release = (Release){placement,
+                         kube_cluster_of(cloud),
+                         slot_of_task(cloud, placement->job, placement->task),
+                         lifetime,
+                         NULL,
+                         done,
+                         data};
     lifetime_on_end(lifetime, end_waiting, release);
     return release;
 }
@@ -96,10 +102,12 @@ static void remove_plan(Release *release)
 
 static char *explain_death(const Pod *pod)
 {
-    const char *word = pod->last_word && !g_str_has_prefix(pod->last_word, POD_RESULT_PREFIX) ? pod->last_word : NULL;
-    g_autofree char *quoted = word ? g_utf8_substring(word, 0, MIN(g_utf8_strlen(word, -1), QUOTED_WORD_LIMIT)) : NULL;
-    return g_strdup_printf("the runner in pod %s exited with %d and left no result%s%s", pod->name, (int)pod->exit_code,
-                           quoted ? ": " : "", quoted ? quoted : "");
+    const char *word =
+        pod->last_word && !g_str_has_prefix(pod->last_word, POD_RESULT_PREFIX) ? pod->last_word : NULL;
+    g_autofree char *quoted =
+        word ? g_utf8_substring(word, 0, MIN(g_utf8_strlen(word, -1), QUOTED_WORD_LIMIT)) : NULL;
+    return g_strdup_printf("the runner in pod %s exited with %d and left no result%s%s", pod->name,
+                           (int)pod->exit_code, quoted ? ": " : "", quoted ? quoted : "");
 }
 
 /* Kueue, for one, preempts a Job by suspending it, which deletes its pods. */
@@ -115,15 +123,18 @@ static void judge(void *data, json_t *job, const GError *error)
         return;
     }
     if (json_is_true(json_path(job, "spec", "suspend", NULL)))
-        job_ending_overrule(placement->ending, ENDING_PREEMPTED, "its Job was suspended, as by a queue that needs the room");
+        job_ending_overrule(placement->ending, ENDING_PREEMPTED,
+                            "its Job was suspended, as by a queue that needs the room");
     else if (pod && pod->verdict)
         job_ending_overrule(placement->ending, pod->ending, pod->verdict);
     else if (!job)
         job_ending_overrule(placement->ending, ENDING_STOPPED, "its Job was deleted in Kubernetes");
     else if (death && was_lost)
-        job_ending_overrule(placement->ending, placement->task->record_offset > 0 ? ENDING_LOST : ENDING_START_FAILED, death);
+        job_ending_overrule(placement->ending,
+                            placement->task->record_offset > 0 ? ENDING_LOST : ENDING_START_FAILED, death);
     else if (!pod || pod->is_being_deleted)
-        job_ending_overrule(placement->ending, ENDING_LOST, "its pod was deleted or evicted while the server was not looking");
+        job_ending_overrule(placement->ending, ENDING_LOST,
+                            "its pod was deleted or evicted while the server was not looking");
     remove_plan(release);
 }
 
@@ -167,8 +178,10 @@ static void report_any_loss(void *data, Bytes reply, const GError *error)
         return;
     }
     g_autofree char *wait = duration_format(cluster_collect_wait(release->cluster));
-    g_autofree char *loss = g_strdup_printf("its files and the end of its log are lost with its pod, which waits %s for the server "
-                                            "if it can; with `storage` they are kept", wait);
+    g_autofree char *loss = g_strdup_printf(
+        "its files and the end of its log are lost with its pod, which waits %s for the server "
+        "if it can; with `storage` they are kept",
+        wait);
     if (!message_number(reply, REPLY_CLAIMED))
         json_object_set_new(release->placement->ending, "loss", json_string(loss));
     find_cause(release);
@@ -205,11 +218,13 @@ static void stop_unless_claimed(void *data, Bytes reply, const GError *error)
 /* A runner looks for its orders by itself. That leaves the task that has none yet. */
 void kubernetes_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    bool is_at_hand = cloud_site_of(placement->site->cloud, placement->job, placement->task) == placement->site;
+    bool is_at_hand =
+        cloud_site_of(placement->site->cloud, placement->job, placement->task) == placement->site;
     if (!job_is_halting(placement->job) || placement->task->record_offset > 0 || !is_at_hand) {
         done(data, NULL);
         return;
     }
     Buffer request = link_request(LINK_ABANDON, placement->task_folder);
-    link_ask(placement->site->link, lifetime, &request, stop_unless_claimed, release_new(placement, lifetime, done, data));
+    link_ask(placement->site->link, lifetime, &request, stop_unless_claimed,
+             release_new(placement, lifetime, done, data));
 }

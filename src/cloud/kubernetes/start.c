@@ -1,5 +1,5 @@
-/* Creates a job's objects. Their names follow from the attempt's token, so asking twice makes them once. The first role's Job comes last:
- * once its first task shows any life, nothing is started again. */
+/* Creates a job's objects. Their names follow from the attempt's token, so asking twice makes them once. The
+ * first role's Job comes last: once its first task shows any life, nothing is started again. */
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/names.h"
 #include "cloud/kubernetes/operations.h"
@@ -27,14 +27,18 @@ static bool check_task(const Cloud *cloud, const JobSpec *spec, GError **error)
 {
     const char *name = cloud->config->name;
     if (!spec->image)
-        return error_set(error, ERROR_INVALID, "a job on Kubernetes needs an image; give it one with -d, or give cloud %s an `image`", name);
+        return error_set(
+            error, ERROR_INVALID,
+            "a job on Kubernetes needs an image; give it one with -d, or give cloud %s an `image`", name);
     if (image_is_path(spec->image))
-        return error_set(error, ERROR_INVALID, "Kubernetes runs images from a registry, not from a path; push it to one");
+        return error_set(error, ERROR_INVALID,
+                         "Kubernetes runs images from a registry, not from a path; push it to one");
     bool needs_storage = spec->workdir && path_is_from_home(spec->workdir);
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++)
         needs_storage |= path_is_from_home(((const Mount *)spec->mounts->pdata[index])->source);
     if (needs_storage && !cloud->config->cluster.storage)
-        return error_set(error, ERROR_INVALID, "on Kubernetes ~ is the cloud's `storage`, and %s has none", name);
+        return error_set(error, ERROR_INVALID, "on Kubernetes ~ is the cloud's `storage`, and %s has none",
+                         name);
     return true;
 }
 
@@ -42,7 +46,8 @@ bool kubernetes_check_job(Cloud *cloud, const RoleList *roles, const char *group
 {
     const char *namespace = kube_cluster_of(cloud)->namespace;
     if (group && g_strcmp0(group, namespace) != 0)
-        return error_set(error, ERROR_INVALID, "cloud %s is the namespace %s; for another, add a cloud with that `namespace`",
+        return error_set(error, ERROR_INVALID,
+                         "cloud %s is the namespace %s; for another, add a cloud with that `namespace`",
                          cloud->config->name, namespace);
     ROLE_FOREACH(role, roles) {
         if (!check_task(cloud, role->spec, error))
@@ -63,15 +68,18 @@ static void finish_adoption(void *data, json_t *reply G_GNUC_UNUSED, const GErro
     g_autofree char *name = attempt_name(first->job);
     g_autofree char *text = g_strconcat("Kubernetes has it as ", name, NULL);
     placement_report(first, EVENT_ACCEPTED,
-                     json_pack("{ss ss ss}", "text", text, "scheduler_id", name, "group", kube_cluster_of(first->site->cloud)->namespace));
+                     json_pack("{ss ss ss}", "text", text, "scheduler_id", name, "group",
+                               kube_cluster_of(first->site->cloud)->namespace));
     if (error && !error_is(error, ERROR_CONFLICT)) {
-        g_autofree char *notice = g_strconcat("its tasks' host names will not resolve: ", error->message, NULL);
+        g_autofree char *notice =
+            g_strconcat("its tasks' host names will not resolve: ", error->message, NULL);
         placement_report(first, EVENT_NOTICE, json_pack("{so}", "text", json_from_bytes(notice)));
     }
     adoption->done(adoption->data, NULL);
 }
 
-void kubernetes_adopt(const Placement *first, const char *job_uid, Lifetime *lifetime, DoneCallback done, void *data)
+void kubernetes_adopt(const Placement *first, const char *job_uid, Lifetime *lifetime, DoneCallback done,
+                      void *data)
 {
     const Cluster *cluster = kube_cluster_of(first->site->cloud);
     Adoption *adoption = lifetime_alloc(lifetime, sizeof(Adoption));
@@ -85,7 +93,8 @@ void kubernetes_adopt(const Placement *first, const char *job_uid, Lifetime *lif
     kube_request(cluster->api, lifetime, "POST", path, service, finish_adoption, adoption);
 }
 
-static json_t *describe_role(const Placement *const *placements, const JobSpec *const *specs, const Role *role)
+static json_t *describe_role(const Placement *const *placements, const JobSpec *const *specs,
+                             const Role *role)
 {
     int64_t rank = 0;
     while (placements[rank]->task->role != role)
@@ -121,7 +130,8 @@ static void settle_refusal(void *data, json_t *found, const GError *error)
     if (found)
         go_on(start, found);
     else if (error_is(error, ERROR_NOT_FOUND) && !strstr(start->refusal, "exceeded quota"))
-        placement_report(start->placements[0], EVENT_ENDED, job_ending_new(ENDING_START_FAILED, start->refusal));
+        placement_report(start->placements[0], EVENT_ENDED,
+                         job_ending_new(ENDING_START_FAILED, start->refusal));
     else
         postpone(start, start->refusal);
 }
@@ -156,8 +166,14 @@ void kubernetes_start(const Placement *const *placements, const JobSpec *const *
 {
     const Job *job = placements[0]->job;
     Start *start = lifetime_alloc(lifetime, sizeof(Start));
-    *start = (Start){placements, specs, kube_cluster_of(placements[0]->site->cloud), &job->roles[job->role_count - 1],
-                     lifetime, done, data, NULL};
+    *start = (Start){placements,
+                     specs,
+                     kube_cluster_of(placements[0]->site->cloud),
+                     &job->roles[job->role_count - 1],
+                     lifetime,
+                     done,
+                     data,
+                     NULL};
     create_job(start);
 }
 

@@ -82,7 +82,8 @@ static void add_mount(json_t *pod, const CloudConfig *config, const Mount *mount
         attachment.folder = parts[0] ? parts[1] : NULL;
         attach_claim(pod, parts[0], attachment);
     } else {
-        attach(pod, "hostPath", json_pack("{so ss}", "path", json_from_bytes(mount->source), "type", "Directory"), attachment);
+        attach(pod, "hostPath",
+               json_pack("{so ss}", "path", json_from_bytes(mount->source), "type", "Directory"), attachment);
     }
 }
 
@@ -93,7 +94,8 @@ void volumes_add_task(json_t *pod, const Placement *placement, const JobSpec *sp
         add_mount(pod, config, spec->mounts->pdata[index]);
     /* Only what is used of it takes memory, and that counts towards the task's limit. */
     g_autofree char *size = spec->shm > 0 ? g_strdup_printf("%" PRId64, spec->shm) : NULL;
-    attach(pod, "emptyDir", json_pack("{ss ss*}", "medium", "Memory", "sizeLimit", size), (Attachment){.target = "/dev/shm"});
+    attach(pod, "emptyDir", json_pack("{ss ss*}", "medium", "Memory", "sizeLimit", size),
+           (Attachment){.target = "/dev/shm"});
     g_autofree char *scratch = task_user_path(placement->task, config->scratch);
     attach(pod, "emptyDir", json_object(), (Attachment){.target = scratch});
 }
