@@ -658,6 +658,19 @@ components:
             exclude: {type: string}
             gpu_type: {type: string}
             options: {$ref: "#/components/schemas/Strings"}
+        kubernetes:
+          type: object
+          properties:
+            node_selector: {type: object, additionalProperties: {type: string}}
+            labels: {type: object, additionalProperties: {type: string}}
+            annotations: {type: object, additionalProperties: {type: string}}
+            tolerations: {$ref: "#/components/schemas/Strings"}
+            pull_secrets: {$ref: "#/components/schemas/Strings"}
+            service_account: {type: string}
+            priority_class: {type: string}
+            runtime_class: {type: string}
+            kueue_queue: {type: string}
+            volcano_queue: {type: string}
 
     Submission:
       type: object
@@ -734,7 +747,7 @@ components:
         the same, and places are those of rank 0. A list of jobs leaves out `roles`, `tasks` and `spec`.
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
-                 image, gpus, gpu_model, hidden_gpus, group, remote, site, size, first_failure, last_lines,
+                 image, gpus, gpu_model, hidden_gpus, group, remote, files_are_fetched, site, size, first_failure, last_lines,
                  npus, npu_model]
       properties:
         id: {type: integer, minimum: 1}
@@ -746,7 +759,10 @@ components:
         attempt: {type: integer}
         cloud: {type: string}
         group: {type: [string, "null"], description: "The part of the cloud that was asked for, such as a partition"}
-        remote: {type: boolean, description: Whether its cloud is reached by ssh}
+        remote: {type: boolean, description: Whether its cloud is reached over a network}
+        files_are_fetched:
+          type: boolean
+          description: Whether its files last only if the server fetches them, as on Kubernetes without storage
         message: {type: [string, "null"], description: "Why it waits, or how it ended"}
         command: {type: string, description: "On one line, and cut to 200 characters"}
         image: {type: [string, "null"]}

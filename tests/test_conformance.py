@@ -15,7 +15,7 @@ from harness import PATIENCE, processes, wait_until
 from harness.lab import TARGETS, UID, targets
 from harness.wheels import build_wheel
 
-SANITIZED = ("ssh", "slurm-login", "docker")
+SANITIZED = ("ssh", "slurm-login", "docker", "kubernetes-storageless")
 on_every_target = pytest.mark.parametrize("target", targets(sanitized=SANITIZED))
 WITH_ENGINE = [name for name, target in TARGETS.items() if target.engine]
 
@@ -135,7 +135,8 @@ def test_a_python_environment_is_built_once(stoker_on, target):
     wheel = build_wheel(stoker.work, "needed", "4.2")
     stoker.write(f"project/{wheel.name}", wheel.read_bytes())
     stoker.write("project/requirements.txt", f"./{wheel.name}\n")
-    for edit, step in (("first", "built"), ("second", "cached")):
+    has_cache = target != "kubernetes-storageless"
+    for edit, step in (("first", "built"), ("second", "cached" if has_cache else "built")):
         stoker.write("project/task.py", f"import needed; print({edit!r}, needed.VALUE)")
         job = submit_spec(stoker, image="python", package="project", module="task", env={"PIP_NO_INDEX": "1"})
         assert stoker.succeed(job) == f"{edit} 4.2\n"
@@ -171,10 +172,12 @@ def test_exec_forward_and_stop(stoker_on, target):
 def test_a_job_outlives_the_server_but_not_its_runner(stoker_on, target):
     stoker = stoker_on(target)
     job = submit(stoker, "--", "sh", "-c", f"echo started; {HOLD}; seq 200000; exit 3")
-    runner = runner_above(holder(stoker))
+    shell = processes.parent_of(holder(stoker))
+    runner = runner_above(shell)
     stoker.kill_server()
     release(stoker)
-    processes.wait_until_gone(runner)
+    # With nowhere to leave the log, a runner waits for the server.
+    processes.wait_until_gone(shell if target == "kubernetes-storageless" else runner)
     assert outcome(stoker, job) == ("failed", "exit", 3, None)
     assert stoker.logs(job).stdout.split() == ["started", *map(str, range(1, 200001))]
     assert_nothing_is_left(stoker)

@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.extended("lab", "frameworks"), pytest.mark.unsanitized
 # Seconds. Importing a framework is slow, and other tests share the processors.
 TRAINING_PATIENCE = 600
 ENVIRONMENT = {"PATH": f"/run/frameworks/bin:{PATH}", "OMP_NUM_THREADS": "1"}
-RESULT = re.compile(r"rank (\d+) of (\d+) on (\w+): w = ([\d.]+)")
+RESULT = re.compile(r"rank (\d+) of (\d+) on ([\w-]+): w = ([\d.]+)")
 
 
 def run_example(stoker, example, *arguments):
@@ -49,6 +49,17 @@ def test_torch_with_a_plain_script(train):
 
 def test_torch_with_the_user_s_torchrun(train):
     assert_merged(train("torch", "stoker.yaml", "torchrun train.py"), 2)
+
+
+@pytest.mark.extended("kubernetes")
+def test_torch_in_two_pods(stoker_on):
+    stoker = stoker_on("kubernetes", cloud={"env": ENVIRONMENT})
+    mounts = ["--mount", "/run/frameworks:ro", "--mount", "/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:ro"]
+    results = RESULT.findall(run_example(stoker, "torch", "stoker.yaml", "-d", stoker.image("python"), *mounts))
+    assert sorted((rank, host[-2:], weight) for rank, _, host, weight in results) == [
+        ("0", "-0", "1.500"),
+        ("1", "-1", "1.500"),
+    ]
 
 
 def test_tensorflow_with_mirrored_workers(train):

@@ -234,7 +234,7 @@ def test_opus_clouds_are_listed_and_checked(stoker_on):
           far: {type: slurm, loginNode: nowhere}
           theirs: {type: slurm, loginNode: login, env: {DATA: /data}, other: key}
           here: {type: slurm}
-          pods: {type: kubernetes, authConfig: ~/.kube/config, group: ml}
+          pods: {type: nomad}
         """,
     )
     partitions = stoker.lab.run("login", "sinfo", "--noheader", "--format=%R %D").splitlines()

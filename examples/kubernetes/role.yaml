@@ -11,11 +11,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: stoker}
 rules:
-  - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, patch, delete]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, get, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [create, list, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [""], resources: [services], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

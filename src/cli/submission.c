@@ -204,7 +204,11 @@ static void print_notes(const Client *client, const json_t *job)
         print_error("job %" PRId64 " is queued: %s", job_id(job), reason);
     if (json_get_flag(job, "hidden_gpus"))
         print_error("the job asked for no GPU, so it sees none; -g 1 asks for one");
-    if (json_get_flag(job, "remote"))
+    if (json_get_flag(job, "files_are_fetched"))
+        print_error(
+            "%s has no `storage`, so the job needs the server to start, and again to keep its log and files",
+            json_get_text(job, "cloud"));
+    else if (json_get_flag(job, "remote"))
         print_error(
             "the job needs the server until it is handed to %s; then only its log and state wait for it",
             json_get_text(job, "cloud"));

@@ -91,7 +91,7 @@ typedef struct CloudType {
     void (*signal)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
     /* Ends whatever the task has left behind; only then may its resources go to another. */
     void (*release)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
-    /* Optional: adds a detour, or an address, to a request for LINK_SESSION. */
+    /* Optional: adds a detour to a request for LINK_SESSION. */
     void (*add_detour)(const Placement *placement, Buffer *request);
     /* May be NULL. What holds the task up just now, to be freed; or NULL. */
     char *(*explain_wait)(const Placement *placement);

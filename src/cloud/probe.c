@@ -93,6 +93,8 @@ static void begin_turn(void *data);
 static void judge(void *data)
 {
     Vigil *vigil = data;
+    if (vigil->site->is_closed)
+        return;
     if (site_trouble(vigil->site))
         vigil->troubled(vigil->data);
     else

@@ -123,7 +123,7 @@ static void dial(void *data)
 
 void site_connect_if_needed(Site *site)
 {
-    if (!site->ready && !queue_is_empty(site->cloud->queue))
+    if (!site->ready && !site->is_closed && !queue_is_empty(site->cloud->queue))
         site_prepare(site, site->cloud->lifetime, NULL, NULL);
 }
 
@@ -172,6 +172,13 @@ void site_prepare(Site *site, Lifetime *lifetime, DoneCallback done, void *data)
 {
     Buffer request = link_request(LINK_INSPECT, NULL);
     link_do(site->link, lifetime, &request, done, data);
+}
+
+void site_close(Site *site)
+{
+    if (!site->is_closed)
+        link_fail(site->link, "it has ended");
+    site->is_closed = true;
 }
 
 void site_hurry(Site *site)

@@ -28,6 +28,7 @@ typedef struct Site {
     bool ready;            /* the facts are of the present connection */
     char *trouble;         /* why the last connection failed, until there is a new one */
     bool silent;           /* a probe has run out of time, and nothing has been heard since */
+    bool is_closed;
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */
@@ -46,6 +47,8 @@ void site_free(Site *site);
 void site_prepare(Site *site, Lifetime *lifetime, DoneCallback done, void *data);
 /* Connects if its cloud has any job. */
 void site_connect_if_needed(Site *site);
+/* For a task's own site that has gone as it should: its calls fail, and that is no trouble. */
+void site_close(Site *site);
 /* Ends the pause after a failure, because a person is waiting. */
 void site_hurry(Site *site);
 

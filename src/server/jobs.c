@@ -119,11 +119,11 @@ static json_t *place_task(const Cloud *cloud, int64_t rank, const Seat *seat)
     const Site *site = cloud_find_site(cloud, seat->pool);
     const CloudType *type = cloud->type;
     g_autofree char *token = random_token(TOKEN_DIGITS);
-    json_t *task = json_pack("{sI ss so so so so}", "rank", (json_int_t)rank, "token", token, "pool",
-                             json_from_bytes(seat->pool), "base",
-                             json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)), "host",
-                             json_from_bytes(site_fact(site, NODE_HOST)), "boot_id",
-                             json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
+    json_t *task = json_pack(
+        "{sI ss so so so so}", "rank", (json_int_t)rank, "token", token, "pool", json_from_bytes(seat->pool),
+        "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)), "host",
+        json_from_bytes(type->is_container_service ? site->name : site_fact(site, NODE_HOST)), "boot_id",
+        json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
     if (seat->devices) {
         json_object_set_new(task, "device_model", json_string(seat->model));
         json_object_set_new(task, "devices", json_integer((json_int_t)seat->devices));

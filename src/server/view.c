@@ -155,6 +155,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"cloud", json_from_bytes(job->cloud)},
         {"group", json_from_bytes(job->group)},
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
+        {"files_are_fetched", json_boolean(cloud && cloud->type->task_site)},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},
         {"command", json_from_bytes(job->command)},
         {"image", json_from_bytes(common_image(job))},

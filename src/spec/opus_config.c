@@ -11,18 +11,29 @@ static void warn(Config *config, GError *error)
     g_error_free(error);
 }
 
-/* The entry with only the keys that mean the same to Stoker. */
-static const Node *translate(Document *document, const Node *entry)
+/* The keys that mean the same to Stoker. */
+static const struct {
+    const char *type;
+    const char *theirs;
+    const char *ours;
+} translations[] = {
+    {"slurm", "loginNode", "loginNode"},
+    {"slurm", "env", "env"},
+    {"kubernetes", "authConfig", "kubeconfig"},
+    {"kubernetes", "group", "namespace"},
+    {"kubernetes", "env", "env"},
+};
+
+static const Node *translate(Document *document, const Node *entry, const char *type)
 {
-    static const char *const keys[] = {"loginNode", "env"};
     Node *cloud = document_add_node(document, NODE_MAP, entry->line);
     g_ptr_array_add(cloud->keys, document_add_text(document, "type", entry->line));
-    g_ptr_array_add(cloud->values, document_add_text(document, "slurm", entry->line));
-    for (size_t index = 0; index < G_N_ELEMENTS(keys); index++) {
-        const Node *value = node_member(entry, keys[index]);
-        if (!value)
+    g_ptr_array_add(cloud->values, document_add_text(document, type, entry->line));
+    for (size_t index = 0; index < G_N_ELEMENTS(translations); index++) {
+        const Node *value = node_member(entry, translations[index].theirs);
+        if (!value || !g_str_equal(translations[index].type, type))
             continue;
-        g_ptr_array_add(cloud->keys, document_add_text(document, keys[index], value->line));
+        g_ptr_array_add(cloud->keys, document_add_text(document, translations[index].ours, value->line));
         g_ptr_array_add(cloud->values, (Node *)value);
     }
     return cloud;
@@ -36,9 +47,10 @@ static bool read_entry(Config *config, Document *document, const Node *name, con
     (void)cursor_enter(&cursor, name);
     const Node *type = node_member(entry, "type");
     g_autoptr(GError) fault = NULL;
-    if (!type || !type->text || g_ascii_strcasecmp(type->text, "slurm") != 0)
-        error_set(&fault, ERROR_INVALID, "this version of Stoker can use only opus's `type: slurm`");
-    else if (cloud_config_read(config->clouds, name->text, translate(document, entry), &cursor, &fault))
+    g_autofree char *kind = g_ascii_strdown(type && type->text ? type->text : "", -1);
+    if (!g_str_equal(kind, "slurm") && !g_str_equal(kind, "kubernetes"))
+        error_set(&fault, ERROR_INVALID, "give it `type: slurm` or `type: kubernetes`");
+    else if (cloud_config_read(config->clouds, name->text, translate(document, entry, kind), &cursor, &fault))
         return true;
     return document_fail(document, cursor.line, error, "%s: %s", path->str, fault->message);
 }

@@ -133,7 +133,6 @@ typedef enum RequestField {
     REQUEST_SOCKET = 141,
     REQUEST_SOURCE = 142, /* repeated text */
     REQUEST_ROLE = 160,
-    REQUEST_ADDRESS = 161, /* text: of the task's node, if its name will not do */
 
     REQUEST_SHARED_FOLDER = 200, /* text: one more for LINK_WRITE to make, open to all users */
 } RequestField;

@@ -8,5 +8,6 @@
 #pragma once
 
 #define POD_INDEX_VARIABLE "JOB_COMPLETION_INDEX"
+#define POD_ADDRESS_VARIABLE "STOKER_POD_ADDRESS"
 #define POD_LAST_WORD_FILE "/dev/termination-log"
 #define POD_RESULT_PREFIX "stoker-result "

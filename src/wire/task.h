@@ -67,6 +67,7 @@ typedef enum RecordField {
         162, /* text: holds SESSION_SOCKET_FILE; a relative one starts at the task folder */
     RUNNING_DOOR_TROUBLE = 163, /* text: why there is no socket */
     RUNNING_PORT = 164,         /* of TCP, on CLAIM_HOST */
+    RUNNING_ADDRESS = 165,      /* text: in place of that, for a pod, whose name others cannot look up */
 
     END_REASON = 30,
     END_EXIT_CODE = 31, /* of the deciding process; absent if none ran, or if it died of END_SIGNAL */

@@ -146,6 +146,9 @@ class Lab:
     def restart_api_server(self):
         self._call("restart-api")
 
+    def kill_kubelet(self):
+        self._call("lose-node")
+
     def kubectl(self, *arguments, **options):
         """As the cluster's administrator, in the namespace `ml`."""
         return self.run("node1", "kubectl", *arguments, user="root", **options)

@@ -80,14 +80,19 @@ await_api_server() {
     wait_for on node1 curl --fail --cacert $kubernetes_files/ca.crt https://node1:6443/readyz
 }
 
-# Kills the API server and starts it again. It then refuses to resume older watches.
-restart_api_server() {
+# kill_component PROGRAM
+kill_component() {
     local pid
     for pid in $(ip netns pids "$name-node1"); do
-        [[ $(cat "/proc/$pid/comm" 2>/dev/null) == kube-apiserver ]] || continue
+        [[ $(cat "/proc/$pid/comm" 2>/dev/null) == "$1" ]] || continue
         kill -KILL "$pid"
         wait_for test ! -e "/proc/$pid/exe"
     done
+}
+
+# It then refuses to resume older watches.
+restart_api_server() {
+    kill_component kube-apiserver
     start_api_server
     await_api_server
 }

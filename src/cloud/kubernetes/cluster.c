@@ -114,6 +114,8 @@ static void end_retirement(void *data)
 
 void slot_retire(Slot *slot)
 {
+    if (slot->site)
+        site_close(slot->site);
     if (!slot->is_retired)
         lifetime_after(slot->cluster->cloud->lifetime, RETIREMENT, end_retirement, slot);
     slot->is_retired = true;
@@ -148,7 +150,7 @@ static void note_times(Slot *slot)
 static void announce(Slot *slot)
 {
     if (slot->site && slot->pod->phase == POD_ENDED)
-        link_fail(slot->site->link, "its pod has ended");
+        site_close(slot->site);
     waiters_release(&slot->listeners, NULL);
     drop_if_useless(slot);
 }

@@ -38,6 +38,5 @@ static void survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallbac
     .clear = kubernetes_clear
 // clang-format on
 
-const CloudType kubernetes_cloud = {COMMON_MEMBERS, .suits = has_storage,
-                                    .add_detour = kubernetes_add_address};
+const CloudType kubernetes_cloud = {COMMON_MEMBERS, .suits = has_storage};
 const CloudType kubernetes_storageless_cloud = {COMMON_MEMBERS, .task_site = kubernetes_task_site};

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "cloud/kubernetes/names.h"
+#include "wire/pod.h"
 
 #define ARCHITECTURE_LABEL "kubernetes.io/arch"
 /* Any image would do, and most nodes have this one. */
@@ -181,6 +182,9 @@ static void add_command(json_t *pod, const Cluster *cluster, const Placement *fi
 {
     g_autofree char *prefix = g_strdup(first->task_folder);
     strrchr(prefix, '-')[1] = '\0';
+    json_array_append_new(json_object_get(container_of(pod), "env"),
+                          json_pack("{ss s{s{ss}}}", "name", POD_ADDRESS_VARIABLE, "valueFrom", "fieldRef",
+                                    "fieldPath", "status.podIP"));
     add_argument(pod, "pod");
     add_argument(pod, prefix);
     add_number_argument(pod, first->task->rank);

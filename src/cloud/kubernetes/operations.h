@@ -14,7 +14,6 @@ void link_pod_provide(Cluster *cluster, Lifetime *lifetime, LinkPodCallback done
 Site *kubernetes_task_site(Cloud *cloud, const Job *job, const Task *task);
 /* As `open_link`, to a runner in this pod. */
 void pod_open_link(const Slot *slot, Site *site, Lifetime *lifetime, SiteOpened opened);
-void kubernetes_add_address(const Placement *placement, Buffer *request);
 
 /* start.c */
 bool kubernetes_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error);

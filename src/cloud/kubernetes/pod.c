@@ -181,7 +181,6 @@ Pod *pod_read(const json_t *object, bool is_deleted)
         .job_uid =
             copy_text(json_array_get(json_object_get(metadata, "ownerReferences"), 0), "uid", NAME_LIMIT),
         .node = copy_text(json_object_get(object, "spec"), "nodeName", NAME_LIMIT),
-        .address = copy_text(status, "podIP", NAME_LIMIT),
         .phase = is_deleted ? POD_ENDED : read_phase(status),
         .is_link =
             g_strcmp0(json_get_text(json_object_get(metadata, "labels"), COMPONENT_LABEL), "link") == 0,
@@ -203,7 +202,6 @@ void pod_free(Pod *pod)
     g_free(pod->uid);
     g_free(pod->job_uid);
     g_free(pod->node);
-    g_free(pod->address);
     g_free(pod->wait);
     g_free(pod->last_word);
     g_free(pod->verdict);

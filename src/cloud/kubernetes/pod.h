@@ -15,7 +15,6 @@ typedef struct Pod {
     char *uid;
     char *job_uid;
     char *node;
-    char *address;
     PodPhase phase;
     bool is_link;
 

@@ -55,9 +55,3 @@ Site *kubernetes_task_site(Cloud *cloud, const Job *job, const Task *task)
     }
     return slot->site;
 }
-
-void kubernetes_add_address(const Placement *placement, Buffer *request)
-{
-    const Pod *pod = slot_of_task(placement->site->cloud, placement->job, placement->task)->pod;
-    message_add_text(request, REQUEST_ADDRESS, pod ? pod->address : NULL);
-}

@@ -84,7 +84,7 @@ static void delete_job(void *data, const GError *error)
     }
     release->slot->is_released = true;
     if (own)
-        link_fail(own->link, "its pod has ended");
+        site_close(own);
     g_autofree char *name = role_job_name(placement->job, placement->task->role);
     if (is_last_of_role(release))
         cluster_delete_job(release->cluster, release->lifetime, name, NULL, finish, release);

@@ -97,9 +97,9 @@ static int connect_to_address(const struct addrinfo *address)
                                                                            : -1;
 }
 
-static int connect_to_port(Bytes request, const Task *task, Failure *failure)
+static int connect_to_port(const Task *task, Failure *failure)
 {
-    const char *address_given = message_optional_text(request, REQUEST_ADDRESS);
+    const char *address_given = message_optional_text(task->running, RUNNING_ADDRESS);
     const char *host = address_given ? address_given : message_text(task->claim, CLAIM_HOST);
     AUTO_FREE char *port = text_format("%d", (int)message_number(task->running, RUNNING_PORT));
     struct addrinfo *addresses = NULL;
@@ -187,7 +187,7 @@ bool relay_session(Bytes request, Buffer *reply, Failure *failure)
     SessionRole role = (SessionRole)message_number(request, REQUEST_ROLE);
     bool has_port = message_has(task.running, RUNNING_PORT);
     AUTO_CLOSE int connection =
-        door_knock(has_port ? connect_to_port(request, &task, failure) : connect_to_socket(&task, failure),
+        door_knock(has_port ? connect_to_port(&task, failure) : connect_to_socket(&task, failure),
                    task.running, role, failure);
     if (connection < 0 && message_has(request, REQUEST_ARGUMENT))
         connection = take_detour(request, &task, role, failure);

@@ -1,12 +1,14 @@
 /* A task's terminals and tunnels. Each is a child of the runner (runner/session/session.h). */
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "runner/session/session.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
 #include "wire/plan.h"
+#include "wire/pod.h"
 
 enum {
     SESSION_LIMIT = 512,
@@ -90,6 +92,7 @@ static void open_door(Supervisor *supervisor, Buffer *running)
     for (Bytes field; message_next(&rest, &tag, &field);)
         if (tag != RUNNING_PORT || has_port)
             message_add_bytes(running, tag, field);
+    message_add_text(running, RUNNING_ADDRESS, getenv(POD_ADDRESS_VARIABLE));
 }
 
 void sessions_begin(Supervisor *supervisor, Buffer *running)
