@@ -192,7 +192,10 @@ def test_a_job_outlives_the_server_but_not_its_runner(stoker_on, target):
 
 def gang_home(stoker_on, target):
     """Three tasks of one core fit, and on SSH hosts they need both."""
-    return stoker_on(target, cloud=None if "slurm" in target or "kubernetes" in target else {"cpus": 2 if target == "ssh" else 3})
+    return stoker_on(
+        target,
+        cloud=None if "slurm" in target or "kubernetes" in target else {"cpus": 2 if target == "ssh" else 3},
+    )
 
 
 @on_every_target

@@ -79,7 +79,7 @@ def test_a_gang_has_names_in_dns_which_go_with_it(stoker_on):
     greet = """hostname -i >"$STOKER_OUTPUT/$(hostname)"
         for host in $(echo "$STOKER_HOSTS" | tr , ' '); do
             until [ -s "$STOKER_OUTPUT/$host" ] &&
-                nc -v -w 1 "$host" 1 2>&1 | grep -qF "$(cat "$STOKER_OUTPUT/$host")"; do sleep 0.2; done
+                wget "http://$host:1" 2>&1 | grep -qF "($(cat "$STOKER_OUTPUT/$host"):1)"; do sleep 0.2; done
         done; echo found"""
     job = submit(stoker, f"{greet}; {HOLD}", roles={"head": {}, "worker": {"replicas": 2}})
     holders(stoker, 3)
@@ -196,7 +196,8 @@ def test_a_gang_that_only_partly_fits_runs_nothing(stoker_on, target):
     for job in (stopped, deleted):
         await_message(stoker, job, "huge-0 (rank 1): Kubernetes: Unschedulable: 0/1 nodes")
     stoker.run("stop", stopped)
-    stoker.lab.kubectl("delete", "job", "--wait=false", stoker.show(deleted)["scheduler_id"] + "-r1")
+    name = wait_until(lambda: stoker.show(deleted)["scheduler_id"], "the job to be accepted")
+    stoker.lab.kubectl("delete", "job", "--wait=false", f"{name}-r1")
 
     assert_ends(stoker, late, "failed", "start", "rank 1")
     assert ending(stoker, stopped)[:2] == ending(stoker, deleted)[:2] == ("stopped", "user")
@@ -313,7 +314,9 @@ def test_without_storage_a_late_server_gets_the_result_and_reports_the_loss(stok
     (holder,) = holders(stoker)
     stoker.kill_server()
     processes.kill(holder)
-    wait_until(lambda: [pod["status"]["phase"] for pod in stoker.objects("pods")] == ["Succeeded"], "the pod's end")
+    wait_until(
+        lambda: [pod["status"]["phase"] for pod in stoker.objects("pods")] == ["Succeeded"], "the pod's end"
+    )
     assert_ends(stoker, job, "failed", "exit", "exited with 3; its files and the end of its log are lost")
     assert stoker.logs(job).stdout == "seen\n"
     assert_nothing_is_left(stoker)

@@ -130,8 +130,8 @@ static json_t *mount_value(const char *mount)
 {
     size_t length = strcspn(mount, ":");
     g_autofree char *source = g_strndup(mount, length);
-    g_autofree char *path =
-        length && *source != '~' ? g_canonicalize_filename(source, NULL) : g_strdup(source);
+    bool is_path_here = length && *source != '~' && !g_str_has_prefix(source, CLAIM_SOURCE_PREFIX);
+    g_autofree char *path = is_path_here ? g_canonicalize_filename(source, NULL) : g_strdup(source);
     g_autofree char *resolved = g_strconcat(path, mount + length, NULL);
     return json_from_bytes(resolved);
 }

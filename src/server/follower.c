@@ -170,7 +170,7 @@ static void fetch_files(void *data, const GError *error)
 /* A site of the task's own goes with it, so what is there is fetched first. */
 static void release(Follower *follower)
 {
-    if (!follower->site->is_of_one_task || follower->offset == 0 || follower->job->deleting) {
+    if (!follower->site->is_of_one_task || follower->offset == 0 || follower->job->delete_outputs) {
         release_on_cloud(follower, NULL);
         return;
     }

@@ -110,31 +110,33 @@ static char *explain_death(const Pod *pod)
                            (int)pod->exit_code, quoted ? ": " : "", quoted ? quoted : "");
 }
 
-/* Kueue, for one, preempts a Job by suspending it, which deletes its pods. */
+/* `job` is NULL if it is gone. Kueue, for one, preempts a Job by suspending it, which deletes its pods. */
+static void overrule(json_t *ending, const Pod *pod, const json_t *job, bool was_claimed)
+{
+    bool has_died = pod && pod->exit_code != JOB_NO_EXIT_CODE && job_ending_reason(ending) == ENDING_LOST;
+    g_autofree char *death = has_died ? explain_death(pod) : NULL;
+    if (json_is_true(json_path(job, "spec", "suspend", NULL)))
+        job_ending_overrule(ending, ENDING_PREEMPTED,
+                            "its Job was suspended, as by a queue that needs the room");
+    else if (pod && pod->verdict)
+        job_ending_overrule(ending, pod->ending, pod->verdict);
+    else if (death)
+        job_ending_overrule(ending, was_claimed ? ENDING_LOST : ENDING_START_FAILED, death);
+    else if (!job && (pod || !was_claimed))
+        job_ending_overrule(ending, ENDING_STOPPED, "its Job was deleted in Kubernetes");
+    else if (!pod || pod->is_being_deleted)
+        job_ending_overrule(ending, ENDING_LOST, "its pod was removed while the server was not looking");
+}
+
 static void judge(void *data, json_t *job, const GError *error)
 {
     Release *release = data;
     const Placement *placement = release->placement;
-    const Pod *pod = release->slot->pod;
-    bool was_lost = job_ending_reason(placement->ending) == ENDING_LOST;
-    g_autofree char *death = pod && pod->exit_code != JOB_NO_EXIT_CODE ? explain_death(pod) : NULL;
     if (error && !error_is(error, ERROR_NOT_FOUND)) {
         release->done(release->data, error);
         return;
     }
-    if (json_is_true(json_path(job, "spec", "suspend", NULL)))
-        job_ending_overrule(placement->ending, ENDING_PREEMPTED,
-                            "its Job was suspended, as by a queue that needs the room");
-    else if (pod && pod->verdict)
-        job_ending_overrule(placement->ending, pod->ending, pod->verdict);
-    else if (!job)
-        job_ending_overrule(placement->ending, ENDING_STOPPED, "its Job was deleted in Kubernetes");
-    else if (death && was_lost)
-        job_ending_overrule(placement->ending,
-                            placement->task->record_offset > 0 ? ENDING_LOST : ENDING_START_FAILED, death);
-    else if (!pod || pod->is_being_deleted)
-        job_ending_overrule(placement->ending, ENDING_LOST,
-                            "its pod was deleted or evicted while the server was not looking");
+    overrule(placement->ending, release->slot->pod, job, placement->task->record_offset > 0);
     remove_plan(release);
 }
 
@@ -160,7 +162,7 @@ static void await_verdict(void *data, const GError *error G_GNUC_UNUSED)
 static void find_cause(Release *release)
 {
     Ending reason = job_ending_reason(release->placement->ending);
-    if (reason != ENDING_LOST && reason != ENDING_TERMINATED) {
+    if (release->slot->is_released || (reason != ENDING_LOST && reason != ENDING_TERMINATED)) {
         remove_plan(release);
         return;
     }

@@ -20,7 +20,8 @@ enum {
     EXIT_USAGE = 2,
     FIRST_PAUSE = 10, /* milliseconds, like the next */
     LONGEST_PAUSE = 500,
-    IDLE_LOOK_INTERVAL = 5000,
+    LEAST_PLAN_WAIT = 300,     /* seconds */
+    IDLE_LOOK_INTERVAL = 5000, /* milliseconds */
     IDLE_LOOK_LIMIT = 120,
     RECORDS_SIZE_LIMIT = 16 * 1024 * 1024,
 };
@@ -72,7 +73,7 @@ static int run_in_own_folder(const char *folder, int64_t seconds)
 {
     AUTO_FREE char *plan = path_join(folder, TASK_PLAN_FILE);
     AUTO_FREE char *records = path_join(folder, TASK_RECORDS_FILE);
-    if (!await_file(plan, true, seconds)) {
+    if (!await_file(plan, true, seconds > LEAST_PLAN_WAIT ? seconds : LEAST_PLAN_WAIT)) {
         (void)fputs("the server did not come to hand it the job\n", stderr);
         return EXIT_FAILURE;
     }
