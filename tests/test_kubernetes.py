@@ -18,6 +18,8 @@ pytestmark = pytest.mark.extended("lab", "kubernetes")
 unsanitized = pytest.mark.unsanitized
 
 STORAGELESS = "kubernetes-storageless"
+# Seconds. After an outage the cluster's own parts pause for up to a minute.
+ENDING_PATIENCE = 300
 HOLD = "{ sleep 7777; } 2>/dev/null"
 
 
@@ -28,7 +30,7 @@ def submit(stoker, run, *flags, **spec):
 
 
 def ending(stoker, job):
-    ended = stoker.wait(job)
+    ended = stoker.wait(job, ENDING_PATIENCE)
     return ended["state"], ended["cause"], ended["message"]
 
 
@@ -61,6 +63,7 @@ def assert_nothing_is_left(stoker):
     wait_until(lambda: not stoker.containers(), "the Jobs and pods to be removed")
 
 
+@unsanitized
 def test_any_name_runs_and_events_are_told(stoker_on):
     stoker = stoker_on("kubernetes")
     names = ["Long-" * 16, "1_Test", "训练", "$(HOME)."]
@@ -74,6 +77,7 @@ def test_any_name_runs_and_events_are_told(stoker_on):
     assert_nothing_is_left(stoker)
 
 
+@unsanitized
 def test_a_gang_has_names_in_dns_which_go_with_it(stoker_on):
     stoker = stoker_on("kubernetes")
     greet = """hostname -i >"$STOKER_OUTPUT/$(hostname)"
@@ -187,7 +191,8 @@ def test_a_pod_that_cannot_start_says_why(stoker_on):
     assert_nothing_is_left(stoker)
 
 
-@pytest.mark.parametrize("target", ["kubernetes", pytest.param(STORAGELESS, marks=unsanitized)])
+@unsanitized
+@pytest.mark.parametrize("target", ["kubernetes", STORAGELESS])
 def test_a_gang_that_only_partly_fits_runs_nothing(stoker_on, target):
     stoker = stoker_on(target)
     roles = {"fits": {}, "huge": {"resources": {"memory": "900T"}}}
@@ -247,6 +252,7 @@ def test_jobs_run_once_whenever_the_server_dies(stoker_on, target):
     assert_nothing_is_left(stoker)
 
 
+@unsanitized
 def test_the_link_s_pod_is_replaced_and_the_log_has_no_gap(stoker_on):
     stoker = stoker_on("kubernetes")
     # With a label, the pod is this test's alone.
@@ -289,8 +295,9 @@ def test_a_wrong_cloud_is_named_and_restricted_pod_security_is_met(stoker_on):
 
 def test_without_storage_files_are_fetched_as_they_are(stoker_on):
     stoker = stoker_on(STORAGELESS)
-    script = f"""cd "$STOKER_OUTPUT"; mkdir -p 'a b/训练'; seq 2000000 >'a b/训练/large'; touch empty; chmod 755 empty
-        ln -s /etc/passwd link; echo secret >closed; chmod 0 closed; echo written; {HOLD} || true"""
+    script = f"""cd "$STOKER_OUTPUT"; mkdir -p 'a b/训练'; seq 2000000 >'a b/训练/large'
+        touch empty; chmod 755 empty; ln -s /etc/passwd link; echo secret >closed; chmod 0 closed
+        echo written; {HOLD} || true"""
     job = submit(stoker, script)
     stoker.wait_for_output(job, "written")
     stoker.run("get", job, "empty", "-o", "early")
@@ -328,6 +335,8 @@ def test_jobs_outlast_the_api_server_but_not_their_node(own_lab, stoker_on):
     for stoker in stokers:
         assert submit(stoker, f"echo before; {HOLD}; seq 100000; exit 3") == 1
         assert submit(stoker, "echo before; exec sleep 8888", grace="0s") == 2
+    stranded = submit(stokers[1], "echo before; exec sleep 9999", grace="0s")
+    stokers[1].wait_for_output(stranded, "before")
     for stoker in stokers:
         stoker.wait_for_output(1, "before")
         stoker.wait_for_output(2, "before")
@@ -349,13 +358,10 @@ def test_jobs_outlast_the_api_server_but_not_their_node(own_lab, stoker_on):
         assert stoker.logs(1).stdout.split() == ["before", *map(str, range(1, 100001))]
         assert_ends(stoker, 2, "failed", "node-lost", "exited with 137")
 
-    # The taint is what a node gets for its silence, and what a pod bears for five minutes unless it says.
-    stoker = stokers[1]
-    job = submit(stoker, f"echo before; {HOLD}", grace="0s")
-    stoker.wait_for_output(job, "before")
+    # A silent node gets such a taint by itself, but one that pods bear for five minutes.
     stokers[0].run("server", "stop")
     own_lab.kill_kubelet()
     own_lab.kubectl("taint", "node", "node1", "lab.test/lost:NoExecute")
-    assert_ends(stoker, job, "failed", "node-lost", "its node was lost")
-    assert stoker.logs(job).stdout == "before\n"
-    processes.kill(*stoker.processes("pod"), *stokers[0].processes("pod"))
+    assert_ends(stokers[1], stranded, "failed", "node-lost", "its node was lost")
+    assert stokers[1].logs(stranded).stdout == "before\n"
+    processes.kill(*stokers[1].processes("pod"), *stokers[0].processes("pod"))

@@ -85,6 +85,7 @@ CLUSTER = {
     "link_image": "localhost/bare:test",
     "user": str(UID),
 }
+API_GROUPS = {"jobs": "apis/batch/v1", "pods": "api/v1"}
 TARGETS = {
     "local": Target(),
     "docker": Target(("docker",), engine="docker"),
@@ -277,9 +278,9 @@ class LabStoker(Stoker):
         return [pid for pid in found if tuple(processes.arguments_of(pid)[1 : 1 + len(arguments)]) == arguments]
 
     def containers(self):
-        """The ids of this home's Docker or Podman containers, or the names of its Jobs and pods, running or not."""
+        """The ids of this home's Docker or Podman containers, or its Jobs and pods, running or not."""
         if self.target.engine == "kubernetes":
-            return [f"{item['kind']}/{item['metadata']['name']}" for item in self.objects("jobs,pods")]
+            return [f"{kind}/{item['metadata']['name']}" for kind in API_GROUPS for item in self.objects(kind)]
         if self.target.engine not in SOCKETS:
             return []
         place = (self.target.hosts[0], self.target.engine)
@@ -288,9 +289,12 @@ class LabStoker(Stoker):
         described = json.loads(self.lab.engine(*place, "container", "inspect", *listed, status=None))
         return [container["Id"] for container in described if self.root.name in json.dumps(container)]
 
-    def objects(self, kinds):
-        """This home's objects of these kinds in Kubernetes."""
-        listed = json.loads(self.lab.kubectl("get", kinds, "--output=json"))["items"]
+    def objects(self, kind):
+        """This home's "jobs" or "pods" in Kubernetes. Tests poll this, and kubectl is slow to start."""
+        files = "/run/lab/kubernetes"
+        keys = ["--cacert", f"{files}/ca.crt", "--cert", f"{files}/admin.crt", "--key", f"{files}/admin.key"]
+        address = f"https://node1:6443/{API_GROUPS[kind]}/namespaces/ml/{kind}"
+        listed = json.loads(self.lab.run("node1", "curl", "--silent", "--fail", *keys, address))["items"]
         return [item for item in listed if self.root.name in json.dumps(item)]
 
     def slurm_jobs(self):

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # `lab` and the files that it reads set these
+# shellcheck shell=bash disable=SC2154,SC2034 # `lab` and the files that it reads set and read these
 # A cluster of one node, node1, with Services and DNS. In /run/lab/kubernetes:
 #
 #   admin.yaml    a kubeconfig that may do anything, by a client certificate; `kubectl` on node1 uses it
@@ -92,6 +92,7 @@ kill_component() {
 
 # It then refuses to resume older watches.
 restart_api_server() {
+    local patience=300
     kill_component kube-apiserver
     start_api_server
     await_api_server
@@ -189,6 +190,7 @@ is_schedulable() {
 }
 
 start_kubernetes() {
+    local patience=300
     [[ -x $repository/build/kubernetes/bin/kubelet ]] || fail "Kubernetes is missing; run scripts/setup --all"
     start_host node1 kubernetes
     mkdir "$lab/public/kubernetes"

@@ -16,9 +16,9 @@ fail() {
     exit 1
 }
 
-# wait_for COMMAND...: tries for a minute, and then shows why it fails.
+# wait_for COMMAND...: tries for a minute, or $patience seconds, and then shows why it fails.
 wait_for() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + ${patience:-60}))
     until "$@" &>/dev/null; do
         ((SECONDS < deadline)) || "$@" || fail "waited in vain for: $*; see $lab/log"
         sleep 0.05

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
@@ -73,11 +74,14 @@ bool container_enter(Bytes plan, Failure *failure)
     return regain_capabilities() || fail(failure, errno, "cannot act for the user in the container");
 }
 
+/* In Kubernetes the runner's own score may be higher already. */
 void container_prepare_child(Bytes plan)
 {
     AUTO_CLOSE int file =
-        is_child_in_container(plan) ? open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC) : -1;
-    if (file >= 0)
+        is_child_in_container(plan) ? open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC) : -1;
+    char score[16] = "";
+    if (file >= 0 && pread(file, score, sizeof score - 1, 0) > 0 &&
+        strtol(score, NULL, 10) < strtol(JOB_OOM_SCORE, NULL, 10))
         (void)write_all(file, bytes_of_text(JOB_OOM_SCORE));
 }
 
