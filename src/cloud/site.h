@@ -1,5 +1,6 @@
-/* A site: a machine that the server has a link to. That is this machine, an SSH host or a Slurm login node.
- * Each is one pool of its cloud's queue, which is empty while the site cannot be reached.
+/* A site: a machine that the server has a link to. That is this machine, an SSH host, a Slurm login node or a
+ * pod. Each but a task's own is one pool of its cloud's queue, which is empty while the site cannot be
+ * reached.
  *
  * The link connects on first use. After a failure it refuses calls for a while, longer each time, so that
  * many waiting jobs make few connections; and it tries again by itself as long as the cloud has any job. */
@@ -16,6 +17,7 @@ typedef struct Site {
     Cloud *cloud;
     const char *name;
     const char *destination; /* for ssh; NULL for this machine */
+    bool is_of_one_task;     /* see `task_site` in cloud/cloud.h */
     Link *link;
 
     Buffer facts;          /* the latest reply to LINK_INSPECT */
@@ -26,6 +28,7 @@ typedef struct Site {
     bool ready;            /* the facts are of the present connection */
     char *trouble;         /* why the last connection failed, until there is a new one */
     bool silent;           /* a probe has run out of time, and nothing has been heard since */
+    bool is_closed;
 
     /* The rest is private. */
     Lifetime *connection; /* or of the pause after one */
@@ -44,6 +47,8 @@ void site_free(Site *site);
 void site_prepare(Site *site, Lifetime *lifetime, DoneCallback done, void *data);
 /* Connects if its cloud has any job. */
 void site_connect_if_needed(Site *site);
+/* For a task's own site that has gone as it should: its calls fail, and that is no trouble. */
+void site_close(Site *site);
 /* Ends the pause after a failure, because a person is waiting. */
 void site_hurry(Site *site);
 

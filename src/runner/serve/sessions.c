@@ -99,7 +99,8 @@ static int connect_to_address(const struct addrinfo *address)
 
 static int connect_to_port(const Task *task, Failure *failure)
 {
-    const char *host = message_text(task->claim, CLAIM_HOST);
+    const char *address_given = message_optional_text(task->running, RUNNING_ADDRESS);
+    const char *host = address_given ? address_given : message_text(task->claim, CLAIM_HOST);
     AUTO_FREE char *port = text_format("%d", (int)message_number(task->running, RUNNING_PORT));
     struct addrinfo *addresses = NULL;
     int code = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
