@@ -24,7 +24,7 @@ include(cmake/runner.cmake)
 include(cmake/embed.cmake)
 
 # All but main(), so that unit tests can link any part.
-set(platform_folders base cli cloud job loop net package queue server spec store wire)
+set(platform_folders base cli cloud job loop net package queue server spec storage store wire)
 list(TRANSFORM platform_folders REPLACE ".+" "src/\\0/*.c" OUTPUT_VARIABLE platform_patterns)
 file(GLOB_RECURSE platform_sources CONFIGURE_DEPENDS ${platform_patterns})
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.py)

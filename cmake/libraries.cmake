@@ -1,14 +1,15 @@
 # The target `libraries`. Loading a shared library costs each command a fraction of a millisecond, so most are
 # linked statically. libevent stays shared, because its TLS part must find this same copy when it is loaded.
-# SQLite, libarchive and wslay are loaded on first use.
+# SQLite, libarchive, libcurl and wslay are loaded on first use.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(GLIB REQUIRED glib-2.0>=2.72)
 pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core)
 find_path(WSLAY_HEADERS wslay/wslay.h REQUIRED)
+find_path(CURL_HEADERS curl/curl.h REQUIRED)
 
 add_library(libraries INTERFACE)
-target_include_directories(libraries SYSTEM INTERFACE ${WSLAY_HEADERS})
+target_include_directories(libraries SYSTEM INTERFACE ${WSLAY_HEADERS} ${CURL_HEADERS})
 target_compile_definitions(libraries INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72
                                                GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
 target_include_directories(libraries SYSTEM INTERFACE ${GLIB_INCLUDE_DIRS})

@@ -213,6 +213,10 @@ paths:
           in: query
           description: Holds the answer back until the job has ended
           schema: {type: boolean}
+        - name: uploaded
+          in: query
+          description: Makes that wait last until the job owes no upload
+          schema: {type: boolean}
         - name: while_reachable
           in: query
           description: Gives up that wait if the job's site cannot be reached
@@ -281,6 +285,26 @@ paths:
           in: query
           description: Kills it without grace
           schema: {type: boolean}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/upload:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    post:
+      operationId: uploadJob
+      summary: Has a job's files uploaded once it has ended, and answers at once. An upload under way begins again
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                address: {type: string, description: In place of the job's `outputs`}
+                storage_variables: {$ref: "#/components/schemas/StorageVariables"}
       responses:
         "200": {$ref: "#/components/responses/Job"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -499,7 +523,7 @@ components:
 
     Server:
       type: object
-      required: [pid, version, host, home, socket, started_at, jobs, limits]
+      required: [pid, version, host, home, socket, started_at, jobs, limits, storage]
       properties:
         pid: {type: integer}
         version: {type: string}
@@ -520,6 +544,34 @@ components:
             package_size: {type: integer, description: Bytes}
             package_files: {type: integer}
             log_size: {type: integer, description: Bytes for each task}
+        storage:
+          type: object
+          description: What is set of the configuration's section
+          properties:
+            endpoint: {type: string}
+            fds_endpoint: {type: string}
+            region: {type: string}
+            profile: {type: string}
+            bucket: {type: string}
+
+    StorageVariables:
+      type: object
+      description: >
+        The AWS_ and XIAOMI_ variables for the upload, in place of all the server's own. They are never shown, and
+        are dropped when the upload ends.
+      additionalProperties: {type: string}
+
+    Upload:
+      type: [object, "null"]
+      description: Null for a job without `outputs`
+      required: [address, state, message, files, size, total_size]
+      properties:
+        address: {type: string}
+        state: {enum: [pending, uploading, done, failed, cancelled]}
+        message: {type: [string, "null"], description: "Why it is delayed or has failed, or what it left out"}
+        files: {type: integer, description: Sent so far}
+        size: {type: integer, description: "Bytes, likewise"}
+        total_size: {type: integer}
 
     Cloud:
       type: object
@@ -597,6 +649,7 @@ components:
         name: {type: string, maxLength: 128}
         cloud: {type: string}
         package: {type: string}
+        outputs: {type: string}
         workdir: {type: string}
         setup: {type: string}
         run: &run
@@ -696,6 +749,7 @@ components:
             An earlier job, whose origin is used. So is its package, if `spec.package` is unchanged and `package`
             is absent.
         resume: {type: boolean, description: Runs on the files of the job in `resubmit`}
+        storage_variables: {$ref: "#/components/schemas/StorageVariables"}
         dry_run: {type: boolean, description: Answers what would run and stores nothing}
 
     DryRun:
@@ -748,7 +802,7 @@ components:
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
                  image, gpus, gpu_model, hidden_gpus, group, remote, files_are_fetched, site, size, first_failure, last_lines,
-                 npus, npu_model]
+                 npus, npu_model, upload]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
@@ -787,6 +841,7 @@ components:
         workdir: {type: [string, "null"], description: Null once its cloud is no longer configured}
         output: {type: [string, "null"], description: "The folder $STOKER_OUTPUT, likewise"}
         package: {type: [string, "null"], description: Its package's id}
+        upload: {$ref: "#/components/schemas/Upload"}
         size: {type: integer, minimum: 1, description: How many tasks it has}
         first_failure: {type: [integer, "null"], description: The rank whose failure ended a job of several tasks}
         last_lines: {type: [string, "null"], description: "What the task or process to blame printed last, if there were several"}
@@ -848,8 +903,8 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         type:
           enum: [submitted, dispatched, accepted, waiting, claimed, step, running, notice, stopping, ended,
-                 stop-requested, updated,
-                 delete-requested]
+                 stop-requested, updated, delete-requested, upload-requested, uploading, upload-delayed,
+                 upload-ended]
         state: {$ref: "#/components/schemas/State", description: The job's state after the event}
         message: {type: string}
 

@@ -108,7 +108,10 @@ def tour_a_job(api):
     updated = api.call("PATCH", path, {"timeout": "1h", "priority": 2})
     assert (updated["timeout"], updated["priority"]) == (3600, 2)
     assert refusal(api, "PATCH", path, {"name": "other"}) == (400, "invalid")
+    upload = {"address": "s3://bucket/path", "storage_variables": {"AWS_PROFILE": "absent"}}
+    assert api.post(f"{path}/upload", upload)["upload"]["state"] == "pending"
     assert api.post(f"{path}/stop?now=true")["id"] == job["id"]
+    assert "no profile 'absent'" in api.get(f"{path}?wait=true&uploaded=true")["upload"]["message"]
     assert api.get(f"{path}?wait=true")["state"] == "stopped"
     assert refusal(api, "PATCH", path, {"priority": 1}) == (409, "conflict")
 

@@ -229,7 +229,6 @@ def test_a_cloudml_file_becomes_a_stoker_file(stoker):
 
 def test_cloudml_keys_that_are_not_honoured_are_named(stoker):
     ignored = {
-        "trainer_uri": "fds://bucket/trainer.tar.gz",
         "module_name": "trainer.task",
         "framework": "tensorflow",
         "node_selector_key": "disk",

@@ -19,14 +19,15 @@ MAY_INCLUDE = {
     "base": {"wire"},
     "loop": {"base"},
     "queue": {"base", "wire"},
-    "spec": {"base", "wire"},
+    "storage": {"base", "wire"},
+    "spec": {"base", "wire", "storage"},
     "job": {"base", "wire"},
     "package": {"base", "wire"},
     "net": {"base", "wire", "loop"},
     "store": {"base", "wire", "loop", "job"},
     "cloud": {"base", "wire", "loop", "net", "spec", "job", "queue"},
-    "server": {"base", "wire", "loop", "net", "spec", "job", "queue", "store", "cloud", "package"},
-    "cli": {"base", "wire", "net", "spec", "package"},
+    "server": {"base", "wire", "loop", "net", "spec", "job", "queue", "store", "cloud", "package", "storage"},
+    "cli": {"base", "wire", "net", "spec", "package", "storage"},
 }
 # `stoker server` starts the server through this header. All other commands use the API.
 ENTRY_POINTS = {"cli": {"server/server.h"}}

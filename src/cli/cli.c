@@ -19,10 +19,9 @@ const Option common_options[] = {
 };
 
 static const Command *const job_commands[] = {
-    &submit_command,   &run_command,    &list_command,    &show_command,
-    &logs_command,     &events_command, &wait_command,    &stop_command,
-    &resubmit_command, &update_command, &get_command,     &delete_command,
-    &exec_command,     &shell_command,  &forward_command, NULL,
+    &submit_command, &run_command,  &list_command,     &show_command,    &logs_command, &events_command,
+    &wait_command,   &stop_command, &resubmit_command, &update_command,  &get_command,  &upload_command,
+    &delete_command, &exec_command, &shell_command,    &forward_command, NULL,
 };
 
 static const Command *const machine_commands[] = {
@@ -40,6 +39,7 @@ static const Command *const machine_commands[] = {
     &server_run_command,
     &server_takeover_command,
     &server_proxy_command,
+    &server_upload_command,
     NULL,
 };
 

@@ -21,6 +21,7 @@ struct Client {
     const Login *login;
     SshSession *session; /* what carries a remote connection */
     bool has_connected;
+    bool never_starts_server;
     char *socket_path;
     HttpClient *http;
     pid_t server;
@@ -104,13 +105,28 @@ bool client_connect_if_running(Client *client, GError **error)
     return connect_by(client, connect_if_running, error);
 }
 
+void client_never_start_server(Client *client)
+{
+    client->never_starts_server = true;
+}
+
+/* A server may start a process before it listens. */
+static int connect_or_await(const char *socket_path, pid_t *ret_server, GError **error)
+{
+    int connection = connect_if_running(socket_path, ret_server, NULL);
+    if (connection < 0)
+        error_set(error, ERROR_UNREACHABLE, "the server does not listen at %s", socket_path);
+    return connection;
+}
+
 bool client_exchange(Client *client, Exchange exchange, void *data, GError **error)
 {
     for (unsigned failures = 0;; failures++) {
         g_autoptr(GError) failure = NULL;
         int64_t start = g_get_monotonic_time();
         client->is_reading = false;
-        if (connect_by(client, connect_or_start, &failure) && exchange(client, data, &failure))
+        if (connect_by(client, client->never_starts_server ? connect_or_await : connect_or_start, &failure) &&
+            exchange(client, data, &failure))
             return true;
         client_disconnect(client);
 

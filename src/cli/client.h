@@ -19,6 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 /* Whether the server is on another machine, which has neither this one's files nor its environment. */
 bool client_is_remote(const Client *client);
 
+/* For a process of the server's own, which must not bring it back. */
+void client_never_start_server(Client *client);
 /* Connects without starting a server; if none runs, the error is ERROR_NOT_FOUND. Follow it with
  * client_call_once(), since any other request may start one. */
 bool client_connect_if_running(Client *client, GError **error);

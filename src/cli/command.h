@@ -57,6 +57,7 @@ extern const Command stop_command;
 extern const Command update_command;
 extern const Command delete_command;
 extern const Command get_command;
+extern const Command upload_command;
 extern const Command exec_command;
 extern const Command shell_command;
 extern const Command forward_command;
@@ -76,6 +77,7 @@ extern const Command server_restart_command;
 extern const Command server_run_command;
 extern const Command server_takeover_command;
 extern const Command server_proxy_command;
+extern const Command server_upload_command;
 
 /* Another tool's habits, kept when the program is called by that tool's name. */
 typedef struct Persona {

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "cli/jobs.h"
 #include "cli/log_printer.h"
+#include "cli/outputs.h"
 
 static char *farewell;
 
@@ -37,13 +38,13 @@ bool follow_to_end(Call *call, json_t *job, GError **error)
     LogQuery query = {.lines = LOG_ALL_LINES, .follow = true, .process = LOG_NONE};
     if (!log_read(call->client, job, &query, &log_printer_sink, &printer, error))
         return false;
-    g_autoptr(json_t) ended = job_await(call->client, job, error);
+    g_autoptr(json_t) ended = outputs_await(call->client, job, error);
     if (!ended)
         return false;
     if (call->json)
         print_json(ended);
     int exit_code = (int)json_get_number(ended, "exit_code");
-    if (!job_is_in(ended, "succeeded"))
+    if (!outputs_report(ended) || !job_is_in(ended, "succeeded"))
         call->exit_status = exit_code ? exit_code : EXIT_FAILURE;
     return true;
 }

@@ -17,6 +17,17 @@ bool made_file_has(const json_t *entry, const char *key, const char *value)
     return g_strcmp0(json_get_text(entry, key), value) == 0;
 }
 
+char *made_file_target(const json_t *job, const json_t *entry)
+{
+    g_autofree char *path = json_get_bytes(entry, "path");
+    g_autoptr(GString) rest = g_string_new("/file?area=");
+    g_string_append(rest, json_get_text(entry, "area"));
+    query_append(rest, "path", path);
+    if (json_get_text(entry, "task"))
+        query_append(rest, "task", json_get_text(entry, "task"));
+    return job_target(job, rest->str);
+}
+
 /* `taken` has each path with its entry, and each folder on the way to one with NULL. */
 static void take_path(GHashTable *taken, json_t *entry)
 {

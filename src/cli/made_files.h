@@ -10,4 +10,6 @@
 /* The API's entries from every site, or that of the call's --task. Each gains `saved_as`, and in a gang the
  * `task` to fetch it by. */
 json_t *made_files_list(Call *call, const json_t *job, GError **error);
+/* The request for an entry's contents. */
+char *made_file_target(const json_t *job, const json_t *entry);
 bool made_file_has(const json_t *entry, const char *key, const char *value);

@@ -12,6 +12,7 @@
 #include "cli/follow.h"
 #include "cli/job_flags.h"
 #include "cli/jobs.h"
+#include "cli/outputs.h"
 #include "cli/server_control.h"
 #include "cli/upload.h"
 #include "spec/dialects/finish.h"
@@ -132,10 +133,11 @@ static json_t *post_job(Client *client, JobSpec *spec, json_t *request, GError *
 /* The usual resubmit of unchanged code needs no upload, so the job goes first. */
 static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request, GError **error)
 {
-    g_auto(Progress) progress = {0};
-    g_autoptr(Package) package = upload_scan(client, spec, &progress, error);
-    if (!package)
+    g_auto(Parcel) parcel = {0};
+    if (!upload_scan(client, spec, &parcel, error) ||
+        (!json_get_flag(request, "dry_run") && !upload_keep(&parcel, error)))
         return NULL;
+    const Package *package = parcel.package;
     if (package->has_python_files && spec->install == SPEC_UNSET)
         spec->install = true;
     json_object_set_new(request, "package", json_string(package->id));
@@ -143,7 +145,7 @@ static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request,
     g_autoptr(GError) failure = NULL;
     json_t *answer = post_job(client, spec, request, &failure);
     if (error_is(failure, ERROR_PACKAGE_MISSING) && !json_get_flag(request, "dry_run")) {
-        bool sent = upload_send(client, package, &progress, error);
+        bool sent = upload_send(client, &parcel, error);
         return sent ? post_job(client, spec, request, error) : NULL;
     }
     if (failure)
@@ -212,6 +214,8 @@ static void print_notes(const Client *client, const json_t *job)
         print_error(
             "the job needs the server until it is handed to %s; then only its log and state wait for it",
             json_get_text(job, "cloud"));
+    if (json_get_flag(job, "remote") && json_is_object(json_object_get(job, "upload")))
+        print_error("its outputs are uploaded by the server, so they wait for it too");
     if (server_config_is_stale(client))
         print_error("config.yaml is newer than the server; `stoker server restart` applies it");
 }
@@ -228,7 +232,10 @@ json_t *submission_post(Submission *submission, Call *call, GError **error)
     if (!check_spec(submission->spec, error))
         return NULL;
     g_autoptr(json_t) request = begin_request(submission, call, error);
-    return request ? post(submission, call, request, error) : NULL;
+    const char *outputs = json_get_flag(request, "dry_run") ? NULL : submission->spec->outputs;
+    if (!request || (outputs && !outputs_prepare(call->client, outputs, request, error)))
+        return NULL;
+    return post(submission, call, request, error);
 }
 
 /* Another platform's file is translated even if the job is too large for the cloud. */

@@ -1,6 +1,7 @@
 #include "cli/upload.h"
 
 #include "cli/output.h"
+#include "storage/address.h"
 
 typedef struct Upload {
     const Package *package;
@@ -26,12 +27,17 @@ static bool pass_on(GError *failure, GError **error)
     return false;
 }
 
-Package *upload_scan(Client *client, const JobSpec *spec, Progress *progress, GError **error)
+void parcel_clear(Parcel *parcel)
 {
-    g_autoptr(json_t) server = client_call(client, "GET", "/server", NULL, error);
-    if (!server)
-        return NULL;
-    const json_t *limits = json_object_get(server, "limits");
+    progress_clear(&parcel->progress);
+    package_free(parcel->package);
+    fetched_package_clear(&parcel->fetched);
+    json_decref(parcel->server);
+}
+
+static bool scan(const JobSpec *spec, const char *path, Parcel *parcel, GError **error)
+{
+    const json_t *limits = json_object_get(parcel->server, "limits");
     g_autofree char *argv = spec->argv ? g_strjoinv(" ", spec->argv) : NULL;
     const char *text = spec->run ? spec->run : spec->module;
     PackageOptions options = {
@@ -39,16 +45,41 @@ Package *upload_scan(Client *client, const JobSpec *spec, Progress *progress, GE
         .file_limit = json_get_number(limits, "package_files"),
         .command_hint = text ? text : argv,
         .progress = show_progress,
-        .progress_data = progress,
+        .progress_data = &parcel->progress,
     };
     GError *failure = NULL;
-    Package *package = package_scan(spec->package, &options, &failure);
-    progress_clear(progress);
-    if (!package)
-        pass_on(failure, error);
-    for (size_t index = 0; package && index < package->warnings->len; index++)
-        print_error("%s", (const char *)package->warnings->pdata[index]);
-    return package;
+    parcel->package = package_scan(path, &options, &failure);
+    progress_clear(&parcel->progress);
+    if (!parcel->package)
+        return pass_on(failure, error);
+    for (size_t index = 0; index < parcel->package->warnings->len; index++)
+        print_error("%s", (const char *)parcel->package->warnings->pdata[index]);
+    return true;
+}
+
+bool upload_scan(Client *client, const JobSpec *spec, Parcel *parcel, GError **error)
+{
+    parcel->server = client_call(client, "GET", "/server", NULL, error);
+    if (!parcel->server)
+        return false;
+    if (!is_storage_address(spec->package))
+        return scan(spec, spec->package, parcel, error);
+    g_autoptr(GError) failure = NULL;
+    if (stored_package_fetch(&parcel->fetched, spec->package, parcel->server, &failure) &&
+        scan(spec, parcel->fetched.path, parcel, &failure))
+        return true;
+    g_autoptr(GString) message = g_string_new(failure->message);
+    if (parcel->fetched.path)
+        g_string_replace(message, parcel->fetched.path, "it", 0);
+    return error_set(error, ERROR_INVALID, "package %s: %s", spec->package, message->str);
+}
+
+bool upload_keep(Parcel *parcel, GError **error)
+{
+    GError *failure = NULL;
+    return parcel->fetched.path ||
+           stored_package_keep(parcel->package, parcel->server, &parcel->progress, &failure) ||
+           pass_on(failure, error);
 }
 
 static bool send_manifest(Client *client, void *data, GError **error)
@@ -92,10 +123,10 @@ static bool exchange_package(Client *client, void *data, GError **error)
     return whole != NULL;
 }
 
-bool upload_send(Client *client, const Package *package, Progress *progress, GError **error)
+bool upload_send(Client *client, Parcel *parcel, GError **error)
 {
-    Upload upload = {.package = package};
+    Upload upload = {.package = parcel->package};
     bool sent = client_exchange(client, exchange_package, &upload, error);
-    progress_clear(progress);
+    progress_clear(&parcel->progress);
     return sent;
 }

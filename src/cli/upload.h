@@ -4,9 +4,24 @@
 
 #include "cli/client.h"
 #include "cli/progress.h"
+#include "cli/stored_package.h"
 #include "package/package.h"
 #include "spec/job_spec.h"
 
-/* Scans within the server's limits, and prints the warnings. `progress` must outlive the package. */
-Package *upload_scan(Client *client, const JobSpec *spec, Progress *progress, GError **error);
-bool upload_send(Client *client, const Package *package, Progress *progress, GError **error);
+/* Starts as all zeros, and must not move. */
+typedef struct Parcel {
+    Package *package;
+    json_t *server; /* its answer to GET /server */
+    FetchedPackage fetched;
+    Progress progress;
+} Parcel;
+
+void parcel_clear(Parcel *parcel);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parcel, parcel_clear)
+
+/* Fetches the package if it is in an object store, scans it within the server's limits, and prints the
+ * warnings. */
+bool upload_scan(Client *client, const JobSpec *spec, Parcel *parcel, GError **error);
+/* Stores a local package in the default bucket, if there is one. */
+bool upload_keep(Parcel *parcel, GError **error);
+bool upload_send(Client *client, Parcel *parcel, GError **error);

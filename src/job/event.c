@@ -62,6 +62,7 @@ static char *apply_submitted(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
     job->submitted_at = event->time;
+    job->upload_state = job->outputs ? UPLOAD_PENDING : UPLOAD_NONE;
     return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
 }
 
@@ -217,9 +218,51 @@ static char *apply_updated(Job *job, const JobEvent *event)
 static char *apply_delete_requested(Job *job, const JobEvent *event)
 {
     job->deleting = true;
+    if (job_owes_upload(job))
+        job->upload_state = UPLOAD_CANCELLED;
     job->delete_outputs |= json_get_flag(event->data, "outputs");
     request_stop(job, event->time);
     return g_strdup("deletion was requested");
+}
+
+static void enter_upload_state(Job *job, UploadState state, const json_t *report)
+{
+    job->upload_state = state;
+    g_free(job->upload_message);
+    job->upload_message = json_get_bytes(report, "message");
+    job->upload_files = json_get_number(report, "files");
+    job->upload_size = json_get_number(report, "size");
+    job->upload_total_size = json_get_number(report, "total_size");
+}
+
+static char *apply_upload_requested(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    enter_upload_state(job, UPLOAD_PENDING, NULL);
+    return g_strdup_printf("an upload to %s was requested", job->outputs);
+}
+
+static char *apply_uploading(Job *job, const JobEvent *event G_GNUC_UNUSED)
+{
+    job->upload_was_begun = true;
+    enter_upload_state(job, UPLOAD_RUNNING, NULL);
+    return g_strdup_printf("uploading its files to %s", job->outputs);
+}
+
+static char *apply_upload_delayed(Job *job, const JobEvent *event)
+{
+    enter_upload_state(job, UPLOAD_PENDING, event->data);
+    return g_strdup_printf("the upload will be tried again: %s", job->upload_message);
+}
+
+static char *apply_upload_ended(Job *job, const JobEvent *event)
+{
+    bool is_done = g_strcmp0(json_get_text(event->data, "result"), "done") == 0;
+    enter_upload_state(job, is_done ? UPLOAD_DONE : UPLOAD_FAILED, event->data);
+    if (!is_done)
+        return g_strdup_printf("the upload failed: %s", job->upload_message);
+    g_autofree char *size = size_describe(job->upload_size);
+    return g_strdup_printf("its files (%s) are in %s", size, job->outputs);
 }
 
 static const struct {
@@ -239,6 +282,10 @@ static const struct {
     [EVENT_STOP_REQUESTED] = {"stop-requested", apply_stop_requested},
     [EVENT_UPDATED] = {"updated", apply_updated},
     [EVENT_DELETE_REQUESTED] = {"delete-requested", apply_delete_requested},
+    [EVENT_UPLOAD_REQUESTED] = {"upload-requested", apply_upload_requested},
+    [EVENT_UPLOADING] = {"uploading", apply_uploading},
+    [EVENT_UPLOAD_DELAYED] = {"upload-delayed", apply_upload_delayed},
+    [EVENT_UPLOAD_ENDED] = {"upload-ended", apply_upload_ended},
 };
 
 const char *job_event_name(JobEventType type)

@@ -20,6 +20,10 @@ typedef enum JobEventType {
     EVENT_STOP_REQUESTED,   /* now */
     EVENT_UPDATED,          /* timeout or priority, or both */
     EVENT_DELETE_REQUESTED, /* outputs */
+    EVENT_UPLOAD_REQUESTED, /* outputs, an address */
+    EVENT_UPLOADING,
+    EVENT_UPLOAD_DELAYED, /* the last line of server/upload.h */
+    EVENT_UPLOAD_ENDED,   /* likewise */
     EVENT_TYPE_COUNT,
 } JobEventType;
 

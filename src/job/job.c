@@ -40,6 +40,13 @@ static const Field job_fields[] = {
     FIELD_UNSET_AS(Job, culprit, JOB_NO_RANK),
     FIELD(Job, last_lines),
     FIELD(Job, ended_at),
+    FIELD(Job, outputs),
+    FIELD(Job, upload_state),
+    FIELD(Job, upload_was_begun),
+    FIELD(Job, upload_message),
+    FIELD(Job, upload_files),
+    FIELD(Job, upload_size),
+    FIELD(Job, upload_total_size),
     {0},
 };
 
@@ -157,6 +164,11 @@ bool job_is_active(const Job *job)
 bool job_is_halting(const Job *job)
 {
     return job->stop_requested || job->aborted;
+}
+
+bool job_owes_upload(const Job *job)
+{
+    return job->upload_state == UPLOAD_PENDING || job->upload_state == UPLOAD_RUNNING;
 }
 
 bool task_has_log(const Task *task)

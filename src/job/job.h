@@ -17,6 +17,16 @@ typedef enum JobState {
     JOB_STATE_COUNT,
 } JobState;
 
+/* Of the job's files to an object store. The numbers are stored. */
+typedef enum UploadState {
+    UPLOAD_NONE = 0,
+    UPLOAD_PENDING = 1, /* until the job has ended, and between tries */
+    UPLOAD_RUNNING = 2,
+    UPLOAD_DONE = 3,
+    UPLOAD_FAILED = 4,
+    UPLOAD_CANCELLED = 5, /* by the job's deletion */
+} UploadState;
+
 enum {
     JOB_NO_EXIT_CODE = -1,
     JOB_NO_RANK = -1,
@@ -127,6 +137,14 @@ typedef struct Job {
     int64_t culprit;  /* the rank whose failure ended a job of several tasks, or JOB_NO_RANK */
     char *last_lines; /* what the task or process to blame printed last, if there were several; or NULL */
     int64_t ended_at;
+
+    char *outputs;        /* the address that its files go to, or NULL */
+    int64_t upload_state; /* an UploadState */
+    bool upload_was_begun;
+    char *upload_message; /* why it is delayed or has failed, or what it left out */
+    int64_t upload_files; /* what its latest try has sent */
+    int64_t upload_size;
+    int64_t upload_total_size;
 } Job;
 
 #define JOB_FOREACH_TASK(task, job) \
@@ -144,6 +162,9 @@ bool job_state_is_final(JobState state);
 bool job_is_active(const Job *job);
 /* Whether its tasks have orders to stop. */
 bool job_is_halting(const Job *job);
+
+/* Whether an upload is under way, or still to come. */
+bool job_owes_upload(const Job *job);
 
 bool task_has_log(const Task *task);
 /* What stands before the names of a process's stdout and stderr, to be freed; "" if it is the only one. */

@@ -1,4 +1,4 @@
-/* libarchive, loaded when an archive is first read. Linked dynamically it would add milliseconds to every
+/* libarchive, loaded when an archive is first used. Linked dynamically it would add milliseconds to every
  * command, and linked statically its zip reader needs four more libraries. */
 #pragma once
 
@@ -10,13 +10,20 @@
 /* The functions in use, without their prefix "archive_". */
 // clang-format off
 #define LIBARCHIVE_FUNCTIONS(EACH) \
+    EACH(entry_copy_pathname) \
+    EACH(entry_copy_symlink) \
     EACH(entry_filetype) \
+    EACH(entry_free) \
     EACH(entry_hardlink) \
     EACH(entry_is_encrypted) \
     EACH(entry_mtime) \
     EACH(entry_mtime_nsec) \
+    EACH(entry_new) \
     EACH(entry_pathname) \
     EACH(entry_perm) \
+    EACH(entry_set_mode) \
+    EACH(entry_set_mtime) \
+    EACH(entry_set_size) \
     EACH(entry_size) \
     EACH(entry_symlink) \
     EACH(error_string) \
@@ -31,7 +38,17 @@
     EACH(read_open_fd) \
     EACH(read_support_format_tar) \
     EACH(read_support_format_zip_seekable) \
-    EACH(set_error)
+    EACH(set_error) \
+    EACH(write_add_filter_gzip) \
+    EACH(write_close) \
+    EACH(write_data) \
+    EACH(write_free) \
+    EACH(write_header) \
+    EACH(write_new) \
+    EACH(write_open) \
+    EACH(write_set_bytes_in_last_block) \
+    EACH(write_set_format_gnutar) \
+    EACH(write_set_options)
 // clang-format on
 
 typedef struct Libarchive {

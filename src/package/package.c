@@ -7,11 +7,6 @@
 #include "package/source.h"
 #include "wire/message.h"
 
-struct PackageSource {
-    const SourceKind *kind;
-    Listing listing;
-};
-
 static PackageSource *source_open(const char *path, const PackageOptions *options, GError **error)
 {
     g_autofree char *shown = text_escape(path);

@@ -10,5 +10,10 @@ typedef struct SourceKind {
     bool (*send)(const Listing *listing, GPtrArray *items, BundleWriter *writer, GError **error);
 } SourceKind;
 
+struct PackageSource {
+    const SourceKind *kind;
+    Listing listing;
+};
+
 extern const SourceKind folder_source;
 extern const SourceKind archive_source;

@@ -4,6 +4,7 @@
 #include "server/attempt.h"
 #include "server/job_index.h"
 #include "server/removal.h"
+#include "server/upload.h"
 #include "store/job_table.h"
 
 enum {
@@ -18,9 +19,10 @@ typedef struct LiveJob {
     Cloud *cloud;     /* NULL if it has left the configuration */
     unsigned unsaved; /* events not yet on disk */
     bool holds_name;
-    Lifetime *action; /* of the attempt or the removal under way, if any */
+    Lifetime *action; /* of the attempt, upload or removal under way, if any */
     Attempt *attempt;
-    json_t *documents; /* only while it is being submitted */
+    Upload *upload;
+    json_t *documents; /* only while the event that brings them is being posted */
     json_t *deletion;
 } LiveJob;
 
@@ -53,6 +55,7 @@ static void end_action(LiveJob *live)
 {
     g_clear_pointer(&live->action, lifetime_end);
     live->attempt = NULL;
+    live->upload = NULL;
 }
 
 static void live_job_free(void *data)
@@ -208,6 +211,11 @@ static void take_attempt_event(void *data, const JobEvent *event)
         jobs_schedule(live->jobs);
 }
 
+static void take_upload_event(void *live, const JobEvent *event)
+{
+    post(live, event);
+}
+
 static void stop_catching_up(void *jobs)
 {
     finish_start_up(jobs, NULL);
@@ -277,7 +285,12 @@ static void advance(LiveJob *live)
     }
     if (live->attempt)
         end_attempt(live);
-    if (!job->deleting) {
+    if (job_owes_upload(job)) {
+        if (!live->upload) {
+            live->action = lifetime_new();
+            live->upload = upload_begin(server, job, live->action, take_upload_event, live);
+        }
+    } else if (!job->deleting) {
         g_hash_table_remove(live->jobs->live, &job->id);
     } else if (!live->action) {
         live->action = lifetime_new();
@@ -302,13 +315,19 @@ static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *e
 static void post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
+    bool owed_upload = job_owes_upload(job);
     g_autofree char *sentence = job_apply(job, event);
+    if (live->upload && (!job_owes_upload(job) || event->type == EVENT_UPLOAD_REQUESTED))
+        end_action(live);
     /* Its end passes judgement on all its tasks. */
     const Task *changed = job_state_is_final(job->state) ? NULL : job_event_task(job, event);
     /* A task's progress is nothing to the queue. */
     if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices"))
         reflect(live);
-    json_t *arguments = event->type == EVENT_SUBMITTED ? json_copy(live->documents) : json_object();
+    bool brings_documents = event->type == EVENT_SUBMITTED || event->type == EVENT_UPLOAD_REQUESTED;
+    json_t *arguments = brings_documents ? json_copy(live->documents) : json_object();
+    if (owed_upload && !job_owes_upload(job))
+        json_object_set_new(arguments, "upload", json_null());
     json_object_set_new(arguments, "job", job_to_json(job, changed));
     json_object_set_new(arguments, "event",
                         json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
@@ -424,18 +443,38 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
     g_clear_pointer(&live->documents, json_decref);
 }
 
-void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
+static LiveJob *revive(Jobs *jobs, const Job *stored)
 {
     LiveJob *live = find_live(jobs, stored->id);
-    if (!live) {
-        g_autoptr(json_t) copy = job_to_json(stored, NULL);
-        live = adopt(jobs, job_from_json(copy), stored->cloud);
-    }
+    if (live)
+        return live;
+    g_autoptr(json_t) copy = job_to_json(stored, NULL);
+    return adopt(jobs, job_from_json(copy), stored->cloud);
+}
+
+void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
+{
+    LiveJob *live = revive(jobs, stored);
     /* Its row is on the way out, and an event would outlive it. */
     if (!live->deletion)
         post(live, &(JobEvent){type, g_get_real_time(), data});
     json_decref(data);
     jobs_schedule(jobs);
+}
+
+void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, json_t *variables)
+{
+    LiveJob *live = revive(jobs, stored);
+    g_autoptr(json_t) data = json_pack("{so}", "outputs", json_from_bytes(address));
+    live->documents = json_pack("{s{sO*}}", "upload", "variables", variables);
+    post(live, &(JobEvent){EVENT_UPLOAD_REQUESTED, g_get_real_time(), data});
+    g_clear_pointer(&live->documents, json_decref);
+}
+
+const json_t *jobs_upload_progress(const Jobs *jobs, int64_t id)
+{
+    const LiveJob *live = find_live(jobs, id);
+    return live && live->upload ? upload_progress(live->upload) : NULL;
 }
 
 const Job *jobs_latest(const Jobs *jobs, const Job *stored)
@@ -454,16 +493,17 @@ bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name)
     return job_index_has_name(jobs->index, owner, name);
 }
 
-static gboolean uses_files(void *id G_GNUC_UNUSED, void *live, void *files_of)
+int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except)
 {
-    const Job *job = ((LiveJob *)live)->job;
-    return job->files_of == *(int64_t *)files_of && !job_state_is_final(job->state);
-}
-
-int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of)
-{
-    const LiveJob *live = g_hash_table_find(jobs->live, uses_files, &files_of);
-    return live ? live->job->id : 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, jobs->live);
+    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
+        const Job *job = ((LiveJob *)live)->job;
+        if (job->files_of == files_of && job->id != except &&
+            (!job_state_is_final(job->state) || job_owes_upload(job)))
+            return job->id;
+    }
+    return 0;
 }
 
 int64_t jobs_count(const Jobs *jobs, JobState first, JobState last)

@@ -1,4 +1,5 @@
-/* The jobs that still need something done: the unfinished ones, and those being deleted.
+/* The jobs that still need something done: the unfinished ones, those that owe an upload, and those being
+ * deleted.
  *
  * An event is folded in at once, so that decisions can follow it into the same commit, but a job is started,
  * signalled or removed only when all its events are on disk. If a commit fails, everything here is dropped
@@ -19,19 +20,23 @@ void jobs_free(Jobs *jobs);
 bool jobs_check_ready(const Jobs *jobs, GError **error);
 
 int64_t jobs_next_id(const Jobs *jobs);
-/* Makes job jobs_next_id() from its EVENT_SUBMITTED `fields` and its `documents` (spec, origin and perhaps
- * request_key), taking over both. */
+/* Makes job jobs_next_id() from its EVENT_SUBMITTED `fields` and its `documents` (spec, origin, and perhaps
+ * request_key and upload), taking over both. */
 void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents);
 /* Adds an event, taking over `data`, to the job of which `stored` was just read from the database. */
 void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data);
+/* The same for EVENT_UPLOAD_REQUESTED. An upload that is under way begins again. `variables` may be NULL. */
+void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, json_t *variables);
 
 /* The job with its unsaved events, where `stored` was just read from the database. */
 const Job *jobs_latest(const Jobs *jobs, const Job *stored);
 /* The job that a recent request with this key made, or 0. */
 int64_t jobs_find_key(const Jobs *jobs, int64_t owner, const char *key);
 bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name);
-/* An unfinished job that works in the files of job `files_of`, or 0. */
-int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of);
+/* A job other than `except` that still works in or uploads the files of job `files_of`, or 0. */
+int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except);
+/* As upload_progress(), or NULL. */
+const json_t *jobs_upload_progress(const Jobs *jobs, int64_t id);
 int64_t jobs_count(const Jobs *jobs, JobState first, JobState last);
 /* True if the database is sure to hold no job that is under way. */
 bool jobs_are_settled(const Jobs *jobs);

@@ -44,7 +44,7 @@ static void look_again(void *data, json_t *deletion)
 
 static void await_end(Call *call)
 {
-    if (job_state_is_final(call->job->state))
+    if (job_state_is_final(call->job->state) && !(call_flag(call, "uploaded") && job_owes_upload(call->job)))
         reply_with_job(call);
     else
         jobs_watch(call->server->jobs, call->job->id, call->lifetime, look_again, call);

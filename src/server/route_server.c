@@ -16,10 +16,10 @@ void route_server(Call *call)
         json_pack("{sI sI sI}", "package_size", (json_int_t)config->package_size, "package_files",
                   (json_int_t)config->package_files, "log_size", (json_int_t)config->log_limit);
     call_reply(call, 200,
-               json_pack("{si ss so so so so so so}", "pid", getpid(), "version", STOKER_VERSION, "host",
+               json_pack("{si ss so so so so so so so}", "pid", getpid(), "version", STOKER_VERSION, "host",
                          json_from_bytes(host_name()), "home", json_from_bytes(home_folder()), "socket",
                          json_from_bytes(server->socket_path), "started_at", view_time(server->started_at),
-                         "jobs", jobs, "limits", limits));
+                         "jobs", jobs, "limits", limits, "storage", config_describe_storage(config)));
 }
 
 void route_server_stop(Call *call)

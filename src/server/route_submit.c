@@ -45,7 +45,7 @@ static char *choose_name(const Call *call, const SubmitRequest *submission, GErr
 static bool check_resume(const Call *call, const SubmitRequest *submission, GError **error)
 {
     const Job *earlier = jobs_latest(call->server->jobs, call->job);
-    int64_t user = jobs_find_using_files(call->server->jobs, earlier->files_of);
+    int64_t user = jobs_find_using_files(call->server->jobs, earlier->files_of, 0);
     if (user)
         return error_set(error, ERROR_CONFLICT,
                          "job %" PRId64 " is still using those files; wait for it or stop it", user);
@@ -148,6 +148,7 @@ static json_t *decide(const Call *call, SubmitRequest *submission, GError **erro
     set_text(fields, "cloud", cloud->config->name);
     set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
+    set_text(fields, "outputs", spec->outputs);
     add_places(fields, call, submission, cloud);
     return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
 }
@@ -201,6 +202,9 @@ static void accept_job(Call *call)
         int64_t id = jobs_next_id(jobs);
         json_t *documents = json_pack("{so so ss*}", "spec", job_spec_to_json(submission->spec), "origin",
                                       g_steal_pointer(&submission->origin), "request_key", submission->key);
+        if (submission->spec->outputs)
+            json_object_set_new(documents, "upload",
+                                json_pack("{sO*}", "variables", submission->storage_variables));
         jobs_submit(jobs, call->owner, g_steal_pointer(&fields), documents);
         call_await_commit(call, id, reply_with_job);
     }

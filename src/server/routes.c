@@ -34,6 +34,7 @@ static const Route routes[] = {
     {"PATCH", "/jobs/{job}", route_update, true},
     {"DELETE", "/jobs/{job}", route_delete, false},
     {"POST", "/jobs/{job}/stop", route_stop, false},
+    {"POST", "/jobs/{job}/upload", route_upload, true},
     {"GET", "/jobs/{job}/events", route_events, false},
     {"GET", "/jobs/{job}/logs", route_logs, false},
     {"GET", "/jobs/{job}/files", route_files, false},

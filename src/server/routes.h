@@ -18,6 +18,7 @@ void route_list(Call *call);
 void route_show(Call *call);
 void route_update(Call *call);
 void route_stop(Call *call);
+void route_upload(Call *call);
 void route_delete(Call *call);
 void route_events(Call *call);
 void route_logs(Call *call);

@@ -1,5 +1,6 @@
 #include "server/submit_request.h"
 
+#include "server/upload.h"
 #include "wire/manifest.h"
 
 enum {
@@ -50,13 +51,14 @@ static bool check_members(const SubmitRequest *submission, GError **error)
         return error_set(error, ERROR_INVALID, "key may have at most %d characters", KEY_LIMIT);
     if (submission->resume && !submission->resubmit)
         return error_set(error, ERROR_INVALID, "resume needs resubmit");
-    return true;
+    return upload_check_variables(submission->storage_variables, error);
 }
 
 bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error)
 {
     json_t *spec = NULL;
     json_t *origin = NULL;
+    json_t *variables = NULL;
     const char *package = NULL;
     const char *key = NULL;
     json_int_t resubmit = 0;
@@ -64,14 +66,15 @@ bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error
     int rename = 0;
     int dry_run = 0;
     json_error_t fault;
-    if (json_unpack_ex(body, &fault, JSON_STRICT, "{so s?o s?s s?s s?I s?b s?b s?b}", "spec", &spec, "origin",
-                       &origin, "package", &package, "key", &key, "resubmit", &resubmit, "resume", &resume,
-                       "rename", &rename, "dry_run", &dry_run) < 0)
+    if (json_unpack_ex(body, &fault, JSON_STRICT, "{so s?o s?s s?s s?I s?b s?b s?b s?o}", "spec", &spec,
+                       "origin", &origin, "package", &package, "key", &key, "resubmit", &resubmit, "resume",
+                       &resume, "rename", &rename, "dry_run", &dry_run, "storage_variables", &variables) < 0)
         return error_set(error, ERROR_INVALID, "the request: %s", fault.text);
     *submission = (SubmitRequest){
         .spec = job_spec_new(),
         .package = g_strdup(package),
         .origin = origin ? json_incref(origin) : minimal_origin(),
+        .storage_variables = json_incref(variables),
         .key = g_strdup(key),
         .resubmit = resubmit,
         .resume = resume,
@@ -88,6 +91,7 @@ void submit_request_clear(SubmitRequest *submission)
     g_clear_pointer(&submission->spec, job_spec_free);
     g_clear_pointer(&submission->package, g_free);
     g_clear_pointer(&submission->origin, json_decref);
+    g_clear_pointer(&submission->storage_variables, json_decref);
     g_clear_pointer(&submission->key, g_free);
     g_clear_pointer(&submission->group, g_free);
 }

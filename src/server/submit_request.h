@@ -7,6 +7,7 @@ typedef struct SubmitRequest {
     JobSpec *spec;
     char *package; /* NULL if none was given */
     json_t *origin;
+    json_t *storage_variables; /* or NULL */
     char *key;
     int64_t resubmit; /* or 0 */
     bool resume;

@@ -136,6 +136,28 @@ static const char *common_image(const Job *job)
     return job->roles->image;
 }
 
+static json_t *view_upload(const Server *server, const Job *job)
+{
+    static const char *const states[] = {
+        [UPLOAD_PENDING] = "pending", [UPLOAD_RUNNING] = "uploading",   [UPLOAD_DONE] = "done",
+        [UPLOAD_FAILED] = "failed",   [UPLOAD_CANCELLED] = "cancelled",
+    };
+    if (!job->outputs)
+        return json_null();
+    const json_t *progress =
+        job->upload_state == UPLOAD_RUNNING ? jobs_upload_progress(server->jobs, job->id) : NULL;
+    const Member members[] = {
+        {"address", json_from_bytes(job->outputs)},
+        {"state", json_string(states[job->upload_state])},
+        {"message", json_from_bytes(job->upload_message)},
+        {"files", json_integer(progress ? json_get_number(progress, "files") : job->upload_files)},
+        {"size", json_integer(progress ? json_get_number(progress, "size") : job->upload_size)},
+        {"total_size",
+         json_integer(progress ? json_get_number(progress, "total_size") : job->upload_total_size)},
+    };
+    return view_members(members, G_N_ELEMENTS(members));
+}
+
 json_t *view_job(const Server *server, const Job *job)
 {
     const Task *task = &job->tasks[0];
@@ -184,6 +206,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"workdir", take_text(has_paths ? launch_workdir(job, task) : NULL)},
         {"output", take_text(has_paths ? task_path(task, job_output_folder(job)) : NULL)},
         {"package", json_from_bytes(job->package)},
+        {"upload", view_upload(server, job)},
     };
     return view_members(members, G_N_ELEMENTS(members));
 }
@@ -192,6 +215,8 @@ json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec)
 {
     json_t *present = json_copy(spec);
     json_object_set_new(present, "name", json_from_bytes(job->name));
+    if (job->outputs)
+        json_object_set_new(present, "outputs", json_from_bytes(job->outputs));
     if (job->timeout_changed)
         json_object_set_new(present, "timeout",
                             take_text(job->timeout ? duration_format(job->timeout) : g_strdup("none")));

@@ -37,18 +37,29 @@ typedef struct CloudConfig {
     KubernetesOptions kubernetes;
 } CloudConfig;
 
+typedef struct StorageConfig {
+    char *endpoint;
+    char *fds_endpoint;
+    char *region;
+    char *profile;
+    char *bucket; /* an address */
+} StorageConfig;
+
 typedef struct Config {
     char *default_cloud;   /* default "local"; names one of `clouds` */
     GPtrArray *clouds;     /* of CloudConfig; the first is `local` */
     int64_t log_limit;     /* `logs.limit`, default 10G */
     int64_t package_size;  /* `packages.max_size`, default 2G */
     int64_t package_files; /* `packages.max_files`, default 100000 */
-    GPtrArray *warnings;   /* of text: what was left out of opus's file */
+    StorageConfig storage;
+    GPtrArray *warnings; /* of text: what was left out of opus's file */
 } Config;
 
 /* A missing or empty file gives the defaults. opus's clouds are added. */
 Config *config_load(const char *path, GError **error);
 /* NULL if there is none. */
 const CloudConfig *config_find_cloud(const Config *config, const char *name);
+/* The section `storage`, as storage/settings.h takes it. */
+json_t *config_describe_storage(const Config *config);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

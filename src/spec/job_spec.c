@@ -55,7 +55,8 @@ static const Key resource_keys[] = {
 static const Key job_keys[] = {
     {"name", &name_type, FIELD(name)},
     {"cloud", &word_type, FIELD(cloud)},
-    {"package", &path_or_none_type, FIELD(package)},
+    {"package", &package_type, FIELD(package)},
+    {"outputs", &address_type, FIELD(outputs)},
     {"workdir", &cloud_path_type, FIELD(workdir)},
     {"image", &image_type, FIELD(image)},
     {"mounts", &mounts_type, FIELD(mounts)},

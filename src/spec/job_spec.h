@@ -23,7 +23,8 @@ enum {
 typedef struct JobSpec {
     char *name;
     char *cloud;
-    char *package; /* a path, or "none" */
+    char *package; /* a path, an address (storage/address.h) or "none" */
+    char *outputs; /* an address */
     char *workdir;
     char *image;
     GPtrArray *mounts; /* of Mount (spec/container_values.h) */

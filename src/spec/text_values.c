@@ -1,6 +1,7 @@
 /* Values that are text: names, paths, shell code, arguments and variables. */
 #include "base/text.h"
 #include "spec/values.h"
+#include "storage/address.h"
 
 size_t quoted_size(const char *text)
 {
@@ -99,8 +100,8 @@ static bool read_path(const Value *value, GError **error)
     const char *scheme = g_uri_peek_scheme(value->node->text);
     if (scheme && g_str_has_prefix(value->node->text + strlen(scheme), "://"))
         return error_set(error, ERROR_INVALID,
-                         "%.20s:// addresses are not supported by this version of Stoker; give a local path",
-                         scheme);
+                         "%.20s:// addresses are not supported here; give a local path%s", scheme,
+                         value->key->type == &package_type ? ", or one with s3:// or fds://" : "");
     g_autofree char *path = resolve_path(value->node->text, value->cursor->document->folder);
     if (strlen(path) > PATH_LIMIT)
         return error_set(error, ERROR_INVALID, "the full path is longer than the limit of %d bytes",
@@ -108,8 +109,39 @@ static bool read_path(const Value *value, GError **error)
     return store_text(value->field, g_steal_pointer(&path));
 }
 
-static bool read_path_or_none(const Value *value, GError **error)
+static bool store_address(void *field, const char *text, GError **error)
 {
+    g_auto(Address) address = {0};
+    return address_parse(text, &address, error) && store_text(field, g_strdup(text));
+}
+
+static bool read_address(const Value *value, GError **error)
+{
+    return expect_text(value->node, "an address", PATH_LIMIT, error) &&
+           store_address(value->field, value->node->text, error);
+}
+
+static bool read_bucket(const Value *value, GError **error)
+{
+    if (!expect_text(value->node, "a bucket", PATH_LIMIT, error))
+        return false;
+    g_autofree char *address =
+        g_strconcat(strstr(value->node->text, "://") ? "" : "s3://", value->node->text, NULL);
+    return store_address(value->field, address, error);
+}
+
+static bool read_endpoint(const Value *value, GError **error)
+{
+    if (!expect_text(value->node, "an endpoint", PATH_LIMIT, error))
+        return false;
+    g_autoptr(GUri) endpoint = endpoint_parse(value->node->text, error);
+    return endpoint && store_text(value->field, g_strdup(value->node->text));
+}
+
+static bool read_package(const Value *value, GError **error)
+{
+    if (value->node->kind == NODE_TEXT && is_storage_address(value->node->text))
+        return read_address(value, error);
     if (value->node->kind == NODE_TEXT && g_ascii_strcasecmp(value->node->text, "none") == 0)
         return store_text(value->field, g_strdup("none"));
     return read_path(value, error);
@@ -142,7 +174,10 @@ const ValueType word_type = {.read = read_word, .write = write_text, .clear = cl
 const ValueType name_type = {.read = read_name, .write = write_text, .clear = clear_text};
 const ValueType shell_code_type = {.read = read_shell_code, .write = write_text, .clear = clear_text};
 const ValueType path_type = {.read = read_path, .write = write_text, .clear = clear_text};
-const ValueType path_or_none_type = {.read = read_path_or_none, .write = write_text, .clear = clear_text};
+const ValueType package_type = {.read = read_package, .write = write_text, .clear = clear_text};
+const ValueType address_type = {.read = read_address, .write = write_text, .clear = clear_text};
+const ValueType bucket_type = {.read = read_bucket, .write = write_text, .clear = clear_text};
+const ValueType endpoint_type = {.read = read_endpoint, .write = write_text, .clear = clear_text};
 const ValueType remote_path_type = {.read = read_remote_path, .write = write_text, .clear = clear_text};
 const ValueType cloud_path_type = {.read = read_cloud_path, .write = write_text, .clear = clear_text};
 const ValueType program_type = {.read = read_program, .write = write_text, .clear = clear_text};

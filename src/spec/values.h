@@ -20,14 +20,17 @@ enum {
 };
 
 /* The field is a `char *`. */
-extern const ValueType word_type;         /* printable, within WORD_LIMIT or the key's limit */
-extern const ValueType name_type;         /* of a job */
-extern const ValueType shell_code_type;   /* within the key's limit once quoted */
-extern const ValueType path_type;         /* from the document's folder, or from the home after "~/" */
-extern const ValueType path_or_none_type; /* the same, or "none" */
-extern const ValueType remote_path_type;  /* absolute, or else from the home on another machine */
-extern const ValueType cloud_path_type;   /* as path_type, but "~/" is kept until the job has been placed */
-extern const ValueType program_type;      /* such a path if it has a slash, else a name to look up */
+extern const ValueType word_type;        /* printable, within WORD_LIMIT or the key's limit */
+extern const ValueType name_type;        /* of a job */
+extern const ValueType shell_code_type;  /* within the key's limit once quoted */
+extern const ValueType path_type;        /* from the document's folder, or from the home after "~/" */
+extern const ValueType package_type;     /* the same, an address, or "none" */
+extern const ValueType address_type;     /* in an object store */
+extern const ValueType bucket_type;      /* the same, or a bucket's bare name */
+extern const ValueType endpoint_type;    /* of an object store */
+extern const ValueType remote_path_type; /* absolute, or else from the home on another machine */
+extern const ValueType cloud_path_type;  /* as path_type, but "~/" is kept until the job has been placed */
+extern const ValueType program_type;     /* such a path if it has a slash, else a name to look up */
 
 /* The field is a `char **`. */
 extern const ValueType arguments_type; /* a list, or one text to split */

@@ -92,6 +92,17 @@ static json_t *with_further_tasks(Database *database, json_t *rows, GError **err
     return rows;
 }
 
+static bool save_upload(Database *database, const json_t *job, json_t *upload, GError **error)
+{
+    if (!upload)
+        return true;
+    g_autoptr(json_t) values = json_pack("{sO sO}", "id", json_object_get(job, "id"), "body", upload);
+    return database_run(database,
+                        json_is_null(upload) ? "DELETE FROM uploads WHERE id = :id"
+                                             : "INSERT OR REPLACE INTO uploads VALUES (:id, :body)",
+                        values, error);
+}
+
 json_t *job_table_save(Database *database, const json_t *arguments, GError **error)
 {
     g_autoptr(json_t) job = save_further_tasks(database, json_object_get(arguments, "job"), error);
@@ -108,7 +119,7 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
                                     "UPDATE jobs SET state = :state, deleting = ifnull(:deleting, 0),"
                                     " folded = :folded WHERE id = :id",
                                     columns, error);
-    if (!saved)
+    if (!saved || !save_upload(database, job, json_object_get(arguments, "upload"), error))
         return NULL;
     return database_query(
         database,
@@ -148,7 +159,7 @@ json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED
         database_query(database,
                        "SELECT folded AS job_json FROM jobs WHERE id IN (SELECT id FROM jobs WHERE state IN"
                        " ('queued', 'pending', 'preparing', 'running', 'stopping')"
-                       " UNION SELECT id FROM jobs WHERE deleting)",
+                       " UNION SELECT id FROM jobs WHERE deleting UNION SELECT id FROM uploads)",
                        NULL, error);
     jobs = with_further_tasks(database, jobs, error);
     if (!jobs)
@@ -184,6 +195,12 @@ json_t *job_table_documents(Database *database, const json_t *arguments, GError 
                               " (SELECT body FROM documents WHERE id = origin) AS origin_json"
                               " FROM jobs WHERE id = :id",
                               arguments, error);
+}
+
+json_t *job_table_upload(Database *database, const json_t *arguments, GError **error)
+{
+    return database_query_row(database, "SELECT body AS upload_json FROM uploads WHERE id = :id", arguments,
+                              error);
 }
 
 static int compare_newest_first(const void *first, const void *second)

@@ -12,18 +12,21 @@ enum {
 };
 
 /* {job, event: {sequence, time, type, state, message, data}}. A job's first event also brings spec, origin
- * and perhaps request_key. Tasks that the job leaves out stay as they were. */
+ * and perhaps request_key. Tasks that the job leaves out stay as they were. `upload`, if it is there, is
+ * {variables} to keep for the job, or null to drop them. */
 json_t *job_table_save(Database *database, const json_t *arguments, GError **error);
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);
 
-/* -> {jobs: [{job}] that are unfinished or being deleted, keys: [{owner, request_key, id}] oldest first,
- * last_id} */
+/* -> {jobs: [{job}] that are unfinished, owe an upload or are being deleted, keys: [{owner, request_key, id}]
+ * oldest first, last_id} */
 json_t *job_table_load(Database *database, const json_t *arguments, GError **error);
 /* {owner, and id or name} -> {job, spec}, or null. A name means its newest job. */
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error);
 /* {id} -> {spec, origin}, or null */
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error);
+/* {id} -> {upload}, as it was saved, or null */
+json_t *job_table_upload(Database *database, const json_t *arguments, GError **error);
 /* {owner, before, states: [{state, limit}]} -> a page of [{id, job}], newest first */
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
 /* {id, after} -> {state, or none if there is no such job; events: a page of them} */

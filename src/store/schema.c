@@ -24,6 +24,9 @@ const char *const schema_migrations[] = {
     /* The state of a job's tasks but the first, which is in the job's own. `id` is (job << 20) + rank. */
     "CREATE TABLE tasks (id INTEGER PRIMARY KEY, folded TEXT NOT NULL);"
 
+    /* A row for each job that owes an upload, with the variables that hold its key. */
+    "CREATE TABLE uploads (id INTEGER PRIMARY KEY, body TEXT NOT NULL);"
+
     /* `id` is (job << 20) + sequence, so a job's events lie together and most inserts append. */
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL,"
     "    state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL);",

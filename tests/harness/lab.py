@@ -160,6 +160,10 @@ class Lab:
         """How a path on this host is reached from outside."""
         return Path(f"/proc/{self._holder(host)}/root{path}")
 
+    def network(self, host):
+        """The file of this host's network namespace."""
+        return Path(f"/proc/{self._holder(host)}/ns/net")
+
     def disk(self, host):
         """A folder with the same path outside and on this host. Only the cluster's hosts share theirs."""
         host = "kubernetes" if host == "node1" else host

@@ -67,13 +67,7 @@ static bool exchange_file(Client *client, void *data, GError **error)
 {
     Download *download = data;
     const json_t *entry = download->entry;
-    g_autofree char *path = json_get_bytes(entry, "path");
-    g_autoptr(GString) rest = g_string_new("/file?area=");
-    g_string_append(rest, json_get_text(entry, "area"));
-    query_append(rest, "path", path);
-    if (json_get_text(entry, "task"))
-        query_append(rest, "task", json_get_text(entry, "task"));
-    g_autofree char *target = job_target(download->job, rest->str);
+    g_autofree char *target = made_file_target(download->job, entry);
     AUTO_CLOSE file = destination_begin_file(download->destination, error);
     download->file = file;
     download->received = 0;

@@ -3,6 +3,7 @@
 
 #include "cli/fields.h"
 #include "cli/jobs.h"
+#include "cli/outputs.h"
 #include "cli/table.h"
 
 enum {
@@ -17,10 +18,13 @@ static const Option options[] = {
     {0},
 };
 
-/* Why it waits or why it failed. The state says enough about the others. */
+/* Why it waits, why it failed, or what its upload lacks. The state says enough about the others. */
 static char *job_note(const json_t *job)
 {
-    return job_is_in(job, "succeeded") ? NULL : json_get_bytes(job, "message");
+    if (!job_is_in(job, "succeeded"))
+        return json_get_bytes(job, "message");
+    g_autofree char *upload = outputs_are_stored(job) ? NULL : outputs_describe(job);
+    return upload ? g_strconcat("the upload ", upload, NULL) : NULL;
 }
 
 static void add_row(Table *table, const json_t *job, bool with_size)

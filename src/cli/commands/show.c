@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/fields.h"
 #include "cli/jobs.h"
+#include "cli/outputs.h"
 #include "cli/table.h"
 #include "cli/task_table.h"
 
@@ -57,6 +58,11 @@ static char *describe_ids(const json_t *job, const char *key)
     return json_array_size(tasks) > 1 ? NULL : describe_device_ids(json_array_get(tasks, 0));
 }
 
+static char *describe_upload(const json_t *job, const char *key G_GNUC_UNUSED)
+{
+    return outputs_describe(job);
+}
+
 // clang-format off
 static const Field fields[] = {
     {"Cause", "cause", json_get_bytes},
@@ -89,6 +95,7 @@ static const Field fields[] = {
     {"Peak memory", "peak_memory", field_size},
     {"Workdir", "workdir", json_get_bytes},
     {"Output", "output", json_get_bytes},
+    {"Upload", "upload", describe_upload},
 };
 // clang-format on
 

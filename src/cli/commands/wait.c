@@ -1,12 +1,13 @@
 /* stoker wait */
 #include "cli/jobs.h"
+#include "cli/outputs.h"
 
 static json_t *await_job(Call *call, json_t *job, GError **error)
 {
-    json_t *ended = job_await(call->client, job, error);
+    json_t *ended = outputs_await(call->client, job, error);
     if (!ended)
         return NULL;
-    if (!job_is_in(ended, "succeeded"))
+    if (!outputs_report(ended) || !job_is_in(ended, "succeeded"))
         call->exit_status = EXIT_FAILURE;
     g_autofree char *outcome = job_describe_outcome(ended);
     if (!call->json)
@@ -29,6 +30,7 @@ const Command wait_command = {
     .name = "wait",
     .usage = "JOB... | -s STATE",
     .summary = "Wait until jobs have ended; exit 0 only if all succeeded",
+    .details = "It also waits for the upload of a job with `outputs`, and exits 1 if that fails.",
     .examples = "wait 7 8 && echo done\n"
                 "wait -s queued -s running",
     .options = OPTION_TABLES(state_options, common_options),

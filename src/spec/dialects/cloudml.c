@@ -21,11 +21,8 @@ static bool apply_package(const ForeignValue *value, GError **error)
     if (!foreign_expect(value, NODE_TEXT, "a path", error))
         return false;
     const char *text = value->node->text;
-    if (strstr(text, "://")) {
-        foreign_warn(value,
-                     "is ignored: Stoker fetches no package from an address; name a local copy with -u");
-        return true;
-    }
+    if (strstr(text, "://"))
+        return foreign_set(value, "package", json_from_bytes(text), error);
     g_autofree char *here = g_get_current_dir();
     g_autofree char *path = resolve_path(text, here);
     g_autofree char *beside = resolve_path(text, value->translation->document->folder);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "spec/dialects/foreign_keys.h"
+#include "storage/address.h"
 
 static bool is_task_roles_document(const Node *root)
 {
@@ -212,7 +213,8 @@ static void expand(GString *path, const char *name, const char *text)
     g_string_replace(path, braced, text, 0);
 }
 
-/* OpenPAI's folders are on HDFS, and a job finds them through variables. */
+/* OpenPAI's folders are on HDFS, and a job finds them through variables. Code in an object store becomes the
+ * package, and so the job's own folder. */
 static bool apply_folder(const ForeignValue *value, GError **error)
 {
     if (!foreign_expect(value, NODE_TEXT, "a path", error))
@@ -225,7 +227,13 @@ static bool apply_folder(const ForeignValue *value, GError **error)
     expand(path, "PAI_DEFAULT_FS_URI", "");
     g_autofree char *name = g_strconcat("PAI_", value->key->target, NULL);
     g_autofree char *other_name = g_strconcat("OPENI_", value->key->target, NULL);
-    foreign_warn(value, "only sets %s: nothing is copied or mounted; see --mount and --package", name);
+    if (g_str_equal(value->key->name, "codeDir") && is_storage_address(path->str)) {
+        if (!foreign_set(value, "package", json_from_bytes(path->str), error))
+            return false;
+        g_string_assign(path, ".");
+    } else {
+        foreign_warn(value, "only sets %s: nothing is copied or mounted; see --mount and --package", name);
+    }
     return set_variable(value, name, path->str, error) && set_variable(value, other_name, path->str, error);
 }
 

@@ -1,0 +1,20 @@
+/* Packages in an object store. `server` is the answer to GET /server, with its limits and its `storage`. */
+#pragma once
+
+#include "base/json.h"
+#include "cli/progress.h"
+#include "package/package.h"
+
+/* A temporary copy. Starts as all zeros. */
+typedef struct FetchedPackage {
+    char *folder;
+    char *path; /* within that: an archive or a folder */
+} FetchedPackage;
+
+/* The address is that of an archive, or else of a folder. */
+bool stored_package_fetch(FetchedPackage *fetched, const char *address, const json_t *server, GError **error);
+void fetched_package_clear(FetchedPackage *fetched);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FetchedPackage, fetched_package_clear)
+
+/* Stores it under user_packages/ in the default bucket, if there is one, and says where. */
+bool stored_package_keep(const Package *package, const json_t *server, Progress *progress, GError **error);
