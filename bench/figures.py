@@ -27,6 +27,7 @@ class Scale:
     log_mib: int
     files: int
     trainings: int
+    upload_mib: int
 
 
 @dataclass

@@ -13,6 +13,7 @@ from queues import execute, find_program
 
 COMMAND = Path(__file__).resolve().parents[1] / "tests/lab/lab"
 IMAGE = "localhost/busybox:test"
+PARTS = ("laptop", "ssh", "slurm", "docker")
 CONFIGURATION = {
     "local": {"cgroup": "none", "engine": "docker"},
     "clouds": {"slurm": {"type": "slurm", "loginNode": "login"}, "ssh": {"type": "ssh", "hosts": ["box1"]}},
@@ -32,8 +33,7 @@ class Lab:
     def disk(self, name: str) -> Path:
         return self.folder / "disks" / name
 
-    def start(self) -> None:
-        parts = ("laptop", "ssh", "slurm", "docker")
+    def start(self, parts: tuple[str, ...], configuration: object) -> None:
         execute(COMMAND, "up", self.folder, *parts, environment={"STOKER_BIN": str(self.binary)})
         self.laptop = int((self.folder / "hosts/laptop.pid").read_text())
         owner = self.home.stat()
@@ -42,7 +42,7 @@ class Lab:
             *(f"--setuid={owner.st_uid}", f"--setgid={owner.st_gid}"),
             *("env", "-i", "--chdir=/home/lab/project", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/home/lab"),
         ]
-        self.write(".config/stoker/config.yaml", json.dumps(CONFIGURATION))
+        self.write(".config/stoker/config.yaml", json.dumps(configuration))
         self.write("project/train.py", "pass\n")
 
     def write(self, name: str, text: str) -> None:

@@ -15,7 +15,7 @@
 #define STORAGE_PATH "/stoker"
 #define RUNNER_FOLDER "/.stoker"
 #define RUNNER_FILE "stoker-runner"
-#define RUNNER_PATH RUNNER_FOLDER "/" RUNNER_FILE
+#define RUNNER_PATH (RUNNER_FOLDER "/" RUNNER_FILE)
 
 /* Each is to be freed. */
 /* Of the job's present attempt, and no other; its Service has it too. */

@@ -26,7 +26,7 @@ typedef struct Observer {
     bool has_adopted;
 } Observer;
 
-static void look(void *data, const GError *error);
+static void look(void *data, const GError *failure);
 
 static void end_turn(void *data)
 {
