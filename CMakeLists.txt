@@ -3,7 +3,7 @@ project(stoker VERSION 0.1.0 LANGUAGES C)
 
 option(STOKER_SANITIZE "Build everything with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STOKER_SHARED_LIBRARIES "Link every library dynamically, at the cost of slower commands" OFF)
-option(STOKER_INSTALL_ALIASES "Install the cloudml link too" ON)
+option(STOKER_INSTALL_ALIASES "Install the cloudml and opus links too" ON)
 option(STOKER_UNIT_TESTS "Build the unit tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -31,28 +31,31 @@ file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.py)
 embed_files(python_files ${python_sources})
 embed_files(handshake_files ${PROJECT_SOURCE_DIR}/src/cloud/handshake.sh)
 embed_files(ascend_files ${PROJECT_SOURCE_DIR}/src/spec/ascend/model.sh)
+embed_files(ray_files ${PROJECT_SOURCE_DIR}/src/spec/frameworks/ray_node.py)
 embed_files(login_files ${PROJECT_SOURCE_DIR}/src/cli/login.sh)
 
 add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files.c
             ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
-            ${CMAKE_BINARY_DIR}/ascend_files.c)
+            ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c)
 target_include_directories(platform PUBLIC src)
 target_compile_definitions(platform PUBLIC STOKER_VERSION="${STOKER_VERSION}")
 target_link_libraries(platform PUBLIC libraries)
 
 add_executable(stoker src/main.c)
 target_link_libraries(stoker platform)
-add_custom_command(TARGET stoker POST_BUILD
-                   COMMAND ${CMAKE_COMMAND} -E create_symlink stoker ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cloudml)
+foreach(alias cloudml opus)
+    add_custom_command(TARGET stoker POST_BUILD
+                       COMMAND ${CMAKE_COMMAND} -E create_symlink stoker ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias})
+    if(STOKER_INSTALL_ALIASES)
+        install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias} TYPE BIN)
+    endif()
+endforeach()
 
 install(TARGETS stoker)
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner TYPE BIN)
 foreach(processor aarch64 x86_64)
     install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner-${processor} TYPE BIN OPTIONAL)
 endforeach()
-if(STOKER_INSTALL_ALIASES)
-    install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cloudml TYPE BIN)
-endif()
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 

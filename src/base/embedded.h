@@ -12,5 +12,7 @@ extern const EmbeddedFile python_files[];
 extern const EmbeddedFile handshake_files[];
 /* src/cli/login.sh alone: what finds and starts `stoker` over ssh. */
 extern const EmbeddedFile login_files[];
+/* src/spec/frameworks/ray_node.py alone: what runs a node of Ray. */
+extern const EmbeddedFile ray_files[];
 /* src/spec/ascend/model.sh alone: what runs a model of Ascend's benchmark. */
 extern const EmbeddedFile ascend_files[];

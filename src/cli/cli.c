@@ -43,16 +43,23 @@ static const Command *const machine_commands[] = {
     NULL,
 };
 
+static const Command *const framework_commands[] = {
+    &framework_launch_command, &framework_list_command,   &framework_dashboard_command,
+    &framework_stop_command,   &framework_delete_command, &rayjob_submit_command,
+    &rayjob_list_command,      &rayjob_delete_command,    NULL,
+};
+
 static const Command *const training_commands[] = {&ascend_command, NULL};
 
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
+    {"Frameworks", framework_commands},
     {"Training", training_commands},
     {"This machine", machine_commands},
     {0},
 };
 
-static const Persona *const personas[] = {&cloudml_persona};
+static const Persona *const personas[] = {&cloudml_persona, &opus_persona};
 
 /* Otherwise a socket or a file could take the place of a closed one, and be written to in its stead. */
 static void open_standard_descriptors(void)

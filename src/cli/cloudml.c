@@ -26,7 +26,7 @@ static bool submit(Call *call, GError **error)
         .follow = arguments_have(given, "--watch"),
     };
     bool has_counts = arguments_have(given, "--ps") || arguments_have(given, "--workers");
-    return submission_read(&submission, given, arguments_value(given, "--filename"), error) &&
+    return submission_read(&submission, call, arguments_value(given, "--filename"), error) &&
            (!has_counts || cloudml_add_master(submission.spec, error)) &&
            submission_send(&submission, call, error);
 }

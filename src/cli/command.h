@@ -51,6 +51,7 @@ extern const Command resubmit_command;
 extern const Command list_command;
 extern const Command show_command;
 extern const Command logs_command;
+extern const Command following_logs_command;
 extern const Command events_command;
 extern const Command wait_command;
 extern const Command stop_command;
@@ -61,6 +62,14 @@ extern const Command upload_command;
 extern const Command exec_command;
 extern const Command shell_command;
 extern const Command forward_command;
+extern const Command framework_launch_command;
+extern const Command framework_list_command;
+extern const Command framework_dashboard_command;
+extern const Command framework_stop_command;
+extern const Command framework_delete_command;
+extern const Command rayjob_submit_command;
+extern const Command rayjob_list_command;
+extern const Command rayjob_delete_command;
 extern const Command ascend_command;
 
 extern const Command cloud_list_command;
@@ -86,3 +95,4 @@ typedef struct Persona {
 } Persona;
 
 extern const Persona cloudml_persona;
+extern const Persona opus_persona;

@@ -40,7 +40,7 @@ const Option job_options[] = {
     {"--no-install", NULL, "Do not install the package's Python requirements", "install", NULL},
     {"--cloud", "NAME", "Where to run (default: local)", "cloud", NULL},
 
-    {.names = "-f, --framework-id", .value = "ID"},
+    {"-f, --framework-id", "ID", "Run in this framework", "framework", "--framework"},
 
     /* The job file's reader refuses this key, and says why. */
     {"-q, --queue", "QUEUE", NULL, "queue", NULL},
@@ -170,7 +170,7 @@ static bool apply_flag(JobSpec *spec, const Flag *flag, GError **error)
     return apply_value(spec, key, g_steal_pointer(&value), flag->name, error);
 }
 
-static bool apply_flags(JobSpec *spec, const Arguments *arguments, GError **error)
+bool job_flags_apply_without_command(JobSpec *spec, const Arguments *arguments, GError **error)
 {
     for (size_t index = 0; index < arguments->flags->len; index++) {
         const Flag *flag = &g_array_index(arguments->flags, Flag, index);
@@ -226,16 +226,6 @@ static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skip
     bool is_text = shell_text || (count == 1 && skipped_words > 0 && !arguments->rest_follows_dashes);
     return apply_value(spec, "run", json_incref(is_text ? json_array_get(words, 0) : words), "the command",
                        error);
-}
-
-bool job_flags_apply_without_command(JobSpec *spec, const Arguments *arguments, GError **error)
-{
-    if (arguments_have(arguments, "--framework-id")) {
-        return error_set(
-            error, ERROR_USAGE,
-            "-f: frameworks are not supported by this version of Stoker; a job file needs no flag");
-    }
-    return apply_flags(spec, arguments, error);
 }
 
 bool job_flags_apply(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)

@@ -25,6 +25,7 @@ static const StateName state_names[] = {
     {.name = "processing", .state = "preparing"},
     {.name = "processing", .state = "running"},
     {.name = "completed", .state = "succeeded"},
+    {.name = "init", .state = "queued"},
     {.name = "terminated", .state = "stopped"},
 };
 
@@ -137,6 +138,11 @@ bool job_has_ended(const json_t *job)
     return job_is_in(job, "succeeded") || job_is_in(job, "failed") || job_is_in(job, "stopped");
 }
 
+const char *job_noun(const json_t *job)
+{
+    return json_get_text(job, "type") ? "framework" : "job";
+}
+
 char *job_label(const json_t *job)
 {
     return g_strdup_printf("%" PRId64 " (%s)", job_id(job), json_get_text(job, "name"));
@@ -162,9 +168,9 @@ char *job_task_label(const json_t *job, int64_t rank)
 char *job_describe_outcome(const json_t *job)
 {
     g_autofree char *label = job_label(job);
-    bool is_plain = job_is_in(job, "succeeded") || job_is_in(job, "stopped");
+    bool is_plain = job_is_in(job, "succeeded") || g_strcmp0(json_get_text(job, "cause"), "user") == 0;
     g_autofree char *message = is_plain ? NULL : json_get_bytes(job, "message");
-    return g_strdup_printf("job %s %s%s%s%s", label, job_has_ended(job) ? "" : "is ",
+    return g_strdup_printf("%s %s %s%s%s%s", job_noun(job), label, job_has_ended(job) ? "" : "is ",
                            json_get_text(job, "state"), message ? ": " : "", message ? message : "");
 }
 

@@ -28,6 +28,8 @@ json_t *job_await(Client *client, json_t *job, GError **error);
 int64_t job_id(const json_t *job);
 bool job_is_in(const json_t *job, const char *state);
 bool job_has_ended(const json_t *job);
+/* "job" or "framework" */
+const char *job_noun(const json_t *job);
 /* "7 (linear)" */
 char *job_label(const json_t *job);
 /* Whether it has several tasks or processes. */

@@ -31,6 +31,8 @@ void submission_clear(Submission *submission)
 {
     g_clear_pointer(&submission->spec, job_spec_free);
     g_clear_pointer(&submission->earlier_folder, g_free);
+    g_clear_pointer(&submission->files_finish, g_free);
+    g_clear_pointer(&submission->job, json_decref);
 }
 
 static char **words_after(const Arguments *arguments, size_t skipped_words)
@@ -43,27 +45,59 @@ static char **words_after(const Arguments *arguments, size_t skipped_words)
     return g_strv_builder_end(builder);
 }
 
-bool submission_read(Submission *submission, const Arguments *arguments, const char *file, GError **error)
+static bool is_for_ray(void *data)
 {
+    const Call *call = data;
+    const char *reference = arguments_value(&call->arguments, "--framework-id");
+    g_autoptr(json_t) framework = reference ? job_fetch(call->client, reference, NULL) : NULL;
+    return g_strcmp0(json_get_text(framework, "type"), "ray") == 0;
+}
+
+/* `words` are those after the file. */
+static bool read_file(Submission *submission, Call *call, const char *file, char **words, GError **error)
+{
+    g_auto(Translation) translation = {
+        .path = file,
+        .arguments = words,
+        .cloud = arguments_value(&call->arguments, "--cloud"),
+        .means_opus = is_for_ray,
+        .data = call,
+        .spec = submission->spec,
+    };
+    if (!translation_run(&translation, error))
+        return false;
+    for (guint index = 0; index < translation.warnings->len; index++)
+        print_error("%s", (const char *)translation.warnings->pdata[index]);
+    submission->dialect = translation.dialect;
+    submission->files_finish = g_steal_pointer(&translation.finish);
+    return true;
+}
+
+bool submission_read_file_and_flags(Submission *submission, Call *call, const char *file, GError **error)
+{
+    return (!file || read_file(submission, call, file, (char *[]){NULL}, error)) &&
+           job_flags_apply_without_command(submission->spec, &call->arguments, error);
+}
+
+bool submission_read(Submission *submission, Call *call, const char *file, GError **error)
+{
+    const Arguments *arguments = &call->arguments;
     const char *first = arguments_word(arguments, 0);
     bool first_is_file = !file && first && !is_shell_text(first);
     if (first_is_file)
         file = first;
     else if (first && !is_shell_text(first))
         return error_set(error, ERROR_USAGE, "a job has one file, not both %s and %s", file, first);
+
     JobSpec *spec = submission->spec;
     g_auto(GStrv) words = words_after(arguments, first_is_file);
-    g_auto(Translation) translation = {.path = file, .arguments = words, .spec = spec};
-    if (file && !translation_run(&translation, error))
+    if (file && !read_file(submission, call, file, words, error))
         return false;
-    for (guint index = 0; file && index < translation.warnings->len; index++)
-        print_error("%s", (const char *)translation.warnings->pdata[index]);
-    submission->dialect = translation.dialect;
     /* The words after a script are its arguments, as they are to sbatch. */
-    bool applied = file && translation.dialect->is_script
+    bool applied = file && submission->dialect->is_script
                        ? job_flags_apply_without_command(spec, arguments, error)
                        : job_flags_apply(spec, arguments, first_is_file, error);
-    const char *finish = submission->finish ? submission->finish : translation.finish;
+    const char *finish = submission->finish ? submission->finish : submission->files_finish;
     return applied && (!finish || job_spec_add_finish(spec, finish, error));
 }
 
@@ -114,7 +148,7 @@ static json_t *begin_request(const Submission *submission, const Call *call, GEr
         return NULL;
     json_t *request = json_pack("{so* so sb}", "origin", origin, "key",
                                 json_sprintf("%016" PRIx64 "%016" PRIx64, random[0], random[1]), "rename",
-                                !arguments_have(arguments, "--name"));
+                                submission->renames || !arguments_have(arguments, "--name"));
     if (arguments_have(arguments, "--dry-run"))
         json_object_set_new(request, "dry_run", json_true());
     if (submission->earlier_job)
@@ -135,7 +169,7 @@ static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request,
 {
     g_auto(Parcel) parcel = {0};
     if (!upload_scan(client, spec, &parcel, error) ||
-        (!json_get_flag(request, "dry_run") && !upload_keep(&parcel, error)))
+        (!json_get_flag(request, "dry_run") && !spec->upload && !upload_keep(&parcel, error)))
         return NULL;
     const Package *package = parcel.package;
     if (package->has_python_files && spec->install == SPEC_UNSET)
@@ -185,9 +219,10 @@ static json_t *post(const Submission *submission, Call *call, json_t *request, G
 {
     JobSpec *spec = submission->spec;
     bool keeps_package = submission->earlier_job && !arguments_have(&call->arguments, "--package");
-    if (spec->package && strcmp(spec->package, "none") != 0 && !keeps_package)
+    if (job_spec_ships_files(spec) && !keeps_package)
         return post_with_package(call->client, spec, request, error);
-    if (client_is_remote(call->client) && !spec->package && !spec->workdir && !submission->earlier_job)
+    if (client_is_remote(call->client) && !spec->package && !spec->workdir && !spec->type &&
+        !submission->earlier_job)
         return post_with_folder(submission, call->client, request, error);
 
     g_autoptr(GError) failure = NULL;
@@ -203,17 +238,20 @@ static void print_notes(const Client *client, const json_t *job)
 {
     g_autofree char *reason = job_is_in(job, "queued") ? json_get_bytes(job, "message") : NULL;
     if (reason)
-        print_error("job %" PRId64 " is queued: %s", job_id(job), reason);
+        print_error("%s %" PRId64 " is queued: %s", job_noun(job), job_id(job), reason);
     if (json_get_flag(job, "hidden_gpus"))
-        print_error("the job asked for no GPU, so it sees none; -g 1 asks for one");
+        print_error("the %s asked for no GPU, so it sees none; -g 1 asks for one", job_noun(job));
     if (json_get_flag(job, "files_are_fetched"))
         print_error(
             "%s has no `storage`, so the job needs the server to start, and again to keep its log and files",
             json_get_text(job, "cloud"));
     else if (json_get_flag(job, "remote"))
         print_error(
-            "the job needs the server until it is handed to %s; then only its log and state wait for it",
-            json_get_text(job, "cloud"));
+            "the %s needs the server until it is handed to %s; then only its log and state wait for it",
+            job_noun(job), json_get_number(job, "framework") ? "its framework" : json_get_text(job, "cloud"));
+    if (json_get_flag(job, "paired"))
+        print_error("framework %" PRId64 " is launched for it, and ends with it",
+                    json_get_number(job, "framework"));
     if (json_get_flag(job, "remote") && json_is_object(json_object_get(job, "upload")))
         print_error("its outputs are uploaded by the server, so they wait for it too");
     if (server_config_is_stale(client))
@@ -261,6 +299,7 @@ bool submission_send(Submission *submission, Call *call, GError **error)
     if (!answer)
         return false;
 
+    submission->job = json_incref(answer);
     if (submission->follow)
         follow_announce(answer);
     else if (call->json)

@@ -35,12 +35,31 @@ void parcel_clear(Parcel *parcel)
     json_decref(parcel->server);
 }
 
+static void clear_graft(void *graft)
+{
+    g_free(((Graft *)graft)->path);
+}
+
+static GArray *list_uploads(const JobSpec *spec)
+{
+    GArray *grafts = g_array_new(false, false, sizeof(Graft));
+    g_array_set_clear_func(grafts, clear_graft);
+    for (size_t index = 0; spec->upload && spec->upload[2 * index]; index++) {
+        Graft graft = {spec->upload[2 * index + 1], upload_path_in_package(spec->upload, index)};
+        g_array_append_val(grafts, graft);
+    }
+    return grafts;
+}
+
 static bool scan(const JobSpec *spec, const char *path, Parcel *parcel, GError **error)
 {
     const json_t *limits = json_object_get(parcel->server, "limits");
     g_autofree char *argv = spec->argv ? g_strjoinv(" ", spec->argv) : NULL;
     const char *text = spec->run ? spec->run : spec->module;
+    g_autoptr(GArray) grafts = list_uploads(spec);
     PackageOptions options = {
+        .grafts = (const Graft *)grafts->data,
+        .graft_count = grafts->len,
         .size_limit = json_get_number(limits, "package_size"),
         .file_limit = json_get_number(limits, "package_files"),
         .command_hint = text ? text : argv,
@@ -62,6 +81,8 @@ bool upload_scan(Client *client, const JobSpec *spec, Parcel *parcel, GError **e
     parcel->server = client_call(client, "GET", "/server", NULL, error);
     if (!parcel->server)
         return false;
+    if (!job_spec_has_package(spec))
+        return scan(spec, NULL, parcel, error);
     if (!is_storage_address(spec->package))
         return scan(spec, spec->package, parcel, error);
     g_autoptr(GError) failure = NULL;

@@ -62,7 +62,7 @@ static void ask(CardWatch *watch)
     watch->is_asking = true;
     Buffer request = link_request(LINK_FOREIGN_GPUS, NULL);
     size_t offer = message_begin(&request, REQUEST_CONTENT);
-    plan_offer_all_gpus(site->cloud->config, site->inventory, &request);
+    plan_offer_all_gpus(site->config, site->inventory, &request);
     message_end(&request, offer);
     link_ask(site->link, watch->connection, &request, take_answer, watch);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/home.h"
+#include "base/json.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
 
@@ -42,22 +43,28 @@ static void add_sites(Cloud *cloud)
         g_ptr_array_add(cloud->sites, site_new(cloud, config->name, config->login_node));
 }
 
+Cloud *cloud_new_of_type(const CloudType *type, const CloudConfig *config, Callback room_appeared, void *data)
+{
+    Cloud *cloud = g_new(Cloud, 1);
+    *cloud = (Cloud){
+        .type = type,
+        .config = config,
+        .lifetime = lifetime_new(),
+        .sites = g_ptr_array_new_with_free_func(free_site),
+        .queue = queue_new(),
+        .room_appeared = room_appeared,
+        .data = data,
+    };
+    return cloud;
+}
+
 Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, GError **error)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(cloud_types); index++) {
         const CloudType *type = cloud_types[index];
         if (g_strcmp0(type->name, config->type) != 0 || (type->suits && !type->suits(config)))
             continue;
-        Cloud *cloud = g_new(Cloud, 1);
-        *cloud = (Cloud){
-            .type = type,
-            .config = config,
-            .lifetime = lifetime_new(),
-            .sites = g_ptr_array_new_with_free_func(free_site),
-            .queue = queue_new(),
-            .room_appeared = room_appeared,
-            .data = data,
-        };
+        Cloud *cloud = cloud_new_of_type(type, config, room_appeared, data);
         add_sites(cloud);
         return cloud;
     }
@@ -85,11 +92,21 @@ Site *cloud_find_site(const Cloud *cloud, const char *name)
     return NULL;
 }
 
+const Cloud *cloud_of_files(const Cloud *cloud)
+{
+    return cloud->parent ? cloud->parent : cloud;
+}
+
+Site *cloud_pool_of(const Cloud *cloud, const Task *task)
+{
+    return cloud_find_site(cloud_of_files(cloud), task->pool);
+}
+
 Site *cloud_site_of(Cloud *cloud, const Job *job, const Task *task)
 {
     bool may_have_own = cloud->type->task_site && job_is_active(job) && !job_state_is_final(task->state);
     Site *own = may_have_own ? cloud->type->task_site(cloud, job, task) : NULL;
-    return own ? own : cloud_find_site(cloud, task->pool);
+    return own ? own : cloud_pool_of(cloud, task);
 }
 
 Site *cloud_ready_site(const Cloud *cloud)
@@ -120,7 +137,7 @@ bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
         if (role->spec->image)
             return false;
     }
-    return cloud->type->is_submitters_machine;
+    return cloud->type->is_submitters_machine && !(cloud->framework && job_has_image(cloud->framework));
 }
 
 static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)
@@ -141,7 +158,7 @@ Need cloud_need(const Cloud *cloud, const Job *job)
     Need need = {.demands = demands, .resumes = job->files_of != job->id};
     const Role *role = NULL;
     JOB_FOREACH_TASK(task, job) {
-        const char *pool = job->state == JOB_QUEUED ? task->pool : NULL;
+        const char *pool = job->state == JOB_QUEUED && !cloud->parent ? task->pool : NULL;
         if (job_state_is_final(task->state))
             continue;
         if (!role || task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
@@ -150,6 +167,51 @@ Need cloud_need(const Cloud *cloud, const Job *job)
         role = task->role;
     }
     return need;
+}
+
+static json_t *describe_place(const char *pool, const char *base, const char *host)
+{
+    return json_pack("{so so so}", "pool", json_from_bytes(pool), "base", json_from_bytes(base), "host",
+                     json_from_bytes(host));
+}
+
+static json_t *place_on_site(const Site *site)
+{
+    const CloudType *type = site->cloud->type;
+    json_t *task = describe_place(site->name, type->is_submitters_machine ? NULL : site_base(site),
+                                  type->is_container_service ? site->name : site_fact(site, NODE_HOST));
+    if (type->runs_on_sites)
+        json_object_set_new(task, "boot_id", json_from_bytes(site_fact(site, NODE_BOOT_ID)));
+    return task;
+}
+
+static json_t *place_in_task(const Site *node)
+{
+    json_t *task = describe_place(node->host->pool, node->host->base, node->host->host);
+    json_object_set_new(task, "node", json_string(node->name));
+    return task;
+}
+
+json_t *cloud_place_task(const Cloud *cloud, const Seat *seat)
+{
+    const Site *site = cloud_find_site(cloud, seat->pool);
+    json_t *task = site->host ? place_in_task(site) : place_on_site(site);
+    if (seat->devices) {
+        json_object_set_new(task, "device_model", json_string(seat->model));
+        json_object_set_new(task, "devices", json_integer((json_int_t)seat->devices));
+    }
+    return task;
+}
+
+Buffer site_request_session(Site *site, const Job *job, const Task *task, SessionRole role)
+{
+    g_autofree char *folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
+    Buffer request = link_request(LINK_SESSION, folder);
+    message_add_number(&request, REQUEST_ROLE, role);
+    if (site->cloud->type->add_detour)
+        site->cloud->type->add_detour(
+            &(Placement){.site = site, .job = job, .task = task, .task_folder = folder}, &request);
+    return request;
 }
 
 bool placement_takes_devices(const Placement *placement)
@@ -175,8 +237,14 @@ bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GEr
     return !cloud->type->check_job || cloud->type->check_job(cloud, roles, group, error);
 }
 
+bool cloud_is_open(const Cloud *cloud)
+{
+    return !cloud->parent || (cloud->framework && cloud->framework->state == JOB_RUNNING);
+}
+
 bool cloud_is_remote(const Cloud *cloud)
 {
+    cloud = cloud_of_files(cloud);
     const Site *first = cloud->sites->pdata[0];
     return first->destination || cloud->type->is_container_service;
 }

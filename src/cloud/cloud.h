@@ -7,6 +7,7 @@
 #include "job/event.h"
 #include "spec/config.h"
 #include "spec/roles.h"
+#include "wire/session.h"
 
 /* A task, as a cloud needs to know it. */
 typedef struct Placement {
@@ -21,6 +22,7 @@ typedef struct Placement {
     void (*report_wait)(void *data, const char *text);
     void (*report)(void *data, const JobEvent *event);
     void *data;
+    Cloud *cloud; /* the site's, unless the task runs in a framework */
 } Placement;
 
 /* Tells the job something that only its cloud knows, and takes over `data`. An EVENT_ENDED is for a task
@@ -106,6 +108,10 @@ struct Cloud {
     GPtrArray *sites; /* at least one */
     Queue *queue;
     void *state; /* its type's own */
+    /* A framework is a cloud too (cloud/framework/allocation.h). Its sites only start and watch runners;
+     * files go through the sites of the cloud that it runs on, its parent. */
+    Cloud *parent;
+    const Job *framework; /* NULL once that has been let go */
 
     /* Called when a site has become ready. */
     Callback room_appeared;
@@ -120,9 +126,16 @@ extern const CloudType ssh_cloud;
 
 /* Connects to nothing yet. */
 Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, GError **error);
+/* The same for a type that no configuration names. It has no site yet. */
+Cloud *cloud_new_of_type(const CloudType *type, const CloudConfig *config, Callback room_appeared,
+                         void *data);
 void cloud_free(Cloud *cloud);
 
 Site *cloud_find_site(const Cloud *cloud, const char *name);
+/* The cloud whose sites have its jobs' files: itself, or a framework's parent. */
+const Cloud *cloud_of_files(const Cloud *cloud);
+/* The site of the task's pool; NULL if that has left the configuration. */
+Site *cloud_pool_of(const Cloud *cloud, const Task *task);
 /* Where a placed task's files are now; NULL if that has left the configuration. */
 Site *cloud_site_of(Cloud *cloud, const Job *job, const Task *task);
 /* The first that is ready, or failing that the first. */
@@ -134,10 +147,16 @@ bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles);
 /* What the job's unfinished tasks take from the cloud's queue, to be cleared. A task that has a pool while it
  * waits may start only there. */
 Need cloud_need(const Cloud *cloud, const Job *job);
+/* The fields of a task that gets this seat, for EVENT_DISPATCHED. */
+json_t *cloud_place_task(const Cloud *cloud, const Seat *seat);
+/* The start of a LINK_SESSION with a running task on that site. */
+Buffer site_request_session(Site *site, const Job *job, const Task *task, SessionRole role);
 /* Whether Stoker itself gives the task devices, rather than the cloud's scheduler. */
 bool placement_takes_devices(const Placement *placement);
 /* Refuses a job that could not run there. `group` may be NULL. */
 bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
+/* False for a framework that is not up, and so can neither be reached nor start a job. */
+bool cloud_is_open(const Cloud *cloud);
 /* Whether a network lies between the server and its jobs. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */

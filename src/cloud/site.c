@@ -23,7 +23,7 @@ static void begin_phase(Site *site, bool pausing)
 
 static Resources capacity_of(const Site *site)
 {
-    const CloudConfig *config = site->cloud->config;
+    const CloudConfig *config = site->config;
     Bytes facts = buffer_bytes(&site->facts);
     if (!site->cloud->type->runs_on_sites)
         return UNLIMITED;
@@ -61,7 +61,7 @@ static void open_pool(Site *site)
 {
     g_clear_pointer(&site->inventory, g_free);
     if (site->cloud->type->runs_on_sites)
-        site->inventory = inventory_new(site->cloud->config, buffer_bytes(&site->facts));
+        site->inventory = inventory_new(site->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
     site->withheld = 0;
     update_pool(site);
@@ -123,7 +123,7 @@ static void dial(void *data)
 
 void site_connect_if_needed(Site *site)
 {
-    if (!site->ready && !site->is_closed && !queue_is_empty(site->cloud->queue))
+    if (!site->ready && !site->is_closed && cloud_is_open(site->cloud) && !queue_is_empty(site->cloud->queue))
         site_prepare(site, site->cloud->lifetime, NULL, NULL);
 }
 
@@ -152,8 +152,11 @@ static void note_loss(void *data, const GError *error)
 Site *site_new(Cloud *cloud, const char *name, const char *destination)
 {
     Site *site = g_new(Site, 1);
-    *site = (Site){
-        .cloud = cloud, .name = name, .destination = destination, .link = link_new(dial, note_loss, site)};
+    *site = (Site){.cloud = cloud,
+                   .config = cloud->config,
+                   .name = name,
+                   .destination = destination,
+                   .link = link_new(dial, note_loss, site)};
     return site;
 }
 
@@ -197,6 +200,15 @@ DeviceSet site_devices(const Site *site, DeviceKind kind)
     return site->inventory ? site->inventory->stocks[kind].offered : 0;
 }
 
+void site_expect(Site *site, Resources capacity, const char *model)
+{
+    int count = (int)(capacity.npus + capacity.milligpus / WHOLE_DEVICE);
+    g_autofree PoolDevice *devices = g_new(PoolDevice, count);
+    for (int id = 0; id < count; id++)
+        devices[id] = (PoolDevice){.kind = capacity.npus ? DEVICE_NPU : DEVICE_GPU, .id = id, .model = model};
+    queue_set_pool(site->cloud->queue, site->name, capacity, devices);
+}
+
 void site_withhold_gpus(Site *site, DeviceSet ids)
 {
     if (!site->ready || ids == site->withheld)
@@ -209,7 +221,7 @@ void site_withhold_gpus(Site *site, DeviceSet ids)
 const char *site_gpu_trouble(const Site *site)
 {
     const Cloud *cloud = site->cloud;
-    bool matters = cloud->type->runs_on_sites && !cloud->config->device_models[DEVICE_GPU];
+    bool matters = cloud->type->runs_on_sites && !site->config->device_models[DEVICE_GPU];
     return matters ? message_optional_text(buffer_bytes(&site->facts), NODE_GPU_TROUBLE) : NULL;
 }
 

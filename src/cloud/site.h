@@ -7,7 +7,9 @@
 #pragma once
 
 #include "cloud/link.h"
+#include "job/job.h"
 #include "queue/queue.h"
+#include "spec/config.h"
 #include "spec/inventory.h"
 
 typedef struct CardWatch CardWatch;
@@ -15,6 +17,8 @@ typedef struct Cloud Cloud;
 
 typedef struct Site {
     Cloud *cloud;
+    const CloudConfig *config; /* its cloud's, unless it is a framework's node */
+    const Task *host;          /* the task that such a node is, as long as the cloud has its framework */
     const char *name;
     const char *destination; /* for ssh; NULL for this machine */
     bool is_of_one_task;     /* see `task_site` in cloud/cloud.h */
@@ -55,6 +59,8 @@ void site_hurry(Site *site);
 const char *site_fact(const Site *site, ReplyField field);
 /* Those that may be handed out there. */
 DeviceSet site_devices(const Site *site, DeviceKind kind);
+/* What the site's pool has before it is first reached. */
+void site_expect(Site *site, Resources capacity, const char *model);
 /* Keeps these from the queue, in place of those that were. */
 void site_withhold_gpus(Site *site, DeviceSet ids);
 /* Why it has NVIDIA's driver and yet no GPU was found; or NULL. */

@@ -29,6 +29,7 @@ static const char *const ending_names[ENDING_COUNT] = {
     [ENDING_PREEMPTED] = "preempted",
     [ENDING_COLLATERAL] = "collateral",
     [ENDING_DISMISSED] = "dismissed",
+    [ENDING_FRAMEWORK_ENDED] = "framework-ended",
 };
 
 json_t *job_ending_new(Ending ending, const char *text)
@@ -154,6 +155,8 @@ static Verdict judge(const Job *job, const Task *task, const json_t *ending)
         return (Verdict){JOB_STOPPED, NULL, g_strdup(text ? text : "stopped because another task failed")};
     case ENDING_DISMISSED:
         return (Verdict){JOB_STOPPED, NULL, g_strdup("stopped because the job's work was done")};
+    case ENDING_FRAMEWORK_ENDED:
+        return (Verdict){JOB_STOPPED, "framework-ended", g_strdup(text)};
     case ENDING_OUT_OF_MEMORY:
         return judge_memory(job, task);
     case ENDING_PREEMPTED:
@@ -211,7 +214,8 @@ static void append_usage(GString *text, const Job *job)
 char *job_summarize_briefly(const Job *job)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "job %" PRId64 " %s", job->id, job_state_name(job->state));
+    g_string_printf(text, "%s %" PRId64 " %s", job->type ? "framework" : "job", job->id,
+                    job_state_name(job->state));
     if (job->message)
         g_string_append_printf(text, ": %s", job->message);
     if (job->started_at)
@@ -228,8 +232,8 @@ char *job_summarize(const Job *job)
     g_autofree char *summary = job_summarize_briefly(job);
     if (!job->last_lines)
         return g_steal_pointer(&summary);
-    g_autofree char *name =
-        job->culprit == JOB_NO_RANK ? g_strdup("that process") : task_describe(&job->tasks[job->culprit]);
+    g_autofree char *name = job->culprit != JOB_NO_RANK ? task_describe(&job->tasks[job->culprit])
+                                                        : g_strdup(job->type ? "its log" : "that process");
     g_autoptr(GString) lines = g_string_new(job->last_lines);
     g_string_replace(lines, "\n", "\n    ", 0);
     return g_strdup_printf("%s\n  The last lines of %s:\n    %s", summary, name, lines->str);

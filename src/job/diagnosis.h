@@ -15,6 +15,7 @@ typedef enum Ending {
     ENDING_PREEMPTED,
     ENDING_COLLATERAL, /* stopped by its gang, which had failed */
     ENDING_DISMISSED,  /* stopped by its gang, which had succeeded */
+    ENDING_FRAMEWORK_ENDED,
     ENDING_COUNT,
 } Ending;
 

@@ -63,6 +63,8 @@ static char *apply_submitted(Job *job, const JobEvent *event)
     job_assign(job, event->data);
     job->submitted_at = event->time;
     job->upload_state = job->outputs ? UPLOAD_PENDING : UPLOAD_NONE;
+    if (job->framework)
+        return g_strdup_printf("submitted to framework %" PRId64 ": %s", job->framework, job->command);
     return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
 }
 
@@ -187,6 +189,19 @@ static char *apply_ended(Job *job, const JobEvent *event)
     return job->size == 1 ? g_steal_pointer(&summary) : g_strconcat(news, "; ", summary, NULL);
 }
 
+static void end_in_queue(Job *job, int64_t time, const json_t *ending)
+{
+    for (int64_t rank = 0; rank < job->size; rank++)
+        task_conclude(job, &job->tasks[rank], time, ending);
+    verdict_conclude(job);
+}
+
+static char *apply_given_up(Job *job, const JobEvent *event)
+{
+    end_in_queue(job, event->time, event->data);
+    return job_summarize_briefly(job);
+}
+
 static void request_stop(Job *job, int64_t time)
 {
     job->stop_requested = true;
@@ -194,9 +209,7 @@ static void request_stop(Job *job, int64_t time)
         enter(job, JOB_STOPPING, "a stop was requested");
     } else if (job->state == JOB_QUEUED) {
         g_autoptr(json_t) ending = job_ending_new(ENDING_STOPPED, NULL);
-        for (int64_t rank = 0; rank < job->size; rank++)
-            task_conclude(job, &job->tasks[rank], time, ending);
-        verdict_conclude(job);
+        end_in_queue(job, time, ending);
     }
 }
 
@@ -280,6 +293,7 @@ static const struct {
     [EVENT_STOPPING] = {"stopping", apply_stopping},
     [EVENT_ENDED] = {"ended", apply_ended},
     [EVENT_STOP_REQUESTED] = {"stop-requested", apply_stop_requested},
+    [EVENT_GIVEN_UP] = {"given-up", apply_given_up},
     [EVENT_UPDATED] = {"updated", apply_updated},
     [EVENT_DELETE_REQUESTED] = {"delete-requested", apply_delete_requested},
     [EVENT_UPLOAD_REQUESTED] = {"upload-requested", apply_upload_requested},

@@ -8,7 +8,7 @@
  * that task's records also `record_offset`. */
 typedef enum JobEventType {
     EVENT_SUBMITTED,        /* the job's first fields, named as in Job */
-    EVENT_DISPATCHED,       /* attempt, and tasks: rank, token, pool, base, host, boot_id, gpu_model */
+    EVENT_DISPATCHED,       /* attempt, secret, and tasks, with fields named as in Task */
     EVENT_ACCEPTED,         /* by the cloud's scheduler: text, scheduler_id, group */
     EVENT_WAITING,          /* text, has_early_log */
     EVENT_CLAIMED,          /* pid */
@@ -18,6 +18,7 @@ typedef enum JobEventType {
     EVENT_STOPPING,         /* text */
     EVENT_ENDED,            /* see job/diagnosis.h; nothing of the task is left */
     EVENT_STOP_REQUESTED,   /* now */
+    EVENT_GIVEN_UP,         /* as EVENT_ENDED, for all tasks of a job that is still queued */
     EVENT_UPDATED,          /* timeout or priority, or both */
     EVENT_DELETE_REQUESTED, /* outputs */
     EVENT_UPLOAD_REQUESTED, /* outputs, an address */

@@ -20,12 +20,16 @@ static const Field job_fields[] = {
     FIELD(Job, timeout),
     FIELD(Job, grace),
     FIELD(Job, submitted_at),
+    FIELD(Job, type),
+    FIELD(Job, framework),
+    FIELD(Job, is_paired),
     FIELD(Job, folder),
     FIELD(Job, files),
     FIELD(Job, files_of),
     FIELD(Job, package),
     FIELD(Job, workdir),
     FIELD(Job, attempt),
+    FIELD(Job, secret),
     FIELD(Job, scheduler_id),
     FIELD(Job, started_at),
     FIELD(Job, aborted),
@@ -73,6 +77,7 @@ static const Field task_fields[] = {
     FIELD(Task, message),
     FIELD(Task, token),
     FIELD(Task, pool),
+    FIELD(Task, node),
     FIELD(Task, base),
     FIELD(Task, host),
     FIELD(Task, boot_id),
@@ -166,6 +171,15 @@ bool job_is_halting(const Job *job)
     return job->stop_requested || job->aborted;
 }
 
+bool job_has_image(const Job *job)
+{
+    for (const Role *role = job->roles; role < job->roles + job->role_count; role++) {
+        if (role->image)
+            return true;
+    }
+    return false;
+}
+
 bool job_owes_upload(const Job *job)
 {
     return job->upload_state == UPLOAD_PENDING || job->upload_state == UPLOAD_RUNNING;
@@ -180,6 +194,11 @@ char *role_log_prefix(const Role *role, int64_t process)
 {
     return role->processes > 1 ? g_strdup_printf(LOG_PROCESS_PREFIX, (int)MIN(process, role->processes - 1))
                                : g_strdup("");
+}
+
+const char *task_seat(const Task *task)
+{
+    return task->node ? task->node : task->pool;
 }
 
 bool task_is_first_in_pool(const Job *job, const Task *task)

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 
+#define JOBS_FOLDER "jobs"
 #define JOB_COPY_NAME "code"
 
 typedef enum JobState {
@@ -72,6 +73,7 @@ typedef struct Task {
 
     char *token;
     char *pool; /* a job that resumes another has it from the start */
+    char *node; /* in a framework, the rank of that task of it in which this one runs */
     char *base; /* where its relative paths start, unless in the home */
     char *host;
     char *boot_id;
@@ -110,6 +112,10 @@ typedef struct Job {
     Task *tasks; /* by rank */
     int64_t size;
 
+    char *type;        /* of a framework, such as "ray"; NULL for any other job */
+    int64_t framework; /* the one that it runs in, or 0. Its cloud and its tasks' pools are that one's */
+    bool is_paired;    /* of a framework that was launched for one job, and of that job */
+
     /* Each site with a task has these folders. */
     char *folder;     /* holds its task folders and Python layer */
     char *files;      /* holds its output and its package's copy: `folder`, unless it resumes another job */
@@ -118,6 +124,7 @@ typedef struct Job {
     char *workdir;
 
     int64_t attempt;    /* 0 until it is first dispatched */
+    char *secret;       /* by which a framework's parts know one another; never shown with the job */
     char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t started_at; /* of the first task to start */
 
@@ -163,12 +170,16 @@ bool job_is_active(const Job *job);
 /* Whether its tasks have orders to stop. */
 bool job_is_halting(const Job *job);
 
+/* Whether any of its roles has one. */
+bool job_has_image(const Job *job);
 /* Whether an upload is under way, or still to come. */
 bool job_owes_upload(const Job *job);
 
 bool task_has_log(const Task *task);
 /* What stands before the names of a process's stdout and stderr, to be freed; "" if it is the only one. */
 char *role_log_prefix(const Role *role, int64_t process);
+/* The name of the task's pool in the queue that seats it. */
+const char *task_seat(const Task *task);
 /* Whether no task of a lower rank has its pool. These tasks stand for the job's sites. */
 bool task_is_first_in_pool(const Job *job, const Task *task);
 bool job_has_one_pool(const Job *job);

@@ -201,6 +201,8 @@ static void conclude_gang(Job *job)
         take_outcome(job, named);
     else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && has_failed_by_itself(named))
         blame(job, named);
+    else if (find_by_cause(job, "framework-ended"))
+        end_alike(job, "framework-ended", ENDING_FRAMEWORK_ENDED);
     else if (outcome == GANG_LATE)
         blame_absent(job, "start");
     else if (first && !gang_knows)

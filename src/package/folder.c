@@ -167,6 +167,16 @@ static bool scan_folder(Listing *listing, GError **error)
     return hash_files(listing, error);
 }
 
+static bool scan_file(Listing *listing, GError **error)
+{
+    g_autofree char *path = listing->origin;
+    g_autofree char *name = g_path_get_basename(path);
+    listing->origin = g_path_get_dirname(path);
+    Item *item = listing_add(listing, (Item){.entry = {.kind = ENTRY_FILE, .path = name}});
+    g_autoptr(ScanCache) cache = scan_cache_load(path);
+    return hash_file(&(Hashing){.listing = listing, .cache = cache}, item, error);
+}
+
 static bool send_file(const Listing *listing, const Item *item, BundleWriter *writer, GError **error)
 {
     struct stat status;
@@ -193,3 +203,4 @@ static bool send_files(const Listing *listing, GPtrArray *items, BundleWriter *w
 }
 
 const SourceKind folder_source = {.scan = scan_folder, .send = send_files};
+const SourceKind file_source = {.scan = scan_file, .send = send_files};

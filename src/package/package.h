@@ -16,12 +16,20 @@ typedef void (*PackageProgress)(void *data, PackagePhase phase, int64_t done, in
 /* Takes the next piece of a bundle, which is never empty. */
 typedef bool (*PackageSink)(void *data, Bytes piece, GError **error);
 
+/* A folder or a single file that goes into the package at a path of its own. */
+typedef struct Graft {
+    char *source;
+    char *path;
+} Graft;
+
 typedef struct PackageOptions {
     int64_t size_limit; /* bytes, unpacked */
     int64_t file_limit; /* files, links and folders */
     /* The job's command as one text, such as "python train.py" or "trainer.task"; may be NULL. An archive's
      * single top folder is kept if the command names it. */
     const char *command_hint;
+    const Graft *grafts; /* the limits are for each by itself */
+    size_t graft_count;
     PackageProgress progress; /* may be NULL */
     void *progress_data;
 } PackageOptions;
@@ -35,11 +43,13 @@ typedef struct Package {
     int64_t size;
     bool has_python_files; /* requirements.txt, setup.py or pyproject.toml is at the top */
     GPtrArray *warnings;   /* a few printable lines, for the user */
-    PackageSource *source; /* private */
+    /* The rest is private. */
+    PackageSource *source; /* NULL if it has only grafts */
+    GPtrArray *grafts;     /* of PackageSource */
 } Package;
 
-/* `path` is a folder, or a tar, tar.gz or zip file. Beyond a limit, the error is ERROR_TOO_LARGE and has
- * several lines. ERROR_BUSY means that a file changed while it was read: scan again. */
+/* `path` is a folder, or a tar, tar.gz or zip file; or NULL. Beyond a limit, the error is ERROR_TOO_LARGE and
+ * has several lines. ERROR_BUSY means that a file changed while it was read: scan again. */
 Package *package_scan(const char *path, const PackageOptions *options, GError **error);
 void package_free(Package *package);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Package, package_free)

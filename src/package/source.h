@@ -17,3 +17,5 @@ struct PackageSource {
 
 extern const SourceKind folder_source;
 extern const SourceKind archive_source;
+/* One file as it is. Once scanned, the origin is its folder. */
+extern const SourceKind file_source;

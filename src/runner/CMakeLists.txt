@@ -91,6 +91,7 @@ add_executable(stoker-runner
     task/spawn.c
     task/startup.c
     task/steps.c
+    task/tenancy.c
     task/unpack.c
     task/values.c
     ../wire/buffer.c

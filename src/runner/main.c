@@ -16,9 +16,12 @@ int main(int argc, char **argv)
     (void)prctl(PR_SET_NAME, "stoker-runner");
     if (argc > 0 && remote_shell_is_called(argv[0]))
         return remote_shell_main(argv + 1);
-    bool held = argc == 4 && strcmp(argv[3], "--held") == 0;
-    if ((argc == 3 || held) && strcmp(argv[1], "run") == 0)
-        return run_task(argv[2], held);
+    if (argc == 3 && strcmp(argv[1], "run") == 0)
+        return run_task(argv[2], RUN_PLAIN);
+    if (argc == 4 && strcmp(argv[1], "run") == 0 && strcmp(argv[3], "--held") == 0)
+        return run_task(argv[2], RUN_HELD);
+    if (argc == 4 && strcmp(argv[1], "run") == 0 && strcmp(argv[3], "--status") == 0)
+        return run_task(argv[2], RUN_WITH_STATUS);
     if (argc == 4 && strcmp(argv[1], "fail") == 0)
         return fail_task(argv[2], argv[3]);
     if (argc >= 2 && strcmp(argv[1], "pod") == 0)
@@ -34,8 +37,8 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("stoker-runner " STOKER_VERSION) < 0;
     (void)fputs(
-        "usage: stoker-runner run FOLDER [--held] | fail FOLDER WHY | serve | attach FOLDER | snapshot\n"
-        "                     | pod PREFIX FIRST [SECONDS] | idle | --version\n"
+        "usage: stoker-runner run FOLDER [--held | --status] | fail FOLDER WHY | serve | attach FOLDER\n"
+        "                     | snapshot | pod PREFIX FIRST [SECONDS] | idle | --version\n"
         "Stoker starts this program by itself; to run a job, see 'stoker --help'.\n",
         stderr);
     return 2;

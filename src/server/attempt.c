@@ -71,10 +71,9 @@ static void make_followers(Attempt *attempt, Server *server)
     const Job *job = attempt->job;
     FollowerOwner owner = {server, attempt->launchpad, &attempt->orders, take_event, attempt};
     JOB_FOREACH_TASK(task, job) {
-        Site *site = cloud_find_site(attempt->cloud, task->pool);
-        if (!site)
+        if (!cloud_pool_of(attempt->cloud, task))
             continue;
-        attempt->followers[task->rank] = follower_new(owner, site, job, task, attempt->lifetime);
+        attempt->followers[task->rank] = follower_new(owner, attempt->cloud, job, task, attempt->lifetime);
         attempt->placements[task->rank] = follower_placement(attempt->followers[task->rank]);
     }
 }
@@ -110,6 +109,14 @@ void attempt_advance(Attempt *attempt)
             follower_obey(attempt->followers[rank]);
     }
     begin_followers(attempt, NULL);
+}
+
+void attempt_hurry(Attempt *attempt)
+{
+    for (int64_t rank = 0; rank < attempt->begun; rank++) {
+        if (attempt->followers[rank])
+            follower_hurry(attempt->followers[rank]);
+    }
 }
 
 char *attempt_explain_wait(const Attempt *attempt)

@@ -24,5 +24,7 @@ Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, json_t *doc
                        AttemptOwner owner);
 /* Acts on the job's state, all of which must be on disk. */
 void attempt_advance(Attempt *attempt);
+/* Tries at once what has failed, since that may work now. */
+void attempt_hurry(Attempt *attempt);
 /* What it is waiting for, to be freed; or NULL. */
 char *attempt_explain_wait(const Attempt *attempt);

@@ -5,6 +5,7 @@
 #include "base/home.h"
 #include "base/text.h"
 #include "cloud/probe.h"
+#include "server/jobs.h"
 
 Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
 {
@@ -23,6 +24,13 @@ Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
     return NULL;
 }
 
+Cloud *server_cloud_of(const Server *server, const Job *job)
+{
+    bool is_tenant = job->framework && !job_state_is_final(job->state);
+    Cloud *allocation = is_tenant ? jobs_allocation(server->jobs, job->framework) : NULL;
+    return allocation ? allocation : server_find_cloud(server, job->cloud, NULL);
+}
+
 Site *server_own_site(const Server *server)
 {
     const Cloud *local = server->clouds->pdata[0];
@@ -31,7 +39,7 @@ Site *server_own_site(const Server *server)
 
 Site *server_site_of(const Server *server, const Job *job, const Task *task)
 {
-    Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    Cloud *cloud = server_cloud_of(server, job);
     return cloud ? cloud_site_of(cloud, job, task) : NULL;
 }
 

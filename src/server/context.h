@@ -32,6 +32,9 @@ typedef struct Server {
 /* ERROR_INVALID, naming those there are, for an unknown one. */
 Cloud *server_find_cloud(const Server *server, const char *name, GError **error);
 
+/* Its framework while it is unfinished, if it has one; else the cloud that it names. NULL if that has left
+ * the configuration. */
+Cloud *server_cloud_of(const Server *server, const Job *job);
 /* The machine that the server runs on. */
 Site *server_own_site(const Server *server);
 /* Where the task's files are; NULL if it has none yet, or that site has left the configuration. */

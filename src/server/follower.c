@@ -23,6 +23,7 @@ struct Follower {
     Lifetime *stage; /* of what is under way now */
     bool watching;   /* the stage is the one that follows a runner */
     bool copying;    /* and it copies the log */
+    bool pausing;    /* the stage is the wait before another try */
     int64_t offset;  /* in the records, of the first not yet taken */
     Buffer records;  /* received, and not yet whole */
     bool has_left;   /* a site of its own, if it had one */
@@ -44,12 +45,13 @@ static void begin_stage(Follower *follower)
     follower->stage = lifetime_new();
     follower->watching = false;
     follower->copying = false;
+    follower->pausing = false;
 }
 
 static void choose_site(Follower *follower)
 {
-    Cloud *cloud = follower->site->cloud;
-    follower->site = follower->has_left ? cloud_find_site(cloud, follower->task->pool)
+    Cloud *cloud = follower->placement.cloud;
+    follower->site = follower->has_left ? cloud_pool_of(cloud, follower->task)
                                         : cloud_site_of(cloud, follower->job, follower->task);
     follower->placement.site = follower->site;
 }
@@ -75,6 +77,7 @@ static void try_again_later(Follower *follower, const char *obstacle)
     g_free(follower->obstacle);
     follower->obstacle = g_strconcat("waiting to try again: ", obstacle, NULL);
     begin_stage(follower);
+    follower->pausing = true;
     lifetime_after(follower->stage, follower->retry_delay, take_stock, follower);
     follower->retry_delay = MIN(2 * follower->retry_delay, LAST_RETRY_DELAY);
 }
@@ -154,7 +157,7 @@ static void release_on_cloud(void *data, const GError *error)
     follower->has_left = true;
     choose_site(follower);
     follower->placement.ending = follower->end.data;
-    follower->site->cloud->type->release(&follower->placement, follower->stage, finish_release, follower);
+    follower->placement.cloud->type->release(&follower->placement, follower->stage, finish_release, follower);
 }
 
 static void fetch_files(void *data, const GError *error)
@@ -329,7 +332,8 @@ static void signal_runner(void *data, const GError *error)
     if (error && !error_is(error, ERROR_NOT_FOUND))
         try_again_later(follower, error->message);
     else
-        follower->site->cloud->type->signal(&follower->placement, follower->stage, check_signal, follower);
+        follower->placement.cloud->type->signal(&follower->placement, follower->stage, check_signal,
+                                                follower);
 }
 
 static void send_orders(Follower *follower)
@@ -355,7 +359,7 @@ static void watch(Follower *follower)
     follower->watching = true;
     g_clear_pointer(&follower->obstacle, g_free);
     read_records(follower, true, finish_following);
-    follower->site->cloud->type->observe(&follower->placement, follower->stage, note_gone, follower);
+    follower->placement.cloud->type->observe(&follower->placement, follower->stage, note_gone, follower);
     send_orders(follower);
     keep_log_copy(follower);
     if (follower->caught_up) {
@@ -386,7 +390,7 @@ static bool needs_launch(const Follower *follower)
 {
     if (follower->site->is_of_one_task)
         return follower->offset == 0 && !follower->owner.orders->stop;
-    bool starts_with_first = follower->site->cloud->type->start_gang && follower->task->rank > 0;
+    bool starts_with_first = follower->placement.cloud->type->start_gang && follower->task->rank > 0;
     /* After a restart of the node, a claim that was never synced may have vanished. */
     return !starts_with_first && follower->offset == 0 && !follower->job->scheduler_id &&
            !follower->owner.orders->stop && !node_change(follower);
@@ -436,8 +440,10 @@ static void follower_free(void *data)
     g_free(follower);
 }
 
-Follower *follower_new(FollowerOwner owner, Site *site, const Job *job, const Task *task, Lifetime *lifetime)
+Follower *follower_new(FollowerOwner owner, Cloud *cloud, const Job *job, const Task *task,
+                       Lifetime *lifetime)
 {
+    Site *site = cloud_pool_of(cloud, task);
     Follower *follower = g_new(Follower, 1);
     *follower = (Follower){
         .owner = owner,
@@ -445,7 +451,7 @@ Follower *follower_new(FollowerOwner owner, Site *site, const Job *job, const Ta
         .job = job,
         .task = task,
         .placement = {site, job, task, task_path(task, job_task_folder(job, job->attempt, task->rank)),
-                      .report_wait = report_wait, .report = take_report, .data = follower},
+                      .report_wait = report_wait, .report = take_report, .data = follower, .cloud = cloud},
         .stage = lifetime_new(),
         .offset = task->record_offset,
         .retry_delay = FIRST_RETRY_DELAY,
@@ -460,6 +466,7 @@ void follower_begin(Follower *follower, Callback caught_up)
     follower->caught_up = caught_up;
     if (follower->end.data)
         return;
+    choose_site(follower);
     if (caught_up || !follower->site->ready)
         take_stock(follower);
     else
@@ -474,6 +481,12 @@ void follower_obey(Follower *follower)
         send_orders(follower);
     else if (follower->owner.orders->stop)
         take_stock(follower); /* do not wait for a long upload, or for the next try */
+}
+
+void follower_hurry(Follower *follower)
+{
+    if (follower->pausing)
+        take_stock(follower);
 }
 
 const Placement *follower_placement(const Follower *follower)

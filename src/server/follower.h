@@ -19,12 +19,15 @@ typedef struct FollowerOwner {
 
 /* It is freed with the lifetime. Until it has begun, it only acts on what is reported through its placement.
  */
-Follower *follower_new(FollowerOwner owner, Site *site, const Job *job, const Task *task, Lifetime *lifetime);
+Follower *follower_new(FollowerOwner owner, Cloud *cloud, const Job *job, const Task *task,
+                       Lifetime *lifetime);
 /* `caught_up` is as in server/attempt.h, and gets the owner's data. */
 void follower_begin(Follower *follower, Callback caught_up);
 /* For one that has begun, when the orders have changed. */
 void follower_obey(Follower *follower);
 
+/* Ends a pause between tries. */
+void follower_hurry(Follower *follower);
 const Placement *follower_placement(const Follower *follower);
 /* What it is waiting for, or NULL. */
 const char *follower_obstacle(const Follower *follower);

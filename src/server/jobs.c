@@ -1,8 +1,10 @@
 #include "server/jobs.h"
 
 #include "base/hash.h"
+#include "cloud/framework/allocation.h"
 #include "server/attempt.h"
 #include "server/job_index.h"
+#include "server/live_job.h"
 #include "server/removal.h"
 #include "server/upload.h"
 #include "store/job_table.h"
@@ -11,20 +13,8 @@ enum {
     RETRY_DELAY = 1000,
     CATCH_UP_LIMIT = 1000,
     TOKEN_DIGITS = 24,
+    SECRET_DIGITS = 32,
 };
-
-typedef struct LiveJob {
-    Jobs *jobs;
-    Job *job;
-    Cloud *cloud;     /* NULL if it has left the configuration */
-    unsigned unsaved; /* events not yet on disk */
-    bool holds_name;
-    Lifetime *action; /* of the attempt, upload or removal under way, if any */
-    Attempt *attempt;
-    Upload *upload;
-    json_t *documents; /* only while the event that brings them is being posted */
-    json_t *deletion;
-} LiveJob;
 
 struct Jobs {
     Server *server;
@@ -36,14 +26,14 @@ struct Jobs {
     /* What a failed commit discards. */
     Lifetime *era;
     bool ready;
-    GHashTable *live; /* of LiveJob, by id */
+    GHashTable *live;  /* of LiveJob, by id */
+    GQueue frameworks; /* those of them that have an allocation */
     JobIndex *index;
     int64_t last_id;
     unsigned catching_up; /* recovered attempts whose news is still to come */
 };
 
 static void load(void *data);
-static void post(LiveJob *live, const JobEvent *event);
 static void begin_attempt(LiveJob *live, Callback caught_up);
 
 static LiveJob *find_live(const Jobs *jobs, int64_t id)
@@ -58,12 +48,24 @@ static void end_action(LiveJob *live)
     live->upload = NULL;
 }
 
-static void live_job_free(void *data)
+static void leave_cloud(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
     LiveJob *live = data;
     end_action(live);
     if (live->cloud)
         queue_remove(live->cloud->queue, live->job->id);
+    live->cloud = NULL;
+}
+
+static void live_job_free(void *data)
+{
+    LiveJob *live = data;
+    leave_cloud(NULL, live, NULL);
+    if (live->allocation) {
+        g_queue_remove(&live->jobs->frameworks, live);
+        allocation_let_go(live->allocation);
+    }
+    g_queue_clear(&live->tenants);
     json_decref(live->deletion);
     job_free(live->job);
     g_free(live);
@@ -77,6 +79,20 @@ static LiveJob *adopt(Jobs *jobs, Job *job, const char *cloud)
     return live;
 }
 
+/* Tenants go before their frameworks can. */
+static void forget_all(Jobs *jobs)
+{
+    g_hash_table_foreach(jobs->live, leave_cloud, NULL);
+    g_hash_table_remove_all(jobs->live);
+}
+
+static void take_up_tenancy(LiveJob *live)
+{
+    tenancy_begin(live, find_live(live->jobs, live->job->framework));
+    if (live->allocation)
+        g_queue_push_tail(&live->jobs->frameworks, live);
+}
+
 static void put_in_queue(const LiveJob *live)
 {
     const Job *job = live->job;
@@ -85,7 +101,7 @@ static void put_in_queue(const LiveJob *live)
     Seat *next = seats;
     JOB_FOREACH_TASK(task, job) {
         if (seats && !job_state_is_final(task->state))
-            *next++ = (Seat){.pool = task->pool, .devices = (DeviceSet)task->devices};
+            *next++ = (Seat){.pool = task_seat(task), .devices = (DeviceSet)task->devices};
     }
     queue_put(live->cloud->queue, job->id, job->priority, need, seats);
 }
@@ -119,18 +135,9 @@ static void note_admission(void *admitted, int64_t id, const Seat *seats, size_t
 
 static json_t *place_task(const Cloud *cloud, int64_t rank, const Seat *seat)
 {
-    const Site *site = cloud_find_site(cloud, seat->pool);
-    const CloudType *type = cloud->type;
     g_autofree char *token = random_token(TOKEN_DIGITS);
-    json_t *task = json_pack(
-        "{sI ss so so so so}", "rank", (json_int_t)rank, "token", token, "pool", json_from_bytes(seat->pool),
-        "base", json_from_bytes(type->is_submitters_machine ? NULL : site_base(site)), "host",
-        json_from_bytes(type->is_container_service ? site->name : site_fact(site, NODE_HOST)), "boot_id",
-        json_from_bytes(type->runs_on_sites ? site_fact(site, NODE_BOOT_ID) : NULL));
-    if (seat->devices) {
-        json_object_set_new(task, "device_model", json_string(seat->model));
-        json_object_set_new(task, "devices", json_integer((json_int_t)seat->devices));
-    }
+    json_t *task = cloud_place_task(cloud, seat);
+    json_object_update_new(task, json_pack("{sI ss}", "rank", (json_int_t)rank, "token", token));
     return task;
 }
 
@@ -139,9 +146,10 @@ static void dispatch(LiveJob *live, const Seat *seats)
     json_t *tasks = json_array();
     for (int64_t rank = 0; rank < live->job->size; rank++)
         json_array_append_new(tasks, place_task(live->cloud, rank, &seats[rank]));
-    g_autoptr(json_t) data =
-        json_pack("{sI so}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks);
-    post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
+    g_autofree char *secret = live->job->type ? random_token(SECRET_DIGITS) : NULL;
+    g_autoptr(json_t) data = json_pack("{sI so ss*}", "attempt", (json_int_t)live->job->attempt + 1, "tasks",
+                                       tasks, "secret", secret);
+    live_job_post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
     begin_attempt(live, NULL);
 }
 
@@ -153,6 +161,11 @@ void jobs_schedule(Jobs *jobs)
     for (guint index = 0; index < jobs->server->clouds->len; index++) {
         const Cloud *cloud = jobs->server->clouds->pdata[index];
         queue_schedule(cloud->queue, note_admission, admitted);
+    }
+    for (const GList *item = jobs->frameworks.head; item; item = item->next) {
+        const Cloud *cloud = ((const LiveJob *)item->data)->allocation;
+        if (allocation_is_ready(cloud))
+            queue_schedule(cloud->queue, note_admission, admitted);
     }
     for (guint index = 0; index < admitted->len; index++) {
         const Admission *admission = &g_array_index(admitted, Admission, index);
@@ -173,7 +186,7 @@ static void finish_start_up(Jobs *jobs, const GError *error)
 static void remove_from_sites(const LiveJob *live, const char *stored)
 {
     JOB_FOREACH_TASK(task, live->job) {
-        const Site *site = cloud_find_site(live->cloud, task->pool);
+        const Site *site = cloud_pool_of(live->cloud, task);
         if (!site || !task_is_first_in_pool(live->job, task))
             continue;
         g_autofree char *path = task_path(task, g_strdup(stored));
@@ -196,7 +209,7 @@ static void start_over(Jobs *jobs, const GError *error)
     jobs->ready = false;
     finish_start_up(jobs, NULL);
     g_hash_table_foreach(jobs->live, remove_unborn_folder, NULL);
-    g_hash_table_remove_all(jobs->live);
+    forget_all(jobs);
     lifetime_end(jobs->era);
     jobs->era = lifetime_new();
     load(jobs);
@@ -206,14 +219,14 @@ static void take_attempt_event(void *data, const JobEvent *event)
 {
     LiveJob *live = data;
     if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
-        post(live, event);
+        live_job_post(live, event);
     if (event->type == EVENT_ENDED)
         jobs_schedule(live->jobs);
 }
 
 static void take_upload_event(void *live, const JobEvent *event)
 {
-    post(live, event);
+    live_job_post(live, event);
 }
 
 static void stop_catching_up(void *jobs)
@@ -274,6 +287,8 @@ static void advance(LiveJob *live)
 {
     const Job *job = live->job;
     Server *server = live->jobs->server;
+    if (live->unsaved == 0 && live->allocation)
+        tenancy_advance(live);
     if (live->unsaved > 0 || job->state == JOB_QUEUED)
         return;
     if (job_is_active(job)) {
@@ -285,6 +300,11 @@ static void advance(LiveJob *live)
     }
     if (live->attempt)
         end_attempt(live);
+    LiveJob *framework = live->framework ? tenancy_end(live) : NULL;
+    if (framework && framework->tenants.length == 0)
+        advance(framework);
+    if (live->tenants.length > 0)
+        return;
     if (job_owes_upload(job)) {
         if (!live->upload) {
             live->action = lifetime_new();
@@ -312,11 +332,13 @@ static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *e
     watches_notify(jobs->watches, id, NULL);
 }
 
-static void post(LiveJob *live, const JobEvent *event)
+void live_job_post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     bool owed_upload = job_owes_upload(job);
     g_autofree char *sentence = job_apply(job, event);
+    if (event->type == EVENT_SUBMITTED)
+        take_up_tenancy(live);
     if (live->upload && (!job_owes_upload(job) || event->type == EVENT_UPLOAD_REQUESTED))
         end_action(live);
     /* Its end passes judgement on all its tasks. */
@@ -365,7 +387,9 @@ static void install(Jobs *jobs, const json_t *stored)
                           json_get_number(row, "id"));
     json_array_foreach(json_object_get(stored, "jobs"), index, row) {
         Job *job = job_from_json(json_object_get(row, "job"));
-        reflect(adopt(jobs, job, job->cloud));
+        LiveJob *live = adopt(jobs, job, job->cloud);
+        take_up_tenancy(live);
+        reflect(live);
     }
     store_resume(jobs->server->store);
     jobs->ready = true;
@@ -412,6 +436,7 @@ Jobs *jobs_new(Server *server, DoneCallback loaded, void *data)
 
 void jobs_free(Jobs *jobs)
 {
+    forget_all(jobs);
     g_hash_table_unref(jobs->live);
     lifetime_end(jobs->era);
     g_clear_pointer(&jobs->index, job_index_free);
@@ -437,7 +462,7 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
     if (key)
         job_index_add_key(jobs->index, owner, key, live->job->id);
     live->documents = documents;
-    post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields});
+    live_job_post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields});
     json_decref(fields);
     jobs_schedule(jobs);
     g_clear_pointer(&live->documents, json_decref);
@@ -457,7 +482,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
     LiveJob *live = revive(jobs, stored);
     /* Its row is on the way out, and an event would outlive it. */
     if (!live->deletion)
-        post(live, &(JobEvent){type, g_get_real_time(), data});
+        live_job_post(live, &(JobEvent){type, g_get_real_time(), data});
     json_decref(data);
     jobs_schedule(jobs);
 }
@@ -467,7 +492,7 @@ void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, jso
     LiveJob *live = revive(jobs, stored);
     g_autoptr(json_t) data = json_pack("{so}", "outputs", json_from_bytes(address));
     live->documents = json_pack("{s{sO*}}", "upload", "variables", variables);
-    post(live, &(JobEvent){EVENT_UPLOAD_REQUESTED, g_get_real_time(), data});
+    live_job_post(live, &(JobEvent){EVENT_UPLOAD_REQUESTED, g_get_real_time(), data});
     g_clear_pointer(&live->documents, json_decref);
 }
 
@@ -481,6 +506,12 @@ const Job *jobs_latest(const Jobs *jobs, const Job *stored)
 {
     const LiveJob *live = find_live(jobs, stored->id);
     return live ? live->job : stored;
+}
+
+Cloud *jobs_allocation(const Jobs *jobs, int64_t framework)
+{
+    const LiveJob *live = find_live(jobs, framework);
+    return live ? live->allocation : NULL;
 }
 
 int64_t jobs_find_key(const Jobs *jobs, int64_t owner, const char *key)
@@ -532,7 +563,7 @@ bool jobs_are_settled(const Jobs *jobs)
 static const char *find_missing_pool(const LiveJob *live)
 {
     JOB_FOREACH_TASK(task, live->job) {
-        if (task->pool && !cloud_find_site(live->cloud, task->pool))
+        if (task->pool && !cloud_pool_of(live->cloud, task))
             return task->pool;
     }
     return NULL;
@@ -552,6 +583,9 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
         return g_strdup_printf("%s is no longer in the configuration", missing);
     if (live->attempt)
         return attempt_explain_wait(live->attempt);
+    char *closed = live->framework ? allocation_explain_wait(live->cloud) : NULL;
+    if (closed)
+        return closed;
     const char *trouble = cloud_trouble(live->cloud);
     return trouble ? g_strdup_printf("%s is unreachable: %s", job->cloud, trouble)
                    : queue_explain_wait(live->cloud->queue, id);

@@ -30,6 +30,8 @@ void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, jso
 
 /* The job with its unsaved events, where `stored` was just read from the database. */
 const Job *jobs_latest(const Jobs *jobs, const Job *stored);
+/* The cloud that a framework is, as long as it or any job in it is unfinished; else NULL. */
+Cloud *jobs_allocation(const Jobs *jobs, int64_t framework);
 /* The job that a recent request with this key made, or 0. */
 int64_t jobs_find_key(const Jobs *jobs, int64_t owner, const char *key);
 bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name);

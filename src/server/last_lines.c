@@ -95,7 +95,8 @@ void last_lines_add(Server *server, const Placement *placement, json_t *ending, 
 {
     const Job *job = placement->job;
     const Task *task = placement->task;
-    bool is_alone = job->size == 1 && task->role->processes <= 1;
+    /* Nobody follows a framework's log. */
+    bool is_alone = job->size == 1 && task->role->processes <= 1 && !job->type;
     if (is_alone || !task_has_log(task) || !job_ending_may_be_to_blame(ending, task)) {
         done(data, NULL);
         return;

@@ -111,7 +111,7 @@ static void take_documents(void *data, json_t *documents, const GError *error)
 static void clear_pad(Launchpad *pad)
 {
     g_clear_pointer(&pad->reading.lifetime, lifetime_end);
-    for (guint index = 0; index < pad->cloud->sites->len; index++)
+    for (guint index = 0; index < cloud_of_files(pad->cloud)->sites->len; index++)
         g_clear_pointer(&pad->deliveries[index].lifetime, lifetime_end);
     g_clear_pointer(&pad->roles, role_list_free);
     g_clear_pointer(&pad->spec, job_spec_free);
@@ -123,7 +123,8 @@ Launchpad *launchpad_new(Server *server, Cloud *cloud, const Job *job, const Pla
 {
     Launchpad *pad = lifetime_alloc(lifetime, sizeof(Launchpad));
     *pad = (Launchpad){server, cloud, job, placements,
-                       .deliveries = lifetime_alloc(lifetime, cloud->sites->len * sizeof(Errand))};
+                       .deliveries =
+                           lifetime_alloc(lifetime, cloud_of_files(cloud)->sites->len * sizeof(Errand))};
     return pad;
 }
 
@@ -208,7 +209,7 @@ static void start_runners(Launch *launch)
         (const JobSpec **)lifetime_alloc(launch->lifetime, (size_t)launch->count * sizeof(JobSpec *));
     for (int64_t index = 0; index < launch->count; index++)
         specs[index] = spec_of(launch->pad, launch->placements[index]);
-    if (launch->placements[0]->site->is_of_one_task)
+    if (type->start_gang && launch->placements[0]->site->is_of_one_task)
         launch->done(launch->data, NULL);
     else if (type->start_gang)
         type->start_gang(launch->placements, specs, launch->lifetime, launch->done, launch->data);
@@ -253,7 +254,7 @@ static void await_delivery(Launch *launch)
 {
     const Placement *placement = launch->placements[0];
     guint place = 0;
-    (void)g_ptr_array_find(launch->pad->cloud->sites, placement->site, &place);
+    (void)g_ptr_array_find(cloud_of_files(launch->pad->cloud)->sites, placement->site, &place);
     Errand *delivery = &launch->pad->deliveries[place];
     bool goes_there_later = launch->pad->cloud->type->task_site && !placement->site->is_of_one_task;
     if (!placement->job->package || goes_there_later)

@@ -34,7 +34,7 @@ static bool is_over(const Meeting *meeting)
 static bool needs_invitation(const Meeting *meeting, const Task *task)
 {
     bool has_other_files = meeting->cloud->type->task_site || task_is_first_in_pool(meeting->job, task);
-    return task->rank > 0 && has_other_files && cloud_find_site(meeting->cloud, task->pool);
+    return task->rank > 0 && has_other_files && cloud_pool_of(meeting->cloud, task);
 }
 
 /* NULL while the task has yet to get a site of its own. */

@@ -6,9 +6,10 @@
 static void place(const Cloud *cloud, Job *job)
 {
     job->attempt = 1;
+    job->secret = g_strdup("SECRET");
     for (Task *task = job->tasks; task < job->tasks + job->size; task++) {
         if (!task->base && !cloud->type->is_submitters_machine)
-            task->base = g_strdup(site_base(cloud_ready_site(cloud)));
+            task->base = g_strdup(site_base(cloud_ready_site(cloud_of_files(cloud))));
         task->token = g_strdup("TOKEN");
     }
 }

@@ -73,11 +73,13 @@ static Job *try_roles(const Cloud *cloud, const RoleList *roles, int64_t millico
     return job_from_json(fields);
 }
 
-/* A job that is tied to a site which cannot be reached waits for it. */
+/* A job that is tied to a site which cannot be reached waits for it. And what kind of devices a framework has
+ * is known only once it is up. */
 static bool awaits_a_site(const Cloud *cloud, const Job *job)
 {
     JOB_FOREACH_TASK(task, job) {
-        if (task->pool && !cloud_find_site(cloud, task->pool)->ready)
+        bool names_devices = task->role->device_model || task->role->device_ids;
+        if ((task->pool && !cloud_pool_of(cloud, task)->ready) || (names_devices && !cloud_is_open(cloud)))
             return true;
     }
     return false;
@@ -86,7 +88,7 @@ static bool awaits_a_site(const Cloud *cloud, const Job *job)
 static bool check_pools(const Cloud *cloud, const Job *job, GError **error)
 {
     JOB_FOREACH_TASK(task, job) {
-        if (task->pool && !cloud_find_site(cloud, task->pool))
+        if (task->pool && !cloud_pool_of(cloud, task))
             return error_set(error, ERROR_INVALID,
                              "the job's files are on %s; put it back among the hosts of %s", task->pool,
                              cloud->config->name);
@@ -123,6 +125,10 @@ static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
     g_autofree char *misfit = awaits_a_site(cloud, job) ? NULL : queue_explain_misfit(cloud->queue, need);
     if (!misfit)
         return true;
+    if (cloud->framework)
+        return error_set(
+            error, ERROR_INVALID,
+            "the job can never start in its framework: it %s; ask for less, or launch a larger one", misfit);
     const char *name = cloud->config->name;
     const Site *absent = find_absent_site(cloud);
     if (absent)

@@ -44,7 +44,9 @@ static void look_again(void *data, json_t *deletion)
 
 static void await_end(Call *call)
 {
-    if (job_state_is_final(call->job->state) && !(call_flag(call, "uploaded") && job_owes_upload(call->job)))
+    const Job *job = call->job;
+    bool has_ended = job_state_is_final(job->state) && !(call_flag(call, "uploaded") && job_owes_upload(job));
+    if (has_ended || (job->state == JOB_RUNNING && call_flag(call, "until_running")))
         reply_with_job(call);
     else
         jobs_watch(call->server->jobs, call->job->id, call->lifetime, look_again, call);

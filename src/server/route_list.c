@@ -6,17 +6,44 @@
 
 enum {
     DEFAULT_FINISHED_LIMIT = 20,
+    FRAMEWORK_LIMIT = 100,
 };
 
 typedef struct Listing {
     Call *call;
     bool wanted[JOB_STATE_COUNT];
+    int64_t frameworks[FRAMEWORK_LIMIT]; /* as job_table_list() takes them */
+    size_t framework_count;
     int64_t finished_left;
     int64_t before;
     int64_t sent;
 } Listing;
 
 static void fetch_page(void *data);
+
+static void add_framework(Listing *listing, int64_t id)
+{
+    for (size_t index = 0; index < listing->framework_count; index++) {
+        if (listing->frameworks[index] == id)
+            return;
+    }
+    listing->frameworks[listing->framework_count++] = id;
+}
+
+static bool read_frameworks(Listing *listing, GError **error)
+{
+    if (call_flag(listing->call, "frameworks"))
+        add_framework(listing, 0);
+    const char *text = NULL;
+    for (size_t index = 0; (text = http_request_query(listing->call->request, "framework", index)); index++) {
+        gint64 id = 0;
+        if (index + 1 >= FRAMEWORK_LIMIT || !g_ascii_string_to_signed(text, 10, 1, INT64_MAX, &id, NULL))
+            return error_set(error, ERROR_INVALID, "give fewer than %d frameworks, each by its id",
+                             FRAMEWORK_LIMIT);
+        add_framework(listing, id);
+    }
+    return true;
+}
 
 static bool read_filters(Listing *listing, GError **error)
 {
@@ -37,7 +64,8 @@ static bool read_filters(Listing *listing, GError **error)
         listing->wanted[state] = true;
     }
     listing->finished_left = call_flag(listing->call, "all") ? INT64_MAX : DEFAULT_FINISHED_LIMIT;
-    return call_number(listing->call, "limit", &listing->finished_left, error);
+    return read_frameworks(listing, error) &&
+           call_number(listing->call, "limit", &listing->finished_left, error);
 }
 
 static void append_job(Listing *listing, const json_t *row, GString *text)
@@ -85,9 +113,11 @@ static void fetch_page(void *data)
     for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
         json_int_t limit =
             job_state_is_final(state) ? MIN(listing->finished_left, JOB_TABLE_PAGE) : JOB_TABLE_PAGE;
-        if (listing->wanted[state])
-            json_array_append_new(states,
-                                  json_pack("{ss sI}", "state", job_state_name(state), "limit", limit));
+        for (size_t index = 0; listing->wanted[state] && index < MAX(listing->framework_count, 1); index++) {
+            json_t *framework = listing->framework_count ? json_integer(listing->frameworks[index]) : NULL;
+            json_array_append_new(states, json_pack("{ss sI so*}", "state", job_state_name(state), "limit",
+                                                    limit, "framework", framework));
+        }
     }
     json_t *arguments = json_pack("{sI sI so}", "owner", (json_int_t)call->owner, "before",
                                   (json_int_t)listing->before, "states", states);

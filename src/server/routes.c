@@ -41,6 +41,7 @@ static const Route routes[] = {
     {"GET", "/jobs/{job}/file", route_file, false},
     {"GET", "/jobs/{job}/terminal", route_terminal, false},
     {"GET", "/jobs/{job}/tunnel", route_tunnel, false},
+    {"GET", "/jobs/{job}/dashboard", route_dashboard, false},
 };
 // clang-format on
 

@@ -26,3 +26,4 @@ void route_files(Call *call);
 void route_file(Call *call);
 void route_terminal(Call *call);
 void route_tunnel(Call *call);
+void route_dashboard(Call *call);

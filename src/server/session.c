@@ -131,13 +131,7 @@ static void lose_task(void *session, Bytes reply G_GNUC_UNUSED, const GError *er
 
 void session_connect(Session *session, const Task *task, Site *site, SessionRole role, Bytes request)
 {
-    const Job *job = session->call->job;
-    g_autofree char *folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
-    Buffer opening = link_request(LINK_SESSION, folder);
-    message_add_number(&opening, REQUEST_ROLE, role);
-    if (site->cloud->type->add_detour)
-        site->cloud->type->add_detour(
-            &(Placement){.site = site, .job = job, .task = task, .task_folder = folder}, &opening);
+    Buffer opening = site_request_session(site, session->call->job, task, role);
     LinkHandlers handlers = {.data = take_packets, .writable = advance, .end = lose_task};
     session->rank = task->rank;
     session->task = link_call(site->link, session->call->lifetime, &opening, &handlers, session);

@@ -94,9 +94,12 @@ void submit_request_clear(SubmitRequest *submission)
     g_clear_pointer(&submission->storage_variables, json_decref);
     g_clear_pointer(&submission->key, g_free);
     g_clear_pointer(&submission->group, g_free);
+    if (submission->own_framework)
+        submit_request_clear(submission->own_framework);
+    g_clear_pointer(&submission->own_framework, g_free);
 }
 
 bool submit_request_wants_package(const SubmitRequest *submission)
 {
-    return submission->spec->package && !g_str_equal(submission->spec->package, "none");
+    return job_spec_ships_files(submission->spec);
 }

@@ -17,11 +17,13 @@ typedef struct SubmitRequest {
     /* Filled in by the route. */
     Cloud *cloud;
     char *group;
+    bool is_paired;
+    struct SubmitRequest *own_framework; /* the one that is to be launched for the job, or NULL */
 } SubmitRequest;
 
 /* Clear the submission afterwards even if this fails. */
 bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error);
 void submit_request_clear(SubmitRequest *submission);
 
-/* Whether the spec names a package. */
+/* Whether the spec names a package, or anything to upload. */
 bool submit_request_wants_package(const SubmitRequest *submission);

@@ -24,7 +24,8 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
                      const RoleList *roles, const json_t *origin, Buffer *plan, Buffer *preparation)
 {
     const JobSpec *spec = role_list_at_rank(roles, task->rank)->spec;
-    g_auto(GStrv) inherited = cloud_job_inherits(cloud, roles) ? inherited_variables(origin) : NULL;
+    g_auto(GStrv) inherited =
+        cloud_job_inherits(cloud, roles) && !cloud->parent ? inherited_variables(origin) : NULL;
     g_autofree char *python = task_user_path(task, spec->python);
     JobSpec placed = *spec;
     placed.python = python;
@@ -36,16 +37,18 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
     g_autofree char *blobs = task_blob_folder(cloud, job, task);
     g_autofree char *python_layer = task_path(task, job_python_layer(job, task->role));
     g_autofree char *python_cache = task_path(task, cloud_python_cache(cloud, job->owner));
-    const Site *site = task->pool ? cloud_find_site(cloud, task->pool) : cloud_ready_site(cloud);
-    g_autofree char *scratch_parent = task_user_path(task, cloud->config->scratch);
+    const Site *site = cloud_find_site(cloud, task_seat(task));
+    if (!site)
+        site = cloud_ready_site(cloud);
+    g_autofree char *scratch_parent = task_user_path(task, site->config->scratch);
     g_autofree char *meeting_file = job->size > 1 ? task_path(task, job_meeting_file(job)) : NULL;
     PlanInput input = {
         .spec = &placed,
         .roles = roles,
         .rank = task->rank,
         .meeting_file = meeting_file,
-        .is_local = cloud->type->runs_on_sites && job_has_one_pool(job),
-        .cloud = cloud->config,
+        .is_local = cloud_of_files(cloud)->type->runs_on_sites && job_has_one_pool(job),
+        .cloud = site->config,
         .job_id = job->id,
         .job_name = job->name,
         .attempt = job->attempt,
@@ -53,6 +56,12 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .timeout = job->timeout,
         .log_limit = server->config->log_limit,
         .scheduler = cloud->type->scheduler,
+        .secret = job->secret,
+        .millicores = task->role->millicores,
+        .memory = task->role->memory,
+        .is_paired = job->is_paired,
+        .framework_type = cloud->framework ? cloud->framework->type : NULL,
+        .is_in_container = cloud->framework && site->host->role->image,
         .inventory = site->inventory,
         .device_model = task->device_model,
         .seat = (DeviceSet)task->devices,

@@ -158,6 +158,16 @@ static json_t *view_upload(const Server *server, const Job *job)
     return view_members(members, G_N_ELEMENTS(members));
 }
 
+static const char *framework_status(const Server *server, const Job *job)
+{
+    if (!job->type)
+        return NULL;
+    if (job->state != JOB_RUNNING)
+        return job->state < JOB_RUNNING ? "INIT" : "STOPPED";
+    g_autofree char *unreachable = server_explain_unreachable(server, job);
+    return unreachable ? "UNKNOWN" : "UP";
+}
+
 json_t *view_job(const Server *server, const Job *job)
 {
     const Task *task = &job->tasks[0];
@@ -176,6 +186,11 @@ json_t *view_job(const Server *server, const Job *job)
         {"attempt", json_integer(MAX(job->attempt, 1))},
         {"cloud", json_from_bytes(job->cloud)},
         {"group", json_from_bytes(job->group)},
+        {"cloud_type", json_from_bytes(cloud ? cloud->type->name : NULL)},
+        {"type", json_from_bytes(job->type)},
+        {"status", json_from_bytes(framework_status(server, job))},
+        {"framework", view_amount(job->framework, 1)},
+        {"paired", json_boolean(job->is_paired)},
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"files_are_fetched", json_boolean(cloud && cloud->type->task_site)},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},
@@ -191,7 +206,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"gpu_model", json_from_bytes(common_model(job, DEVICE_GPU))},
         {"npus", json_integer(total.npus)},
         {"npu_model", json_from_bytes(common_model(job, DEVICE_NPU))},
-        {"hidden_gpus", json_boolean(cloud && total.milligpus == 0 && total.npus == 0 &&
+        {"hidden_gpus", json_boolean(cloud && !job->framework && total.milligpus == 0 && total.npus == 0 &&
                                      queue_capacity(cloud->queue).milligpus > 0)},
         {"timeout", view_amount(job->timeout, 1000)},
         {"cpu_time", view_amount(job->outcome.cpu_time, G_USEC_PER_SEC)},

@@ -21,6 +21,8 @@ static const JobSpec *leading_role(const RoleList *roles)
 
 char *job_spec_describe_command(const JobSpec *job)
 {
+    if (job->type)
+        return g_strconcat(job->type, " framework", NULL);
     g_autoptr(RoleList) roles = role_list_new(job);
     const JobSpec *spec = leading_role(roles);
     g_autofree char *command = NULL;
@@ -81,6 +83,8 @@ static void keep_plain_start(char *text)
 
 char *job_spec_default_name(const JobSpec *job)
 {
+    if (job->type)
+        return g_strdup(job->type);
     g_autoptr(RoleList) roles = role_list_new(job);
     const JobSpec *spec = leading_role(roles);
     g_auto(GStrv) words = spec->run ? text_split_arguments(spec->run) : NULL;

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "spec/container_values.h"
+#include "spec/frameworks/framework_type.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
 #include "spec/values.h"
@@ -83,10 +84,14 @@ static const Key job_keys[] = {
     {"ports", &ports_type, FIELD(ports)},
     {"roles", &roles_type, FIELD(roles)},
 
+    {"type", &framework_type_type, FIELD(type)},
+    {"idle_timeout", &timeout_type, FIELD(idle_timeout)},
+    {"ray", FIELD(ray), .members = ray_option_keys},
+    {"framework", &framework_choice_type, FIELD(framework)},
+    {"upload", &upload_type, FIELD(upload)},
     {"retries", .neutral = "0"},
     {"hang_timeout", .neutral = "none"},
     {.name = "queue"},
-    {.name = "framework"},
     {.name = "secrets"},
     {.name = "datasets"},
     {.name = "after"},
@@ -109,6 +114,7 @@ static const Key role_keys[] = {
     {"env", &variables_type, FIELD(env)},
     {"resources", .members = resource_keys},
     {"ports", &ports_type, FIELD(ports)},
+    {"ray", FIELD(ray), .members = ray_option_keys},
     {0},
 };
 
@@ -162,11 +168,10 @@ static bool refuse_both(const Node *map, const char *first, const char *second, 
 /* The line is that of the fault. */
 static bool refuse_conflicts(const JobSpec *spec, const Node *map, size_t *ret_line, GError **error)
 {
-    bool has_package = spec->package && !g_str_equal(spec->package, "none");
     return refuse_both(map, "run", "module", "a job has one command, so remove one of them", ret_line,
                        error) &&
            refuse_both(map, "run", "args", "put the arguments into `run`", ret_line, error) &&
-           (!has_package ||
+           (!job_spec_has_package(spec) ||
             refuse_both(map, "package", "workdir",
                         "keep `package` to run in a copy, or `workdir` to run in place", ret_line, error));
 }
@@ -238,6 +243,12 @@ json_t *job_spec_read_role(const json_t *earlier, const Node *map, Cursor *curso
     return schema_write(role_keys, role);
 }
 
+json_t *job_spec_read_nested(const Node *map, Cursor *cursor, GError **error)
+{
+    g_autoptr(JobSpec) nested = job_spec_new();
+    return schema_read_members(job_keys, map, nested, cursor, error) ? job_spec_to_json(nested) : NULL;
+}
+
 /* Each part has been read before. Only `env` can fail now, by the size of both together: see the check. */
 JobSpec *job_spec_with_role(const JobSpec *spec, const json_t *keys)
 {
@@ -263,7 +274,9 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
 {
     if (!variables_check_size(spec->env, error))
         return false;
-    if (!spec->run && !spec->argv && !spec->module)
+    if (!framework_keys_check(spec, error))
+        return false;
+    if (!spec->run && !spec->argv && !spec->module && !spec->type)
         return error_set(error, ERROR_INVALID,
                          "the job has no command; set `run` or `module`, or put a command after `--`");
     if (spec->ports && g_strcmp0(spec->launcher, "taskroles") != 0)
@@ -296,7 +309,35 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
 bool job_spec_check(const JobSpec *spec, GError **error)
 {
     g_autoptr(RoleList) roles = role_list_new(spec);
-    return role_list_check(roles, error);
+    if (!role_list_check(roles, error))
+        return false;
+    g_autoptr(JobSpec) own = job_spec_own_framework(spec);
+    if (!own || (own_framework_check(own, error) && job_spec_check(own, error)))
+        return true;
+    g_prefix_error(error, "framework: ");
+    return false;
+}
+
+/* Its keys have been read before. */
+JobSpec *job_spec_own_framework(const JobSpec *spec)
+{
+    if (!json_is_object(spec->framework))
+        return NULL;
+    JobSpec *own = job_spec_new();
+    (void)job_spec_read_json(own, spec->framework, "framework", NULL);
+    if (!own->cloud)
+        own->cloud = g_strdup(spec->cloud);
+    return own;
+}
+
+bool job_spec_has_package(const JobSpec *spec)
+{
+    return spec->package && !g_str_equal(spec->package, "none");
+}
+
+bool job_spec_ships_files(const JobSpec *spec)
+{
+    return spec->upload || job_spec_has_package(spec);
 }
 
 DeviceKind job_spec_device_kind(const JobSpec *spec)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "spec/device_values.h"
+#include "spec/frameworks/framework_values.h"
 #include "spec/kubernetes_options.h"
 #include "spec/schema.h"
 #include "spec/slurm_options.h"
@@ -49,6 +50,14 @@ typedef struct JobSpec {
     SlurmOptions slurm;
     KubernetesOptions kubernetes;
 
+    /* Of a framework (spec/frameworks/framework_type.h). */
+    char *type;
+    int64_t idle_timeout; /* as `timeout` */
+    RayOptions ray;
+    /* Of a job that runs in one. */
+    json_t *framework; /* its id or name as a text, or the keys of one to launch; or NULL */
+    char **upload;     /* destinations and their sources, by turns */
+
     /* As given. Read them through spec/roles.h, which applies the defaults. */
     char *launcher;
     int64_t replicas;
@@ -82,10 +91,18 @@ bool job_spec_check(const JobSpec *spec, GError **error);
 /* For spec/roles.h and its reader. */
 /* Lays a role's mapping over the keys that the role had, if any, and returns the keys that it now has. */
 json_t *job_spec_read_role(const json_t *earlier, const Node *map, Cursor *cursor, GError **error);
+/* Reads a mapping of a job's keys within a document, and returns them. */
+json_t *job_spec_read_nested(const Node *map, Cursor *cursor, GError **error);
 /* A copy without roles, and with those keys laid over it. */
 JobSpec *job_spec_with_role(const JobSpec *spec, const json_t *keys);
 /* Checks such a copy, or a spec that has no roles. */
 bool job_spec_check_task(const JobSpec *spec, GError **error);
+
+/* The framework that is to be launched for the job, or NULL. */
+JobSpec *job_spec_own_framework(const JobSpec *spec);
+bool job_spec_has_package(const JobSpec *spec);
+/* Whether it has anything to ship: a package, or what it uploads. */
+bool job_spec_ships_files(const JobSpec *spec);
 
 /* A task has devices of one kind; without any, that counts as GPUs. */
 DeviceKind job_spec_device_kind(const JobSpec *spec);

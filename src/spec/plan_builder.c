@@ -5,6 +5,7 @@
 
 #include "base/embedded.h"
 #include "spec/container_values.h"
+#include "spec/frameworks/framework_type.h"
 #include "spec/plan_devices.h"
 #include "spec/plan_values.h"
 #include "spec/plan_variables.h"
@@ -67,6 +68,15 @@ static void add_unpack_step(const PlanInput *input, Buffer *plan)
     message_end(plan, step);
 }
 
+static void add_upload_step(const PlanInput *input, Buffer *plan)
+{
+    g_autofree char *script = upload_script(input);
+    size_t step = begin_step(plan, STEP_COMMAND, "putting the uploads in place");
+    add_shell_command(plan, STEP_ARGUMENT, script);
+    add_claim(input, "upload", plan);
+    message_end(plan, step);
+}
+
 static void add_python_steps(const PlanInput *input, Buffer *plan)
 {
     g_autofree char *folder = g_build_filename(input->task_folder, "installer", NULL);
@@ -112,12 +122,13 @@ static void add_command(const PlanInput *input, bool is_first, Buffer *plan)
 {
     const JobSpec *spec = input->spec;
     bool has_setup = spec->setup || input->cloud->setup;
-    if (has_setup || python_work(input) != PYTHON_NOTHING) {
+    const Launcher *launcher = input->roles->launcher;
+    if (has_setup || launcher->setup || python_work(input) != PYTHON_NOTHING) {
         g_autofree char *script = is_first ? process_script(input) : command_script(input);
         add_shell_command(plan, PROCESS_ARGUMENT, script);
+        const char *title = has_setup ? "running setup" : "activating the environment";
         if (is_first)
-            message_add_text(plan, PROCESS_SETUP_TITLE,
-                             has_setup ? "running setup" : "activating the environment");
+            message_add_text(plan, PROCESS_SETUP_TITLE, launcher->setup ? launcher->setup_title : title);
     } else if (spec->run) {
         add_shell_command(plan, PROCESS_ARGUMENT, spec->run);
     } else {
@@ -195,6 +206,12 @@ static void add_container(const PlanInput *input, Buffer *plan)
     add_number_if(spec->shm > 0, plan, PLAN_SHM_IS_LIMITED, true);
     g_autofree char *variable = g_strconcat("STOKER_IMAGE=", spec->image, NULL);
     plan_add_value(plan, PLAN_VARIABLE, variable, 0);
+}
+
+/* Those in which the job can leave files as the container's root. */
+static void add_host_folders(const PlanInput *input, Buffer *plan)
+{
+    const JobSpec *spec = input->spec;
     message_add_text(plan, PLAN_OWN_FOLDER, input->folder);
     if (!g_str_equal(input->files, input->folder))
         message_add_text(plan, PLAN_OWN_FOLDER, input->files);
@@ -233,8 +250,12 @@ static void begin_plan(const LaunchTask *task, const Launcher *launcher, Buffer 
     plan_add_variables(task, launcher, plan);
     if (input->spec->image)
         add_container(input, plan);
+    if (input->spec->image || input->is_in_container)
+        add_host_folders(input, plan);
     if (input->package)
         add_unpack_step(input, plan);
+    if (input->spec->upload)
+        add_upload_step(input, plan);
 }
 
 void plan_build_preparation(const PlanInput *input, Buffer *plan)
@@ -261,6 +282,7 @@ void plan_build(const PlanInput *input, Buffer *plan)
     add_number_if(input->scheduler != NULL, plan, PLAN_OPEN_PORT, true);
     add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
     add_limits(input, plan);
+    framework_add_to_plan(input, plan);
     if (python_work(input) != PYTHON_NOTHING && !plan_needs_preparation(input))
         add_installation(&task, plan);
     add_processes(&task, plan);

@@ -22,6 +22,13 @@ typedef struct PlanInput {
     int64_t log_limit;
     const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
 
+    const char *secret;
+    int64_t millicores; /* what the task has reserved, or 0 */
+    int64_t memory;
+    bool is_paired;             /* as in job/job.h */
+    const char *framework_type; /* of the framework that it runs in, or NULL */
+    bool is_in_container;       /* of that framework */
+
     const Inventory *inventory; /* of its machine, or NULL */
     const char *device_model;   /* of the devices that the queue chose */
     DeviceSet seat;             /* their ids */

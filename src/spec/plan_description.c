@@ -13,6 +13,7 @@ static void append_reference(GString *text, unsigned tag, Bytes reference)
         [VALUE_HOST] = "host",
         [VALUE_SCRATCH] = "scratch",
         [VALUE_SHELL] = "shell",
+        [VALUE_RUNNER] = "runner",
         [VALUE_DEVICE_MASK] = "devices",
         [VALUE_DEVICE_IDS] = "ids",
         [VALUE_HOSTS] = "hosts",

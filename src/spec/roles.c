@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "spec/frameworks/framework_type.h"
 #include "spec/launchers/launcher.h"
 
 static int64_t or_default(int64_t number, int64_t fallback)
@@ -37,7 +38,7 @@ RoleList *role_list_new(const JobSpec *job)
 {
     RoleList *list = g_malloc0(sizeof(RoleList) + MAX(json_object_size(job->roles), 1) * sizeof(RoleSpec));
     list->job = job;
-    list->launcher = launcher_find(job->launcher);
+    list->launcher = job->type ? framework_type_find(job->type)->launcher : launcher_find(job->launcher);
     if (!job->roles)
         add_role(list, DEFAULT_ROLE, job);
     const char *name;

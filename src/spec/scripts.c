@@ -2,12 +2,16 @@
 #include "spec/scripts.h"
 
 #include "base/text.h"
+#include "spec/frameworks/framework_type.h"
+#include "spec/launchers/launcher.h"
+#include "spec/values.h"
 #include "wire/plan.h"
 #include "wire/task.h"
 
 PythonWork python_work(const PlanInput *input)
 {
-    if (!input->package || input->spec->install == 0)
+    const FrameworkType *framework = framework_type_find(input->framework_type);
+    if (!input->package || input->spec->install == 0 || (framework && framework->keeps_environment))
         return PYTHON_NOTHING;
     if (input->spec->install == 1)
         return PYTHON_INSTALL;
@@ -73,6 +77,25 @@ char *installer_script(const PlanInput *input, const char *folder)
     return g_string_free(script, FALSE);
 }
 
+/* As rsync would, it leaves what is there already. A resumed job has nothing left to move. */
+char *upload_script(const PlanInput *input)
+{
+    GString *script =
+        g_string_new("set -e; [ -d " UPLOAD_FOLDER " ] || exit 0; "
+                     "put() { if [ -d \"$1\" ]; then mkdir -p -- \"$2\"; cp -Rpf -- \"$1/.\" \"$2\"; "
+                     "else mkdir -p -- \"$(dirname -- \"${2}x\")\"; cp -pf -- \"$1\" \"$2\"; fi; }; ");
+    char **upload = input->spec->upload;
+    for (size_t index = 0; upload[2 * index]; index++) {
+        const char *destination = upload[2 * index];
+        g_autofree char *source = upload_path_in_package(upload, index);
+        bool is_from_home = path_is_from_home(destination);
+        append_word(script, "put ", source, is_from_home ? " \"$HOME\"" : " ");
+        append_word(script, "", destination + is_from_home, "; ");
+    }
+    g_string_append(script, "chmod -R u+w " UPLOAD_FOLDER "; rm -rf " UPLOAD_FOLDER);
+    return g_string_free(script, FALSE);
+}
+
 static char *activation_path(const PlanInput *input)
 {
     return g_build_filename(input->python_layer, "activate", NULL);
@@ -119,6 +142,7 @@ char *process_script(const PlanInput *input)
         append_word(script, "then . ", activate, "; fi; ");
     }
     append_setup(script, input->spec->setup);
+    append_setup(script, input->roles->launcher->setup);
     g_string_append_printf(script, "} >&%d 2>&%d %d>&- %d>&- %d>&-; set +e; ", OUTPUT, OUTPUT, RUNNER, OUTPUT,
                            GATE);
     g_string_append_printf(script, "/proc/self/fd/%d snapshot >&%d 2>/dev/null || :; ", RUNNER, GATE);

@@ -16,6 +16,8 @@ char **command_arguments(const JobSpec *spec);
 
 /* Runs the installer that lies in `folder`. */
 char *installer_script(const PlanInput *input, const char *folder);
+/* Moves what the job uploads from its copy of the package to where it belongs. */
+char *upload_script(const PlanInput *input);
 /* Sets up the job's shell, passes the gate (wire/plan.h), then runs the command. */
 char *process_script(const PlanInput *input);
 /* Only runs the command, in what such a set-up left. */

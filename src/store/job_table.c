@@ -32,9 +32,9 @@ static bool insert_job(Database *database, const json_t *arguments, json_t *colu
     json_object_set(columns, "request_key", json_object_get(arguments, "request_key"));
     return database_run(
         database,
-        "INSERT INTO jobs (id, owner, name, state, resumes, package, request_key, spec, origin, folded)"
-        " VALUES (:id, :owner, :name, :state, nullif(:files_of, :id), :package, :request_key,"
-        " :spec, :origin, :folded)",
+        "INSERT INTO jobs (id, owner, name, state, resumes, framework, package, request_key, spec, origin,"
+        " folded) VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
+        " iif(:type IS NULL, :framework, 0), :package, :request_key, :spec, :origin, :folded)",
         columns, error);
 }
 
@@ -157,9 +157,11 @@ json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED
         return NULL;
     json_t *jobs =
         database_query(database,
-                       "SELECT folded AS job_json FROM jobs WHERE id IN (SELECT id FROM jobs WHERE state IN"
-                       " ('queued', 'pending', 'preparing', 'running', 'stopping')"
-                       " UNION SELECT id FROM jobs WHERE deleting UNION SELECT id FROM uploads)",
+                       "WITH unfinished AS (SELECT id, framework FROM jobs"
+                       " WHERE state IN ('queued', 'pending', 'preparing', 'running', 'stopping'))"
+                       " SELECT folded AS job_json FROM jobs WHERE id IN (SELECT id FROM unfinished"
+                       " UNION SELECT framework FROM unfinished UNION SELECT id FROM jobs WHERE deleting"
+                       " UNION SELECT id FROM uploads) ORDER BY id",
                        NULL, error);
     jobs = with_further_tasks(database, jobs, error);
     if (!jobs)
@@ -213,18 +215,19 @@ static int compare_newest_first(const void *first, const void *second)
 /* One query for each state walks the index in order; a single one would sort every job that ever ran. */
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error)
 {
+#define REST_OF_QUERY " AND state = :state AND id < :before AND owner = :owner ORDER BY id DESC LIMIT :limit"
+    static const char by_state[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_state"
+                                   " WHERE framework IS NOT 0" REST_OF_QUERY;
+    static const char by_framework[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_framework"
+                                       " WHERE framework = :framework" REST_OF_QUERY;
     g_autoptr(json_t) found = json_array();
     size_t index = 0;
     json_t *item = NULL;
     json_array_foreach(json_object_get(arguments, "states"), index, item) {
         g_autoptr(json_t) values = json_copy((json_t *)arguments);
         json_object_update(values, item);
-        g_autoptr(json_t) rows =
-            database_query(database,
-                           "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_state"
-                           " WHERE state = :state AND id < :before AND owner = :owner"
-                           " ORDER BY id DESC LIMIT :limit",
-                           values, error);
+        g_autoptr(json_t) rows = database_query(
+            database, json_object_get(item, "framework") ? by_framework : by_state, values, error);
         if (!rows)
             return NULL;
         json_array_extend(found, rows);

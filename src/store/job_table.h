@@ -18,8 +18,8 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);
 
-/* -> {jobs: [{job}] that are unfinished, owe an upload or are being deleted, keys: [{owner, request_key, id}]
- * oldest first, last_id} */
+/* -> {jobs: [{job}] that are unfinished or the framework of one that is, owe an upload or are being deleted,
+ * keys: [{owner, request_key, id}], both oldest first, last_id} */
 json_t *job_table_load(Database *database, const json_t *arguments, GError **error);
 /* {owner, and id or name} -> {job, spec}, or null. A name means its newest job. */
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error);
@@ -27,7 +27,8 @@ json_t *job_table_find(Database *database, const json_t *arguments, GError **err
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error);
 /* {id} -> {upload}, as it was saved, or null */
 json_t *job_table_upload(Database *database, const json_t *arguments, GError **error);
-/* {owner, before, states: [{state, limit}]} -> a page of [{id, job}], newest first */
+/* {owner, before, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A framework of
+ * 0 gives the frameworks, and none gives all other jobs. */
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
 /* {id, after} -> {state, or none if there is no such job; events: a page of them} */
 json_t *job_table_events(Database *database, const json_t *arguments, GError **error);

@@ -12,13 +12,16 @@ const char *const schema_migrations[] = {
     "CREATE TABLE documents (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
     "    uses INTEGER NOT NULL, hash TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (owner, hash));"
 
-    /* `folded` is the job's state; the columns before it repeat the parts that are searched. */
+    /* `folded` is the job's state; the columns before it repeat the parts that are searched. `framework` is
+     * the one that the job runs in, or 0 if it is one. */
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
     "    name TEXT NOT NULL, state TEXT NOT NULL, deleting INTEGER NOT NULL DEFAULT 0, resumes INTEGER,"
-    "    package TEXT, request_key TEXT, spec INTEGER NOT NULL, origin INTEGER NOT NULL, folded TEXT NOT NULL);"
+    "    framework INTEGER, package TEXT, request_key TEXT, spec INTEGER NOT NULL, origin INTEGER NOT NULL,"
+    "    folded TEXT NOT NULL);"
     "CREATE INDEX jobs_by_name ON jobs (owner, name);"
     "CREATE INDEX jobs_by_state ON jobs (state);"
     "CREATE INDEX jobs_deleting ON jobs (deleting) WHERE deleting;"
+    "CREATE INDEX jobs_by_framework ON jobs (framework, state) WHERE framework IS NOT NULL;"
     "CREATE INDEX jobs_resuming ON jobs (resumes) WHERE resumes IS NOT NULL;"
 
     /* The state of a job's tasks but the first, which is in the job's own. `id` is (job << 20) + rank. */

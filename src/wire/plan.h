@@ -18,6 +18,8 @@ enum {
 #define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
 /* How the names of the variables begin by which Stoker's programs talk to one another. */
 #define PLAN_OWN_PREFIX "STOKER_"
+/* A scratch folder is named by this and the token. */
+#define PLAN_SCRATCH_PREFIX "stoker-"
 #define PLAN_SCRATCH_VARIABLE "STOKER_SCRATCH"
 /* A program that is used like ssh. As a host it takes a task's address, its node's name, or this and its
  * rank. */
@@ -59,6 +61,15 @@ typedef enum PlanField {
     /* If set, the tasks may run commands in one another, with PLAN_REMOTE_SHELL in their scratch folders. */
     PLAN_PEER_SESSIONS = 223,
 
+    /* If set, the task is a framework's. Other runners, its tenants, may start below it, and have their
+     * scratch folders in its own. When it ends it sends TERM to each, and leaves their processes to them. */
+    PLAN_HAS_TENANTS = 260,
+    /* Milliseconds. The gang stops once none of its tasks has had a tenant or a guest for this long. */
+    PLAN_IDLE_TIMEOUT = 261,
+    PLAN_IDLE_TEXT = 262,      /* what its end record then says */
+    PLAN_IDLE_AFTER_USE = 263, /* if set, that time is counted only after the first use */
+    PLAN_IS_TENANT = 264,
+
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
     PLAN_SHM_IS_LIMITED = 207, /* if set, the job has chosen the size of its /dev/shm */
@@ -85,6 +96,7 @@ typedef enum ValuePart {
     VALUE_HOST = 2,          /* the name of a task's node */
     VALUE_SCRATCH = 3,       /* the scratch folder */
     VALUE_SHELL = 4,         /* bash if this node has it, else sh */
+    VALUE_RUNNER = 5,        /* the path of the runner's program */
     VALUE_DEVICE_MASK = 200, /* this task's devices, as their kind's mask variable lists them */
     VALUE_DEVICE_IDS = 201,  /* their ids, with commas */
 

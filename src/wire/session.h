@@ -22,6 +22,7 @@ typedef enum SessionRole {
     SESSION_GUEST = 0,
     SESSION_OWNER = 1, /* the one that PLAN_OWNER_PATIENCE waits for */
     SESSION_PEER = 2,  /* another task of the gang */
+    SESSION_LINK = 3,  /* the server's link into a task with PLAN_HAS_TENANTS; what it starts outlives it */
 } SessionRole;
 
 typedef enum PacketType {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/fields.h"
+#include "cli/frameworks.h"
 #include "cli/jobs.h"
 #include "cli/outputs.h"
 #include "cli/table.h"
@@ -14,7 +15,6 @@ enum {
 static const Option options[] = {
     {.names = "-a, --all", .help = "Every job"},
     {.names = "-n, --limit", .value = "COUNT", .help = "This many ended jobs (default: 20)"},
-    {.names = "-f, --framework-id", .value = "ID", .aliases = "--framework"},
     {0},
 };
 
@@ -69,12 +69,12 @@ static void print_jobs(const json_t *jobs, int64_t limit)
 static bool list(Call *call, GError **error)
 {
     const Arguments *arguments = &call->arguments;
-    if (arguments_have(arguments, "--framework-id"))
-        return error_set(error, ERROR_USAGE, "-f: frameworks are not supported by this version of Stoker");
     int64_t limit = DEFAULT_LIMIT;
-    g_autofree char *filter = state_filter(arguments, error);
-    if (!filter || !arguments_number(arguments, "--limit", &limit, error))
+    g_autofree char *states = state_filter(arguments, error);
+    g_autofree char *frameworks = states ? framework_filter(call, error) : NULL;
+    if (!frameworks || !arguments_number(arguments, "--limit", &limit, error))
         return false;
+    g_autofree char *filter = g_strconcat(states, frameworks, NULL);
 
     /* The table asks for one job more than it shows, to learn whether there are older ones. */
     bool all = arguments_have(arguments, "--all");
@@ -88,7 +88,7 @@ static bool list(Call *call, GError **error)
     else if (json_array_size(jobs) > 0)
         print_jobs(jobs, all ? G_MAXINT64 : limit);
     else if (*filter)
-        print_note("No job is in that state.");
+        print_note("No job is in that %s.", *states ? "state" : "framework");
     else
         print_note("No jobs yet. Try `%s run echo hello`.", g_get_prgname());
     return true;
@@ -99,8 +99,10 @@ const Command list_command = {
     .alias = "ls",
     .usage = "[FLAGS]",
     .summary = "List the unfinished jobs and the newest 20 others",
-    .details = "The states are queued, pending, preparing, running, stopping, succeeded, failed and stopped.",
+    .details =
+        "The states are queued, pending, preparing, running, stopping, succeeded, failed and stopped.\n"
+        "Frameworks have `framework list`.",
     .examples = "list -s running -s queued",
-    .options = OPTION_TABLES(state_options, options, common_options),
+    .options = OPTION_TABLES(state_options, framework_filter_options, options, common_options),
     .run = list,
 };

@@ -40,12 +40,12 @@ static bool print_logs(Call *call, const json_t *jobs, const LogQuery *query, GE
     return true;
 }
 
-static bool logs(Call *call, GError **error)
+static bool show_logs(Call *call, bool follow, GError **error)
 {
     const Arguments *arguments = &call->arguments;
     LogQuery query = {
         .lines = LOG_ALL_LINES,
-        .follow = arguments_have(arguments, "--follow"),
+        .follow = follow || arguments_have(arguments, "--follow"),
         .task = arguments_value(arguments, "--task"),
         .process = LOG_NONE,
     };
@@ -61,6 +61,29 @@ static bool logs(Call *call, GError **error)
         return logs_print_json(call, jobs, &query, error);
     return print_logs(call, jobs, &query, error);
 }
+
+static bool logs(Call *call, GError **error)
+{
+    return show_logs(call, false, error);
+}
+
+static bool follow_logs(Call *call, GError **error)
+{
+    return show_logs(call, call->arguments.words->len == 1 && !arguments_have(&call->arguments, "--download"),
+                     error);
+}
+
+const Command following_logs_command = {
+    .name = "logs",
+    .usage = "JOB... [FLAGS]",
+    .summary = "Follow a job's output, or download that of several",
+    .examples = "logs 2\n"
+                "logs 2 3 --download",
+    .options = OPTION_TABLES(options, common_options),
+    .least_words = 1,
+    .most_words = ANY_WORDS,
+    .run = follow_logs,
+};
 
 const Command logs_command = {
     .name = "logs",

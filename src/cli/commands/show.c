@@ -65,6 +65,7 @@ static char *describe_upload(const json_t *job, const char *key G_GNUC_UNUSED)
 
 // clang-format off
 static const Field fields[] = {
+    {"Status", "status", json_get_bytes},
     {"Cause", "cause", json_get_bytes},
     {"Message", "message", json_get_bytes},
     {"Exit code", "exit_code", field_number},
@@ -74,6 +75,7 @@ static const Field fields[] = {
     {"Image", "image", json_get_bytes},
     {"Cloud", "cloud", json_get_bytes},
     {"Partition", "group", json_get_bytes},
+    {"Framework", "framework", field_number},
     {"Slurm job", "scheduler_id", json_get_bytes},
     {"Host", "host", describe_host},
     {"Launcher", "launcher", describe_from_spec},
@@ -87,6 +89,7 @@ static const Field fields[] = {
     {"NPUs", "npus", describe_devices},
     {"Device ids", "tasks", describe_ids},
     {"Timeout", "timeout", field_duration},
+    {"Idle timeout", "idle_timeout", describe_from_spec},
     {"Submitted", "submitted_at", field_time},
     {"Started", "started_at", field_time},
     {"Ended", "ended_at", field_time},
@@ -110,7 +113,7 @@ static void print_last_lines(const json_t *job)
     if (json_get_number(job, "size") > 1)
         print_result("The last lines of %s%s:", job_has_roles(job) ? "" : "rank ", label);
     else
-        print_result("The last lines of that process:");
+        print_result("The last lines of %s:", json_get_text(job, "type") ? "its log" : "that process");
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         print_result("  %s", *line);

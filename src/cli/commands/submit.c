@@ -7,13 +7,12 @@
     "Flags override the job file, and a command replaces its `run`. Put flags before the command:\n" \
     "whatever follows the command's first word belongs to the job. FILE may also be an\n"            \
     "sbatch script, and the words after it are then its arguments; or a job file of Octopus,\n"      \
-    "OpenPAI or Cloud-ML, which --dry-run translates."
+    "OpenPAI, Cloud-ML or opus, which --dry-run translates."
 
 static bool read_and_send(Call *call, bool follow, GError **error)
 {
     g_auto(Submission) submission = {.spec = job_spec_new(), .follow = follow};
-    return submission_read(&submission, &call->arguments, NULL, error) &&
-           submission_send(&submission, call, error);
+    return submission_read(&submission, call, NULL, error) && submission_send(&submission, call, error);
 }
 
 static bool submit(Call *call, GError **error)

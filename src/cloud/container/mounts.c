@@ -30,6 +30,12 @@ static void add_in_place(GPtrArray *mounts, char *path, bool read_only)
     g_free(path);
 }
 
+/* A framework's tenants may. */
+static bool uses_caches(const Job *job)
+{
+    return job->package || job->type;
+}
+
 GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
 {
     const Job *job = placement->job;
@@ -46,7 +52,9 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
     g_ptr_array_add(mounts, mount_new(site_fact(placement->site, NODE_RUNNER), CONTAINED_RUNNER, true));
     add_in_place(mounts, task_path(placement->task, g_strdup(job->folder)), false);
     add_in_place(mounts, task_path(placement->task, g_strdup(job->files)), false);
-    if (job->package) {
+    if (job->type)
+        add_in_place(mounts, task_path(placement->task, cloud_stored_path(cloud, JOBS_FOLDER)), false);
+    if (uses_caches(job)) {
         add_in_place(mounts, task_blob_folder(cloud, job, placement->task), true);
         add_in_place(mounts, task_path(placement->task, cloud_python_cache(cloud, job->owner)), false);
     }
@@ -68,7 +76,11 @@ void container_request_folders(const Placement *placement, Buffer *request)
     const Job *job = placement->job;
     const Cloud *cloud = placement->site->cloud;
     g_autofree char *python_cache = task_path(placement->task, cloud_python_cache(cloud, job->owner));
-    message_add_text(request, REQUEST_FOLDER, job->package ? python_cache : NULL);
+    g_autofree char *blobs = task_blob_folder(cloud, job, placement->task);
+    if (uses_caches(job)) {
+        message_add_text(request, REQUEST_FOLDER, python_cache);
+        message_add_text(request, REQUEST_FOLDER, blobs);
+    }
     if (placement_takes_devices(placement))
         message_add_text(request, REQUEST_SHARED_FOLDER, gpu_lock_folder(cloud->config));
     g_autofree char *scratch = task_user_path(placement->task, cloud->config->scratch);

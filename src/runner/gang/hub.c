@@ -289,6 +289,8 @@ static void on_call(void *context, CallKind kind, Bytes call)
         on_arrival(guest->hub, guest->seat, call);
     else if (kind == CALL_END && guest->seat)
         on_end(guest->hub, guest->seat, call);
+    else if (kind == CALL_USE && guest->seat && guest->hub->has_started && guest->hub->verdict.size == 0)
+        line_call(&guest->hub->seats[0].guest->line, CALL_USE, call);
 }
 
 static void on_lost(void *context, int code)

@@ -15,6 +15,8 @@ typedef enum CallKind {
     /* From the hub. */
     CALL_PASS = 4,    /* all have arrived; after the meeting, it holds the roster */
     CALL_VERDICT = 5, /* with CALL_OUTCOME, CALL_RANK and CALL_TEXT. The task hangs up */
+    /* To the hub, which passes it on to rank 0. */
+    CALL_USE = 6, /* the task is not idle */
 } CallKind;
 
 typedef enum CallField {

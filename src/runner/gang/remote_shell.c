@@ -12,6 +12,7 @@
 #include "runner/gang/network.h"
 #include "runner/system/door.h"
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 #include "wire/gang.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -36,12 +37,11 @@ typedef struct Call {
 
 bool remote_shell_install(const char *scratch, const Roster *roster, Failure *failure)
 {
-    char runner[PATH_MAX] = "";
-    if (!scratch || readlink("/proc/self/exe", runner, sizeof runner - 1) < 0)
-        return fail(failure, scratch ? errno : 0, "cannot provide " PLAN_REMOTE_SHELL);
+    if (!scratch || !*program_path())
+        return fail(failure, 0, "cannot provide " PLAN_REMOTE_SHELL);
     AUTO_FREE char *program = path_join(scratch, PLAN_REMOTE_SHELL);
     AUTO_FREE char *path = path_join(scratch, ROSTER_FILE);
-    if (symlink(runner, program) != 0)
+    if (symlink(program_path(), program) != 0)
         return fail(failure, errno, "cannot create %s", program);
     return replace_file(path, buffer_bytes(&roster->message), 0600, failure);
 }

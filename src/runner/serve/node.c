@@ -25,7 +25,6 @@ enum {
 
 static Controller controllers[RESOURCE_COUNT];
 static Logout logout;
-static char program[PATH_MAX];
 
 static void export(const char *name, const char *value)
 {
@@ -36,9 +35,8 @@ void node_prepare(const char *cgroup)
 {
     if (!cgroup)
         systemd_enter_scope();
-    (void)!readlink("/proc/self/exe", program, sizeof program - 1);
     /* Held until the exit, against collect_runners() on other hosts. */
-    (void)flock(open(program, O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
+    (void)flock(open(program_path(), O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
     logout = systemd_judge_logout();
     controllers_prepare(controllers, cgroup);
     export(MEMORY_CGROUPS_VARIABLE, controllers[RESOURCE_MEMORY].parent);
@@ -109,7 +107,7 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_number(reply, NODE_SURVIVES_LOGOUT, logout.survives);
     message_add_text(reply, NODE_LOGOUT, logout.text);
     message_add_text(reply, NODE_HOME, getenv("HOME"));
-    message_add_text(reply, NODE_RUNNER, program);
+    message_add_text(reply, NODE_RUNNER, program_path());
     describe_devices(reply);
     return true;
 }

@@ -86,7 +86,7 @@ static bool remove_scratch(Bytes plan, const char *token, Failure *failure)
     const char *parent = message_text(plan, PLAN_SCRATCH_PARENT);
     if (!token || !*parent)
         return true;
-    AUTO_FREE char *scratch = text_format("%s/" JOB_NAME_PREFIX "%s", parent, token);
+    AUTO_FREE char *scratch = text_format("%s/" PLAN_SCRATCH_PREFIX "%s", parent, token);
     return remove_tree(scratch, NULL, failure);
 }
 

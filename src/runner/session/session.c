@@ -242,6 +242,12 @@ static void end_descendants(Session *session)
     }
 }
 
+static bool leaves_descendants_running(const Session *session)
+{
+    const SessionSetting *setting = session->setting;
+    return setting->is_link ? getppid() == setting->runner : !session->terminated && !setting->is_owner;
+}
+
 static bool leave_runner(Session *session, int connection)
 {
     (void)setpgid(0, 0);
@@ -271,7 +277,7 @@ void session_serve(int connection, const SessionSetting *setting)
     conclude(&session, PACKET_FAILURE, bytes_of_text(session.endpoint.is_tunnel ? "" : "it is ending"));
     send_unsent(&session);
     (void)close(CONNECTION);
-    while (!session.terminated && !setting->is_owner && reap(&session))
+    while (leaves_descendants_running(&session) && reap(&session))
         await_signal(&session, -1);
     end_descendants(&session);
     _exit(EXIT_SUCCESS);

@@ -16,6 +16,7 @@ typedef struct SessionSetting {
     Limits *limits;
     pid_t runner;
     bool is_owner; /* it leaves nothing running, since the task waits for it */
+    bool is_link;  /* it leaves the runners that it has started to the task's own, while that lives */
 } SessionSetting;
 
 /* For a new child of the runner, in which TERM, CHLD and PIPE are blocked. */

@@ -57,6 +57,14 @@ const char *host_name(void)
     return name;
 }
 
+const char *program_path(void)
+{
+    static char path[PATH_MAX];
+    if (!*path)
+        (void)!readlink("/proc/self/exe", path, sizeof path - 1);
+    return path;
+}
+
 bool process_read_status(pid_t pid, ProcessStatus *ret_status)
 {
     char path[32];
@@ -175,6 +183,13 @@ void process_list_add(ProcessList *list, pid_t pid)
     if ((list->count & (list->count - 1)) == 0)
         list->pids = checked_realloc(list->pids, (2 * list->count + 1) * sizeof pid);
     list->pids[list->count++] = pid;
+}
+
+void process_list_remove(ProcessList *list, pid_t pid)
+{
+    for (size_t index = 0; index < list->count; index++)
+        if (list->pids[index] == pid)
+            list->pids[index] = list->pids[--list->count];
 }
 
 bool process_list_holds(const ProcessList *list, pid_t pid)

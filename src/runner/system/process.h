@@ -23,6 +23,7 @@ typedef struct ProcessStatus {
 /* Each is read once and kept; "" if the system does not say. */
 const char *boot_id(void);
 const char *host_name(void);
+const char *program_path(void);
 
 /* False if there is no such process. */
 bool process_read_status(pid_t pid, ProcessStatus *ret_status);
@@ -37,6 +38,8 @@ void process_find_descendants(pid_t ancestor, ProcessList *found);
 void process_find_by_environment(const char *entry, ProcessList *found);
 
 void process_list_add(ProcessList *list, pid_t pid);
+/* Keeps no order. */
+void process_list_remove(ProcessList *list, pid_t pid);
 bool process_list_holds(const ProcessList *list, pid_t pid);
 /* Adds the pids in a file of decimal numbers. False if it cannot be read. */
 bool process_list_read(ProcessList *list, const char *path);

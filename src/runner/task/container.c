@@ -46,8 +46,9 @@ bool is_child_in_container(Bytes plan)
 /* The plan was written by the user, just before the task began. */
 static bool serves_another_user(Bytes plan, struct stat *ret_plan_status)
 {
-    return is_contained(plan) && stat(TASK_PLAN_FILE, ret_plan_status) == 0 && geteuid() == 0 &&
-           ret_plan_status->st_uid != 0;
+    bool is_tenant_in_container = message_has(plan, PLAN_IS_TENANT) && message_has(plan, PLAN_OWN_FOLDER);
+    return (is_contained(plan) || is_tenant_in_container) && stat(TASK_PLAN_FILE, ret_plan_status) == 0 &&
+           geteuid() == 0 && ret_plan_status->st_uid != 0;
 }
 
 /* The kernel drops the capabilities that concern files when the id for files changes. */

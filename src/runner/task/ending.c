@@ -19,10 +19,12 @@ enum {
 
 /* Signals whole process groups: unlike a list of processes, a group includes the child that is just being
  * forked. Every group of a descendant is the task's, except the runner's own. */
-static void signal_descendants(int signal_number)
+static void signal_descendants(Bytes plan, int signal_number)
 {
     AUTO_PROCESS_LIST descendants = {0};
     process_find_descendants(getpid(), &descendants);
+    if (signal_number == SIGTERM && message_number(plan, PLAN_HAS_TENANTS))
+        tenancy_leave_out_processes(&descendants);
     AUTO_PROCESS_LIST targets = {0};
     for (size_t index = 0; index < descendants.count; index++) {
         pid_t group = getpgid(descendants.pids[index]);
@@ -46,7 +48,7 @@ static void kill_everything(void *context)
     Supervisor *supervisor = context;
     supervisor->phase = PHASE_KILLING;
     limits_kill_members(&supervisor->limits);
-    signal_descendants(SIGKILL);
+    signal_descendants(supervisor->plan, SIGKILL);
     escalate_after(supervisor, KILL_INTERVAL, kill_everything);
 }
 
@@ -64,7 +66,7 @@ static void begin_grace(Supervisor *supervisor)
     supervisor->phase = PHASE_GRACE;
     limits_stop_pausing(&supervisor->limits);
     if (supervisor->reason == END_TERMINATED || !delegate_send_term(supervisor->plan))
-        signal_descendants(SIGTERM);
+        signal_descendants(supervisor->plan, SIGTERM);
     escalate_after(supervisor, delay_of_milliseconds(message_number(supervisor->plan, PLAN_GRACE)),
                    on_grace_over);
 }
@@ -114,6 +116,11 @@ void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, c
     membership_report(supervisor, reason, status);
     if (text)
         (void)fail(&supervisor->explanation, 0, "%s", text);
+    /* Tenants hear of it before they can fail for want of their framework, and take the blame. */
+    if (message_number(supervisor->plan, PLAN_HAS_TENANTS)) {
+        begin_grace(supervisor);
+        return;
+    }
     if (supervisor->living_processes == 0) {
         escalate_after(supervisor, LINGER_TIME, on_linger_over);
         return;
@@ -210,7 +217,7 @@ void ending_sweep_container(Supervisor *supervisor)
 {
     Failure failure;
     AUTO_FREE char *scratch =
-        text_format("%s/" JOB_NAME_PREFIX "%s", message_text(supervisor->plan, PLAN_SCRATCH_PARENT),
+        text_format("%s/" PLAN_SCRATCH_PREFIX "%s", message_text(supervisor->plan, PLAN_SCRATCH_PARENT),
                     message_text(supervisor->plan, PLAN_TOKEN));
     (void)remove_tree(scratch, NULL, &failure);
     (void)container_hand_over(supervisor->plan, &failure);

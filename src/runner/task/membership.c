@@ -70,6 +70,8 @@ static void on_call(void *supervisor, CallKind kind, Bytes call)
         on_pass(supervisor, call);
     else if (kind == CALL_VERDICT)
         on_verdict(supervisor, call);
+    else if (kind == CALL_USE)
+        tenancy_note_use(supervisor);
 }
 
 static void on_hub_lost(void *context, int code)
@@ -96,7 +98,8 @@ static bool call_hub(Supervisor *supervisor, Failure *failure)
     static const SeekerHandlers handlers = {on_hub_found, on_verdict, on_hub_missed};
     Membership *membership = &supervisor->membership;
     if (supervisor->facts.rank > 0) {
-        bool must_poll = message_has(supervisor->plan, PLAN_SCHEDULER);
+        bool must_poll =
+            message_has(supervisor->plan, PLAN_SCHEDULER) || message_has(supervisor->plan, PLAN_IS_TENANT);
         membership->seeker =
             seeker_start(&supervisor->loop, membership->gang, must_poll, &handlers, supervisor);
         return true;
@@ -179,6 +182,14 @@ void membership_report(Supervisor *supervisor, EndReason reason, ExitStatus stat
     line_call(&membership->line, CALL_END, buffer_bytes(&call));
     if (!membership->hub)
         timer_start(&supervisor->loop, &membership->farewell, FAREWELL_TIME);
+}
+
+void membership_report_use(Supervisor *supervisor)
+{
+    if (supervisor->facts.rank == 0)
+        tenancy_note_use(supervisor);
+    else if (line_is_open(&supervisor->membership.line))
+        line_call(&supervisor->membership.line, CALL_USE, (Bytes){0});
 }
 
 bool membership_is_busy(const Membership *membership)

@@ -77,7 +77,7 @@ static int run_in_own_folder(const char *folder, int64_t seconds)
         (void)fputs("the server did not come to hand it the job\n", stderr);
         return EXIT_FAILURE;
     }
-    int status = run_task(folder, false);
+    int status = run_task(folder, RUN_PLAIN);
     if (status == EXIT_SUCCESS) {
         leave_result(records);
         (void)await_file(records, false, seconds);
@@ -104,7 +104,7 @@ int pod_run_task(int count, char **arguments)
                       folder);
         return EXIT_FAILURE;
     }
-    return run_task(folder, false);
+    return run_task(folder, RUN_PLAIN);
 }
 
 static bool has_company(void)

@@ -79,6 +79,8 @@ static void set_timeout(Supervisor *supervisor, int64_t milliseconds)
 static void obey_orders(Supervisor *supervisor)
 {
     char text[ORDERS_TEXT_SIZE] = "";
+    if (message_has(supervisor->plan, PLAN_SCHEDULER) || message_has(supervisor->plan, PLAN_IS_TENANT))
+        folder_refresh(".");
     Orders orders = readlink(TASK_ORDERS_FILE, text, sizeof text - 1) > 0 ? orders_parse(text) : NO_ORDERS;
     if (orders.kill)
         ending_kill(supervisor, "killing the job, as requested");
@@ -91,7 +93,6 @@ static void obey_orders(Supervisor *supervisor)
 static void look_for_orders(void *context)
 {
     Supervisor *supervisor = context;
-    folder_refresh(".");
     (void)supervisor_reap(supervisor);
     obey_orders(supervisor);
     timer_start(&supervisor->loop, &supervisor->next_look, ORDERS_INTERVAL);
@@ -220,7 +221,16 @@ static void supervisor_clear(Supervisor *supervisor)
     free(supervisor->facts.scratch);
 }
 
-static bool claim_and_run(const char *folder, bool held, const char *obstacle, Failure *failure)
+static int exit_code_of(const Supervisor *supervisor)
+{
+    if (supervisor->reason == END_EXITED && !exit_is_failure(supervisor->status))
+        return EXIT_SUCCESS;
+    return supervisor->status.code != 0 ? supervisor->status.code : EXIT_FAILURE;
+}
+
+/* `exit_code` is set if the task was run. */
+static bool claim_and_run(const char *folder, RunMode mode, const char *obstacle, int *exit_code,
+                          Failure *failure)
 {
     AUTO_BUFFER plan = {0};
     __attribute__((cleanup(supervisor_clear))) Supervisor supervisor = {
@@ -239,34 +249,37 @@ static bool claim_and_run(const char *folder, bool held, const char *obstacle, F
     if (!read_plan(folder, &plan, failure))
         return failure->code == ENOENT;
     supervisor.plan = buffer_bytes(&plan);
-    if (held && read(STDIN_FILENO, &(char){0}, 1) != 1)
+    if (mode == RUN_HELD && read(STDIN_FILENO, &(char){0}, 1) != 1)
         return true;
     (void)dup2(STDOUT_FILENO, STDIN_FILENO);
     if (!container_enter(supervisor.plan, failure))
         return false;
     ClaimResult result = claim_task(&supervisor, failure);
-    if (result == CLAIM_WON)
+    if (result == CLAIM_WON) {
         supervise(&supervisor);
-    else if (result == CLAIM_LOST && is_contained(supervisor.plan))
+        *exit_code = exit_code_of(&supervisor);
+    } else if (result == CLAIM_LOST && is_contained(supervisor.plan)) {
         ending_sweep_container(&supervisor);
+    }
     return result != CLAIM_FAILED;
 }
 
-static int take_task(const char *folder, bool held, const char *obstacle)
+static int take_task(const char *folder, RunMode mode, const char *obstacle)
 {
     Failure failure;
-    if (claim_and_run(folder, held, obstacle, &failure))
-        return EXIT_SUCCESS;
+    int exit_code = EXIT_FAILURE;
+    if (claim_and_run(folder, mode, obstacle, &exit_code, &failure))
+        return mode == RUN_WITH_STATUS ? exit_code : EXIT_SUCCESS;
     (void)fprintf(stderr, "%s: %s\n", folder, failure.text);
     return EXIT_FAILURE;
 }
 
-int run_task(const char *folder, bool held)
+int run_task(const char *folder, RunMode mode)
 {
-    return take_task(folder, held, NULL);
+    return take_task(folder, mode, NULL);
 }
 
 int fail_task(const char *folder, const char *why)
 {
-    return take_task(folder, false, why);
+    return take_task(folder, RUN_PLAIN, why);
 }

@@ -46,6 +46,7 @@ static void start_session(void *context, int connection, SessionRole role)
         .limits = &supervisor->limits,
         .runner = getpid(),
         .is_owner = role == SESSION_OWNER && sessions->patience.running,
+        .is_link = role == SESSION_LINK,
     };
     pid_t pid = fork();
     if (pid == 0)
@@ -56,6 +57,8 @@ static void start_session(void *context, int connection, SessionRole role)
         return;
     }
     process_list_add(&sessions->processes, pid);
+    if (setting.is_link)
+        process_list_add(&sessions->links, pid);
     if (setting.is_owner) {
         sessions->owner = pid;
         timer_stop(&supervisor->loop, &sessions->patience);
@@ -110,10 +113,8 @@ void sessions_begin(Supervisor *supervisor, Buffer *running)
 
 void sessions_child_ended(Supervisor *supervisor, pid_t pid)
 {
-    ProcessList *processes = &supervisor->sessions.processes;
-    for (size_t index = 0; index < processes->count; index++)
-        if (processes->pids[index] == pid)
-            processes->pids[index] = processes->pids[--processes->count];
+    process_list_remove(&supervisor->sessions.processes, pid);
+    process_list_remove(&supervisor->sessions.links, pid);
     if (pid == supervisor->sessions.owner)
         owner_left(supervisor);
 }
@@ -131,4 +132,5 @@ void sessions_end(Supervisor *supervisor)
 void sessions_clear(Sessions *sessions)
 {
     process_list_clear(&sessions->processes);
+    process_list_clear(&sessions->links);
 }

@@ -52,6 +52,7 @@ static void record_running(Supervisor *supervisor)
     message_add_text(&running, RUNNING_LOGOUT, getenv(LOGOUT_VARIABLE));
     limits_enforce(limits, &supervisor->loop, &running);
     sessions_begin(supervisor, &running);
+    tenancy_begin(supervisor);
     records_add(&supervisor->records, &running);
     if (limits->sampler.timer.running && *limits->trouble.text) {
         AUTO_FREE char *text = text_format("limits are kept by sampling: %s", limits->trouble.text);
@@ -173,7 +174,8 @@ static bool make_scratch(Supervisor *supervisor, Failure *failure)
     const char *parent = message_optional_text(supervisor->plan, PLAN_SCRATCH_PARENT);
     if (!parent)
         return true;
-    char *path = text_format("%s/" JOB_NAME_PREFIX "%s", parent, message_text(supervisor->plan, PLAN_TOKEN));
+    char *path =
+        text_format("%s/" PLAN_SCRATCH_PREFIX "%s", parent, message_text(supervisor->plan, PLAN_TOKEN));
     /* The parent may be open to everyone, so a folder that is already there is not ours. */
     if (mkdir(path, 0700) == 0 ||
         (errno == ENOENT && make_folders(parent, 0777, NULL) && mkdir(path, 0700) == 0)) {

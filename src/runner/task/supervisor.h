@@ -1,5 +1,6 @@
 /* The state of a running task, shared by the files that drive it: run.c takes the events, startup.c and
- * steps.c bring the task up, membership.c keeps it in step with its gang, sessions.c lets its user in, and
+ * steps.c bring the task up, membership.c keeps it in step with its gang, sessions.c lets its user in,
+ * tenancy.c minds a framework's jobs, and
  * exits.c and ending.c take it down.
  *
  * Phases only advance. From PHASE_LINGERING on, the reason for the end is settled and nothing is started. The
@@ -63,9 +64,16 @@ typedef struct Membership {
 typedef struct Sessions {
     Door *door; /* admits nobody unless the task is running */
     ProcessList processes;
-    Timer patience; /* runs while an owner is awaited */
+    ProcessList links; /* those of them that serve the server's link */
+    Timer patience;    /* runs while an owner is awaited */
     pid_t owner;
 } Sessions;
+
+typedef struct Tenancy {
+    Timer next_look;
+    Timer idleness;      /* only rank 0 runs this */
+    int64_t last_change; /* of the scratch folder, as last seen */
+} Tenancy;
 
 struct Supervisor {
     Bytes plan;
@@ -79,6 +87,7 @@ struct Supervisor {
     Ports ports;
     Membership membership;
     Sessions sessions;
+    Tenancy tenancy;
     Source signals;
     Source gate;
     Timer timeout;
@@ -121,6 +130,8 @@ void membership_meet(Supervisor *supervisor, Bytes member, Continuation *next);
 void membership_wait(Supervisor *supervisor, Barrier barrier, Continuation *next);
 /* Tells the hub how the task has ended. Rank 0 may call again, to end the gang that it has stayed for. */
 void membership_report(Supervisor *supervisor, EndReason reason, ExitStatus status);
+/* Lets rank 0 know that the gang is not idle. */
+void membership_report_use(Supervisor *supervisor);
 bool membership_is_busy(const Membership *membership);
 void membership_describe_verdict(const Membership *membership, Buffer *end);
 void membership_clear(Membership *membership);
@@ -134,6 +145,13 @@ void sessions_child_ended(Supervisor *supervisor, pid_t pid);
 /* Closes the door, and tells every session to end what it has started. */
 void sessions_end(Supervisor *supervisor);
 void sessions_clear(Sessions *sessions);
+
+/* For a framework's task, once it is running: begins to watch for idleness. */
+void tenancy_begin(Supervisor *supervisor);
+/* On rank 0: begins the idle time anew. */
+void tenancy_note_use(Supervisor *supervisor);
+/* Takes what lies below a tenant's runner out of a list of the runner's descendants. */
+void tenancy_leave_out_processes(ProcessList *descendants);
 
 /* For one of the plan's processes. */
 void exits_process_ended(Supervisor *supervisor, ExitStatus status);

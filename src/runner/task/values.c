@@ -6,6 +6,7 @@
 
 #include "runner/gang/network.h"
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 #include "runner/task/devices.h"
 #include "wire/device.h"
 #include "wire/gang.h"
@@ -117,6 +118,9 @@ static void append_part(Buffer *text, ValuePart kind, Bytes part, const Facts *f
         break;
     case VALUE_SHELL:
         append_text(text, find_shell());
+        break;
+    case VALUE_RUNNER:
+        append_text(text, program_path());
         break;
     case VALUE_DEVICE_MASK:
         append_text(text, devices_mask());

@@ -15,7 +15,6 @@ static bool is_cloudml_document(const Node *root)
            node_member(root, "trainer_uri") || node_member(root, "docker_command");
 }
 
-/* Cloud-ML starts from the current folder, and Stoker from the file's. */
 static bool apply_package(const ForeignValue *value, GError **error)
 {
     if (!foreign_expect(value, NODE_TEXT, "a path", error))
@@ -23,11 +22,8 @@ static bool apply_package(const ForeignValue *value, GError **error)
     const char *text = value->node->text;
     if (strstr(text, "://"))
         return foreign_set(value, "package", json_from_bytes(text), error);
-    g_autofree char *here = g_get_current_dir();
-    g_autofree char *path = resolve_path(text, here);
-    g_autofree char *beside = resolve_path(text, value->translation->document->folder);
-    return foreign_set(value, "package",
-                       json_from_bytes(g_file_test(path, G_FILE_TEST_EXISTS) ? path : beside), error);
+    g_autofree char *path = foreign_find_path(value, text);
+    return foreign_set(value, "package", json_from_bytes(path), error);
 }
 
 /* One text, or a list. A role's come after the job's. */

@@ -3,7 +3,8 @@
 
 static bool is_stoker_document(const Node *root)
 {
-    return node_member(root, "run") || node_member(root, "module") || node_member(root, "roles");
+    return node_member(root, "run") || node_member(root, "module") || node_member(root, "roles") ||
+           node_member(root, "type");
 }
 
 static bool read_stoker_document(Translation *translation, GError **error)
@@ -13,8 +14,10 @@ static bool read_stoker_document(Translation *translation, GError **error)
 
 static const Dialect stoker_dialect = {.is_document = is_stoker_document, .translate = read_stoker_document};
 
-static const Dialect *const dialects[] = {&sbatch_dialect, &task_roles_dialect, &cloudml_dialect,
-                                          &stoker_dialect};
+static const Dialect *const dialects[] = {
+    &sbatch_dialect,      &task_roles_dialect, &cloudml_dialect, &opus_framework_dialect,
+    &opus_rayjob_dialect, &opus_job_dialect,   &stoker_dialect,
+};
 
 static const Dialect *find_by_path(const char *path)
 {
@@ -52,7 +55,10 @@ bool translation_run(Translation *translation, GError **error)
         translation->document = document_read_file(translation->path, error);
         if (!translation->document)
             return false;
-        dialect = find_by_content(translation->document->root);
+        const Node *root = translation->document->root;
+        bool is_opus =
+            translation->means_opus && could_be_opus_job(root) && translation->means_opus(translation->data);
+        dialect = is_opus ? &opus_job_dialect : find_by_content(root);
     }
     translation->dialect = dialect ? dialect : &stoker_dialect;
     return translation->dialect->translate(translation, error);

@@ -1,6 +1,7 @@
 #include "spec/dialects/foreign_keys.h"
 
 #include "base/text.h"
+#include "spec/values.h"
 
 const char *member_text(const Node *map, const char *key)
 {
@@ -12,6 +13,14 @@ bool member_is_true(const Node *map, const char *key)
 {
     const char *text = member_text(map, key);
     return text && g_ascii_strcasecmp(text, "true") == 0;
+}
+
+char *foreign_find_path(const ForeignValue *value, const char *typed)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *path = resolve_path(typed, here);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path)
+                                                 : resolve_path(typed, value->translation->document->folder);
 }
 
 char *foreign_locate(const ForeignValue *value)
@@ -64,6 +73,9 @@ static bool apply_value(const ForeignValue *value, GError **error)
     const ForeignKey *key = value->key;
     if (key->neutral && value->node->text && g_ascii_strcasecmp(value->node->text, key->neutral) == 0)
         return true;
+    if (key->members)
+        return foreign_expect(value, NODE_MAP, "lines of the form `key: value`", error) &&
+               foreign_keys_apply(value->translation, key->members, value->node, value->role, error);
     if (key->apply)
         return key->apply(value, error);
     if (key->obstacle)
@@ -72,7 +84,8 @@ static bool apply_value(const ForeignValue *value, GError **error)
                             foreign_set(value, key->target, json_from_bytes(value->node->text), error));
 }
 
-static void warn_of_unknown_keys(Translation *translation, const ForeignKey *keys, const Node *map)
+static bool check_for_unknown_keys(Translation *translation, const ForeignKey *keys, const Node *map,
+                                   GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (; keys->name; keys++)
@@ -84,20 +97,25 @@ static void warn_of_unknown_keys(Translation *translation, const ForeignKey *key
             continue;
         const char *nearest = text_nearest(name->text, (const char *const *)names->pdata);
         ForeignValue value = {translation, .key = &(ForeignKey){.name = name->text}, .node = name};
-        if (nearest)
-            foreign_warn(&value, "is ignored: it is an unknown key; did you mean `%s`?", nearest);
-        else
-            foreign_warn(&value, "is ignored: it is an unknown key");
+        g_autofree char *hint = nearest ? g_strdup_printf("; did you mean `%s`?", nearest) : g_strdup("");
+        if (translation->dialect->is_strict)
+            return foreign_fail(&value, error, "unknown key%s", nearest ? hint : "; remove it");
+        foreign_warn(&value, "is ignored: it is an unknown key%s", hint);
     }
+    return true;
 }
 
 bool foreign_keys_apply(Translation *translation, const ForeignKey *keys, const Node *map, const char *role,
                         GError **error)
 {
-    warn_of_unknown_keys(translation, keys, map);
+    if (!check_for_unknown_keys(translation, keys, map, error))
+        return false;
     for (const ForeignKey *key = keys; key->name; key++) {
         const Node *node = node_member(map, key->name);
         Node fallback = {.kind = NODE_TEXT, .line = map->line, .text = (char *)key->fallback};
+        if (node_is_empty(node) && key->is_required)
+            return document_fail(translation->document, map->line, error, "`%s` is missing; add it",
+                                 key->name);
         if (node_is_empty(node) && !key->fallback)
             continue;
         if (!apply_value(&(ForeignValue){translation, role, map, key, node_is_empty(node) ? &fallback : node},

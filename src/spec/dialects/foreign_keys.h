@@ -20,17 +20,22 @@ struct ForeignKey {
     const char *name;
     const char *target; /* Stoker's key, as in "resources.cpu"; without `apply`, it gets the text as it is */
     bool (*apply)(const ForeignValue *value, GError **error);
-    const char *fallback; /* the text of a key that is absent */
-    const char *obstacle; /* why the key is ignored */
-    const char *neutral;  /* the value that asks for nothing, and so needs no warning */
+    const char *fallback;      /* the text of a key that is absent */
+    const char *obstacle;      /* why the key is ignored */
+    const char *neutral;       /* the value that asks for nothing, and so needs no warning */
+    const ForeignKey *members; /* of a mapping */
+    bool is_required;
 };
 
-/* Warns of the mapping's keys that the table lacks. */
+/* Warns of the mapping's keys that the table lacks, or in a strict dialect refuses them. */
 bool foreign_keys_apply(Translation *translation, const ForeignKey *keys, const Node *map, const char *role,
                         GError **error);
 
 /* Sets one of Stoker's keys, for the value's role if it has one. Takes over `content`. */
 bool foreign_set(const ForeignValue *value, const char *target, json_t *content, GError **error);
+/* A path made absolute, to be freed: from the current folder, as other tools have it, or if it is not there
+ * from the file's. */
+char *foreign_find_path(const ForeignValue *value, const char *typed);
 /* "FILE:LINE: KEY". */
 char *foreign_locate(const ForeignValue *value);
 /* Both follow that with the message: the first after ": ", and it returns false. */

@@ -26,6 +26,9 @@ struct Launcher {
     int64_t (*driver)(const RoleList *roles);
     /* Shell code that the task runs instead of its role's command, or NULL. The caller frees it. */
     char *(*command)(const LaunchTask *task);
+    /* Shell code that ends the set-up phase, and that phase's title. */
+    const char *setup;
+    const char *setup_title;
     /* How many ports the task holds. */
     int64_t (*ports)(const LaunchTask *task);
     /* Adds fields to the plan (spec/plan_values.h): PLAN_VARIABLE, steps. The job's `env` comes later, and so

@@ -1,0 +1,124 @@
+#include "server/cloud_choice.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cloud/framework/allocation.h"
+#include "server/jobs.h"
+#include "store/job_table.h"
+
+typedef struct Search {
+    Call *call;
+    DoneCallback done;
+} Search;
+
+static bool choose_cloud(const Server *server, SubmitRequest *submission, GError **error)
+{
+    const char *choice = submission->spec->cloud ? submission->spec->cloud : server->config->default_cloud;
+    g_auto(GStrv) parts = g_strsplit(choice, ":", 2);
+    submission->cloud = server_find_cloud(server, parts[0], error);
+    submission->group = g_strdup(parts[1]);
+    if (submission->cloud && submission->group && submission->cloud->type->runs_on_sites)
+        return error_set(error, ERROR_INVALID, "cloud %s has no partitions; leave out the colon and the rest",
+                         parts[0]);
+    if (submission->cloud && !submission->spec->image)
+        submission->spec->image = g_strdup(submission->cloud->config->image);
+    return submission->cloud != NULL;
+}
+
+static bool choose_for_own_framework(const Server *server, SubmitRequest *submission, GError **error)
+{
+    SubmitRequest *own = submission->own_framework = g_new(SubmitRequest, 1);
+    *own =
+        (SubmitRequest){.spec = job_spec_own_framework(submission->spec), .rename = true, .is_paired = true};
+    submission->is_paired = true;
+    if (!choose_cloud(server, own, error))
+        return false;
+    submission->cloud = own->cloud;
+    return true;
+}
+
+void cloud_choice_enter(Call *call, Cloud *allocation)
+{
+    allocation_hold(allocation, call->lifetime);
+    ((SubmitRequest *)call->state)->cloud = allocation;
+}
+
+static bool check_not_over(const Job *framework, GError **error)
+{
+    return (framework && framework->state <= JOB_RUNNING) ||
+           error_set(error, ERROR_CONFLICT,
+                     "the framework has ended%s%s; launch another, and name it with -f",
+                     framework && framework->message ? ": " : "",
+                     framework && framework->message ? framework->message : "");
+}
+
+bool cloud_choice_check(const SubmitRequest *submission, GError **error)
+{
+    return !submission->cloud->parent || check_not_over(submission->cloud->framework, error);
+}
+
+static bool check_same_cloud(const JobSpec *spec, const Job *framework, GError **error)
+{
+    g_autofree char *named = spec->cloud ? g_strndup(spec->cloud, strcspn(spec->cloud, ":")) : NULL;
+    return !named || g_str_equal(named, framework->cloud) ||
+           error_set(error, ERROR_INVALID,
+                     "framework %" PRId64 " is on %s, and so are its jobs; leave out `cloud`", framework->id,
+                     framework->cloud);
+}
+
+static bool enter_found(Call *call, const json_t *found, GError **error)
+{
+    const SubmitRequest *submission = call->state;
+    g_autoptr(Job) framework = job_from_json(json_object_get(found, "job"));
+    if (!framework->type) {
+        g_autofree char *shown = text_escape(json_string_value(submission->spec->framework));
+        return error_set(error, ERROR_NOT_FOUND,
+                         "there is no framework %s%s; `stoker framework list` shows them", shown,
+                         framework->id ? ", which is a job" : "");
+    }
+    if (!jobs_check_ready(call->server->jobs, error) || !check_not_over(framework, error) ||
+        !check_same_cloud(submission->spec, framework, error) ||
+        !server_find_cloud(call->server, framework->cloud, error))
+        return false;
+    Cloud *allocation = jobs_allocation(call->server->jobs, framework->id);
+    if (allocation)
+        cloud_choice_enter(call, allocation);
+    return allocation || check_not_over(NULL, error);
+}
+
+static void take_framework(void *data, json_t *found, const GError *error)
+{
+    const Search *search = data;
+    g_autoptr(GError) failure = NULL;
+    if (!error)
+        (void)enter_found(search->call, found, &failure);
+    search->done(search->call, error ? error : failure);
+}
+
+static void find_framework(Call *call, const char *reference, DoneCallback done)
+{
+    Search *search = lifetime_alloc(call->lifetime, sizeof(Search));
+    *search = (Search){call, done};
+    json_t *arguments = json_pack("{sI}", "owner", (json_int_t)call->owner);
+    gint64 id = 0;
+    if (g_ascii_string_to_signed(reference, 10, 0, INT64_MAX, &id, NULL))
+        json_object_set_new(arguments, "id", json_integer(id));
+    else
+        json_object_set_new(arguments, "name", json_string(reference));
+    store_read(call->server->store, call->lifetime, job_table_find, arguments, take_framework, search);
+}
+
+void cloud_choice_make(Call *call, DoneCallback done)
+{
+    SubmitRequest *submission = call->state;
+    const json_t *framework = submission->spec->framework;
+    if (json_is_string(framework)) {
+        find_framework(call, json_string_value(framework), done);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    (void)(framework ? choose_for_own_framework : choose_cloud)(call->server, submission, &error);
+    done(call, error);
+}

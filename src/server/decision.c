@@ -1,0 +1,162 @@
+#include "server/decision.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "server/reservation.h"
+#include "server/submit_request.h"
+#include "spec/device_values.h"
+#include "spec/values.h"
+
+enum {
+    /* Keeps a folder from being mistaken for that of a job with the same id in another, or an earlier, home.
+     */
+    FOLDER_SUFFIX_DIGITS = 6,
+};
+
+static char *choose_name(const Call *call, const SubmitRequest *submission, GError **error)
+{
+    const char *wanted = submission->spec->name;
+    if (!wanted)
+        return job_spec_default_name(submission->spec);
+    g_autofree char *name = g_strdup(wanted);
+    for (int64_t number = 2; jobs_name_is_taken(call->server->jobs, call->owner, name); number++) {
+        if (!submission->rename) {
+            error_set(error, ERROR_CONFLICT,
+                      "a job named %s has not ended yet; stop it, or choose another name", name);
+            return NULL;
+        }
+        g_free(name);
+        name = job_name_with_suffix(wanted, number);
+    }
+    return g_steal_pointer(&name);
+}
+
+static bool check_resume(const Call *call, const SubmitRequest *submission, GError **error)
+{
+    const Job *earlier = jobs_latest(call->server->jobs, call->job);
+    int64_t user = jobs_find_using_files(call->server->jobs, earlier->files_of, 0);
+    if (user)
+        return error_set(error, ERROR_CONFLICT,
+                         "job %" PRId64 " is still using those files; wait for it or stop it", user);
+    if (earlier->deleting)
+        return error_set(error, ERROR_CONFLICT, "job %" PRId64 " is being deleted", earlier->id);
+    if (!g_str_equal(submission->cloud->config->name, earlier->cloud))
+        return error_set(error, ERROR_INVALID, "a resumed job goes on in the same files, which are on %s",
+                         earlier->cloud);
+    if (submission->cloud->type->task_site)
+        return error_set(error, ERROR_INVALID,
+                         "jobs on %s keep no files there to resume from; give it `storage`", earlier->cloud);
+    if (submission->cloud->parent && submission->cloud->parent->sites->len > 1)
+        return error_set(error, ERROR_INVALID,
+                         "the hosts of %s share no files, so a job in a framework there cannot be resumed",
+                         earlier->cloud);
+    if (g_strcmp0(submission->package, earlier->package) != 0)
+        return error_set(error, ERROR_INVALID,
+                         "a resumed job goes on in the same files, so its package cannot change");
+    return true;
+}
+
+static bool settle_package(const Call *call, SubmitRequest *submission, GError **error)
+{
+    if (submission->package || !submit_request_wants_package(submission))
+        return true;
+    g_autofree char *earlier_source = json_get_bytes(call->spec, "package");
+    if (call->job && g_strcmp0(earlier_source, submission->spec->package) == 0)
+        submission->package = g_strdup(call->job->package);
+    else if (submission->dry_run)
+        submission->package = g_strnfill(HASH_TEXT_LENGTH, '0');
+    return submission->package ||
+           error_set(error, ERROR_INVALID,
+                     "spec.package names a package: send it, and give its id as `package`");
+}
+
+/* What cannot be inherited is not stored either, since an environment may hold secrets. */
+static bool settle_origin(SubmitRequest *submission, const RoleList *roles, GError **error)
+{
+    const JobSpec *spec = submission->spec;
+    if (submission->cloud->parent)
+        json_object_del(submission->origin, "environment");
+    if (cloud_job_inherits(submission->cloud, roles))
+        return true;
+    if (!spec->package && !spec->workdir && !spec->upload && !spec->type &&
+        json_object_get(submission->origin, "folder"))
+        return error_set(error, ERROR_PACKAGE_NEEDED,
+                         "the job cannot run in the submitter's folder; give it `package` or `workdir`");
+    json_decref(submission->origin);
+    submission->origin = json_object();
+    return true;
+}
+
+static void set_text(json_t *fields, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(fields, key, json_from_bytes(text));
+}
+
+/* Each rank goes back to its files. */
+static json_t *earlier_places(const Job *earlier)
+{
+    json_t *places = json_array();
+    JOB_FOREACH_TASK(task, earlier) {
+        json_t *place = json_pack("{sI}", "rank", (json_int_t)task->rank);
+        set_text(place, "pool", task->pool);
+        set_text(place, "base", task->base);
+        json_array_append_new(places, place);
+    }
+    return places;
+}
+
+static void add_places(json_t *fields, const Call *call, const SubmitRequest *submission, int64_t id)
+{
+    g_autofree char *suffix = random_token(FOLDER_SUFFIX_DIGITS);
+    g_autofree char *name = g_strdup_printf(JOBS_FOLDER "/%" PRId64 "-%s", id, suffix);
+    g_autofree char *folder = cloud_stored_path(submission->cloud, name);
+    g_autofree char *origin_folder = json_get_bytes(submission->origin, "folder");
+    set_text(fields, "folder", folder);
+    set_text(fields, "files", submission->resume ? call->job->files : folder);
+    json_object_set_new(fields, "files_of", json_integer(submission->resume ? call->job->files_of : id));
+    if (submission->resume)
+        json_object_set_new(fields, "tasks", earlier_places(call->job));
+    set_text(fields, "package", submission->package);
+    if (!submission->package)
+        set_text(fields, "workdir", submission->spec->workdir ? submission->spec->workdir : origin_folder);
+}
+
+static void add_tenancy(json_t *fields, const SubmitRequest *submission)
+{
+    const Job *framework = submission->cloud->framework;
+    set_text(fields, "type", submission->spec->type);
+    if (framework) {
+        json_object_set_new(fields, "framework", json_integer(framework->id));
+        set_text(fields, "group", framework->group);
+    }
+    if (submission->is_paired)
+        json_object_set_new(fields, "is_paired", json_true());
+}
+
+json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError **error)
+{
+    const JobSpec *spec = submission->spec;
+    Cloud *cloud = submission->cloud;
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    if (!cloud_check_job(cloud, roles, submission->group, error) ||
+        !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
+        (submission->resume && !check_resume(call, submission, error)))
+        return NULL;
+    g_autofree char *name = choose_name(call, submission, error);
+    if (!name)
+        return NULL;
+    g_autofree char *command = job_spec_describe_command(spec);
+    g_autoptr(json_t) fields = json_pack("{sI sI}", "priority", (json_int_t)spec->priority, "timeout",
+                                         (json_int_t)MAX(spec->timeout, 0));
+    json_object_set_new(fields, "grace", json_integer(job_spec_grace(spec)));
+    set_text(fields, "name", name);
+    set_text(fields, "cloud", cloud->config->name);
+    set_text(fields, "group", submission->group);
+    set_text(fields, "command", command);
+    set_text(fields, "outputs", spec->outputs);
+    add_tenancy(fields, submission);
+    add_places(fields, call, submission, id);
+    return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
+}

@@ -1,0 +1,47 @@
+/* What ties a framework and the jobs in it to one another. */
+
+#include "base/json.h"
+#include "cloud/framework/allocation.h"
+#include "server/live_job.h"
+
+void tenancy_begin(LiveJob *live, LiveJob *framework)
+{
+    if (live->job->type && live->cloud)
+        live->allocation = allocation_new(live->cloud, live->job);
+    if (!framework || !framework->allocation || job_state_is_final(live->job->state))
+        return;
+    live->framework = framework;
+    live->cloud = framework->allocation;
+    g_queue_push_tail(&framework->tenants, live);
+    live->tenancy = framework->tenants.tail;
+}
+
+LiveJob *tenancy_end(LiveJob *tenant)
+{
+    LiveJob *framework = g_steal_pointer(&tenant->framework);
+    g_queue_delete_link(&framework->tenants, g_steal_pointer(&tenant->tenancy));
+    tenant->cloud = framework->cloud;
+    return framework;
+}
+
+static void see_off(void *data, void *ending)
+{
+    LiveJob *tenant = data;
+    if (tenant->job->state == JOB_QUEUED)
+        live_job_post(tenant, &(JobEvent){EVENT_GIVEN_UP, g_get_real_time(), ending});
+    else if (tenant->attempt)
+        attempt_hurry(tenant->attempt);
+}
+
+void tenancy_advance(LiveJob *framework)
+{
+    const Job *job = framework->job;
+    allocation_advance(framework->allocation);
+    if (job_state_is_final(job->state)) {
+        g_autoptr(json_t) ending = allocation_ending(framework->allocation);
+        g_queue_foreach(&framework->tenants, see_off, ending);
+    } else if (job->is_paired && framework->tenants.length == 0 && job->state < JOB_STOPPING) {
+        g_autoptr(json_t) data = json_object();
+        live_job_post(framework, &(JobEvent){EVENT_STOP_REQUESTED, g_get_real_time(), data});
+    }
+}

@@ -1,0 +1,240 @@
+"""One node of a Ray framework. It needs only the standard library, and takes its settings from ray.c's variables.
+
+start                       starts Ray, and prints shell code that exports its address; the head waits for all nodes
+watch                       exits 1 once a part of Ray on this node has died
+submit ID FOLDER            has Ray start a runner on the task folder, and waits for its claim; exits 3 if Ray refuses
+port                        prints the dashboard's port
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import http.client
+import json
+import os
+import select
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import time
+from typing import Any, Callable, NamedTuple
+
+START_OPTIONS = {
+    "raylet": "--node-manager-port",
+    "objects": "--object-manager-port",
+    "agent": "--dashboard-agent-listen-port",
+    "agent-grpc": "--dashboard-agent-grpc-port",
+    "metrics": "--metrics-export-port",
+    "environments": "--runtime-env-agent-port",
+}
+HEAD_OPTIONS = {"gcs": "--port", "dashboard": "--dashboard-port", "client": "--ray-client-server-port"}
+HEAD_VARIABLES = {"dashboard-metrics": "DASHBOARD_METRIC_PORT", "autoscaler-metrics": "AUTOSCALER_METRIC_PORT"}
+PORT_NAMES = (*START_OPTIONS, *HEAD_OPTIONS, *HEAD_VARIABLES)
+
+LOOPBACK = "127.0.0.1"
+REQUEST_SECONDS = 60
+ANSWER_LIMIT = 64 * 1024 * 1024
+
+
+class Node(NamedTuple):
+    address: str
+    ports: dict[str, int]
+
+    def endpoint(self, port: str) -> tuple[str, int]:
+        return (LOOPBACK if port == "dashboard" else self.address, self.ports[port])
+
+
+def read_node(prefix: str) -> Node:
+    address = os.environ[prefix + "ADDRESS"]
+    # Given the usual address, a Ray of several nodes would look for one on the network.
+    if address == LOOPBACK and SIZE > 1:
+        address = "127.0.0.2"
+    return Node(address, dict(zip(PORT_NAMES, map(int, os.environ[prefix + "PORTS"].split()))))
+
+
+SIZE = int(os.environ["STOKER_SIZE"])
+IS_HEAD = os.environ["STOKER_RANK"] == "0"
+HEAD = read_node("STOKER_RAY_HEAD_")
+OWN = HEAD if IS_HEAD else read_node("STOKER_RAY_")
+RUNNER = os.path.join(os.environ["STOKER_SCRATCH"], "ray", "stoker-runner")
+# Ray uses the head's path on every node, and that must be short enough for its sockets.
+TEMPORARY = "/tmp/stoker-ray-" + hashlib.sha256(os.environ["RAY_AUTH_TOKEN"].encode()).hexdigest()[:12]
+
+
+def ask(method: str, path: str, body: object = None) -> tuple[int, Any]:
+    """Returns the dashboard's status, and its answer: as JSON if that is 200, else as text."""
+    headers = {"Authorization": "Bearer " + os.environ["RAY_AUTH_TOKEN"], "Content-Type": "application/json"}
+    with contextlib.closing(http.client.HTTPConnection(*HEAD.endpoint("dashboard"), REQUEST_SECONDS)) as dashboard:
+        dashboard.request(method, path, None if body is None else json.dumps(body), headers)
+        response = dashboard.getresponse()
+        text = response.read(ANSWER_LIMIT).decode(errors="replace")
+    return response.status, json.loads(text) if response.status == http.client.OK else text
+
+
+def connect(endpoint: tuple[str, int]) -> socket.socket | None:
+    try:
+        return socket.create_connection(endpoint, REQUEST_SECONDS)
+    except OSError:
+        return None
+
+
+def listens(endpoint: tuple[str, int]) -> bool:
+    connection = connect(endpoint)
+    if connection:
+        connection.close()
+    return connection is not None
+
+
+def wait_for(what: str, is_done: Callable[[], bool]) -> None:
+    patience = int(os.environ["STOKER_RAY_PATIENCE"]) / 1000
+    began = time.monotonic()
+    while not is_done():
+        if 0 < patience < time.monotonic() - began:
+            sys.exit(f"waited for {what} for longer than start_timeout")
+        time.sleep(0.1)
+
+
+def link_temporary_folder() -> None:
+    """The folder is in the task's scratch, so it is private and goes with the task. Nodes on one host share one."""
+    folder = os.path.join(os.environ["STOKER_SCRATCH"], "ray")
+    os.mkdir(folder, 0o700)
+    with contextlib.suppress(FileExistsError):
+        os.symlink(folder, TEMPORARY)
+    if os.lstat(TEMPORARY).st_uid != os.geteuid():
+        sys.exit(f"{TEMPORARY} belongs to another user; launch the framework again")
+
+
+def head_address() -> str:
+    host = f"[{HEAD.address}]" if ":" in HEAD.address else HEAD.address
+    return f"{host}:{HEAD.ports['gcs']}"
+
+
+def start_ray() -> None:
+    options = {**START_OPTIONS, **(HEAD_OPTIONS if IS_HEAD else {})}
+    command = ["ray", "start", f"--node-ip-address={OWN.address}", "--min-worker-port=0", "--max-worker-port=0"]
+    command += [f"{option}={OWN.ports[name]}" for name, option in options.items()]
+    if IS_HEAD:
+        command += ["--head", f"--temp-dir={TEMPORARY}", "--include-dashboard=true", f"--dashboard-host={LOOPBACK}"]
+    else:
+        command.append(f"--address={head_address()}")
+    command += json.loads(os.environ["STOKER_RAY_OPTIONS"])
+    variables = {variable: str(HEAD.ports[name]) for name, variable in HEAD_VARIABLES.items()}
+    # What it says of a success is advice that does not apply here, such as to run `ray stop`.
+    with open(os.path.join(os.environ["STOKER_SCRATCH"], "ray-start.log"), "w+", errors="replace") as log:
+        status = subprocess.call(command, stdout=log, stderr=log, env={**os.environ, **variables})
+        log.seek(0)
+        if status != 0:
+            sys.exit(f"{log.read(ANSWER_LIMIT)}`ray start` exited with {status}")
+
+
+def all_have_joined() -> bool:
+    require_life()
+    status, answer = ask("GET", f"/api/v0/nodes?limit={2 * SIZE}")
+    nodes = answer["data"]["result"]["result"] if status == http.client.OK else []
+    return sum(node["state"] == "ALIVE" for node in nodes) >= SIZE and listens(HEAD.endpoint("agent"))
+
+
+def start() -> None:
+    link_temporary_folder()
+    os.symlink(os.environ["STOKER_RAY_RUNNER"], RUNNER)
+    # The head's agent comes up only once its node is listed, and a worker must not be earlier.
+    if not IS_HEAD:
+        wait_for("Ray's head", lambda: listens(HEAD.endpoint("agent")))
+    start_ray()
+    if IS_HEAD:
+        wait_for("Ray's nodes to join", all_have_joined)
+        print(f"Ray is up with {SIZE} {'node' if SIZE == 1 else 'nodes'}", file=sys.stderr)
+        print(f"export RAY_API_SERVER_ADDRESS=http://{LOOPBACK}:{HEAD.ports['dashboard']}")
+    print(f"export RAY_ADDRESS={shlex.quote(head_address())}")
+
+
+def vital_parts() -> tuple[str, ...]:
+    return ("gcs", "raylet", "dashboard") if IS_HEAD else ("raylet",)
+
+
+def connect_to_part(part: str) -> socket.socket:
+    connection = connect(OWN.endpoint(part))
+    if not connection:
+        sys.exit(f"Ray's {part} on this node has died")
+    return connection
+
+
+def require_life() -> None:
+    for part in vital_parts():
+        connect_to_part(part).close()
+
+
+def is_closed(connection: socket.socket) -> bool:
+    try:
+        return not connection.recv(4096)
+    except OSError:
+        return True
+
+
+def watch() -> None:
+    """A part that dies closes its connections. So does one that tires of a silent caller, but that takes a new one."""
+    connections = {connect_to_part(part): part for part in vital_parts()}
+    while True:
+        for connection in filter(is_closed, select.select(list(connections), [], [])[0]):
+            connection.close()
+            time.sleep(0.002)
+            part = connections.pop(connection)
+            connections[connect_to_part(part)] = part
+
+
+def refuse(why: str) -> None:
+    require_life()
+    print(why, file=sys.stderr)
+    sys.exit(3)
+
+
+def await_claim(submission: str, folder: str) -> None:
+    records = os.path.join(folder, "records")
+    while True:
+        for _ in range(100):
+            if os.path.exists(records):
+                return
+            time.sleep(0.005)
+        status, job = ask("GET", f"/api/jobs/{submission}")
+        if status == http.client.OK and job["status"] not in ("PENDING", "RUNNING") and not os.path.exists(records):
+            refuse(f"Ray could not start it: {job['message']}")
+
+
+def submit(submission: str, folder: str) -> None:
+    """Safe to repeat, since Ray takes each id once."""
+    entrypoint = f"exec {shlex.quote(RUNNER)} run {shlex.quote(folder)} --status"
+    status, answer = ask("POST", "/api/jobs/", {"submission_id": submission, "entrypoint": entrypoint})
+    if status != http.client.OK and ask("GET", f"/api/jobs/{submission}")[0] != http.client.OK:
+        refuse(f"Ray refused it: {answer.strip()[-1000:]}")
+    await_claim(submission, folder)
+
+
+def unlink_on_failure(work: Callable[[], None]) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        work()
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(TEMPORARY)
+        raise
+
+
+def main(verb: str, *arguments: str) -> None:
+    if verb == "start":
+        unlink_on_failure(start)
+    elif verb == "watch":
+        unlink_on_failure(watch)
+    elif verb == "port":
+        print(HEAD.ports["dashboard"])
+    else:
+        submit(*arguments)
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (OSError, http.client.HTTPException) as error:
+        sys.exit(f"cannot use Ray: {error}")
