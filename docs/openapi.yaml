@@ -193,6 +193,14 @@ paths:
           in: query
           description: Only jobs in these states
           schema: {type: array, items: {$ref: "#/components/schemas/State"}}
+        - name: framework
+          in: query
+          description: Only the jobs in these frameworks
+          schema: {type: array, items: {type: integer, minimum: 1}, maxItems: 99}
+        - name: frameworks
+          in: query
+          description: The frameworks themselves, which are otherwise left out
+          schema: {type: boolean}
       responses:
         "200":
           description: The jobs, newest first
@@ -216,6 +224,10 @@ paths:
         - name: uploaded
           in: query
           description: Makes that wait last until the job owes no upload
+          schema: {type: boolean}
+        - name: until_running
+          in: query
+          description: Ends that wait once the job is running, as a framework is when it is up
           schema: {type: boolean}
         - name: while_reachable
           in: query
@@ -308,6 +320,27 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Job"}
         "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/dashboard:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getDashboard
+      summary: Says how to reach the dashboard of a Ray framework that is up
+      responses:
+        "200":
+          description: The port on the head, for a tunnel, and the token that Ray asks for
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [port, token]
+                properties:
+                  port: {type: integer}
+                  token: {type: string}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Error"}
 
   /jobs/{job}/events:
@@ -674,6 +707,17 @@ components:
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
         interactive: {type: boolean}
+        type: {type: string, examples: [ray, mpi]}
+        idle_timeout: {type: string, examples: [30m, none]}
+        ray: &ray
+          type: object
+          properties:
+            cpus: {type: integer, minimum: 0}
+            gpus: {type: integer, minimum: 0}
+            resources: {type: object, additionalProperties: {type: number}}
+            options: {type: [array, string], items: {type: string}}
+        framework: {type: [string, integer, object], description: "An id or a name, or the spec of one to launch"}
+        upload: {type: object, additionalProperties: {type: string}}
         launcher: {type: string, examples: [torch, none]}
         replicas: &replicas {type: integer, minimum: 1, maximum: 1024}
         processes: &processes {type: integer, minimum: 1, maximum: 128}
@@ -691,6 +735,7 @@ components:
               replicas: *replicas
               processes: *processes
               service: {type: boolean}
+              ray: *ray
               min_failed: *min_failed
               min_succeeded: *min_succeeded
               image: {type: string}
@@ -802,17 +847,23 @@ components:
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
                  image, gpus, gpu_model, hidden_gpus, group, remote, files_are_fetched, site, size, first_failure, last_lines,
-                 npus, npu_model, upload]
+                 npus, npu_model, upload, cloud_type, type, status, framework, paired]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
         state: {$ref: "#/components/schemas/State"}
-        cause: &cause {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted, user, null]}
+        cause: &cause {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted,
+                              framework-ended, user, null]}
         exit_code: {type: [integer, "null"], description: "After a signal, 128 plus its number"}
         signal: {type: [integer, "null"]}
         attempt: {type: integer}
         cloud: {type: string}
         group: {type: [string, "null"], description: "The part of the cloud that was asked for, such as a partition"}
+        cloud_type: {type: [string, "null"], examples: [slurm]}
+        type: {enum: [ray, mpi, null], description: Of a framework}
+        status: {enum: [INIT, UP, STOPPED, UNKNOWN, null], description: Of a framework}
+        framework: {type: [integer, "null"], description: The one that it runs in}
+        paired: {type: boolean, description: "Whether it is a framework that was launched for one job, or that job"}
         remote: {type: boolean, description: Whether its cloud is reached over a network}
         files_are_fetched:
           type: boolean
@@ -903,7 +954,7 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         type:
           enum: [submitted, dispatched, accepted, waiting, claimed, step, running, notice, stopping, ended,
-                 stop-requested, updated, delete-requested, upload-requested, uploading, upload-delayed,
+                 stop-requested, given-up, updated, delete-requested, upload-requested, uploading, upload-delayed,
                  upload-ended]
         state: {$ref: "#/components/schemas/State", description: The job's state after the event}
         message: {type: string}

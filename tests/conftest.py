@@ -17,7 +17,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
-from harness.lab import APPTAINER, FRAMEWORKS, KUBERNETES, Lab, LabStoker, is_installed  # noqa: E402
+from harness.lab import APPTAINER, FRAMEWORKS, KUBERNETES, RAY, Lab, LabStoker, is_installed  # noqa: E402
 from harness.storage import SEAWEEDFS  # noqa: E402
 
 # A run that was started in the background ignores SIGINT, and so would every command that it starts.
@@ -29,11 +29,12 @@ NEEDS = {
     "apptainer": lambda: os.access(APPTAINER, os.X_OK),
     "frameworks": (FRAMEWORKS / "installed").exists,
     "kubernetes": (KUBERNETES / "installed").exists,
+    "ray": (RAY / "installed").exists,
     "seaweedfs": (SEAWEEDFS / "installed").exists,
     "uv": lambda: os.access(os.environ.get("STOKER_TEST_UV", ""), os.X_OK),
     "old-python": lambda: os.access(os.environ.get("STOKER_TEST_OLD_PYTHON", ""), os.X_OK),
 }
-NOT_BUILT_HERE = set() if platform.machine() == "x86_64" else {"frameworks", "kubernetes", "seaweedfs"}
+NOT_BUILT_HERE = set() if platform.machine() == "x86_64" else {"frameworks", "kubernetes", "ray", "seaweedfs"}
 
 
 def pytest_addoption(parser):

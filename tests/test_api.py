@@ -161,8 +161,20 @@ def tour_lists(api):
     assert refusal(api, "GET", "/jobs?state=asleep") == (400, "invalid")
     for method, route in OPERATIONS:
         if "{job}" in route:
-            body = {"priority": 1} if method == "PATCH" else None
+            body = {} if "requestBody" in OPERATIONS[method, route] else None
             assert refusal(api, method, route.format(job="absent"), body) == (404, "not-found")
+
+
+def tour_frameworks(api):
+    framework = api.post("/jobs", {"spec": {"type": "mpi"}})["id"]
+    assert api.get(f"/jobs/{framework}?wait=true&until_running=true")["status"] == "UP"
+    job = finish(api, spec={"framework": str(framework), "run": "true"})
+    assert [listed["id"] for listed in api.get("/jobs?frameworks=true")] == [framework]
+    assert [listed["id"] for listed in api.get(f"/jobs?framework={framework}")] == [job["id"]]
+    assert refusal(api, "GET", "/jobs?framework=first") == (400, "invalid")
+    assert refusal(api, "GET", f"/jobs/{framework}/dashboard") == (409, "conflict")
+    api.post(f"/jobs/{framework}/stop")
+    api.get(f"/jobs/{framework}?wait=true")
 
 
 def test_the_server_does_all_that_the_document_says(api):
@@ -171,9 +183,11 @@ def test_the_server_does_all_that_the_document_says(api):
     tour_logs_and_events(api)
     tour_lists(api)
     tour_sessions(api)
+    tour_frameworks(api)
     assert api.post("/server/stop") == {}
 
-    assert api.seen == {
+    # test_ray.py has the one answer that takes a real Ray.
+    assert api.seen | {("GET", "/jobs/{job}/dashboard", "200")} == {
         (*route, status)
         for route, operation in OPERATIONS.items()
         for status in operation["responses"]

@@ -120,7 +120,7 @@ def test_no_task_is_blamed_when_slurm_ends_the_gang(stoker):
         stoker.lab.run("login", "scancel", stoker.show(job)["scheduler_id"])
         assert outcome(stoker, job) == expected
         ended = stoker.show(job)
-        assert (ended["first_failure"], "Slurm" in ended["message"]) == (None, True)
+        assert (ended["first_failure"], "Slurm" in ended["message"]) == (None, True), ended
     assert_slurm_is_clear(stoker)
 
 

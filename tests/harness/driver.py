@@ -119,6 +119,10 @@ class Stoker:
         """Submits a job file with these keys, and returns the job's id."""
         return self.submit(self.write(".job.json", json.dumps(spec, ensure_ascii=False)))
 
+    def launch(self, *arguments, **options):
+        """Returns the framework's id."""
+        return int(self.run("framework", "launch", *arguments, **options).stdout)
+
     def show(self, job):
         return self.json("show", job)
 
@@ -188,8 +192,8 @@ class Stoker:
             with process:
                 process.kill()
         if self.processes():
-            listed = self.run("list", "--json", status=None)
-            jobs = json.loads(listed.stdout) if listed.returncode == 0 else []
+            lists = [self.run(*words, "--json", status=None) for words in (["list"], ["framework", "list"])]
+            jobs = [job for listed in lists if listed.returncode == 0 for job in json.loads(listed.stdout)]
             if unfinished := [job["id"] for job in jobs if job["state"] not in ENDED]:
                 self.run("stop", "--now", *unfinished, status=None)
                 self.run("wait", *unfinished, status=None)

@@ -41,6 +41,7 @@ from harness.waiting import PATIENCE
 COMMAND = REPOSITORY / "tests/lab/lab"
 APPTAINER = Path(os.environ.get("STOKER_TEST_APPTAINER", REPOSITORY / "build/apptainer"), "bin/apptainer")
 FRAMEWORKS = REPOSITORY / "build/frameworks"  # /run/frameworks on the lab's hosts
+RAY = REPOSITORY / "build/ray"  # likewise /run/ray
 KUBERNETES = REPOSITORY / "build/kubernetes"
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 SOCKETS = {"docker": "/run/docker.sock", "podman": "/run/podman/podman.sock"}

@@ -37,12 +37,11 @@ static json_t *submit_shell_job(Call *call, const char *file, GError **error)
 {
     g_auto(Submission) submission = {.spec = job_spec_new()};
     g_autoptr(GPtrArray) no_words = g_ptr_array_new();
-    Arguments flags = {.flags = call->arguments.flags, .words = no_words};
     g_autoptr(json_t) defaults = json_pack("{ss}", "name", SHELL_JOB_NAME);
     g_autoptr(json_t) overrides =
         json_pack("{ss sn sb}", "run", SHELL_JOB_SCRIPT, "args", "interactive", true);
     bool sound = job_spec_read_json(submission.spec, defaults, "shell", error) &&
-                 submission_read(&submission, &flags, file, error) &&
+                 submission_read(&submission, call, file, error) &&
                  job_spec_read_json(submission.spec, overrides, "shell", error);
     return sound ? submission_post(&submission, call, error) : NULL;
 }
