@@ -227,13 +227,20 @@ char *job_summarize_briefly(const Job *job)
     return g_string_free(text, FALSE);
 }
 
+static char *name_last_speaker(const Job *job)
+{
+    if (job->culprit != JOB_NO_RANK)
+        return task_describe(&job->tasks[job->culprit]);
+    return g_strdup(job->type || g_strcmp0(job->outcome.cause, "framework-ended") == 0 ? "the framework"
+                                                                                       : "that process");
+}
+
 char *job_summarize(const Job *job)
 {
     g_autofree char *summary = job_summarize_briefly(job);
     if (!job->last_lines)
         return g_steal_pointer(&summary);
-    g_autofree char *name = job->culprit != JOB_NO_RANK ? task_describe(&job->tasks[job->culprit])
-                                                        : g_strdup(job->type ? "its log" : "that process");
+    g_autofree char *name = name_last_speaker(job);
     g_autoptr(GString) lines = g_string_new(job->last_lines);
     g_string_replace(lines, "\n", "\n    ", 0);
     return g_strdup_printf("%s\n  The last lines of %s:\n    %s", summary, name, lines->str);

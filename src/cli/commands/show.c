@@ -110,10 +110,12 @@ static void print_last_lines(const json_t *job)
     int64_t rank = json_get_number(job, "first_failure");
     g_autofree char *label = job_task_label(job, rank);
     putchar('\n');
-    if (json_get_number(job, "size") > 1)
+    bool is_frameworks =
+        json_get_text(job, "type") || g_strcmp0(json_get_text(job, "cause"), "framework-ended") == 0;
+    if (json_is_integer(json_object_get(job, "first_failure")))
         print_result("The last lines of %s%s:", job_has_roles(job) ? "" : "rank ", label);
     else
-        print_result("The last lines of %s:", json_get_text(job, "type") ? "its log" : "that process");
+        print_result("The last lines of %s:", is_frameworks ? "the framework" : "that process");
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         print_result("  %s", *line);

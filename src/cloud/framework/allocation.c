@@ -231,5 +231,8 @@ json_t *allocation_ending(const Cloud *cloud)
     g_autofree char *text = g_strdup_printf(
         "framework %" PRId64 " %s%s%s", framework->id, framework->state == JOB_FAILED ? "failed" : "ended",
         framework->message ? ": " : "", framework->message ? framework->message : "");
-    return job_ending_new(ENDING_FRAMEWORK_ENDED, text);
+    json_t *ending = job_ending_new(ENDING_FRAMEWORK_ENDED, text);
+    if (framework->last_lines)
+        json_object_set_new(ending, "last_lines", json_from_bytes(framework->last_lines));
+    return ending;
 }
