@@ -44,7 +44,7 @@ void kube_watch(KubeApi *api, Lifetime *lifetime, const char *path, const KubeWa
 /* Hands over a socket that is the command's standard input and output, unless there is an error. */
 typedef void (*KubeExecCallback)(void *data, int descriptor, const GError *error);
 
-/* Runs a command in the only container of the pod at `pod_path`. Bytes are relayed, with back-pressure, until
+/* Runs a command in Stoker's container of the pod at `pod_path`. Bytes are relayed, with back-pressure, until
  * either end closes or the lifetime ends. If the command or the connection ends first, `ended` (may be NULL)
  * hears of it before the socket closes: the error has the server's words and the end of standard error. */
 void kube_exec(KubeApi *api, Lifetime *lifetime, const char *pod_path, const char *const *command,

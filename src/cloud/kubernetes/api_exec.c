@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cloud/kubernetes/exchange.h"
+#include "cloud/kubernetes/names.h"
 #include "net/channel.h"
 #include "net/websocket.h"
 
@@ -164,7 +165,7 @@ void kube_exec(KubeApi *api, Lifetime *lifetime, const char *pod_path, const cha
     *relay =
         (Relay){lifetime_new(), lifetime_on_end(lifetime, relay_free, relay), opened, ended, .data = data};
     g_autoptr(GString) path = g_string_new(pod_path);
-    g_string_append(path, "/exec?stdin=true&stdout=true&stderr=true");
+    g_string_append(path, "/exec?container=" CONTAINER_NAME "&stdin=true&stdout=true&stderr=true");
     for (const char *const *word = command; *word; word++) {
         g_string_append(path, "&command=");
         g_string_append_uri_escaped(path, *word, NULL, FALSE);
