@@ -177,13 +177,6 @@ static void take_pod(void *cluster, json_t *object, bool is_deleted)
     announce(slot);
 }
 
-void cluster_learn(Cluster *cluster, const json_t *pod)
-{
-    const Slot *slot = find_slot_of_pod(cluster, json_string_value(json_path(pod, "metadata", "name", NULL)));
-    if (slot && !slot->pod)
-        take_pod(cluster, (json_t *)pod, false);
-}
-
 static void take_pods(void *data, json_t *pods)
 {
     Cluster *cluster = data;

@@ -51,8 +51,6 @@ Cluster *kube_cluster_of(Cloud *cloud);
 void kubernetes_clear(Cloud *cloud);
 /* Calls back, perhaps at once, when the pods are known. From then on they are followed. */
 void cluster_follow(Cluster *cluster, Lifetime *lifetime, DoneCallback done, void *data);
-/* Takes in a pod that was read apart from the watch, unless the watch has had it already. */
-void cluster_learn(Cluster *cluster, const json_t *pod);
 
 /* "/api/v1/namespaces/NAMESPACE/" and `rest`, or the same for Jobs with a name that may be NULL. */
 char *cluster_path(const Cluster *cluster, const char *rest);

@@ -71,7 +71,8 @@ static void report_remarks(const Observer *observer)
     }
 }
 
-/* No pod yet, or none any more. The watch may be behind, so the cluster is asked. */
+/* No pod yet, or none any more. The watch may be behind, so the cluster is asked. A pod that it has is left
+ * for the watch to tell of: a list that began before it was made would take it for deleted. */
 
 static void await_pod(Observer *observer);
 
@@ -105,14 +106,12 @@ static void take_pods(void *data, json_t *list, const GError *error)
     const json_t *pod = json_array_get(json_object_get(list, "items"), 0);
     g_autofree char *name = role_job_name(observer->placement->job, observer->placement->task->role);
     g_autofree char *path = cluster_job_path(observer->cluster, name);
-    if (pod || error) {
+    if (pod || error)
         await_pod(observer);
-        cluster_learn(observer->cluster, pod);
-    } else if (is_claimed(observer)) {
+    else if (is_claimed(observer))
         conclude(observer);
-    } else {
+    else
         kube_request(observer->cluster->api, observer->turn, "GET", path, NULL, take_job, observer);
-    }
 }
 
 static void inquire(void *data)
