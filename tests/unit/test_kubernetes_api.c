@@ -119,13 +119,14 @@ static void assert_reply(const Turn *turns, const char *expected)
     play(&scene, expected);
 }
 
-static void hear_list(void *data, json_t *objects)
+static void hear_listing(void *data)
 {
-    Scene *scene = data;
-    g_string_append(scene->heard, "list:");
-    for (size_t index = 0; index < json_array_size(objects); index++)
-        g_string_append(scene->heard, name_of(json_array_get(objects, index)));
-    g_string_append(scene->heard, " ");
+    g_string_append(((Scene *)data)->heard, "( ");
+}
+
+static void hear_listed(void *data)
+{
+    g_string_append(((Scene *)data)->heard, ") ");
 }
 
 static void hear_change(void *data, json_t *object, bool is_deleted)
@@ -143,7 +144,7 @@ static void hear_trouble(void *data, const GError *error)
 
 static void assert_watch(const Turn *turns, const char *expected)
 {
-    static const KubeWatchHandlers handlers = {hear_list, hear_change, hear_trouble};
+    static const KubeWatchHandlers handlers = {hear_listing, hear_listed, hear_change, hear_trouble};
     Scene scene;
     begin(&scene, turns);
     kube_watch(scene.api, scene.lifetime, "/pods?labelSelector=x", &handlers, &scene);
@@ -195,7 +196,7 @@ static void a_watch_lists_every_page_and_resumes_where_it_was(void **state G_GNU
          EVENT("ADDED", OBJECT("last", "13")) EVENT("ADDED", OBJECT("unheard", "14")), false},
         {0},
     };
-    assert_watch(turns, "list:ab +a trouble mended -b +last ");
+    assert_watch(turns, "( +a +b ) +a trouble mended -b +last ");
 }
 
 static void an_expired_watch_or_page_lists_again(void **state G_GNUC_UNUSED)
@@ -214,7 +215,16 @@ static void an_expired_watch_or_page_lists_again(void **state G_GNUC_UNUSED)
         {"*resourceVersion=4 *", "200 OK", EVENT("ADDED", OBJECT("last", "5")), false},
         {0},
     };
-    assert_watch(turns, "list:a list:b list: +last ");
+    assert_watch(turns, "( +stale ( +a ) ( +b ) ( ) +last ");
+}
+
+static void a_watch_may_be_ended_in_the_middle_of_a_page(void **state G_GNUC_UNUSED)
+{
+    static const Turn turns[] = {
+        {"*&continue= *", "200 OK", "{'items':[" OBJECT("last", "1") "," OBJECT("unheard", "2") "]}", false},
+        {0},
+    };
+    assert_watch(turns, "( +last ");
 }
 
 int main(void)
@@ -226,6 +236,7 @@ int main(void)
         cmocka_unit_test(refusals_and_broken_answers_are_told_apart),
         cmocka_unit_test(a_watch_lists_every_page_and_resumes_where_it_was),
         cmocka_unit_test(an_expired_watch_or_page_lists_again),
+        cmocka_unit_test(a_watch_may_be_ended_in_the_middle_of_a_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

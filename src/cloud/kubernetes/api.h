@@ -30,8 +30,10 @@ void kube_request(KubeApi *api, Lifetime *lifetime, const char *method, const ch
 
 /* Objects are borrowed. A handler may end the lifetime. */
 typedef struct KubeWatchHandlers {
-    /* All that there is, as an array, from all pages: at first, and whenever the watch cannot be resumed. */
-    void (*listed)(void *data, json_t *objects);
+    /* Between these two, `changed` is told of all that there is: at first, and whenever the watch cannot be
+     * resumed. A list may be begun again before it is whole. The first may be NULL. */
+    Callback listing;
+    Callback listed;
     void (*changed)(void *data, json_t *object, bool is_deleted);
     /* May be NULL. A try has failed, and another follows after a pause; NULL once one has worked again. */
     DoneCallback troubled;

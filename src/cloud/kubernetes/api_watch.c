@@ -18,8 +18,7 @@ typedef struct Watch {
     KubeWatchHandlers handlers;
     void *data;
 
-    json_t *objects; /* of the pages so far */
-    char *version;   /* NULL if a list is needed */
+    char *version; /* NULL if a list is needed */
     bool has_expired;
     bool is_troubled;
     int64_t began_at;
@@ -96,6 +95,16 @@ static void follow(Watch *watch)
     exchange_begin(watch->api, watch->lifetime, &request, watch);
 }
 
+/* False if a handler has ended the lifetime. */
+static bool pass_on_items(const Watch *watch, const json_t *page)
+{
+    g_autoptr(Lifetime) lifetime = lifetime_ref(watch->lifetime);
+    const json_t *items = json_object_get(page, "items");
+    for (size_t index = 0; index < json_array_size(items) && !lifetime_is_over(lifetime); index++)
+        watch->handlers.changed(watch->data, json_array_get(items, index), false);
+    return !lifetime_is_over(lifetime);
+}
+
 static void take_page(void *data, int status, json_t *page, const GError *error)
 {
     Watch *watch = data;
@@ -103,7 +112,8 @@ static void take_page(void *data, int status, json_t *page, const GError *error)
         resume_later(watch, status, error);
         return;
     }
-    (void)json_array_extend(watch->objects, json_object_get(page, "items"));
+    if (!pass_on_items(watch, page))
+        return;
     const char *position = json_get_text(json_object_get(page, "metadata"), "continue");
     if (position && *position) {
         ask_for_page(watch, position);
@@ -111,8 +121,7 @@ static void take_page(void *data, int status, json_t *page, const GError *error)
     }
     take_version(watch, page);
     follow(watch);
-    g_autoptr(json_t) objects = g_steal_pointer(&watch->objects);
-    watch->handlers.listed(watch->data, objects);
+    watch->handlers.listed(watch->data);
 }
 
 static void ask_for_page(Watch *watch, const char *position)
@@ -131,16 +140,15 @@ static void resume(void *data)
         follow(watch);
         return;
     }
-    json_decref(watch->objects);
-    watch->objects = json_array();
     ask_for_page(watch, "");
+    if (watch->handlers.listing)
+        watch->handlers.listing(watch->data);
 }
 
 static void clear_watch(void *data)
 {
     Watch *watch = data;
     g_free(watch->path);
-    json_decref(watch->objects);
     g_free(watch->version);
 }
 

@@ -161,37 +161,46 @@ static bool is_settled(const Slot *slot, const Pod *pod)
     return slot->is_wanted && slot->pod && slot->pod->phase == POD_ENDED && !pod->is_link;
 }
 
+static bool is_stray(const Slot *slot, const Pod *pod)
+{
+    return slot->is_retired && !pod->is_being_deleted &&
+           (!slot->pod || g_strcmp0(slot->pod->job_uid, pod->job_uid) != 0);
+}
+
 static void take_pod(void *cluster, json_t *object, bool is_deleted)
 {
-    Pod *pod = pod_read(object, is_deleted);
+    g_autoptr(Pod) pod = pod_read(object, is_deleted);
     Slot *slot = pod ? find_slot_of_pod(cluster, pod->name) : NULL;
-    if (slot && slot->is_retired && !slot->pod && !pod->is_being_deleted)
+    if (slot && is_stray(slot, pod))
         delete_stray(slot, pod);
-    if (!slot || !takes_the_place(slot, pod) || is_settled(slot, pod)) {
-        g_clear_pointer(&pod, pod_free);
+    if (!slot || !takes_the_place(slot, pod))
         return;
-    }
+    slot->is_unlisted = false;
+    if (is_settled(slot, pod))
+        return;
     g_clear_pointer(&slot->pod, pod_free);
-    slot->pod = pod;
+    slot->pod = g_steal_pointer(&pod);
     note_times(slot);
     announce(slot);
 }
 
-static void take_pods(void *data, json_t *pods)
+static void begin_pod_list(void *data)
 {
-    Cluster *cluster = data;
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t index = 0;
-    json_t *pod = NULL;
-    json_array_foreach(pods, index, pod) {
-        const char *uid = json_string_value(json_path(pod, "metadata", "uid", NULL));
-        g_hash_table_add(listed, (void *)(uid ? uid : ""));
-        take_pod(cluster, pod, false);
-    }
+    const Cluster *cluster = data;
     g_autoptr(GList) slots = g_hash_table_get_values(cluster->slots);
     for (const GList *item = slots; item; item = item->next) {
         Slot *slot = item->data;
-        if (!slot->pod || g_hash_table_contains(listed, slot->pod->uid))
+        slot->is_unlisted = slot->pod != NULL;
+    }
+}
+
+static void end_pod_list(void *data)
+{
+    Cluster *cluster = data;
+    g_autoptr(GList) slots = g_hash_table_get_values(cluster->slots);
+    for (const GList *item = slots; item; item = item->next) {
+        Slot *slot = item->data;
+        if (!slot->is_unlisted)
             continue;
         slot->pod->phase = POD_ENDED;
         slot->pod->is_being_deleted = true;
@@ -263,18 +272,14 @@ static void take_event(void *data, json_t *event, bool is_deleted)
 
 static void watch_pods(Cluster *cluster)
 {
-    static const KubeWatchHandlers handlers = {take_pods, take_pod, note_trouble};
+    static const KubeWatchHandlers handlers = {begin_pod_list, end_pod_list, take_pod, note_trouble};
     g_autofree char *path = cluster_path(cluster, "pods?labelSelector=" MANAGER_LABEL "%3D" MANAGER);
     kube_watch(cluster->api, cluster->watches, path, &handlers, cluster);
 }
 
-static void take_events(void *data, json_t *events)
+static void end_event_list(void *data)
 {
     Cluster *cluster = data;
-    size_t index = 0;
-    json_t *event = NULL;
-    json_array_foreach(events, index, event)
-        take_event(cluster, event, false);
     if (!cluster->has_events)
         watch_pods(cluster);
     cluster->has_events = true;
@@ -288,7 +293,7 @@ static void note_event_trouble(void *data, const GError *error)
 
 void cluster_follow(Cluster *cluster, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    static const KubeWatchHandlers handlers = {take_events, take_event, note_event_trouble};
+    static const KubeWatchHandlers handlers = {NULL, end_event_list, take_event, note_event_trouble};
     if (cluster->has_pods) {
         done(data, NULL);
         return;

@@ -18,6 +18,7 @@ typedef struct Slot {
     Pod *pod;              /* as last seen, also once it is deleted; NULL before that */
     int64_t deleted_since; /* monotonic times at which these were first seen */
     int64_t unfit_since;
+    bool is_unlisted; /* the list that is under way has not had its pod yet */
 
     GArray *remarks;   /* from events, each text once */
     guint reported;    /* how many of them its job has been told */

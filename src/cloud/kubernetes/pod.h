@@ -34,6 +34,7 @@ typedef struct Pod {
 
 Pod *pod_read(const json_t *object, bool is_deleted);
 void pod_free(Pod *pod);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pod, pod_free)
 
 /* A member below others, as in json_path(pod, "status", "phase", NULL); NULL if there is none. */
 json_t *json_path(const json_t *object, ...) G_GNUC_NULL_TERMINATED;

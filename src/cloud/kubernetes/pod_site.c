@@ -45,6 +45,8 @@ void pod_open_link(const Slot *slot, Site *site, Lifetime *lifetime, SiteOpened 
 
 Site *kubernetes_task_site(Cloud *cloud, const Job *job, const Task *task)
 {
+    if (job_state_is_final(task->state))
+        return NULL;
     Slot *slot = slot_of_task(cloud, job, task);
     bool is_called_off = job_is_halting(job) && task->record_offset == 0;
     if (!can_be_entered(slot) || is_called_off)
