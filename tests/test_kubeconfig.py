@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import time
 
 import pytest
@@ -41,6 +42,20 @@ def new_token(stoker):
 
 def lab_file(stoker, name):
     return (stoker.lab.folder / "public/kubernetes" / name).read_bytes()
+
+
+def signed_again(stoker, token, **claims):
+    """The cluster gives no token for less than ten minutes, so an old one is made with its key."""
+
+    def encode(data):
+        return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+    header, body, _ = token.split(".")
+    changed = json.loads(base64.urlsafe_b64decode(body + "==")) | claims
+    text = f"{header}.{encode(json.dumps(changed).encode())}"
+    sign = f"openssl dgst -sha256 -sign {FILES}/accounts.key | openssl asn1parse -inform DER"
+    numbers = re.findall(r"INTEGER +:(\w+)", stoker.lab.run("node1", "sh", "-c", sign, user="root", input=text))
+    return f"{text}.{encode(b''.join(int(number, 16).to_bytes(32) for number in numbers))}"
 
 
 def reach(stoker, status=0, **options):
@@ -84,6 +99,7 @@ def test_each_mistake_is_named_and_mending_it_needs_no_restart(stoker):
         (good, SERVER | {"certificate-authority": "/etc/hosts"}, "not a PEM certificate"),
         (good, SERVER | {"proxy-url": "http://node1:1"}, "does not support `proxy-url`"),
         ({"token": token + "x"}, SERVER, "have expired or are wrong"),
+        ({"token": signed_again(stoker, token, exp=int(time.time()) - 3600)}, SERVER, "have expired or are wrong"),
         ({"token": "a\r\nHeader: b"}, SERVER, "line break"),
         ({"client-certificate": f"{FILES}/ca.crt", "client-key": f"{FILES}/admin.key"}, SERVER, "does not belong"),
         ({"exec": {"apiVersion": "v1", "command": "absent", "installHint": "ask for it"}}, SERVER, "ask for it"),
@@ -94,16 +110,37 @@ def test_each_mistake_is_named_and_mending_it_needs_no_restart(stoker):
         message = reach(stoker, status=1)
         assert cause in message
         assert token not in message
-    write_kubeconfig(stoker, good)
+    write_kubeconfig(stoker, {"token": signed_again(stoker, token, exp=int(time.time()) + 3600)})
     reach(stoker)
     assert token not in (stoker.home / "server.log").read_text()
 
 
-def test_a_forbidden_namespace_is_named(stoker):
-    write_kubeconfig(stoker, {"token": new_token(stoker)}, namespace="kube-system")
+def test_a_forbidden_namespace_is_named_and_mending_it_needs_no_restart(stoker):
+    user = {"token": new_token(stoker)}
+    write_kubeconfig(stoker, user, namespace="kube-system")
     message = reach(stoker, status=1)
     assert "forbidden" in message
     assert 'namespace "kube-system"' in message
+    write_kubeconfig(stoker, user)
+    reach(stoker)
+
+
+def test_a_cloud_follows_the_current_context_only_once_its_jobs_have_ended(stoker):
+    write_kubeconfig(stoker, {"token": new_token(stoker)})
+    job = stoker.submit(*stoker.flags, "-u", "none", "echo started; exec sleep 7777")
+    stoker.wait_for_output(job, "started")
+    document = json.loads((stoker.work / "kube/config").read_text())
+    document["contexts"][0]["context"]["namespace"] = "default"
+    document["contexts"].append({"name": "other", "context": {"cluster": "other"}})
+    document["clusters"].append({"name": "other", "cluster": {"server": "https://node1:1"}})
+    stoker.write("kube/config", json.dumps(document | {"current-context": "other"}))
+
+    stoker.kill_server()
+    reach(stoker)
+    stoker.run("stop", job)
+    assert stoker.wait(job)["state"] == "stopped"
+    stoker.run("server", "stop")
+    assert "https://node1:1: cannot connect" in reach(stoker, status=1)
 
 
 def use_plugin(stoker, token, **status):

@@ -70,7 +70,7 @@ static void begin(Scene *scene, const Turn *turns)
     AUTO_CLOSE file = g_file_open_tmp(NULL, &scene->kubeconfig, NULL);
     assert_true(descriptor_write_all(file, text, strlen(text)));
     (void)loop_base();
-    scene->api = kube_api_new(scene->kubeconfig, NULL);
+    scene->api = kube_api_new(scene->kubeconfig);
     scene->lifetime = lifetime_new();
     scene->server = g_thread_new("server", serve, scene);
 }

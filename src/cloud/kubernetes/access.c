@@ -16,7 +16,6 @@ enum {
 struct KubeApi {
     char *kubeconfig;
     char *context;
-    char *namespace; /* once known, it stays: jobs are there */
     Lifetime *lifetime;
     Access *access;
     bool is_loading;
@@ -108,10 +107,16 @@ static void loading_free(void *data)
     g_free(loading);
 }
 
+static void begin_loading(KubeApi *api);
+
 static void finish_loading(void *data, const GError *error)
 {
     Loading *loading = data;
     KubeApi *api = loading->api;
+    if (g_strcmp0(loading->context, api->context) != 0) {
+        begin_loading(api);
+        return;
+    }
     api->is_loading = false;
     if (!error) {
         access_free(api->access);
@@ -120,15 +125,19 @@ static void finish_loading(void *data, const GError *error)
     waiters_release(&api->waiters, error);
 }
 
-void access_load(KubeApi *api, Lifetime *lifetime, DoneCallback done, void *data)
+static void begin_loading(KubeApi *api)
 {
-    waiters_add(&api->waiters, lifetime, done, data);
-    if (api->is_loading)
-        return;
     api->is_loading = true;
     Loading *loading = g_new(Loading, 1);
     *loading = (Loading){api, g_strdup(api->kubeconfig), g_strdup(api->context), NULL};
     workers_run(api->lifetime, load, loading, loading_free, finish_loading, loading);
+}
+
+void access_load(KubeApi *api, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    waiters_add(&api->waiters, lifetime, done, data);
+    if (!api->is_loading)
+        begin_loading(api);
 }
 
 const Access *access_find(const KubeApi *api)
@@ -147,10 +156,10 @@ void access_expire(KubeApi *api)
     api->access->expiry = 0;
 }
 
-KubeApi *kube_api_new(const char *kubeconfig, const char *context)
+KubeApi *kube_api_new(const char *kubeconfig)
 {
     KubeApi *api = g_new(KubeApi, 1);
-    *api = (KubeApi){g_strdup(kubeconfig), g_strdup(context), .lifetime = lifetime_new()};
+    *api = (KubeApi){g_strdup(kubeconfig), .lifetime = lifetime_new()};
     return api;
 }
 
@@ -161,17 +170,14 @@ void kube_api_free(KubeApi *api)
     lifetime_end(api->lifetime);
     g_free(api->kubeconfig);
     g_free(api->context);
-    g_free(api->namespace);
     access_free(api->access);
     g_free(api);
 }
 
-/* Like the configuration, this is read on the loop, but only until it has once been read well. */
-char *kube_api_namespace(KubeApi *api, GError **error)
+void kube_api_use_context(KubeApi *api, const char *context)
 {
-    g_autoptr(Kubeconfig) config =
-        api->namespace ? NULL : kubeconfig_load(api->kubeconfig, api->context, error);
-    if (config)
-        api->namespace = g_steal_pointer(&config->namespace);
-    return g_strdup(api->namespace);
+    if (api->access && g_strcmp0(context, api->context) != 0)
+        access_expire(api);
+    g_free(api->context);
+    api->context = g_strdup(context);
 }

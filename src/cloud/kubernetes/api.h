@@ -13,12 +13,12 @@
 typedef struct KubeApi KubeApi;
 
 /* Reads nothing yet: a bad kubeconfig is the error of every call, until it is mended. With no `kubeconfig` it
- * is $KUBECONFIG, ~/.kube/config or the pod's service account; with no `context`, the current one. */
-KubeApi *kube_api_new(const char *kubeconfig, const char *context);
+ * is $KUBECONFIG, ~/.kube/config or the pod's service account. */
+KubeApi *kube_api_new(const char *kubeconfig);
 /* The lifetimes of all its calls must have ended. */
 void kube_api_free(KubeApi *api);
-/* The context's namespace, else "default"; to be freed. NULL if the kubeconfig is bad. */
-char *kube_api_namespace(KubeApi *api, GError **error);
+/* For the calls from now on. Until then, and with NULL, it is the current one. */
+void kube_api_use_context(KubeApi *api, const char *context);
 
 /* `reply` is borrowed, and NULL with an error. */
 typedef void (*KubeReplyCallback)(void *data, json_t *reply, const GError *error);

@@ -351,7 +351,7 @@ Cluster *kube_cluster_of(Cloud *cloud)
     if (!cloud->state) {
         const KubernetesCluster *config = &cloud->config->cluster;
         Cluster *cluster = g_new(Cluster, 1);
-        *cluster = (Cluster){cloud, config, kube_api_new(config->kubeconfig, config->context),
+        *cluster = (Cluster){cloud, config, kube_api_new(config->kubeconfig),
                              .slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, slot_free)};
         cloud->state = cluster;
     }

@@ -4,6 +4,7 @@
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/names.h"
 #include "cloud/kubernetes/operations.h"
+#include "cloud/kubernetes/place.h"
 #include "cloud/runner_file.h"
 #include "cloud/transport.h"
 #include "loop/workers.h"
@@ -12,19 +13,22 @@ enum {
     NAME_DIGITS = 16,
 };
 
-/* Counted, since a worker fills in the last member. */
+/* Counted, since a worker fills in the last two members. */
 typedef struct Connection {
     Site *site;
     Cluster *cluster;
     Lifetime *lifetime;
     SiteOpened opened;
     const char *processor;
+    Place *place;   /* NULL if the cluster is being followed, and so must stay where it is */
     json_t *runner; /* its ConfigMap */
 } Connection;
 
-static void clear_connection(void *connection)
+static void clear_connection(void *data)
 {
-    json_decref(((Connection *)connection)->runner);
+    Connection *connection = data;
+    g_clear_pointer(&connection->place, place_free);
+    json_decref(connection->runner);
 }
 
 static void release_connection(void *connection)
@@ -32,9 +36,11 @@ static void release_connection(void *connection)
     g_rc_box_release_full(connection, clear_connection);
 }
 
-static bool load_runner(void *task, GError **error)
+static bool read_files(void *task, GError **error)
 {
     Connection *connection = task;
+    if (connection->place && !place_settle(connection->place, error))
+        return false;
     g_autoptr(GString) program = runner_file_read(connection->processor, error);
     if (!program)
         return false;
@@ -73,28 +79,23 @@ static void follow_pods(void *data, json_t *reply G_GNUC_UNUSED, const GError *e
         cluster_follow(connection->cluster, connection->lifetime, reach_site, connection);
 }
 
-static bool settle_namespace(Cluster *cluster, GError **error)
+static void take_place(Cluster *cluster, const Place *place)
 {
-    if (cluster->namespace)
-        return true;
-    const char *given = cluster->config->namespace;
-    g_autofree char *namespace = given ? g_strdup(given) : kube_api_namespace(cluster->api, error);
-    if (namespace && !object_name_is_valid(namespace))
-        return error_set(error, ERROR_FAILED,
-                         "the kubeconfig's namespace is not a valid name; set `namespace`");
-    cluster->namespace = g_steal_pointer(&namespace);
-    return cluster->namespace != NULL;
+    kube_api_use_context(cluster->api, place->context);
+    g_free(cluster->namespace);
+    cluster->namespace = g_strdup(place->namespace);
 }
 
-static void send_runner(void *data, const GError *failure)
+static void send_runner(void *data, const GError *error)
 {
     Connection *connection = data;
     Cluster *cluster = connection->cluster;
-    g_autoptr(GError) error = NULL;
-    if (failure || !settle_namespace(cluster, &error)) {
-        connection->opened(connection->site, -1, failure ? failure : error);
+    if (error) {
+        connection->opened(connection->site, -1, error);
         return;
     }
+    if (connection->place)
+        take_place(cluster, connection->place);
     g_autoptr(json_t) runner = g_steal_pointer(&connection->runner);
     g_free(cluster->runner_map);
     cluster->runner_map = json_get_bytes(json_object_get(runner, "metadata"), "name");
@@ -117,9 +118,14 @@ void kubernetes_open_link(Site *site, Lifetime *lifetime, SiteOpened opened)
         return;
     }
     Connection *connection = g_rc_box_new(Connection);
-    *connection =
-        (Connection){site, cluster, lifetime, opened, processor_of(cluster_architecture(cluster)), NULL};
+    *connection = (Connection){site,
+                               cluster,
+                               lifetime,
+                               opened,
+                               processor_of(cluster_architecture(cluster)),
+                               cluster->watches ? NULL : place_new(site->cloud),
+                               NULL};
     lifetime_on_end(lifetime, release_connection, connection);
-    workers_run(lifetime, load_runner, g_rc_box_acquire(connection), release_connection, send_runner,
+    workers_run(lifetime, read_files, g_rc_box_acquire(connection), release_connection, send_runner,
                 connection);
 }

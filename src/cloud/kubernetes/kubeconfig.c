@@ -20,9 +20,9 @@ void kubeconfig_free(Kubeconfig *config)
 {
     if (!config)
         return;
-    char *texts[] = {config->source,         config->namespace,  config->server,      config->server_name,
-                     config->authorities,    config->token,      config->certificate, config->key,
-                     config->plugin_version, config->plugin_hint};
+    char *texts[] = {config->source,      config->context,        config->namespace,  config->server,
+                     config->server_name, config->authorities,    config->token,      config->certificate,
+                     config->key,         config->plugin_version, config->plugin_hint};
     for (size_t index = 0; index < G_N_ELEMENTS(texts); index++)
         g_free(texts[index]);
     g_strfreev(config->plugin);
@@ -174,6 +174,7 @@ static bool read_context(Kubeconfig *config, const GPtrArray *files, const char 
     if (!find_entry(files, "context", name, &context, error))
         return false;
     config->source = g_strdup(context.file->source);
+    config->context = g_strdup(name);
     config->namespace = g_strdup(text_of(context.body, "namespace"));
     const char *cluster = text_of(context.body, "cluster");
     const char *user = text_of(context.body, "user");

@@ -7,6 +7,7 @@
 /* A text that was not given is NULL. Certificates and the key are PEM. */
 typedef struct Kubeconfig {
     char *source; /* the file, for messages */
+    char *context;
     char *namespace;
 
     char *server;
@@ -26,7 +27,7 @@ typedef struct Kubeconfig {
     bool plugin_wants_cluster;
 } Kubeconfig;
 
-/* Either text may be NULL, as for kube_api_new(). */
+/* Either text may be NULL, as in cloud/kubernetes/api.h. */
 Kubeconfig *kubeconfig_load(const char *path, const char *context, GError **error);
 void kubeconfig_free(Kubeconfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kubeconfig, kubeconfig_free)
