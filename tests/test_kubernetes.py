@@ -287,6 +287,9 @@ def test_a_wrong_cloud_is_named_and_restricted_pod_security_is_met(stoker_on):
     wait_until(lambda: kubectl("get", "serviceaccount", "default", f"-n{namespace}", status=None), "the account")
 
     assert '"absent" not found' in stoker.fail("submit", *stoker.flags, "-u", "none", "--", "true")
+    # Only in a namespace of its own can a test take the runner away, which must then come again.
+    stoker.run("cloud", "connect", "strict")
+    assert "deleted" in kubectl("delete", "configmap", f"-n{namespace}", "-lapp.kubernetes.io/managed-by=stoker")
     assert stoker.succeed(submit(stoker, "id -u", "--cloud", "strict")) == f"{CLUSTER['user']}\n"
     assert_ends(stoker, submit(stoker, "true", "--cloud", "as-root"), "failed", "start", "violates PodSecurity")
     stoker.run("server", "stop")

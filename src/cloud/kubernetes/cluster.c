@@ -249,6 +249,15 @@ static bool has_remark(const Slot *slot, const char *text)
     return false;
 }
 
+/* A new link brings the runner again. */
+static void replace_missing_runner(const Cluster *cluster, const char *remark)
+{
+    Site *site = cloud_ready_site(cluster->cloud);
+    g_autofree char *sign = g_strdup_printf("configmap \"%s\" not found", cluster->runner_map);
+    if (site->ready && strstr(remark, sign))
+        link_fail(site->link, "the runner's ConfigMap was deleted");
+}
+
 static void take_event(void *data, json_t *event, bool is_deleted)
 {
     Cluster *cluster = data;
@@ -260,6 +269,7 @@ static void take_event(void *data, json_t *event, bool is_deleted)
     g_autofree char *text = event_describe(event);
     if (has_remark(slot, text))
         return;
+    replace_missing_runner(cluster, text);
     if (!slot->obstacle && event_is_hopeless(event))
         slot->obstacle = g_strdup(text);
     Remark remark = {g_steal_pointer(&text), g_strcmp0(json_get_text(event, "type"), "Warning") == 0};
