@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include "base/files.h"
+#include "loop/waiters.h"
 #include "loop/workers.h"
 
 enum {
@@ -14,11 +15,13 @@ enum {
     SILENCE_MILLISECONDS = 50 * 1000,
 };
 
-/* Shared with a worker, which may outlast the dialling. */
+/* Counted. All who dial one place at one time share it, so a resolver that hangs holds only one worker. */
 typedef struct Lookup {
     char *host;
     char *port;
     struct addrinfo *addresses;
+    Lifetime *lifetime;
+    Waiters waiters;
 } Lookup;
 
 typedef struct Dialling {
@@ -30,6 +33,8 @@ typedef struct Dialling {
     DialCallback done;
     void *data;
 } Dialling;
+
+static GList *pending_lookups;
 
 static void try_next_address(Dialling *dialling);
 
@@ -53,6 +58,29 @@ static void clear_lookup(void *data)
 static void release_lookup(void *lookup)
 {
     g_rc_box_release_full(lookup, clear_lookup);
+}
+
+static void finish_lookup(void *data, const GError *error)
+{
+    Lookup *lookup = data;
+    pending_lookups = g_list_remove(pending_lookups, lookup);
+    lifetime_end(lookup->lifetime);
+    waiters_release(&lookup->waiters, error);
+}
+
+static Lookup *acquire_lookup(const char *host, int port)
+{
+    g_autofree char *service = g_strdup_printf("%d", port);
+    for (const GList *item = pending_lookups; item; item = item->next) {
+        Lookup *pending = item->data;
+        if (g_str_equal(pending->host, host) && g_str_equal(pending->port, service))
+            return g_rc_box_acquire(pending);
+    }
+    Lookup *lookup = g_rc_box_new(Lookup);
+    *lookup = (Lookup){.host = g_strdup(host), .port = g_strdup(service), .lifetime = lifetime_new()};
+    pending_lookups = g_list_prepend(pending_lookups, lookup);
+    workers_run(lookup->lifetime, look_up, g_rc_box_acquire(lookup), release_lookup, finish_lookup, lookup);
+    return lookup;
 }
 
 static void set_option(int socket, int level, int name, int value)
@@ -132,10 +160,9 @@ static void clear_dialling(void *data)
 
 void dial(const char *host, int port, Lifetime *lifetime, DialCallback done, void *data)
 {
-    Lookup *lookup = g_rc_box_new(Lookup);
-    *lookup = (Lookup){.host = g_strdup(host), .port = g_strdup_printf("%d", port)};
+    Lookup *lookup = acquire_lookup(host, port);
     Dialling *dialling = lifetime_alloc(lifetime, sizeof(Dialling));
     *dialling = (Dialling){.lookup = lookup, .socket = -1, .done = done, .data = data};
     lifetime_on_end(lifetime, clear_dialling, dialling);
-    workers_run(lifetime, look_up, g_rc_box_acquire(lookup), release_lookup, take_addresses, dialling);
+    waiters_add(&lookup->waiters, lifetime, take_addresses, dialling);
 }
