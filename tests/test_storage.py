@@ -150,6 +150,18 @@ def test_a_download_that_is_cut_goes_on_where_it_was(stoker, store, relay, folde
     assert ranges == [None, "bytes=100000-", "bytes=200000-"]
 
 
+def test_a_submit_that_is_killed_leaves_no_download(stoker, store, relay, gate, folder, place):
+    for name in "ab":
+        store.put(f"{folder}/{name}", name)
+    relay.interfere = lambda request: request.path.endswith("/b") and gate.wait()
+    with stoker.spawn("submit", "-u", place, "cat a") as submit:
+        try:
+            wait_until(lambda: list((stoker.root / "tmp").glob("*/*/a")), "the first file to arrive")
+        finally:
+            submit.kill()
+    wait_until(lambda: not list((stoker.root / "tmp").iterdir()), "the download to be removed")
+
+
 def test_fds_has_its_own_endpoint_and_other_platforms_files_name_addresses(stoker, store, relay, folder, place):
     store.put(f"{folder}/code.tar.gz", make_archive(**{"task.py": b"print('trained')"}))
     keys = {"job_name": "old", "module_name": "task", "trainer_uri": f"fds://{BUCKET}/{folder}/code.tar.gz"}

@@ -1,11 +1,13 @@
 #include "cli/stored_package.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "base/spawn.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "package/archive_writer.h"
@@ -17,10 +19,6 @@
 
 #define FETCHED_NAME "package"
 #define KEPT_FOLDER "user_packages/"
-
-enum {
-    OPEN_FOLDER_LIMIT = 16,
-};
 
 typedef struct Fetch {
     Bucket *bucket;
@@ -123,26 +121,35 @@ static bool fetch_archive_or_folder(Fetch *fetch, const FetchedPackage *fetched,
            fetch_object(fetch, &(ObjectEntry){.key = key}, fetched->folder, FETCHED_NAME, error);
 }
 
+/* The remover is in a session of its own, and acts when its input ends. */
+static bool make_folder(FetchedPackage *fetched, GError **error)
+{
+    g_autofree char *folder = g_dir_make_tmp("stoker-package-XXXXXX", error);
+    if (!folder)
+        return false;
+    char *arguments[] = {"/bin/sh", "-c", "read -r nothing; command -p rm -rf -- \"$0\"", folder, NULL};
+    fetched->remover = spawn_on_socket(arguments, environ, STDERR_FILENO, &fetched->remover_process);
+    if (fetched->remover < 0) {
+        error_set_errno(error, errno, "start %s", arguments[0]);
+        (void)rmdir(folder);
+        return false;
+    }
+    fetched->path = g_build_filename(folder, FETCHED_NAME, NULL);
+    fetched->folder = g_steal_pointer(&folder);
+    return true;
+}
+
 bool stored_package_fetch(FetchedPackage *fetched, const char *address, const json_t *server, GError **error)
 {
     g_autoptr(Bucket) bucket = bucket_open(address, json_object_get(server, "storage"), error);
-    fetched->folder = bucket ? g_dir_make_tmp("stoker-package-XXXXXX", error) : NULL;
-    if (!fetched->folder)
+    if (!bucket || !make_folder(fetched, error))
         return false;
-    fetched->path = g_build_filename(fetched->folder, FETCHED_NAME, NULL);
     g_autoptr(GStringChunk) keys = g_string_chunk_new(OBJECT_KEY_LIMIT);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(ObjectEntry));
     Fetch fetch = {bucket, json_object_get(server, "limits"), .keys = keys, .entries = entries};
     bool whole = fetch_archive_or_folder(&fetch, fetched, error);
     progress_clear(&fetch.progress);
     return whole;
-}
-
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int kind G_GNUC_UNUSED,
-                        struct FTW *place G_GNUC_UNUSED)
-{
-    (void)remove(path);
-    return 0;
 }
 
 void fetched_package_clear(FetchedPackage *fetched)
@@ -152,7 +159,8 @@ void fetched_package_clear(FetchedPackage *fetched)
     g_autofree char *origin = realpath(fetched->path, NULL);
     if (origin)
         scan_cache_delete(origin);
-    (void)nftw(fetched->folder, remove_entry, OPEN_FOLDER_LIMIT, FTW_DEPTH | FTW_PHYS);
+    descriptor_close(&fetched->remover);
+    (void)TEMP_FAILURE_RETRY(waitpid(fetched->remover_process, NULL, 0));
     g_clear_pointer(&fetched->folder, g_free);
     g_clear_pointer(&fetched->path, g_free);
 }

@@ -1,14 +1,18 @@
 /* Packages in an object store. `server` is the answer to GET /server, with its limits and its `storage`. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/json.h"
 #include "cli/progress.h"
 #include "package/package.h"
 
-/* A temporary copy. Starts as all zeros. */
+/* A temporary copy, which goes however this process ends. Starts as all zeros. */
 typedef struct FetchedPackage {
     char *folder;
-    char *path; /* within that: an archive or a folder */
+    char *path;  /* within that: an archive or a folder */
+    int remover; /* a socket; the process at its other end removes the folder once it is closed */
+    pid_t remover_process;
 } FetchedPackage;
 
 /* The address is that of an archive, or else of a folder. */
