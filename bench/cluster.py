@@ -1,22 +1,26 @@
-"""The measurements of Kubernetes jobs, on the lab's cluster with its shared claim."""
+"""The measurements of Kubernetes jobs, on the lab's cluster, with its shared claim and without."""
 
+import itertools
 import json
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, take_turns
+from figures import Figure, build_stamp, make_fifo, require, take_turns
 from remote import IMAGE, Lab
 
 KUBECONFIG = "/run/lab/kubernetes/stoker.yaml"
 KUBECTL = ("/run/kubernetes/bin/kubectl", "--kubeconfig", KUBECONFIG)
 PARTS = ("laptop", "kubernetes")
-CLOUD = {"type": "kubernetes", "kubeconfig": KUBECONFIG, "storage": "shared", "image": IMAGE, "link_image": IMAGE}
-CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": {"k8s": CLOUD}}
+CLOUD = {"type": "kubernetes", "kubeconfig": KUBECONFIG, "image": IMAGE, "link_image": IMAGE}
+CLOUDS = {"storage": CLOUD | {"storage": "shared"}, "no-storage": CLOUD}
+CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": CLOUDS}
+WATCHES = 2 * len(CLOUDS)
 
 
-def submit(lab: Lab, *words: str | Path) -> str:
-    return lab.call("stoker", "submit", "--cloud", "k8s", "--cpu", "0", *words).strip()
+def submit(lab: Lab, cloud: str, *words: str | Path) -> str:
+    return lab.call("stoker", "submit", "--cloud", cloud, "--cpu", "0", *words).strip()
 
 
 def bare_job(folder: Path, command: list[str]) -> str:
@@ -46,42 +50,50 @@ def start(lab: Lab, runs: int) -> Iterator[Figure]:
         create()
         return (int(fifo.read_text()) - began) / 1e6
 
-    measurements = (
-        lambda: measure(lambda: submit(lab, "--mount", f"{folder}:{folder}", "--", *command)),
-        lambda: measure(lambda: lab.call(*KUBECTL, "create", "--filename", "../bare.json")),
-    )
+    words = ("--mount", f"{folder}:{folder}", "--", *command)
+    creators = [partial(submit, lab, cloud, *words) for cloud in CLOUDS]
+    creators.append(partial(lab.call, *KUBECTL, "create", "--filename", "../bare.json"))
+    measurements = [partial(measure, create) for create in creators]
     take_turns(1, *measurements)
-    stoker, kubectl = take_turns(runs, *measurements)
-    figure = Figure("Kubernetes: submit to first instruction", "ms", stoker, kubectl)
-    yield figure.at_most_times(1.5, kubectl, "`kubectl create` of a Job")
+    *samples, kubectl = take_turns(runs, *measurements)
+    for cloud, stoker in zip(CLOUDS, samples, strict=True):
+        figure = Figure(f"{cloud}: submit to first instruction", "ms", stoker, kubectl)
+        yield figure.at_most_times(1.5, kubectl, "`kubectl create` of a Job")
 
 
-def count_connections(lab: Lab) -> int:
-    """Each API call is a connection of its own, and nothing else on the laptop opens one."""
-    lines = Path(f"/proc/{lab.laptop}/net/snmp").read_text().splitlines()
-    names, counts = (line.split() for line in lines if line.startswith("Tcp:"))
-    return int(counts[names.index("ActiveOpens")])
+def count_calls(lab: Lab) -> int:
+    """As the API server has logged them."""
+    return (lab.disk("kubernetes") / "audit.log").read_text().count("\n")
+
+
+def start_idle_jobs(lab: Lab, count: int) -> None:
+    before = count_calls(lab)
+    for _, cloud in zip(range(count), itertools.cycle(CLOUDS)):
+        submit(lab, cloud, "--", "sleep", "1000")
+    deadline = time.monotonic() + 300
+    while json.loads(lab.call("stoker", "list", "--json", "--status=queued,pending,preparing")):
+        require(time.monotonic() < deadline, "the jobs have not started")
+        time.sleep(0.5)
+    require(count_calls(lab) >= before + count, "the API server's log lacks the calls that made the jobs")
 
 
 def idle_calls(lab: Lab, runs: int) -> Iterator[Figure]:
+    """Half of the jobs are on each cloud. A watch is renewed every ten minutes, which may fall in either count."""
     seconds = 2 * runs
 
-    def calls_with(jobs: int) -> float:
-        while (
-            len(json.loads(lab.call("stoker", "list", "--json", "--status=queued,pending,preparing,running")))
-            < jobs
-        ):
-            submit(lab, "--", "sleep", "1000")
-        while len(json.loads(lab.call("stoker", "list", "--json", "--status=running"))) < jobs:
-            time.sleep(0.5)
+    def calls_with(jobs: int, new: int) -> float:
+        start_idle_jobs(lab, new)
         time.sleep(2)
-        before = count_connections(lab)
+        before = count_calls(lab)
         time.sleep(seconds)
-        return count_connections(lab) - before
+        running = json.loads(lab.call("stoker", "list", "--json", "--status=running"))
+        require(len(running) == jobs, f"{len(running)} jobs are running, not {jobs}")
+        return count_calls(lab) - before
 
-    few, many = calls_with(1), calls_with(20)
-    yield Figure(f"API calls in {seconds} s with 1 idle job", "", [few])
-    yield Figure(f"API calls in {seconds} s with 20 idle jobs", "", [many], goal="no more", met=many <= few)
+    few, many = calls_with(2, new=2), calls_with(20, new=18)
+    goal = f"no more, but to renew {WATCHES} watches"
+    yield Figure(f"API calls in {seconds} s with 2 idle jobs", "", [few])
+    yield Figure(f"API calls in {seconds} s with 20 idle jobs", "", [many], goal=goal, met=many <= few + WATCHES)
 
 
 MEASUREMENTS = (start, idle_calls)

@@ -139,7 +139,7 @@ class _Forwarder(BaseHTTPRequestHandler):
         if not relay.interfere(self):
             self.answer(*self.ask_store())
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward  # noqa: N815
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
 
     def ask_store(self):
         store = self.server.store

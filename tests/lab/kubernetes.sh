@@ -4,7 +4,7 @@
 #   admin.yaml    a kubeconfig that may do anything, by a client certificate; `kubectl` on node1 uses it
 #   stoker.yaml   one with the token of an account that has only examples/kubernetes/role.yaml, in namespace `ml`
 #
-# There the claim `shared` is node1's /home/lab.
+# There the claim `shared` is node1's /home/lab. Its /run/disk/audit.log has a line for each call of that account.
 
 kubernetes_files=/run/lab/kubernetes
 kubernetes_node=$network.${addresses[node1]}
@@ -68,12 +68,19 @@ furnish_node() {
 
 start_api_server() {
     local files=$kubernetes_files
+    cat >"$lab/public/kubernetes/audit.yaml" <<END
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules: [{level: Metadata, users: ["system:serviceaccount:ml:stoker"]}]
+END
     serve_kubernetes kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$kubernetes_node" \
         --service-cluster-ip-range 10.96.0.0/24 --authorization-mode RBAC --client-ca-file $files/ca.crt \
         --tls-cert-file $files/admin.crt --tls-private-key-file $files/admin.key \
         --kubelet-client-certificate $files/admin.crt --kubelet-client-key $files/admin.key \
         --kubelet-preferred-address-types InternalIP --service-account-issuer https://kubernetes.default.svc \
-        --service-account-key-file $files/accounts.key --service-account-signing-key-file $files/accounts.key
+        --service-account-key-file $files/accounts.key --service-account-signing-key-file $files/accounts.key \
+        --audit-policy-file $files/audit.yaml --audit-log-path /run/disk/audit.log
 }
 
 await_api_server() {
