@@ -333,6 +333,22 @@ def test_without_storage_a_late_server_gets_the_result_and_reports_the_loss(stok
 
 
 @unsanitized
+def test_without_storage_a_pod_that_was_replaced_unseen_does_not_run_the_task_again(stoker_on):
+    stoker = stoker_on(STORAGELESS, cloud={"collect_wait": "1s"})
+    job = submit(stoker, "echo once; exec sleep 7777")
+    stoker.wait_for_output(job, "once")
+    name = object_of(stoker, job, "jobs")
+    stoker.kill_server()
+    stoker.lab.kubectl("patch", "job", name, "--patch", '{"spec": {"suspend": true}}')
+    wait_until(lambda: not stoker.objects("pods"), "the pod to go")
+    stoker.lab.kubectl("patch", "job", name, "--patch", '{"spec": {"suspend": false}}')
+    wait_until(lambda: [pod["status"]["phase"] for pod in stoker.objects("pods")] == ["Running"], "a new pod")
+    assert_ends(stoker, job, "failed", "preempted", "its pod was replaced")
+    assert stoker.logs(job).stdout == "once\n"
+    assert_nothing_is_left(stoker)
+
+
+@unsanitized
 def test_jobs_outlast_the_api_server_but_not_their_node(own_lab, stoker_on):
     stokers = [stoker_on("kubernetes"), stoker_on(STORAGELESS)]
     for stoker in stokers:

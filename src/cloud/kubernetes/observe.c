@@ -239,6 +239,18 @@ static void look(void *data, const GError *failure G_GNUC_UNUSED)
     }
 }
 
+/* A pod with neither plan nor claim of a task that has begun is a new one, and would only wait. */
+static void look_unless_replaced(void *data, Bytes reply, const GError *error)
+{
+    Observer *observer = data;
+    const char *text =
+        "its pod was replaced while the server was not looking, as when a queue suspends a Job";
+    if (message_number(reply, REPLY_RELEASED) && !message_number(reply, REPLY_CLAIMED))
+        placement_report(observer->placement, EVENT_ENDED, job_ending_new(ENDING_PREEMPTED, text));
+    else
+        look_unless_failed(observer, error);
+}
+
 void kubernetes_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data)
 {
     Cloud *cloud = placement->site->cloud;
@@ -252,7 +264,12 @@ void kubernetes_observe(const Placement *placement, Lifetime *lifetime, ObserveC
             task->index == 0 ? FIRST_INQUIRY_DELAY
                              : LAST_INQUIRY_DELAY * (1 + task->role->replicas / REPORTING_TASK_LIMIT);
     lifetime_on_end(lifetime, end_turn, observer);
-    site_prepare(placement->site, lifetime, look_unless_failed, observer);
+    if (placement->site->is_of_one_task && is_claimed(observer)) {
+        Buffer request = link_request(LINK_RECALL_ENGINE, placement->task_folder);
+        link_ask(placement->site->link, lifetime, &request, look_unless_replaced, observer);
+    } else {
+        site_prepare(placement->site, lifetime, look_unless_failed, observer);
+    }
 }
 
 char *kubernetes_explain_wait(const Placement *placement)
