@@ -29,7 +29,7 @@ typedef struct Uploader {
     /* The file being sent */
     const json_t *entry;
     const char *key;
-    const char *stamp;
+    Hash stamp;
     ObjectWriter *writer;
     int64_t received;
     GError *refusal; /* the store's */
@@ -43,7 +43,7 @@ static const Option options[] = {
 static json_t *describe_progress(const Uploader *uploader)
 {
     return json_pack("{sI sI sI}", "files", (json_int_t)uploader->files, "size",
-                     (json_int_t)(uploader->size + uploader->received), "total_size",
+                     (json_int_t)uploader->size + uploader->received, "total_size",
                      (json_int_t)uploader->total_size);
 }
 
@@ -72,7 +72,7 @@ static bool exchange_file(Client *client, void *data, GError **error)
 {
     Uploader *uploader = data;
     g_autoptr(ObjectWriter) writer = object_writer_new(
-        uploader->bucket, uploader->key, json_get_number(uploader->entry, "size"), uploader->stamp);
+        uploader->bucket, uploader->key, json_get_number(uploader->entry, "size"), uploader->stamp.text);
     uploader->writer = writer;
     uploader->received = 0;
     g_autofree char *target = made_file_target(uploader->job, uploader->entry);
@@ -97,7 +97,7 @@ static bool transfer_file(Uploader *uploader, GError **error)
     if (size > OBJECT_PART_SIZE && arguments_have(&uploader->call->arguments, "--again")) {
         object_remove_parts(uploader->bucket, uploader->key);
         uploader->received = size;
-        if (object_has_stamp(uploader->bucket, uploader->key, uploader->stamp))
+        if (object_has_stamp(uploader->bucket, uploader->key, uploader->stamp.text))
             return true;
     }
     bool read = client_exchange(uploader->call->client, exchange_file, uploader, error);
@@ -113,9 +113,8 @@ static bool send_file(Uploader *uploader, const json_t *entry, GError **error)
     g_autofree char *path = json_get_bytes(entry, "saved_as");
     g_autofree char *key = address_key_below(&uploader->bucket->address, path);
     uploader->entry = entry;
-    Hash stamp = stamp_of(uploader);
     uploader->key = key;
-    uploader->stamp = stamp.text;
+    uploader->stamp = stamp_of(uploader);
     bool fits = strlen(key) <= OBJECT_KEY_LIMIT && g_utf8_validate(key, -1, NULL);
     bool sent =
         fits ? transfer_file(uploader, error)

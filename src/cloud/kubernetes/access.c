@@ -49,8 +49,10 @@ static bool set_server(Access *access, const Kubeconfig *config, GError **error)
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     bool is_secure = uri && g_str_equal(g_uri_get_scheme(uri), "https");
     if (!host || !*host || !text_is_printable(config->server) ||
-        (!is_secure && !g_str_equal(g_uri_get_scheme(uri), "http")))
-        return error_set(error, ERROR_FAILED, "`server` is not a URL such as https://HOST:6443");
+        (!is_secure && !g_str_equal(g_uri_get_scheme(uri), "http"))) {
+        error_set(error, ERROR_FAILED, "`server` is not a URL such as https://HOST:6443");
+        return false;
+    }
     Endpoint *endpoint = &access->endpoint;
     endpoint->host = g_strdup(host);
     endpoint->port = g_uri_get_port(uri) > 0 ? g_uri_get_port(uri) : is_secure ? HTTPS_PORT : HTTP_PORT;

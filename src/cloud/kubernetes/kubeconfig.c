@@ -106,8 +106,8 @@ static bool find_entry(const GPtrArray *files, const char *kind, const char *nam
         }
     }
     g_autofree char *shown = text_shorten(others->len ? others->str : "none", 200);
-    return document_fail(files->pdata[0], 0, error, "there is no %s named '%s'; it has %s", kind, name,
-                         shown);
+    document_fail(files->pdata[0], 0, error, "there is no %s named '%s'; it has %s", kind, name, shown);
+    return false;
 }
 
 static bool read_cluster(Kubeconfig *config, Entry cluster, GError **error)
