@@ -13,14 +13,14 @@ from remote import IMAGE, Lab
 KUBECONFIG = "/run/lab/kubernetes/stoker.yaml"
 KUBECTL = ("/run/kubernetes/bin/kubectl", "--kubeconfig", KUBECONFIG)
 PARTS = ("laptop", "kubernetes")
-CLOUD = {"type": "kubernetes", "kubeconfig": KUBECONFIG, "image": IMAGE, "link_image": IMAGE}
+CLOUD = {"type": "kubernetes", "kubeconfig": KUBECONFIG, "link_image": IMAGE}
 CLOUDS = {"storage": CLOUD | {"storage": "shared"}, "no-storage": CLOUD}
 CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": CLOUDS}
 WATCHES = 2 * len(CLOUDS)
 
 
 def submit(lab: Lab, cloud: str, *words: str | Path) -> str:
-    return lab.call("stoker", "submit", "--cloud", cloud, "--cpu", "0", *words).strip()
+    return lab.call("stoker", "submit", "--cloud", cloud, "--cpu", "0", "--image", IMAGE, *words).strip()
 
 
 def bare_job(folder: Path, command: list[str]) -> str:
