@@ -22,6 +22,7 @@ static void slot_free(void *data)
     g_clear_pointer(&slot->pod, pod_free);
     g_array_unref(slot->remarks);
     g_free(slot->obstacle);
+    g_free(slot->started_pod);
     g_free(slot->name);
     g_free(slot);
 }
@@ -147,8 +148,16 @@ static void note_times(Slot *slot)
         slot->unfit_since = slot->pod->fits_no_node ? now : 0;
 }
 
+/* An event tells of a start at once, and the pod's status up to a second later. */
+static void anticipate_start(Slot *slot)
+{
+    if (slot->pod->phase == POD_WAITING && g_strcmp0(slot->pod->uid, slot->started_pod) == 0)
+        slot->pod->phase = POD_RUNNING;
+}
+
 static void announce(Slot *slot)
 {
+    anticipate_start(slot);
     if (slot->site && slot->pod->phase == POD_ENDED)
         site_close(slot->site);
     waiters_release(&slot->listeners, NULL);
@@ -258,26 +267,42 @@ static void replace_missing_runner(const Cluster *cluster, const char *remark)
         link_fail(site->link, "the runner's ConfigMap was deleted");
 }
 
-static void take_event(void *data, json_t *event, bool is_deleted)
+static void add_remark(Slot *slot, const json_t *event)
 {
-    Cluster *cluster = data;
-    Slot *slot = find_slot_of_event(cluster, event);
-    if (slot && is_deleted)
-        drop_if_useless(slot);
-    if (!slot || is_deleted || slot->remarks->len == REMARK_LIMIT)
-        return;
     g_autofree char *text = event_describe(event);
-    if (has_remark(slot, text))
+    if (slot->remarks->len == REMARK_LIMIT || has_remark(slot, text))
         return;
-    replace_missing_runner(cluster, text);
+    replace_missing_runner(slot->cluster, text);
     if (!slot->obstacle && event_is_hopeless(event))
         slot->obstacle = g_strdup(text);
     Remark remark = {g_steal_pointer(&text), g_strcmp0(json_get_text(event, "type"), "Warning") == 0};
     g_array_append_val(slot->remarks, remark);
     /* An earlier server may have reported what the first listing has. */
-    if (!cluster->has_events)
+    if (!slot->cluster->has_events)
         slot->reported = slot->remarks->len;
     waiters_release(&slot->listeners, NULL);
+}
+
+static void note_start(Slot *slot, const char *uid)
+{
+    g_free(slot->started_pod);
+    slot->started_pod = g_strdup(uid);
+    if (slot->pod && slot->pod->phase == POD_WAITING)
+        announce(slot);
+}
+
+static void take_event(void *cluster, json_t *event, bool is_deleted)
+{
+    Slot *slot = find_slot_of_event(cluster, event);
+    if (!slot)
+        return;
+    if (is_deleted) {
+        drop_if_useless(slot);
+        return;
+    }
+    add_remark(slot, event);
+    if (event_started_pod(event))
+        note_start(slot, event_started_pod(event));
 }
 
 static void watch_pods(Cluster *cluster)

@@ -23,6 +23,7 @@ typedef struct Slot {
     GArray *remarks;   /* from events, each text once */
     guint reported;    /* how many of them its job has been told */
     char *obstacle;    /* the remark by which the pod will never start, if there is one */
+    char *started_pod; /* a uid, from an event */
     Waiters listeners; /* for the next change */
 
     bool is_wanted;   /* by this server; else it goes with its pod */

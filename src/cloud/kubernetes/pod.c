@@ -213,6 +213,15 @@ char *event_describe(const json_t *event)
     return describe(event);
 }
 
+const char *event_started_pod(const json_t *event)
+{
+    const json_t *subject = json_object_get(event, "involvedObject");
+    bool is_start =
+        g_strcmp0(json_get_text(event, "reason"), "Started") == 0 &&
+        g_strcmp0(json_get_text(subject, "fieldPath"), "spec.containers{" CONTAINER_NAME "}") == 0;
+    return is_start ? json_get_text(subject, "uid") : NULL;
+}
+
 bool event_is_hopeless(const json_t *event)
 {
     g_autofree char *text = describe(event);

@@ -40,5 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pod, pod_free)
 json_t *json_path(const json_t *object, ...) G_GNUC_NULL_TERMINATED;
 /* What an Event says, on one line. */
 char *event_describe(const json_t *event);
+/* The uid of the pod whose runner it shows to have started; else NULL. */
+const char *event_started_pod(const json_t *event);
 /* Whether it shows that the pod will never start, or never be made. */
 bool event_is_hopeless(const json_t *event);
