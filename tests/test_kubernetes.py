@@ -381,6 +381,10 @@ def test_jobs_outlast_the_api_server_but_not_their_node(own_lab, stoker_on):
     stokers[0].run("server", "stop")
     own_lab.kill_kubelet()
     own_lab.kubectl("taint", "node", "node1", "lab.test/lost:NoExecute")
+    # The pod stays, since no node confirms its end. A shorter grace only makes it overdue sooner.
+    pod = object_of(stokers[1], stranded, "pods")
+    wait_until(lambda: own_lab.kubectl("get", "pod", pod, "--output=jsonpath={.metadata.deletionTimestamp}"))
+    own_lab.kubectl("delete", "pod", pod, "--grace-period=1", "--wait=false")
     assert_ends(stokers[1], stranded, "failed", "node-lost", "its node was lost")
     assert stokers[1].logs(stranded).stdout == "before\n"
     processes.kill(*stokers[1].processes("pod"), *stokers[0].processes("pod"))

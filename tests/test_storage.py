@@ -457,6 +457,8 @@ def test_few_uploads_run_at_once_and_hold_up_nothing(stoker, store, relay, gate,
 
     deleted = next(job for job in jobs if upload_of(stoker, job)["state"] == "pending")
     assert "its files stay in" in stoker.run("delete", deleted).stdout
+    stoker.run("server", "restart", env=NO_KEY)
+    wait_until(lambda: [method for method, _ in relay.requests].count("PUT") >= 8, "four to be held again")
     processes.kill(stoker.processes("server", "upload")[0])
     gate.set()
     stoker.run("wait", *(job for job in jobs if job != deleted))
