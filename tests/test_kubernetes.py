@@ -287,6 +287,9 @@ def test_a_wrong_cloud_is_named_and_restricted_pod_security_is_met(stoker_on):
     wait_until(lambda: kubectl("get", "serviceaccount", "default", f"-n{namespace}", status=None), "the account")
 
     assert '"absent" not found' in stoker.fail("submit", *stoker.flags, "-u", "none", "--", "true")
+    # Only in a namespace of its own can a test take the runner away, which must then come again.
+    stoker.run("cloud", "connect", "strict")
+    assert "deleted" in kubectl("delete", "configmap", f"-n{namespace}", "-lapp.kubernetes.io/managed-by=stoker")
     assert stoker.succeed(submit(stoker, "id -u", "--cloud", "strict")) == f"{CLUSTER['user']}\n"
     assert_ends(stoker, submit(stoker, "true", "--cloud", "as-root"), "failed", "start", "violates PodSecurity")
     stoker.run("server", "stop")
@@ -330,6 +333,22 @@ def test_without_storage_a_late_server_gets_the_result_and_reports_the_loss(stok
 
 
 @unsanitized
+def test_without_storage_a_pod_that_was_replaced_unseen_does_not_run_the_task_again(stoker_on):
+    stoker = stoker_on(STORAGELESS, cloud={"collect_wait": "1s"})
+    job = submit(stoker, "echo once; exec sleep 7777")
+    stoker.wait_for_output(job, "once")
+    name = object_of(stoker, job, "jobs")
+    stoker.kill_server()
+    stoker.lab.kubectl("patch", "job", name, "--patch", '{"spec": {"suspend": true}}')
+    wait_until(lambda: not stoker.objects("pods"), "the pod to go")
+    stoker.lab.kubectl("patch", "job", name, "--patch", '{"spec": {"suspend": false}}')
+    wait_until(lambda: [pod["status"]["phase"] for pod in stoker.objects("pods")] == ["Running"], "a new pod")
+    assert_ends(stoker, job, "failed", "preempted", "its pod was replaced")
+    assert stoker.logs(job).stdout == "once\n"
+    assert_nothing_is_left(stoker)
+
+
+@unsanitized
 def test_jobs_outlast_the_api_server_but_not_their_node(own_lab, stoker_on):
     stokers = [stoker_on("kubernetes"), stoker_on(STORAGELESS)]
     for stoker in stokers:
@@ -362,6 +381,10 @@ def test_jobs_outlast_the_api_server_but_not_their_node(own_lab, stoker_on):
     stokers[0].run("server", "stop")
     own_lab.kill_kubelet()
     own_lab.kubectl("taint", "node", "node1", "lab.test/lost:NoExecute")
+    # The pod stays, since no node confirms its end. A shorter grace only makes it overdue sooner.
+    pod = object_of(stokers[1], stranded, "pods")
+    wait_until(lambda: own_lab.kubectl("get", "pod", pod, "--output=jsonpath={.metadata.deletionTimestamp}"))
+    own_lab.kubectl("delete", "pod", pod, "--grace-period=1", "--wait=false")
     assert_ends(stokers[1], stranded, "failed", "node-lost", "its node was lost")
     assert stokers[1].logs(stranded).stdout == "before\n"
     processes.kill(*stokers[1].processes("pod"), *stokers[0].processes("pod"))

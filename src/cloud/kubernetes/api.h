@@ -13,12 +13,12 @@
 typedef struct KubeApi KubeApi;
 
 /* Reads nothing yet: a bad kubeconfig is the error of every call, until it is mended. With no `kubeconfig` it
- * is $KUBECONFIG, ~/.kube/config or the pod's service account; with no `context`, the current one. */
-KubeApi *kube_api_new(const char *kubeconfig, const char *context);
+ * is $KUBECONFIG, ~/.kube/config or the pod's service account. */
+KubeApi *kube_api_new(const char *kubeconfig);
 /* The lifetimes of all its calls must have ended. */
 void kube_api_free(KubeApi *api);
-/* The context's namespace, else "default"; to be freed. NULL if the kubeconfig is bad. */
-char *kube_api_namespace(KubeApi *api, GError **error);
+/* For the calls from now on. Until then, and with NULL, it is the current one. */
+void kube_api_use_context(KubeApi *api, const char *context);
 
 /* `reply` is borrowed, and NULL with an error. */
 typedef void (*KubeReplyCallback)(void *data, json_t *reply, const GError *error);
@@ -30,8 +30,10 @@ void kube_request(KubeApi *api, Lifetime *lifetime, const char *method, const ch
 
 /* Objects are borrowed. A handler may end the lifetime. */
 typedef struct KubeWatchHandlers {
-    /* All that there is, as an array, from all pages: at first, and whenever the watch cannot be resumed. */
-    void (*listed)(void *data, json_t *objects);
+    /* Between these two, `changed` is told of all that there is: at first, and whenever the watch cannot be
+     * resumed. A list may be begun again before it is whole. The first may be NULL. */
+    Callback listing;
+    Callback listed;
     void (*changed)(void *data, json_t *object, bool is_deleted);
     /* May be NULL. A try has failed, and another follows after a pause; NULL once one has worked again. */
     DoneCallback troubled;
@@ -44,7 +46,7 @@ void kube_watch(KubeApi *api, Lifetime *lifetime, const char *path, const KubeWa
 /* Hands over a socket that is the command's standard input and output, unless there is an error. */
 typedef void (*KubeExecCallback)(void *data, int descriptor, const GError *error);
 
-/* Runs a command in the only container of the pod at `pod_path`. Bytes are relayed, with back-pressure, until
+/* Runs a command in Stoker's container of the pod at `pod_path`. Bytes are relayed, with back-pressure, until
  * either end closes or the lifetime ends. If the command or the connection ends first, `ended` (may be NULL)
  * hears of it before the socket closes: the error has the server's words and the end of standard error. */
 void kube_exec(KubeApi *api, Lifetime *lifetime, const char *pod_path, const char *const *command,

@@ -22,6 +22,7 @@ static void slot_free(void *data)
     g_clear_pointer(&slot->pod, pod_free);
     g_array_unref(slot->remarks);
     g_free(slot->obstacle);
+    g_free(slot->started_pod);
     g_free(slot->name);
     g_free(slot);
 }
@@ -147,8 +148,16 @@ static void note_times(Slot *slot)
         slot->unfit_since = slot->pod->fits_no_node ? now : 0;
 }
 
+/* An event tells of a start at once, and the pod's status up to a second later. */
+static void anticipate_start(Slot *slot)
+{
+    if (slot->pod->phase == POD_WAITING && g_strcmp0(slot->pod->uid, slot->started_pod) == 0)
+        slot->pod->phase = POD_RUNNING;
+}
+
 static void announce(Slot *slot)
 {
+    anticipate_start(slot);
     if (slot->site && slot->pod->phase == POD_ENDED)
         site_close(slot->site);
     waiters_release(&slot->listeners, NULL);
@@ -161,44 +170,46 @@ static bool is_settled(const Slot *slot, const Pod *pod)
     return slot->is_wanted && slot->pod && slot->pod->phase == POD_ENDED && !pod->is_link;
 }
 
+static bool is_stray(const Slot *slot, const Pod *pod)
+{
+    return slot->is_retired && !pod->is_being_deleted &&
+           (!slot->pod || g_strcmp0(slot->pod->job_uid, pod->job_uid) != 0);
+}
+
 static void take_pod(void *cluster, json_t *object, bool is_deleted)
 {
-    Pod *pod = pod_read(object, is_deleted);
+    g_autoptr(Pod) pod = pod_read(object, is_deleted);
     Slot *slot = pod ? find_slot_of_pod(cluster, pod->name) : NULL;
-    if (slot && slot->is_retired && !slot->pod && !pod->is_being_deleted)
+    if (slot && is_stray(slot, pod))
         delete_stray(slot, pod);
-    if (!slot || !takes_the_place(slot, pod) || is_settled(slot, pod)) {
-        g_clear_pointer(&pod, pod_free);
+    if (!slot || !takes_the_place(slot, pod))
         return;
-    }
+    slot->is_unlisted = false;
+    if (is_settled(slot, pod))
+        return;
     g_clear_pointer(&slot->pod, pod_free);
-    slot->pod = pod;
+    slot->pod = g_steal_pointer(&pod);
     note_times(slot);
     announce(slot);
 }
 
-void cluster_learn(Cluster *cluster, const json_t *pod)
+static void begin_pod_list(void *data)
 {
-    const Slot *slot = find_slot_of_pod(cluster, json_string_value(json_path(pod, "metadata", "name", NULL)));
-    if (slot && !slot->pod)
-        take_pod(cluster, (json_t *)pod, false);
-}
-
-static void take_pods(void *data, json_t *pods)
-{
-    Cluster *cluster = data;
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t index = 0;
-    json_t *pod = NULL;
-    json_array_foreach(pods, index, pod) {
-        const char *uid = json_string_value(json_path(pod, "metadata", "uid", NULL));
-        g_hash_table_add(listed, (void *)(uid ? uid : ""));
-        take_pod(cluster, pod, false);
-    }
+    const Cluster *cluster = data;
     g_autoptr(GList) slots = g_hash_table_get_values(cluster->slots);
     for (const GList *item = slots; item; item = item->next) {
         Slot *slot = item->data;
-        if (!slot->pod || g_hash_table_contains(listed, slot->pod->uid))
+        slot->is_unlisted = slot->pod != NULL;
+    }
+}
+
+static void end_pod_list(void *data)
+{
+    Cluster *cluster = data;
+    g_autoptr(GList) slots = g_hash_table_get_values(cluster->slots);
+    for (const GList *item = slots; item; item = item->next) {
+        Slot *slot = item->data;
+        if (!slot->is_unlisted)
             continue;
         slot->pod->phase = POD_ENDED;
         slot->pod->is_being_deleted = true;
@@ -247,41 +258,63 @@ static bool has_remark(const Slot *slot, const char *text)
     return false;
 }
 
-static void take_event(void *data, json_t *event, bool is_deleted)
+/* A new link brings the runner again. */
+static void replace_missing_runner(const Cluster *cluster, const char *remark)
 {
-    Cluster *cluster = data;
-    Slot *slot = find_slot_of_event(cluster, event);
-    if (slot && is_deleted)
-        drop_if_useless(slot);
-    if (!slot || is_deleted || slot->remarks->len == REMARK_LIMIT)
-        return;
+    Site *site = cloud_ready_site(cluster->cloud);
+    g_autofree char *sign = g_strdup_printf("configmap \"%s\" not found", cluster->runner_map);
+    if (site->ready && strstr(remark, sign))
+        link_fail(site->link, "the runner's ConfigMap was deleted");
+}
+
+static void add_remark(Slot *slot, const json_t *event)
+{
     g_autofree char *text = event_describe(event);
-    if (has_remark(slot, text))
+    if (slot->remarks->len == REMARK_LIMIT || has_remark(slot, text))
         return;
+    replace_missing_runner(slot->cluster, text);
     if (!slot->obstacle && event_is_hopeless(event))
         slot->obstacle = g_strdup(text);
     Remark remark = {g_steal_pointer(&text), g_strcmp0(json_get_text(event, "type"), "Warning") == 0};
     g_array_append_val(slot->remarks, remark);
     /* An earlier server may have reported what the first listing has. */
-    if (!cluster->has_events)
+    if (!slot->cluster->has_events)
         slot->reported = slot->remarks->len;
     waiters_release(&slot->listeners, NULL);
 }
 
+static void note_start(Slot *slot, const char *uid)
+{
+    g_free(slot->started_pod);
+    slot->started_pod = g_strdup(uid);
+    if (slot->pod && slot->pod->phase == POD_WAITING)
+        announce(slot);
+}
+
+static void take_event(void *cluster, json_t *event, bool is_deleted)
+{
+    Slot *slot = find_slot_of_event(cluster, event);
+    if (!slot)
+        return;
+    if (is_deleted) {
+        drop_if_useless(slot);
+        return;
+    }
+    add_remark(slot, event);
+    if (event_started_pod(event))
+        note_start(slot, event_started_pod(event));
+}
+
 static void watch_pods(Cluster *cluster)
 {
-    static const KubeWatchHandlers handlers = {take_pods, take_pod, note_trouble};
+    static const KubeWatchHandlers handlers = {begin_pod_list, end_pod_list, take_pod, note_trouble};
     g_autofree char *path = cluster_path(cluster, "pods?labelSelector=" MANAGER_LABEL "%3D" MANAGER);
     kube_watch(cluster->api, cluster->watches, path, &handlers, cluster);
 }
 
-static void take_events(void *data, json_t *events)
+static void end_event_list(void *data)
 {
     Cluster *cluster = data;
-    size_t index = 0;
-    json_t *event = NULL;
-    json_array_foreach(events, index, event)
-        take_event(cluster, event, false);
     if (!cluster->has_events)
         watch_pods(cluster);
     cluster->has_events = true;
@@ -295,7 +328,7 @@ static void note_event_trouble(void *data, const GError *error)
 
 void cluster_follow(Cluster *cluster, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    static const KubeWatchHandlers handlers = {take_events, take_event, note_event_trouble};
+    static const KubeWatchHandlers handlers = {NULL, end_event_list, take_event, note_event_trouble};
     if (cluster->has_pods) {
         done(data, NULL);
         return;
@@ -353,7 +386,7 @@ Cluster *kube_cluster_of(Cloud *cloud)
     if (!cloud->state) {
         const KubernetesCluster *config = &cloud->config->cluster;
         Cluster *cluster = g_new(Cluster, 1);
-        *cluster = (Cluster){cloud, config, kube_api_new(config->kubeconfig, config->context),
+        *cluster = (Cluster){cloud, config, kube_api_new(config->kubeconfig),
                              .slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, slot_free)};
         cloud->state = cluster;
     }

@@ -18,10 +18,12 @@ typedef struct Slot {
     Pod *pod;              /* as last seen, also once it is deleted; NULL before that */
     int64_t deleted_since; /* monotonic times at which these were first seen */
     int64_t unfit_since;
+    bool is_unlisted; /* the list that is under way has not had its pod yet */
 
     GArray *remarks;   /* from events, each text once */
     guint reported;    /* how many of them its job has been told */
     char *obstacle;    /* the remark by which the pod will never start, if there is one */
+    char *started_pod; /* a uid, from an event */
     Waiters listeners; /* for the next change */
 
     bool is_wanted;   /* by this server; else it goes with its pod */
@@ -51,8 +53,6 @@ Cluster *kube_cluster_of(Cloud *cloud);
 void kubernetes_clear(Cloud *cloud);
 /* Calls back, perhaps at once, when the pods are known. From then on they are followed. */
 void cluster_follow(Cluster *cluster, Lifetime *lifetime, DoneCallback done, void *data);
-/* Takes in a pod that was read apart from the watch, unless the watch has had it already. */
-void cluster_learn(Cluster *cluster, const json_t *pod);
 
 /* "/api/v1/namespaces/NAMESPACE/" and `rest`, or the same for Jobs with a name that may be NULL. */
 char *cluster_path(const Cluster *cluster, const char *rest);
