@@ -77,7 +77,6 @@ def test_version(stoker):
         ("submit --cpu_limit=lots true", "--cpu_limit: "),
         ("submit -M '' true", "cannot be empty"),
         ("submit --queue dgx true", "not supported"),
-        ("submit --mount /data true", "`mounts` goes with `image`"),
         ("submit -f job.yaml", "a job file needs no flag"),
         ("submit -e UNSET_HERE true", "no variable UNSET_HERE"),
         ("submit -m trainer.task extra", "after --"),

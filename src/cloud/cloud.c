@@ -131,13 +131,19 @@ const char *cloud_trouble(const Cloud *cloud)
     return trouble ? trouble : "not connected yet";
 }
 
-bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
+static bool any_role_has_image(const RoleList *roles)
 {
     ROLE_FOREACH(role, roles) {
         if (role->spec->image)
-            return false;
+            return true;
     }
-    return cloud->type->is_submitters_machine && !(cloud->framework && job_has_image(cloud->framework));
+    return false;
+}
+
+bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
+{
+    return cloud->type->is_submitters_machine && !any_role_has_image(roles) &&
+           !(cloud->framework && job_has_image(cloud->framework));
 }
 
 static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)
@@ -231,6 +237,11 @@ static bool mounts_a_claim(const JobSpec *spec)
 
 bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error)
 {
+    /* Only now has the job any image that its cloud gives. */
+    if (roles->job->mounts && !any_role_has_image(roles))
+        return error_set(
+            error, ERROR_INVALID,
+            "`mounts` goes with `image`; without one the job sees the host's folders as they are");
     if (!cloud->type->is_container_service && mounts_a_claim(roles->job))
         return error_set(error, ERROR_INVALID, "only Kubernetes has claims; on %s, mount a path",
                          cloud->config->name);

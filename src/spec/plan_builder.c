@@ -279,6 +279,7 @@ void plan_build(const PlanInput *input, Buffer *plan)
     add_echoes(input, plan);
     if (launcher->ports)
         message_add_number(plan, PLAN_PORT_COUNT, launcher->ports(&task));
+    add_number_if(launcher->setup != NULL, plan, PLAN_PORTS_FOR_SETUP, true);
     add_number_if(input->scheduler != NULL, plan, PLAN_OPEN_PORT, true);
     add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
     add_limits(input, plan);

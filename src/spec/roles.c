@@ -115,17 +115,11 @@ static bool check_role(const RoleList *list, const RoleSpec *role, GError **erro
 bool role_list_check(const RoleList *list, GError **error)
 {
     bool ends = false;
-    bool has_image = false;
     ROLE_FOREACH(role, list) {
         if (!check_role(list, role, error))
             return false;
         ends = ends || !role->service;
-        has_image = has_image || role->spec->image;
     }
-    if (list->job->mounts && !has_image)
-        return error_set(
-            error, ERROR_INVALID,
-            "`mounts` goes with `image`; without one the job sees the host's folders as they are");
     if (!ends)
         return error_set(error, ERROR_INVALID,
                          "every role is a service, so the job has nothing to wait for; add a role that ends, "

@@ -53,8 +53,9 @@ typedef enum PlanField {
     /* If set, the runner's own environment lies under the variables, less PLAN_OWN_PREFIX's. */
     PLAN_KEEP_ENVIRONMENT = 180,
 
-    PLAN_GANG = 220,       /* with GangField (wire/gang.h); absent if the job has one task */
-    PLAN_PORT_COUNT = 221, /* TCP ports that the runner finds and keeps for the processes */
+    PLAN_GANG = 220,            /* with GangField (wire/gang.h); absent if the job has one task */
+    PLAN_PORT_COUNT = 221,      /* TCP ports that the runner finds and keeps for the processes */
+    PLAN_PORTS_FOR_SETUP = 224, /* if set, the set-up phase may use them already */
     /* Repeated text. A process that fails with one of these near the end of its output, in any case, may only
      * have lost a peer; so another's failure just afterwards is taken to be the first. */
     PLAN_ECHO = 222,

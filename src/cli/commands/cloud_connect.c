@@ -54,7 +54,7 @@ static void report_sites(Call *call, const json_t *cloud)
             print_error("%s", trouble);
             call->exit_status = EXIT_FAILURE;
         } else if (!call->json) {
-            print_result("connected to %s", destination ? destination : "this machine");
+            print_result("connected to %s", destination ? destination : json_get_text(cloud, "name"));
         }
     }
     if (server_config_is_stale(call->client))

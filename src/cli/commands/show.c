@@ -58,6 +58,21 @@ static char *describe_ids(const json_t *job, const char *key)
     return json_array_size(tasks) > 1 ? NULL : describe_device_ids(json_array_get(tasks, 0));
 }
 
+static bool is_on_kubernetes(const json_t *job)
+{
+    return g_strcmp0(json_get_text(job, "cloud_type"), "kubernetes") == 0;
+}
+
+static char *describe_on_slurm(const json_t *job, const char *key)
+{
+    return is_on_kubernetes(job) ? NULL : json_get_bytes(job, key);
+}
+
+static char *describe_on_kubernetes(const json_t *job, const char *key)
+{
+    return is_on_kubernetes(job) ? json_get_bytes(job, key) : NULL;
+}
+
 static char *describe_upload(const json_t *job, const char *key G_GNUC_UNUSED)
 {
     return outputs_describe(job);
@@ -74,9 +89,11 @@ static const Field fields[] = {
     {"Package", "package", describe_from_spec},
     {"Image", "image", json_get_bytes},
     {"Cloud", "cloud", json_get_bytes},
-    {"Partition", "group", json_get_bytes},
+    {"Partition", "group", describe_on_slurm},
+    {"Namespace", "group", describe_on_kubernetes},
     {"Framework", "framework", field_number},
-    {"Slurm job", "scheduler_id", json_get_bytes},
+    {"Slurm job", "scheduler_id", describe_on_slurm},
+    {"Kubernetes Job", "scheduler_id", describe_on_kubernetes},
     {"Host", "host", describe_host},
     {"Launcher", "launcher", describe_from_spec},
     {"Tasks", "size", describe_size},

@@ -115,6 +115,8 @@ static void start_setup_phase(Supervisor *supervisor)
     Bytes process = {0};
     (void)message_take(&supervisor->processes_left, PLAN_PROCESS, &process);
     supervisor->phase = PHASE_SETUP;
+    if (message_number(supervisor->plan, PLAN_PORTS_FOR_SETUP))
+        ports_yield(&supervisor->ports);
     supervisor->title = message_text(process, PROCESS_SETUP_TITLE);
     logs_announce(&supervisor->logs, RECORD_STEP, supervisor->title);
     Failure failure;

@@ -137,8 +137,6 @@ static bool apply_cloud_habits(const Translation *translation, GError **error)
     g_autoptr(json_t) keys = json_object();
     if (cloud && g_str_equal(cloud->type, "slurm") && json_object_size(translation->spec->roles) > 1)
         json_object_set_new(keys, "slurm", json_pack("{s[s]}", "options", "--ntasks-per-node=1"));
-    if (cloud && cloud->image)
-        json_object_set_new(keys, "image", json_from_bytes(cloud->image));
     return job_spec_read_json(translation->spec, keys, "the cloud", error);
 }
 

@@ -34,6 +34,7 @@ HEAD_OPTIONS = {"gcs": "--port", "dashboard": "--dashboard-port", "client": "--r
 HEAD_VARIABLES = {"dashboard-metrics": "DASHBOARD_METRIC_PORT", "autoscaler-metrics": "AUTOSCALER_METRIC_PORT"}
 PORT_NAMES = (*START_OPTIONS, *HEAD_OPTIONS, *HEAD_VARIABLES)
 
+GROUP_VARIABLE = "STOKER_RAY_GROUP"  # the process group of Ray's parts
 LOOPBACK = "127.0.0.1"
 REQUEST_SECONDS = 60
 ANSWER_LIMIT = 64 * 1024 * 1024
@@ -121,10 +122,12 @@ def start_ray() -> None:
     else:
         command.append(f"--address={head_address()}")
     command += json.loads(os.environ["STOKER_RAY_OPTIONS"])
-    variables = {variable: str(HEAD.ports[name]) for name, variable in HEAD_VARIABLES.items()}
+    environment = {**os.environ, **{variable: str(HEAD.ports[name]) for name, variable in HEAD_VARIABLES.items()}}
     # What it says of a success is advice that does not apply here, such as to run `ray stop`.
     with open(os.path.join(os.environ["STOKER_SCRATCH"], "ray-start.log"), "w+", errors="replace") as log:
-        status = subprocess.call(command, stdout=log, stderr=log, env={**os.environ, **variables})
+        ray = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
+        os.environ[GROUP_VARIABLE] = str(ray.pid)
+        status = ray.wait()
         log.seek(0)
         if status != 0:
             sys.exit(f"{log.read(ANSWER_LIMIT)}`ray start` exited with {status}")
@@ -138,6 +141,7 @@ def all_have_joined() -> bool:
 
 
 def start() -> None:
+    os.environ.pop(GROUP_VARIABLE, None)
     link_temporary_folder()
     os.symlink(os.environ["STOKER_RAY_RUNNER"], RUNNER)
     # The head's agent comes up only once its node is listed, and a worker must not be earlier.
@@ -148,7 +152,7 @@ def start() -> None:
         wait_for("Ray's nodes to join", all_have_joined)
         print(f"Ray is up with {SIZE} {'node' if SIZE == 1 else 'nodes'}", file=sys.stderr)
         print(f"export RAY_API_SERVER_ADDRESS=http://{LOOPBACK}:{HEAD.ports['dashboard']}")
-    print(f"export RAY_ADDRESS={shlex.quote(head_address())}")
+    print(f"export RAY_ADDRESS={shlex.quote(head_address())} {GROUP_VARIABLE}={os.environ[GROUP_VARIABLE]}")
 
 
 def vital_parts() -> tuple[str, ...]:
@@ -205,28 +209,36 @@ def await_claim(submission: str, folder: str) -> None:
 
 def submit(submission: str, folder: str) -> None:
     """Safe to repeat, since Ray takes each id once."""
-    entrypoint = f"exec {shlex.quote(RUNNER)} run {shlex.quote(folder)} --status"
+    # Ray kills its own child when it goes, and the job would have no grace. So a shell stays between them.
+    entrypoint = f"{shlex.quote(RUNNER)} run {shlex.quote(folder)} --status; exit"
     status, answer = ask("POST", "/api/jobs/", {"submission_id": submission, "entrypoint": entrypoint})
     if status != http.client.OK and ask("GET", f"/api/jobs/{submission}")[0] != http.client.OK:
         refuse(f"Ray refused it: {answer.strip()[-1000:]}")
     await_claim(submission, folder)
 
 
-def unlink_on_failure(work: Callable[[], None]) -> None:
+def end_ray() -> None:
+    """Given TERM, its parts would wait for one another, holding the nodes. They have nothing to save."""
+    with contextlib.suppress(KeyError, OSError):
+        os.killpg(int(os.environ[GROUP_VARIABLE]), signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        os.unlink(TEMPORARY)
+
+
+def end_ray_unless_done(work: Callable[[], None]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         work()
     except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(TEMPORARY)
+        end_ray()
         raise
 
 
 def main(verb: str, *arguments: str) -> None:
     if verb == "start":
-        unlink_on_failure(start)
+        end_ray_unless_done(start)
     elif verb == "watch":
-        unlink_on_failure(watch)
+        end_ray_unless_done(watch)
     elif verb == "port":
         print(HEAD.ports["dashboard"])
     else:

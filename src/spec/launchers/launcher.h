@@ -26,7 +26,7 @@ struct Launcher {
     int64_t (*driver)(const RoleList *roles);
     /* Shell code that the task runs instead of its role's command, or NULL. The caller frees it. */
     char *(*command)(const LaunchTask *task);
-    /* Shell code that ends the set-up phase, and that phase's title. */
+    /* Shell code that ends the set-up phase, in which the ports may then be used; and that phase's title. */
     const char *setup;
     const char *setup_title;
     /* How many ports the task holds. */
