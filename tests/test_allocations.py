@@ -9,9 +9,7 @@ import pytest
 
 from harness import REPOSITORY, processes, wait_until
 from harness.lab import targets
-from harness.scripts import until_file
-
-LAST_WORDS = "trap 'echo saved; exit 0' TERM; echo ready; while :; do sleep 0.05; done"
+from harness.scripts import LAST_WORDS, until_file
 
 
 def launch(stoker, *flags):
@@ -41,7 +39,8 @@ def test_jobs_queue_against_what_the_framework_holds(stoker):
     framework = launch(stoker, "--replicas", 2, "-c", 2, "-M", "1G")
     assert "never start in its framework" in stoker.fail("submit", "-f", framework, "-c", 3, "true")
     gang = stoker.submit("-f", framework, "--replicas", 2, "-c", 2, until_file("go"))
-    waiting = stoker.submit("-f", framework, "echo second")
+    waiting = stoker.submit("-f", framework, "cd /", "echo second")
+    assert waiting in ids(stoker, "job", "list", "-s", "PENDING", "-f", framework)
     stoker.wait_for_state(gang, "running")
     assert "CPU" in stoker.show(waiting)["message"]
     assert stoker.json("cloud", "list")[0]["cpu_used"] == 4
@@ -55,7 +54,10 @@ def test_jobs_share_out_only_the_framework_s_gpus(stoker):
     stoker.wait_for_state(outside, "running")
     framework = launch(stoker, "-g", 2, "-c", 2)
     held = {str(device) for device in stoker.show(framework)["tasks"][0]["devices"]}
-    jobs = [stoker.submit("-f", framework, "-g", "A100:1", f"echo $CUDA_VISIBLE_DEVICES; {until_file('go')}") for _ in "ab"]
+    jobs = [
+        stoker.submit("-f", framework, "-g", "A100:1", f"echo $CUDA_VISIBLE_DEVICES; {until_file('go')}")
+        for _ in "ab"
+    ]
     assert {stoker.wait_for_output(job, "\n").strip() for job in jobs} == held
     assert "never start" in stoker.fail("submit", "-f", framework, "-g", 3, "true")
     stoker.write("go")
@@ -68,10 +70,15 @@ def test_a_job_waits_for_its_framework_and_fails_with_its_setup(stoker):
     assert stoker.show(job)["message"] == f"waiting for framework {framework} to come up"
     assert stoker.show(framework)["status"] == "INIT"
     stoker.write("go")
-    assert (ending(stoker, framework), ending(stoker, job)) == (("failed", "setup"), ("stopped", "framework-ended"))
+    assert (ending(stoker, framework), ending(stoker, job)) == (
+        ("failed", "setup"),
+        ("stopped", "framework-ended"),
+    )
     assert "no-such-tool" in stoker.show(framework)["last_lines"]
     assert "setup failed" in stoker.show(job)["message"]
-    assert "no-such-tool" in stoker.fail("framework", "launch", "--type", "mpi", "--setup", "no-such-tool", "--wait")
+    assert "no-such-tool" in stoker.fail(
+        "framework", "launch", "--type", "mpi", "--setup", "no-such-tool", "--wait"
+    )
 
     (stoker.work / "go").unlink()
     again = int(stoker.run("resubmit", framework).stdout)
@@ -137,7 +144,9 @@ def test_frameworks_and_their_jobs_outlive_the_server(stoker):
     last = stoker.submit("-f", framework, "true")
     stoker.kill_server()
     stoker.write("fail")
-    wait_until(lambda: not any(f"/jobs/{queued}-" in processes.arguments_of(pid)[2] for pid in stoker.processes("run")))
+    wait_until(
+        lambda: not any(f"/jobs/{queued}-" in processes.arguments_of(pid)[2] for pid in stoker.processes("run"))
+    )
     for pid in stoker.processes("run"):
         os.kill(pid, signal.SIGTERM)
     wait_until(lambda: not stoker.processes("run"))
@@ -145,7 +154,9 @@ def test_frameworks_and_their_jobs_outlive_the_server(stoker):
 
 
 def test_an_idle_framework_frees_itself_without_the_server(stoker):
-    framework = stoker.launch("--type", "mpi", "--replicas", 2, "--idle-timeout", "1s", "--setup", until_file("up"))
+    framework = stoker.launch(
+        "--type", "mpi", "--replicas", 2, "--idle-timeout", "1s", "--setup", until_file("up")
+    )
     gang = stoker.submit("-f", framework, "--replicas", 2, f"[ $STOKER_RANK = 0 ] || {until_file('go')}")
     stoker.write("up")
     stoker.wait_for_state(gang, "running")
@@ -168,7 +179,9 @@ def test_a_job_brings_its_own_framework(stoker):
     stoker.run("stop", waiting)
     assert stoker.wait(waiting - 1)["state"] == "stopped"
 
-    too_large = stoker.write("job.json", json.dumps({"run": "true", "replicas": 3, "resources": {"cpu": 1}, "framework": own}))
+    too_large = stoker.write(
+        "job.json", json.dumps({"run": "true", "replicas": 3, "resources": {"cpu": 1}, "framework": own})
+    )
     assert "never start in its framework" in stoker.fail("submit", too_large)
     assert ids(stoker, "framework", "list") == [3, 1]
 
@@ -185,7 +198,9 @@ def test_lists_and_their_filters(stoker):
     assert ids(stoker, "framework", "list", "-s", "up", "-s", "STOPPED", "-cp", "LOCAL") == [second, first]
     assert ids(stoker, "framework", "list", "-s", "up") == [first]
     assert ids(stoker, "framework", "list", "-cp", "slurm") == []
-    assert stoker.run("framework", "list").stdout.split()[:8] == "ID NAME AGE TYPE CLOUD GROUP HEAD_IP STATUS".split()
+    assert (
+        stoker.run("framework", "list").stdout.split()[:8] == ["ID", "NAME", "AGE", "TYPE", "CLOUD", "GROUP", "HEAD_IP", "STATUS"]
+    )
     stoker.run("framework", "delete", "--all")
     assert ids(stoker, "framework", "list") == [first]
     stoker.run("framework", "delete", "--all", "--force")

@@ -52,6 +52,10 @@ def test_a_wrong_flag_is_named(stoker, flags, complaint):
     assert complaint in stoker.fail("submit", "--dry-run", *flags, "true", status=2)
 
 
+def test_mounts_need_an_image(stoker):
+    assert "`mounts` goes with `image`" in stoker.fail("submit", "--mount", "/data", "true")
+
+
 def test_mounts_start_from_their_file_and_replace_one_another(stoker):
     file = stoker.write(
         "jobs/job.yaml", "image: a.sif\nrun: 'true'\nmounts: [in:/in:ro, /x:/out, ~/sets:/sets, /same]"

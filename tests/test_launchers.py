@@ -1,4 +1,4 @@
-"""What roles and launchers tell a task, seen from inside jobs and in dry runs. test_frameworks.py trains."""
+"""What roles and launchers tell a task, seen from inside jobs and in dry runs. test_examples.py trains."""
 
 import json
 import sys

@@ -120,7 +120,9 @@ def test_workdir_and_upload(stoker, opus):
 
 
 def test_the_commands_under_opus_s_name(stoker, opus):
-    assert opus("job", "submit", "-f", 1, "-j", "same", "echo a", "pwd", "false", "echo b", status=1).stdout.startswith("a\n/")
+    assert opus(
+        "job", "submit", "-f", 1, "-j", "same", "echo a", "pwd", "false", "echo b", status=1
+    ).stdout.startswith("a\n/")
     follower = stoker.spawn("job", "submit", "-f", 1, "-j", "same", "echo ready; sleep 1000", program="opus")
     assert follower.stdout.readline() == "ready\n"
     follower.send_signal(signal.SIGINT)
@@ -137,7 +139,9 @@ def test_the_commands_under_opus_s_name(stoker, opus):
     opus("framework", "stop", 1)
     assert follower.wait() == 0
     assert listed() == [["3", "same", "TERMINATED"], ["2", "same", "FAILED"]]
-    assert {"job-2.stdout.log", "job-3.stdout.log"} <= {path.rpartition("/")[2] for path in opus("logs", 2, 3, "--download").stdout.split()}
+    assert {"job-2.stdout.log", "job-3.stdout.log"} <= {
+        path.rpartition("/")[2] for path in opus("logs", 2, 3, "--download").stdout.split()
+    }
     opus("job", "delete", "--all")
     assert listed() == []
 
@@ -145,7 +149,9 @@ def test_the_commands_under_opus_s_name(stoker, opus):
 def test_rayjobs(stoker):
     """Without Ray the framework fails, which is enough for the commands."""
     head = "head: {resources: {cpu: 1, memory: 1G}}"
-    stoker.write("once.yaml", f"frameworkSpec:\n  computeFramework: {{type: ray, name: r}}\n  {head}\njobSpec: {{run: a}}")
+    stoker.write(
+        "once.yaml", f"frameworkSpec:\n  computeFramework: {{type: ray, name: r}}\n  {head}\njobSpec: {{run: a}}"
+    )
     job = int(stoker.run("rayjob", "submit", "-n", "nightly", "once.yaml", "b", "c").stdout)
     stoker.submit("true")
     assert "exited with 127" in stoker.wait(job)["message"]

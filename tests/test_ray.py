@@ -7,6 +7,7 @@ import pytest
 
 from harness import REPOSITORY, processes, wait_until
 from harness.lab import PATH
+from harness.scripts import LAST_WORDS
 
 pytestmark = pytest.mark.extended("lab", "ray")
 
@@ -32,10 +33,10 @@ def with_example(stoker):
     return stoker
 
 
-def ask_dashboard(stoker, dashboard, path, token):
+def ask_dashboard(stoker, dashboard, path, token, *options):
     """Returns the status and the body."""
     words = ["curl", "--silent", "--write-out", "\n%{http_code}", "--header", f"Authorization: Bearer {token}"]
-    body, _, status = stoker.lab.run(stoker.host, *words, dashboard["url"] + path).rpartition("\n")
+    body, _, status = stoker.lab.run(stoker.host, *words, *options, dashboard["url"] + path).rpartition("\n")
     return int(status), body
 
 
@@ -61,14 +62,19 @@ def test_opus_s_files_on_slurm_through_the_login_node(stoker_on):
         str([("imported", "read", "blue", "mine")] * 2),
         str({"CPU": 4.0, "disk": 2.0}),
     ]
-    result = stoker.run("job", "submit", "-f", framework, f"cd {uploaded}", "python3 pi.py", program="opus", timeout=RAY_PATIENCE)
+    result = stoker.run(
+        "job", "submit", "-f", framework, f"cd {uploaded}", "python3 pi.py", program="opus", timeout=RAY_PATIENCE
+    )
     assert len(set(re.search(r"pi = 3.141593, from (n\d) and (n\d)", result.stdout).groups())) == 2
 
     stoker.kill_server()
     running = stoker.submit("-f", framework, "-u", "none", "echo ready; sleep 1000")
     stoker.wait_for_output(running, "ready")
     processes.kill(*parts_named(stoker, "/gcs_server"))
-    assert (stoker.wait(running, RAY_PATIENCE)["cause"], stoker.wait(framework)["state"]) == ("framework-ended", "failed")
+    assert (stoker.wait(running, RAY_PATIENCE)["cause"], stoker.wait(framework)["state"]) == (
+        "framework-ended",
+        "failed",
+    )
     assert "Ray's gcs on this node has died" in stoker.show(framework)["last_lines"]
     wait_until(lambda: not stoker.slurm_jobs() and not parts_named(stoker, "/raylet"), "the nodes to be free")
     stoker.run("get", early, "-o", "fetched")
@@ -82,9 +88,11 @@ def test_two_clusters_share_a_machine_and_keep_their_job_ports_private(stoker_on
     assert "pi = 3.141593" in stoker.succeed(paired := stoker.submit("stoker.yaml"), RAY_PATIENCE)
     assert stoker.wait(stoker.show(paired)["framework"])["state"] == "stopped"
 
-    failing = stoker.submit("-f", framework, "-n", "fails 失败", "--", "sh", "-c", 'echo "$1"; exit 7', "sh", "$a 'b'")
+    failing = stoker.submit(
+        "-f", framework, "-n", "fails 失败", "--", "sh", "-c", 'echo "$1"; exit 7', "sh", "$a 'b'"
+    )
     assert (stoker.wait(failing, RAY_PATIENCE)["exit_code"], stoker.logs(failing).stdout) == (7, "$a 'b'\n")
-    stopped = stoker.submit("-f", framework, "trap 'echo saved; exit' TERM; echo ready; while sleep 0.05; do :; done")
+    stopped = stoker.submit("-f", framework, LAST_WORDS)
     stoker.wait_for_output(stopped, "ready")
     stoker.run("stop", stopped)
     assert (stoker.show(stopped)["cause"], stoker.logs(stopped).stdout) == ("user", "ready\nsaved\n")
@@ -97,11 +105,20 @@ def test_two_clusters_share_a_machine_and_keep_their_job_ports_private(stoker_on
         return json.loads(ask_dashboard(stoker, dashboard, "/api/jobs/", dashboard["token"])[1])
 
     wait_until(lambda: (7, "FAILED") in [(job["driver_exit_code"], job["status"]) for job in seen_by_ray()])
-    port = stoker.api.get(f"/jobs/{framework}/dashboard")["port"]
+    port = stoker.run("exec", framework, "--", "printenv", "RAY_API_SERVER_ADDRESS").stdout.split(":")[2].strip()
     assert stoker.lab.run(stoker.host, "ss", "-Hltn", f"sport = {port}").split()[3::5] == [f"127.0.0.1:{port}"]
-    assert dashboard["token"] not in stoker.run("show", framework, "--json").stdout + stoker.run("events", framework).stdout
+    assert (
+        dashboard["token"]
+        not in stoker.run("show", framework, "--json").stdout + stoker.run("events", framework).stdout
+    )
 
+    stopped, last = (stoker.submit("-f", framework, LAST_WORDS) for _ in "ab")
+    stoker.wait_for_output(stopped, "ready")
+    ask_dashboard(stoker, dashboard, f"/api/jobs/{stopped}_trap/stop", dashboard["token"], "--request", "POST")
+    assert stoker.wait(stopped)["message"] == "it was stopped in Ray"
+    stoker.wait_for_output(last, "ready")
     stoker.run("framework", "stop", framework)
+    assert (stoker.show(last)["cause"], stoker.logs(last).stdout) == ("framework-ended", "ready\nsaved\n")
     links = stoker.lab.path(stoker.host, "/tmp").glob("stoker-ray-*")
     assert not parts_named(stoker, "/raylet")
     assert not [link for link in links if stoker.root.name in str(link.readlink())]
@@ -112,7 +129,9 @@ def test_two_clusters_share_a_machine_and_keep_their_job_ports_private(stoker_on
 def test_two_pods(stoker_on):
     stoker = with_example(stoker_on("kubernetes", cloud={"setup": SETUP, "env": {"HOME": "/tmp"}}))
     mounts = ["--mount", "/run/ray:ro", "--mount", "/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:ro"]
-    nodes = stoker.write("nodes.yaml", "{type: ray, replicas: 2, ray: {cpus: 1, options: --object-store-memory=100000000}}")
+    nodes = stoker.write(
+        "nodes.yaml", "{type: ray, replicas: 2, ray: {cpus: 1, options: --object-store-memory=100000000}}"
+    )
     framework = stoker.launch(nodes, *stoker.flags_for("python"), *mounts)
     job = stoker.submit("-f", framework, "-u", ".", "python3", "pi.py")
     assert re.search(r"pi = 3.141593, from \S+-0 and \S+-1", stoker.succeed(job, RAY_PATIENCE))

@@ -210,7 +210,7 @@ def test_connecting_needs_a_known_cloud(stoker_on):
     assert "name a cloud" in stoker.fail("cloud", "connect", status=2)
     for verb in ("connect", "disconnect"):
         assert "a/b" in stoker.fail("cloud", verb, "a/b")
-    assert stoker.run("cloud", "connect", "local").stdout == "connected to this machine\n"
+    assert stoker.run("cloud", "connect", "local").stdout == "connected to local\n"
 
 
 # A server on another machine
@@ -257,7 +257,7 @@ def test_after_a_login_jobs_run_there_on_a_copy_of_the_folder(log_in):
     assert not (stoker.home / "server.log").exists()
 
     assert stoker.json("list", "--here") == []
-    assert stoker.run("cloud", "connect", "local").stdout == "connected to this machine\n"
+    assert stoker.run("cloud", "connect", "local").stdout == "connected to local\n"
     assert len(stoker.jobs()) == 2
 
 

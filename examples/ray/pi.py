@@ -18,7 +18,9 @@ def main() -> None:
     nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"]]
     places = [NodeAffinitySchedulingStrategy(node, soft=False) for node in nodes]
     task = ray.remote(integrate)
-    shares = ray.get([task.options(scheduling_strategy=place).remote(n, len(nodes)) for n, place in enumerate(places)])
+    shares = ray.get(
+        [task.options(scheduling_strategy=place).remote(n, len(nodes)) for n, place in enumerate(places)]
+    )
     print(f"pi = {sum(part for _, part in shares):.6f}, from {' and '.join(sorted(host for host, _ in shares))}")
 
 

@@ -201,6 +201,16 @@ static bool every_role_has_a_command(const JobSpec *spec)
     return spec->roles != NULL;
 }
 
+bool job_flags_apply_commands(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (size_t index = skipped_words; index < arguments->words->len; index++)
+        g_string_append_printf(lines, "%s\n", arguments_word(arguments, index));
+    g_autofree char *code = opus_join_lines(lines->str);
+    json_t *run = arguments->rest ? json_from_strings(arguments->rest) : *code ? json_from_bytes(code) : NULL;
+    return !run || apply_value(spec, "run", run, "the command", error);
+}
+
 static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)
 {
     g_autoptr(json_t) words = command_words(arguments, skipped_words);
@@ -213,6 +223,8 @@ static bool apply_command(JobSpec *spec, const Arguments *arguments, size_t skip
         return apply_value(spec, "args", json_incref(words), "the arguments", error);
     }
     const char *shell_text = arguments_word(arguments, skipped_words);
+    if (spec->framework && count > 1 && !arguments->rest)
+        return job_flags_apply_commands(spec, arguments, skipped_words, error);
     if (shell_text && count > 1) {
         return error_set(
             error, ERROR_USAGE,

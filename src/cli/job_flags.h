@@ -17,3 +17,7 @@ bool is_shell_text(const char *word);
  * are ERROR_USAGE. */
 bool job_flags_apply(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error);
 bool job_flags_apply_without_command(JobSpec *spec, const Arguments *arguments, GError **error);
+/* opus's way: each word is a command, which runs if the one before has succeeded; but an argv follows `--`.
+ */
+bool job_flags_apply_commands(JobSpec *spec, const Arguments *arguments, size_t skipped_words,
+                              GError **error);

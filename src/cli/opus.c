@@ -7,18 +7,7 @@
 #include "cli/submission.h"
 #include "cli/table.h"
 
-/* Each word is a command, unless they follow `--`. */
-static bool apply_commands(JobSpec *spec, const Arguments *arguments, size_t first, GError **error)
-{
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (size_t index = first; index < arguments->words->len; index++)
-        g_string_append_printf(lines, "%s\n", arguments_word(arguments, index));
-    g_autofree char *code = opus_join_lines(lines->str);
-    g_autoptr(json_t) keys = json_pack(
-        "{so}", "run", arguments->rest ? json_from_strings(arguments->rest) : json_from_bytes(code));
-    return (!*code && !arguments->rest) || job_spec_read_json(spec, keys, "the command", error);
-}
-
+/* Flags may follow the commands. */
 static bool is_never(const char *word G_GNUC_UNUSED, size_t position G_GNUC_UNUSED)
 {
     return false;
@@ -33,7 +22,7 @@ static bool read_job(Submission *submission, Call *call, GError **error)
         return false;
     if (!submission->spec->package && !submission->spec->workdir)
         submission->spec->package = g_strdup("none");
-    return apply_commands(submission->spec, &call->arguments, has_file, error);
+    return job_flags_apply_commands(submission->spec, &call->arguments, has_file, error);
 }
 
 static bool submit(Call *call, GError **error)

@@ -40,6 +40,12 @@ static void take_event(void *data, const JobEvent *event)
     arrange_meeting(attempt);
 }
 
+static bool is_site_needed(void *data, const Task *task)
+{
+    const Attempt *attempt = data;
+    return attempt->owner.is_site_needed(attempt->owner.data, task);
+}
+
 static void count_caught_up(void *data)
 {
     Attempt *attempt = data;
@@ -69,7 +75,7 @@ static void begin_followers(Attempt *attempt, Callback caught_up)
 static void make_followers(Attempt *attempt, Server *server)
 {
     const Job *job = attempt->job;
-    FollowerOwner owner = {server, attempt->launchpad, &attempt->orders, take_event, attempt};
+    FollowerOwner owner = {server, attempt->launchpad, &attempt->orders, take_event, is_site_needed, attempt};
     JOB_FOREACH_TASK(task, job) {
         if (!cloud_pool_of(attempt->cloud, task))
             continue;
@@ -117,6 +123,17 @@ void attempt_hurry(Attempt *attempt)
         if (attempt->followers[rank])
             follower_hurry(attempt->followers[rank]);
     }
+}
+
+bool attempt_has_files_at(const Attempt *attempt, const char *seat)
+{
+    JOB_FOREACH_TASK(task, attempt->job) {
+        const Follower *follower = attempt->followers[task->rank];
+        if (follower && !job_state_is_final(task->state) && !follower_has_left(follower) &&
+            g_str_equal(task_seat(task), seat))
+            return true;
+    }
+    return false;
 }
 
 char *attempt_explain_wait(const Attempt *attempt)

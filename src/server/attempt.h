@@ -14,6 +14,9 @@ typedef struct AttemptOwner {
     /* Set if the dispatch may have been acted on before. Called once, when what happened since has been
      * reported, or cannot be learned for now. */
     Callback caught_up;
+    /* Asked once a task on a site of its own has ended, until it says no: whether other jobs have files
+     * there. */
+    bool (*is_site_needed)(void *data, const Task *task);
     void *data;
 } AttemptOwner;
 
@@ -26,5 +29,7 @@ Attempt *attempt_begin(Server *server, Cloud *cloud, const Job *job, json_t *doc
 void attempt_advance(Attempt *attempt);
 /* Tries at once what has failed, since that may work now. */
 void attempt_hurry(Attempt *attempt);
+/* Whether a task with this seat has yet to be seen off the site of its files. */
+bool attempt_has_files_at(const Attempt *attempt, const char *seat);
 /* What it is waiting for, to be freed; or NULL. */
 char *attempt_explain_wait(const Attempt *attempt);

@@ -173,6 +173,11 @@ static void fetch_files(void *data, const GError *error)
 /* A site of the task's own goes with it, so what is there is fetched first. */
 static void release(Follower *follower)
 {
+    if (follower->site->is_of_one_task &&
+        follower->owner.is_site_needed(follower->owner.data, follower->task)) {
+        try_again_later(follower, "the files of its jobs are being fetched");
+        return;
+    }
     if (!follower->site->is_of_one_task || follower->offset == 0 || follower->job->delete_outputs) {
         release_on_cloud(follower, NULL);
         return;
@@ -487,6 +492,11 @@ void follower_hurry(Follower *follower)
 {
     if (follower->pausing)
         take_stock(follower);
+}
+
+bool follower_has_left(const Follower *follower)
+{
+    return follower->has_left;
 }
 
 const Placement *follower_placement(const Follower *follower)

@@ -14,6 +14,7 @@ typedef struct FollowerOwner {
     const Orders *orders; /* as they are on disk */
     /* Must fold the event into the job before it returns. */
     void (*report)(void *data, const JobEvent *event);
+    bool (*is_site_needed)(void *data, const Task *task); /* as in server/attempt.h */
     void *data;
 } FollowerOwner;
 
@@ -28,6 +29,8 @@ void follower_obey(Follower *follower);
 
 /* Ends a pause between tries. */
 void follower_hurry(Follower *follower);
+/* Whether it has ended, and any files that would go with its site have been fetched. */
+bool follower_has_left(const Follower *follower);
 const Placement *follower_placement(const Follower *follower);
 /* What it is waiting for, or NULL. */
 const char *follower_obstacle(const Follower *follower);

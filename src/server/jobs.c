@@ -267,7 +267,7 @@ static void begin_attempt(LiveJob *live, Callback caught_up)
 {
     live->jobs->catching_up += caught_up != NULL;
     live->action = lifetime_new();
-    AttemptOwner owner = {take_attempt_event, caught_up, live};
+    AttemptOwner owner = {take_attempt_event, caught_up, tenancy_needs_site, live};
     live->attempt =
         attempt_begin(live->jobs->server, live->cloud, live->job, live->documents, live->action, owner);
 }

@@ -32,3 +32,5 @@ void tenancy_begin(LiveJob *live, LiveJob *framework);
 LiveJob *tenancy_end(LiveJob *tenant);
 /* Acts on a framework's state, all of which must be on disk. Safe to repeat. */
 void tenancy_advance(LiveJob *framework);
+/* An AttemptOwner's `is_site_needed`, for any LiveJob. */
+bool tenancy_needs_site(void *data, const Task *task);

@@ -45,3 +45,15 @@ void tenancy_advance(LiveJob *framework)
         live_job_post(framework, &(JobEvent){EVENT_STOP_REQUESTED, g_get_real_time(), data});
     }
 }
+
+bool tenancy_needs_site(void *data, const Task *task)
+{
+    const LiveJob *framework = data;
+    const Site *node = framework->allocation ? allocation_end_node(framework->allocation, task) : NULL;
+    for (const GList *item = framework->tenants.head; node && item; item = item->next) {
+        const LiveJob *tenant = item->data;
+        if (tenant->attempt && attempt_has_files_at(tenant->attempt, node->name))
+            return true;
+    }
+    return false;
+}

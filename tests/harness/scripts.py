@@ -2,6 +2,9 @@
 
 from harness.waiting import wait_until
 
+# Prints "ready", and "saved" when it gets TERM.
+LAST_WORDS = "trap 'echo saved; exit 0' TERM; echo ready; while :; do sleep 0.05; done"
+
 
 def until_file(name):
     """Holds a job until the test writes this file."""

@@ -38,7 +38,8 @@ static void print_trouble(const json_t *cloud)
         g_autofree char *destination = json_get_bytes(site, "destination");
         g_autofree char *trouble = json_get_bytes(site, "trouble");
         if (trouble)
-            print_error("%s: %s is unreachable: %s", name, destination ? destination : "it", trouble);
+            print_error("%s%s%s is unreachable: %s", name, destination ? ": " : "",
+                        destination ? destination : "", trouble);
     }
     g_autofree char *trouble = json_get_bytes(cloud, "trouble");
     if (trouble && json_get_text(cloud, "host"))

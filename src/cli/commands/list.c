@@ -74,7 +74,9 @@ static bool list(Call *call, GError **error)
     g_autofree char *frameworks = states ? framework_filter(call, error) : NULL;
     if (!frameworks || !arguments_number(arguments, "--limit", &limit, error))
         return false;
-    g_autofree char *filter = g_strconcat(states, frameworks, NULL);
+    /* A framework's queue is Stoker's own, so that is where its jobs pend. */
+    const char *queued = *frameworks && strstr(states, "=pending") ? "&state=queued" : "";
+    g_autofree char *filter = g_strconcat(states, queued, frameworks, NULL);
 
     /* The table asks for one job more than it shows, to learn whether there are older ones. */
     bool all = arguments_have(arguments, "--all");

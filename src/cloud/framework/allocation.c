@@ -172,6 +172,14 @@ void allocation_advance(Cloud *cloud)
         open_nodes(cloud);
 }
 
+Site *allocation_end_node(Cloud *cloud, const Task *task)
+{
+    Site *node = task->rank < cloud->sites->len ? cloud->sites->pdata[task->rank] : NULL;
+    if (node)
+        site_close(node);
+    return node;
+}
+
 static void free_now(void *data)
 {
     Cloud *cloud = data;

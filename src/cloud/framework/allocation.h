@@ -11,6 +11,8 @@
 Cloud *allocation_new(Cloud *parent, const Job *framework);
 /* Acts on the framework's state. Safe to repeat. */
 void allocation_advance(Cloud *cloud);
+/* Closes the node of a task that has ended with all below it, and returns that node; NULL if it has none. */
+Site *allocation_end_node(Cloud *cloud, const Task *task);
 /* Keeps the cloud in memory, though perhaps without its framework, until the lifetime ends. */
 void allocation_hold(Cloud *cloud, Lifetime *lifetime);
 /* Closes its sites, and frees it once nobody holds it. */

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cloud/framework/tenants.h"
 #include "cloud/site_command.h"
+#include "job/diagnosis.h"
 #include "spec/frameworks/framework_type.h"
 
 enum {
@@ -20,6 +21,7 @@ typedef struct Request {
     DoneCallback done;
     PortCallback found;
     void *data;
+    json_t *ending;
 } Request;
 
 static void run_node_program(Request request, Lifetime *lifetime, const char *const *words,
@@ -72,6 +74,22 @@ static void start(const Placement *placement, const JobSpec *spec G_GNUC_UNUSED,
                      (const char *[]){"submit", id, placement->task_folder, NULL}, 0, finish_start);
 }
 
+/* While the framework lives, a runner gets TERM only when its job is stopped through Ray. */
+static void finish_release(void *data, const GError *error)
+{
+    const Request *request = data;
+    if (!error && job_ending_reason(request->ending) == ENDING_TERMINATED)
+        job_ending_overrule(request->ending, ENDING_STOPPED, "it was stopped in Ray");
+    request->done(request->data, error);
+}
+
+static void release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Request *request = lifetime_alloc(lifetime, sizeof(Request));
+    *request = (Request){.ending = placement->ending, .done = done, .data = data};
+    tenant_release(placement, lifetime, finish_release, request);
+}
+
 static bool check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error)
 {
     if (roles->processes > 1)
@@ -101,6 +119,6 @@ void ray_find_dashboard(Cloud *cloud, Lifetime *lifetime, PortCallback done, voi
 }
 
 const TenantWay ray_way = {
-    .type = {.name = "ray", TENANT_OPERATIONS, .check_job = check_job, .start = start},
+    .type = {.name = "ray", TENANT_OPERATIONS, .check_job = check_job, .start = start, .release = release},
     .schedules_itself = true,
 };

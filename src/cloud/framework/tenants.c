@@ -57,7 +57,7 @@ bool tenant_check(Cloud *cloud G_GNUC_UNUSED, const RoleList *roles, const char 
 
 Site *tenant_node_for_start(const Placement *placement)
 {
-    if (!framework_has_ended(placement))
+    if (!node_of(placement)->is_closed)
         return node_of(placement);
     placement_report(placement, EVENT_ENDED, allocation_ending(placement->cloud));
     return NULL;
@@ -84,7 +84,7 @@ static void report_gone(void *data)
 
 void tenant_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data)
 {
-    if (framework_has_ended(placement))
+    if (node_of(placement)->is_closed)
         lifetime_after(lifetime, 0, report_gone,
                        keep((Answer){placement, lifetime, .gone = gone, .data = data}));
     else
@@ -93,7 +93,7 @@ void tenant_observe(const Placement *placement, Lifetime *lifetime, ObserveCallb
 
 void tenant_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
-    if (!framework_has_ended(placement))
+    if (!node_of(placement)->is_closed)
         host_signal(on_node(placement, lifetime), lifetime, done, data);
 }
 
@@ -145,5 +145,6 @@ const TenantWay mpi_way = {
              TENANT_OPERATIONS,
              .check_job = tenant_check,
              .start = start,
-             .start_held = start_held},
+             .start_held = start_held,
+             .release = tenant_release},
 };

@@ -23,6 +23,5 @@ void tenant_release(const Placement *placement, Lifetime *lifetime, DoneCallback
 /* The node on which the task is to start. If the framework has ended, it reports that end and gives NULL. */
 Site *tenant_node_for_start(const Placement *placement);
 
-#define TENANT_OPERATIONS                                                                                   \
-    .runs_on_sites = true, .open_link = node_open_link, .observe = tenant_observe, .signal = tenant_signal, \
-    .release = tenant_release
+#define TENANT_OPERATIONS \
+    .runs_on_sites = true, .open_link = node_open_link, .observe = tenant_observe, .signal = tenant_signal

@@ -1,8 +1,9 @@
 """One node of a Ray framework. It needs only the standard library, and takes its settings from ray.c's variables.
 
-start                       starts Ray, and prints shell code that exports its address; the head waits for all nodes
+start                       starts Ray, and prints shell code for the task's shell; the head waits for all nodes
 watch                       exits 1 once a part of Ray on this node has died
 submit ID FOLDER            has Ray start a runner on the task folder, and waits for its claim; exits 3 if Ray refuses
+end                         kills Ray's parts on this node, which `start` and `watch` do as they fail
 port                        prints the dashboard's port
 """
 
@@ -20,7 +21,8 @@ import socket
 import subprocess
 import sys
 import time
-from typing import Any, Callable, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 START_OPTIONS = {
     "raylet": "--node-manager-port",
@@ -118,7 +120,12 @@ def start_ray() -> None:
     command = ["ray", "start", f"--node-ip-address={OWN.address}", "--min-worker-port=0", "--max-worker-port=0"]
     command += [f"{option}={OWN.ports[name]}" for name, option in options.items()]
     if IS_HEAD:
-        command += ["--head", f"--temp-dir={TEMPORARY}", "--include-dashboard=true", f"--dashboard-host={LOOPBACK}"]
+        command += [
+            "--head",
+            f"--temp-dir={TEMPORARY}",
+            "--include-dashboard=true",
+            f"--dashboard-host={LOOPBACK}",
+        ]
     else:
         command.append(f"--address={head_address()}")
     command += json.loads(os.environ["STOKER_RAY_OPTIONS"])
@@ -153,6 +160,8 @@ def start() -> None:
         print(f"Ray is up with {SIZE} {'node' if SIZE == 1 else 'nodes'}", file=sys.stderr)
         print(f"export RAY_API_SERVER_ADDRESS=http://{LOOPBACK}:{HEAD.ports['dashboard']}")
     print(f"export RAY_ADDRESS={shlex.quote(head_address())} {GROUP_VARIABLE}={os.environ[GROUP_VARIABLE]}")
+    # The shell may yet wait long for the other nodes, before it becomes the watch.
+    print("""trap 'python3 -I -S "$STOKER_RAY_NODE" end; exit 143' TERM""")
 
 
 def vital_parts() -> tuple[str, ...]:
@@ -203,7 +212,11 @@ def await_claim(submission: str, folder: str) -> None:
                 return
             time.sleep(0.005)
         status, job = ask("GET", f"/api/jobs/{submission}")
-        if status == http.client.OK and job["status"] not in ("PENDING", "RUNNING") and not os.path.exists(records):
+        if (
+            status == http.client.OK
+            and job["status"] not in ("PENDING", "RUNNING")
+            and not os.path.exists(records)
+        ):
             refuse(f"Ray could not start it: {job['message']}")
 
 
@@ -239,6 +252,8 @@ def main(verb: str, *arguments: str) -> None:
         end_ray_unless_done(start)
     elif verb == "watch":
         end_ray_unless_done(watch)
+    elif verb == "end":
+        end_ray()
     elif verb == "port":
         print(HEAD.ports["dashboard"])
     else:

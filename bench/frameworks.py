@@ -1,0 +1,63 @@
+"""The measurements of jobs in frameworks, on the lab's Slurm through its login node."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from figures import Figure, build_stamp, make_fifo, take_turns
+from remote import Lab
+
+PARTS = ("laptop", "slurm")
+CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": {"slurm": {"type": "slurm", "loginNode": "login"}}}
+RAY_SETUP = "export PATH=/run/ray/bin:$PATH; echo {} >~/ray_bootstrap_config.yaml"
+
+
+def make_probe(lab: Lab, name: str) -> tuple[Path, Path]:
+    """A program that writes the time, and the pipe that it writes to."""
+    folder = lab.disk("cluster") / name
+    folder.mkdir()
+    fifo = make_fifo(folder / "fifo")
+    fifo.chmod(0o666)
+    return build_stamp(folder), fifo
+
+
+def time_start(submit: Callable[[], object], fifo: Path, pause: float) -> float:
+    time.sleep(pause)  # lets the last job's clean-up finish
+    start = time.time_ns()
+    submit()
+    return (int(fifo.read_text()) - start) / 1e6
+
+
+def launch(lab: Lab, *flags: str) -> str:
+    return lab.call("stoker", "framework", "launch", "--cloud", "slurm", "--wait", *flags).strip()
+
+
+def mpi_start(lab: Lab, runs: int) -> Iterator[Figure]:
+    stamp, fifo = make_probe(lab, "mpi")
+    framework = launch(lab, "--type", "mpi", "--replicas", "2")
+    for title, package in (("no package", "none"), ("a package", ".")):
+        submit = partial(lab.call, "stoker", "submit", "-f", framework, "-u", package, "--", stamp, fifo)
+        times = [time_start(submit, fifo, 0.2) for _ in range(runs + 1)][1:]
+        yield Figure(f"mpi, {title}: submit to first instruction", "ms", times).under(50)
+    lab.call("stoker", "framework", "stop", framework)
+
+
+def ray_start(lab: Lab, runs: int) -> Iterator[Figure]:
+    """Ray's own command runs on the head, and so has the shorter way."""
+    stamp, fifo = make_probe(lab, "ray")
+    framework = launch(lab, "--type", "ray", "--setup", RAY_SETUP)
+    commands = (
+        ("stoker", "submit", "-f", framework, "-u", "none"),
+        ("stoker", "exec", framework, "--", "ray", "job", "submit", "--no-wait"),
+    )
+    with ThreadPoolExecutor() as background:
+        submits = [partial(background.submit, lab.call, *command, "--", stamp, fifo) for command in commands]
+        measurements = [partial(time_start, submit, fifo, 2) for submit in submits]
+        take_turns(1, *measurements)
+        stoker, ray = take_turns(runs, *measurements)
+    yield Figure("Ray: submit to first instruction", "ms", stoker, ray).at_most_times(1, ray, "`ray job submit`")
+
+
+MEASUREMENTS = (mpi_start, ray_start)
