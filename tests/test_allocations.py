@@ -90,7 +90,7 @@ def test_a_job_waits_for_its_framework_and_fails_with_its_setup(stoker):
 
 def test_a_stopped_framework_gives_its_jobs_one_term_and_ends_them(stoker):
     framework = launch(stoker, "--replicas", 2, "-c", 1)
-    counting = "trap 'echo term; sleep 0.2; n=$((n+1))' TERM; echo ready; until [ \"$n\" ]; do sleep 0.05; done; sleep 0.2"
+    counting = "trap 'echo term; n=1' TERM; echo ready; until [ $n ]; do sleep 0.05; done; sleep 0.2"
     gang = stoker.submit("-f", framework, "--replicas", 2, counting)
     queued = stoker.submit("-f", framework, "true")
     wait_until(lambda: stoker.logs(gang).stdout.count("ready") == 2)
@@ -198,9 +198,16 @@ def test_lists_and_their_filters(stoker):
     assert ids(stoker, "framework", "list", "-s", "up", "-s", "STOPPED", "-cp", "LOCAL") == [second, first]
     assert ids(stoker, "framework", "list", "-s", "up") == [first]
     assert ids(stoker, "framework", "list", "-cp", "slurm") == []
-    assert (
-        stoker.run("framework", "list").stdout.split()[:8] == ["ID", "NAME", "AGE", "TYPE", "CLOUD", "GROUP", "HEAD_IP", "STATUS"]
-    )
+    assert stoker.run("framework", "list").stdout.split()[:8] == [
+        "ID",
+        "NAME",
+        "AGE",
+        "TYPE",
+        "CLOUD",
+        "GROUP",
+        "HEAD_IP",
+        "STATUS",
+    ]
     stoker.run("framework", "delete", "--all")
     assert ids(stoker, "framework", "list") == [first]
     stoker.run("framework", "delete", "--all", "--force")

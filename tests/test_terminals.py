@@ -242,7 +242,7 @@ def test_a_tunnel_carries_many_half_closed_connections_and_ends_with_the_job(sto
     with ThreadPoolExecutor(len(questions)) as pool:
         answers = list(pool.map(lambda question: ask(local, question), questions))
     assert answers == [question[::-1] for question in questions]
-    assert "choose another with LOCAL:" in stoker.fail("forward", job, f"{local}:{port}")
+    assert "choose another, or 0 for any" in stoker.fail("forward", job, f"{local}:{port}")
     stoker.run("stop", job)
     assert client.wait(PATIENCE) == 0
     assert client.stderr.read().endswith("stopped\n")

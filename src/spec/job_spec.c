@@ -276,7 +276,11 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
         return false;
     if (!framework_keys_check(spec, error))
         return false;
-    if (!spec->run && !spec->argv && !spec->module && !spec->type)
+    bool has_command = spec->run || spec->argv || spec->module || spec->type;
+    if (!has_command && json_is_string(spec->framework))
+        return error_set(error, ERROR_INVALID,
+                         "the job has no command; -f names a framework, and a job file needs no flag");
+    if (!has_command)
         return error_set(error, ERROR_INVALID,
                          "the job has no command; set `run` or `module`, or put a command after `--`");
     if (spec->ports && g_strcmp0(spec->launcher, "taskroles") != 0)

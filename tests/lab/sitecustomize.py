@@ -1,4 +1,4 @@
-"""Keeps the tests' Ray from reaching out. scripts/setup puts this among its packages, so every process of it has it.
+"""Keeps the tests' Ray from reaching out. scripts/setup puts this among its packages, for all its processes.
 
 Ray asks a cloud's metadata service where it runs, and learns its own address from the route to a public one.
 """

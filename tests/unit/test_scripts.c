@@ -44,7 +44,8 @@ static int run_script(const char *shell, char *script, const char *gate)
 
 static int run_job(const char *shell, char *cloud_setup, JobSpec spec, const char *gate)
 {
-    PlanInput input = {.spec = &spec, .cloud = &(CloudConfig){.setup = cloud_setup}};
+    g_autoptr(RoleList) roles = role_list_new(&spec);
+    PlanInput input = {.spec = &spec, .roles = roles, .cloud = &(CloudConfig){.setup = cloud_setup}};
     return run_script(shell, process_script(&input), gate);
 }
 
@@ -107,8 +108,10 @@ TEST(arguments_arrive_byte_for_byte)
 TEST(only_installing_needs_an_interpreter)
 {
     JobSpec spec = {.setup = "true", .module = "m", .python = "no-such-python", .install = SPEC_UNSET};
+    g_autoptr(RoleList) roles = role_list_new(&spec);
     PlanInput input = {
         .spec = &spec,
+        .roles = roles,
         .cloud = &(CloudConfig){0},
         .package = "hash",
         .task_folder = "task",

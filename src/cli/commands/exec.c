@@ -36,12 +36,11 @@ static bool exec(Call *call, GError **error)
 static json_t *submit_shell_job(Call *call, const char *file, GError **error)
 {
     g_auto(Submission) submission = {.spec = job_spec_new()};
-    g_autoptr(GPtrArray) no_words = g_ptr_array_new();
     g_autoptr(json_t) defaults = json_pack("{ss}", "name", SHELL_JOB_NAME);
     g_autoptr(json_t) overrides =
         json_pack("{ss sn sb}", "run", SHELL_JOB_SCRIPT, "args", "interactive", true);
     bool sound = job_spec_read_json(submission.spec, defaults, "shell", error) &&
-                 submission_read(&submission, call, file, error) &&
+                 submission_read_file_and_flags(&submission, call, file, error) &&
                  job_spec_read_json(submission.spec, overrides, "shell", error);
     return sound ? submission_post(&submission, call, error) : NULL;
 }

@@ -1,10 +1,10 @@
 """One node of a Ray framework. It needs only the standard library, and takes its settings from ray.c's variables.
 
-start                       starts Ray, and prints shell code for the task's shell; the head waits for all nodes
-watch                       exits 1 once a part of Ray on this node has died
-submit ID FOLDER            has Ray start a runner on the task folder, and waits for its claim; exits 3 if Ray refuses
-end                         kills Ray's parts on this node, which `start` and `watch` do as they fail
-port                        prints the dashboard's port
+start               starts Ray, and prints code for the task's shell; the head waits for all nodes
+watch               exits 1 once a part of Ray on this node has died
+end                 kills Ray's parts on this node, as those two do when they fail
+submit ID FOLDER    has Ray start a runner on the task folder, and waits for its claim; exits 3 if Ray refuses
+port                prints the dashboard's port
 """
 
 from __future__ import annotations
@@ -55,7 +55,8 @@ def read_node(prefix: str) -> Node:
     # Given the usual address, a Ray of several nodes would look for one on the network.
     if address == LOOPBACK and SIZE > 1:
         address = "127.0.0.2"
-    return Node(address, dict(zip(PORT_NAMES, map(int, os.environ[prefix + "PORTS"].split()))))
+    ports = os.environ[prefix + "PORTS"].split()
+    return Node(address, {PORT_NAMES[index]: int(port) for index, port in enumerate(ports)})
 
 
 SIZE = int(os.environ["STOKER_SIZE"])
@@ -101,7 +102,7 @@ def wait_for(what: str, is_done: Callable[[], bool]) -> None:
 
 
 def link_temporary_folder() -> None:
-    """The folder is in the task's scratch, so it is private and goes with the task. Nodes on one host share one."""
+    """In the task's scratch the folder is private, and goes with the task. Nodes on one host share one."""
     folder = os.path.join(os.environ["STOKER_SCRATCH"], "ray")
     os.mkdir(folder, 0o700)
     with contextlib.suppress(FileExistsError):
@@ -188,7 +189,7 @@ def is_closed(connection: socket.socket) -> bool:
 
 
 def watch() -> None:
-    """A part that dies closes its connections. So does one that tires of a silent caller, but that takes a new one."""
+    """A part that dies closes its connections. One that has only tired of a silent caller takes a new one."""
     connections = {connect_to_part(part): part for part in vital_parts()}
     while True:
         for connection in filter(is_closed, select.select(list(connections), [], [])[0]):
