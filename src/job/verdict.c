@@ -181,9 +181,10 @@ static bool shares_fate_of_job(const Job *job, const Task *task)
     const char *cause = task->outcome.cause;
     if (!job->scheduler_id || !cause)
         return false;
-    /* A task that could still report its end was not on the node that died. */
-    return g_str_equal(cause, "node-lost") ? job->gang_outcome == GANG_FAILED
-                                           : g_strv_contains(causes, cause);
+    /* A task that could still report its end, in its record or to the hub, was not on the node that died. */
+    bool has_reported = task->outcome.exit_code != JOB_NO_EXIT_CODE ||
+                        (job->gang_outcome == GANG_FAILED && job->gang_rank == task->rank);
+    return g_str_equal(cause, "node-lost") ? has_reported : g_strv_contains(causes, cause);
 }
 
 static void conclude_gang(Job *job)
@@ -205,6 +206,8 @@ static void conclude_gang(Job *job)
         end_alike(job, "framework-ended", ENDING_FRAMEWORK_ENDED);
     else if (outcome == GANG_LATE)
         blame_absent(job, "start");
+    else if (first && !gang_knows && shares_fate_of_job(job, first))
+        take_outcome(job, first);
     else if (first && !gang_knows)
         blame(job, first);
     else if (outcome == GANG_STOPPED || job->stop_requested ||
