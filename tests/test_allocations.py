@@ -226,6 +226,7 @@ def test_lists_and_their_filters(stoker):
         ("framework launch", 2, "--type ray"),
         ("framework launch --type spark", 2, "use ray or mpi"),
         ("framework launch --type mpi --launcher torch", 2, "takes no `launcher`"),
+        ("framework launch --type mpi -g 0.5", 2, "holds whole GPUs"),
         ("submit -f 1 -d busybox true", 1, "framework's image"),
         ("submit -f 1 --cloud other true", 1, "is on local"),
     ],

@@ -56,6 +56,9 @@ bool framework_keys_check(const JobSpec *spec, GError **error)
     if (!spec->type)
         return spec->idle_timeout == SPEC_UNSET ||
                error_set(error, ERROR_INVALID, "`idle_timeout` is for a framework; a job has `timeout`");
+    if (spec->gpu.milli % WHOLE_DEVICE > 0)
+        return error_set(error, ERROR_INVALID,
+                         "a framework holds whole GPUs, which its jobs may then share; ask for `gpu: 1`");
     const char *key = first_set((const KeyUse[]){
         {"run", spec->run || spec->argv},
         {"module", spec->module != NULL},
