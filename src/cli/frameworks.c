@@ -56,7 +56,7 @@ json_t *frameworks_choose(Call *call, GError **error)
     for (size_t index = 0; index < call->arguments.words->len; index++) {
         g_autoptr(GError) failure = NULL;
         json_t *framework = fetch_framework(call->client, arguments_word(&call->arguments, index), &failure);
-        if (framework) {
+        if (!failure) {
             json_array_append_new(frameworks, framework);
         } else if (error_is(failure, ERROR_NOT_FOUND) && call->arguments.words->len > 1) {
             print_error("%s", failure->message);
