@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import Figure, build_stamp, make_fifo, take_turns
+from queues import execute
 from remote import Lab
 
 PARTS = ("laptop", "slurm")
@@ -27,7 +28,7 @@ def time_start(submit: Callable[[], object], fifo: Path, pause: float) -> float:
     time.sleep(pause)  # lets the last job's clean-up finish
     start = time.time_ns()
     submit()
-    return (int(fifo.read_text()) - start) / 1e6
+    return (int(execute("timeout", "60", "cat", fifo)) - start) / 1e6
 
 
 def launch(lab: Lab, *flags: str) -> str:
@@ -47,7 +48,7 @@ def mpi_start(lab: Lab, runs: int) -> Iterator[Figure]:
 def ray_start(lab: Lab, runs: int) -> Iterator[Figure]:
     """Ray's own command runs on the head, and so has the shorter way."""
     stamp, fifo = make_probe(lab, "ray")
-    framework = launch(lab, "--type", "ray", "--setup", RAY_SETUP)
+    framework = launch(lab, "--type", "ray", "-M", "4G", "--setup", RAY_SETUP)
     commands = (
         ("stoker", "submit", "-f", framework, "-u", "none"),
         ("stoker", "exec", framework, "--", "ray", "job", "submit", "--no-wait"),

@@ -25,6 +25,17 @@ print(ray.get([look.options(scheduling_strategy=On(node["NodeID"], False)).remot
 print({name: amount for name, amount in sorted(ray.cluster_resources().items()) if name in ("CPU", "disk")})
 open("result", "w").write("kept")
 """
+# In place of the runner that Ray starts, this kills the job's supervisor, once.
+CRASH_ONCE = """
+cd "$STOKER_SCRATCH/ray"
+mv stoker-runner real
+cat >stoker-runner <<'END'
+#!/bin/sh
+mv "${0%/*}/real" "$0"
+kill -KILL "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
+END
+chmod +x stoker-runner
+"""
 
 
 def with_example(stoker):
@@ -88,6 +99,7 @@ def test_two_clusters_share_a_machine_and_keep_their_job_ports_private(stoker_on
     assert "pi = 3.141593" in stoker.succeed(paired := stoker.submit("stoker.yaml"), RAY_PATIENCE)
     assert stoker.wait(stoker.show(paired)["framework"])["state"] == "stopped"
 
+    stoker.run("exec", framework, "--", "sh", "-c", CRASH_ONCE)
     failing = stoker.submit(
         "-f", framework, "-n", "fails 失败", "--", "sh", "-c", 'echo "$1"; exit 7', "sh", "$a 'b'"
     )

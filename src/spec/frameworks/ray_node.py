@@ -39,6 +39,7 @@ PORT_NAMES = (*START_OPTIONS, *HEAD_OPTIONS, *HEAD_VARIABLES)
 GROUP_VARIABLE = "STOKER_RAY_GROUP"  # the process group of Ray's parts
 LOOPBACK = "127.0.0.1"
 REQUEST_SECONDS = 60
+SUBMIT_TRIES = 3
 ANSWER_LIMIT = 64 * 1024 * 1024
 
 
@@ -205,12 +206,13 @@ def refuse(why: str) -> None:
     sys.exit(3)
 
 
-def await_claim(submission: str, folder: str) -> None:
+def await_claim(submission: str, folder: str) -> dict[str, Any] | None:
+    """Returns Ray's account of the job if that has ended with no claim."""
     records = os.path.join(folder, "records")
     while True:
         for _ in range(100):
             if os.path.exists(records):
-                return
+                return None
             time.sleep(0.005)
         status, job = ask("GET", f"/api/jobs/{submission}")
         if (
@@ -218,17 +220,28 @@ def await_claim(submission: str, folder: str) -> None:
             and job["status"] not in ("PENDING", "RUNNING")
             and not os.path.exists(records)
         ):
-            refuse(f"Ray could not start it: {job['message']}")
+            return dict(job)
 
 
-def submit(submission: str, folder: str) -> None:
+def send(submission: str, folder: str) -> None:
     """Safe to repeat, since Ray takes each id once."""
     # Ray kills its own child when it goes, and the job would have no grace. So a shell stays between them.
     entrypoint = f"{shlex.quote(RUNNER)} run {shlex.quote(folder)} --status; exit"
     status, answer = ask("POST", "/api/jobs/", {"submission_id": submission, "entrypoint": entrypoint})
     if status != http.client.OK and ask("GET", f"/api/jobs/{submission}")[0] != http.client.OK:
         refuse(f"Ray refused it: {answer.strip()[-1000:]}")
-    await_claim(submission, folder)
+
+
+def submit(submission: str, folder: str) -> None:
+    """Ray's supervisor of a job may crash as it starts. With no claim nothing has run, so it is sent again."""
+    for number in range(1, SUBMIT_TRIES + 1):
+        send(submission, folder)
+        ended = await_claim(submission, folder)
+        if not ended:
+            return
+        if ended["status"] != "FAILED" or number == SUBMIT_TRIES:
+            refuse(f"Ray could not start it: {' '.join(str(ended['message']).split())}")
+        ask("DELETE", f"/api/jobs/{submission}")
 
 
 def end_ray() -> None:
