@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import Figure, build_stamp, make_fifo, take_turns
-from queues import execute
+from queues import execute, find_program
 from remote import Lab
 
 PARTS = ("laptop", "slurm")
@@ -28,7 +28,7 @@ def time_start(submit: Callable[[], object], fifo: Path, pause: float) -> float:
     time.sleep(pause)  # lets the last job's clean-up finish
     start = time.time_ns()
     submit()
-    return (int(execute("timeout", "60", "cat", fifo)) - start) / 1e6
+    return (int(execute(find_program("timeout"), "60", "cat", fifo)) - start) / 1e6
 
 
 def launch(lab: Lab, *flags: str) -> str:
