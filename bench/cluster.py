@@ -3,11 +3,11 @@
 import itertools
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, require, take_turns
+from figures import Figure, build_stamp, make_fifo, require, take_turns, time_start
 from remote import IMAGE, Lab
 
 KUBECONFIG = "/run/lab/kubernetes/stoker.yaml"
@@ -44,16 +44,10 @@ def start(lab: Lab, runs: int) -> Iterator[Figure]:
     command = [str(build_stamp(folder)), str(fifo := make_fifo(folder / "fifo"))]
     lab.write("bare.json", bare_job(folder, command))
 
-    def measure(create: Callable[[], str]) -> float:
-        time.sleep(4)  # lets the last pod go
-        began = time.time_ns()
-        create()
-        return (int(fifo.read_text()) - began) / 1e6
-
     words = ("--mount", f"{folder}:{folder}", "--", *command)
     creators = [partial(submit, lab, cloud, *words) for cloud in CLOUDS]
     creators.append(partial(lab.call, *KUBECTL, "create", "--filename", "../bare.json"))
-    measurements = [partial(measure, create) for create in creators]
+    measurements = [partial(time_start, create, fifo, 4) for create in creators]
     take_turns(1, *measurements)
     *samples, kubectl = take_turns(runs, *measurements)
     for cloud, stoker in zip(CLOUDS, samples, strict=True):

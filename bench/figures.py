@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import select
 import statistics
 import struct
 import time
@@ -15,6 +16,7 @@ from pathlib import Path
 from queues import SLOTS, Queue, Spooler, Stoker, execute, find_program
 
 MIB = 1 << 20
+START_PATIENCE = 60  # seconds
 LOG_LINE = "epoch 12 step 34567 loss 0.012345 accuracy 0.987654 rate 0.0001\n"
 
 
@@ -104,6 +106,18 @@ def build_stamp(folder: Path) -> Path:
     return stamp
 
 
+def time_start(submit: Callable[[], object], fifo: Path, pause: float) -> float:
+    """Milliseconds from `submit` to the time that its job writes to the pipe."""
+    time.sleep(pause)  # lets the last job's clean-up finish
+    start = time.time_ns()
+    submit()
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        readable, _, _ = select.select([pipe], [], [], START_PATIENCE)
+        require(bool(readable), f"a job has not started in {START_PATIENCE} s")
+        os.set_blocking(pipe.fileno(), True)
+        return (int(pipe.read()) - start) / 1e6
+
+
 def start_latency(setting: Setting) -> Iterator[Figure]:
     stamp = build_stamp(setting.folder)
     script = setting.folder / "stamp.sh"
@@ -112,12 +126,10 @@ def start_latency(setting: Setting) -> Iterator[Figure]:
     fifo = make_fifo(setting.folder / "stamps")
 
     def measure(job_program: Path, queue: Queue) -> float:
-        time.sleep(0.02)  # lets the last job's clean-up finish
-        start = time.time_ns()
-        job = queue.submit(job_program, fifo)
-        first_instruction = int(fifo.read_text())
-        queue.wait(job)
-        return (first_instruction - start) / 1e6
+        jobs = []
+        latency = time_start(lambda: jobs.append(queue.submit(job_program, fifo)), fifo, 0.02)
+        queue.wait(jobs[0])
+        return latency
 
     for title, program in (
         ("submit to a shell script's first line", script),

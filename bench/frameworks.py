@@ -1,13 +1,11 @@
 """The measurements of jobs in frameworks, on the lab's Slurm through its login node."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, take_turns
-from queues import execute, find_program
+from figures import Figure, build_stamp, make_fifo, take_turns, time_start
 from remote import Lab
 
 PARTS = ("laptop", "slurm")
@@ -22,13 +20,6 @@ def make_probe(lab: Lab, name: str) -> tuple[Path, Path]:
     fifo = make_fifo(folder / "fifo")
     fifo.chmod(0o666)
     return build_stamp(folder), fifo
-
-
-def time_start(submit: Callable[[], object], fifo: Path, pause: float) -> float:
-    time.sleep(pause)  # lets the last job's clean-up finish
-    start = time.time_ns()
-    submit()
-    return (int(execute(find_program("timeout"), "60", "cat", fifo)) - start) / 1e6
 
 
 def launch(lab: Lab, *flags: str) -> str:

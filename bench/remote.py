@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, milliseconds_since, require, take_turns
+from figures import Figure, build_stamp, make_fifo, milliseconds_since, require, take_turns, time_start
 from queues import execute, find_program
 
 COMMAND = Path(__file__).resolve().parents[1] / "tests/lab/lab"
@@ -78,10 +78,7 @@ def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
 
         def measure() -> float:
             time.sleep(0.3)  # lets the last job's clean-up finish
-            time.sleep((next(moments) / runs - time.time()) % 1)
-            start = time.time_ns()
-            submit()
-            return (int(fifo.read_text()) - start) / 1e6
+            return time_start(submit, fifo, (next(moments) / runs - time.time()) % 1)
 
         return measure
 
