@@ -16,30 +16,8 @@ enum {
     SECRET_DIGITS = 32,
 };
 
-struct Jobs {
-    Server *server;
-    Watches *watches;
-    unsigned pauses;
-    DoneCallback loaded; /* until the start-up is over */
-    void *loaded_data;
-
-    /* What a failed commit discards. */
-    Lifetime *era;
-    bool ready;
-    GHashTable *live;  /* of LiveJob, by id */
-    GQueue frameworks; /* those of them that have an allocation */
-    JobIndex *index;
-    int64_t last_id;
-    unsigned catching_up; /* recovered attempts whose news is still to come */
-};
-
 static void load(void *data);
 static void begin_attempt(LiveJob *live, Callback caught_up);
-
-static LiveJob *find_live(const Jobs *jobs, int64_t id)
-{
-    return g_hash_table_lookup(jobs->live, &id);
-}
 
 static void end_action(LiveJob *live)
 {
@@ -88,7 +66,7 @@ static void forget_all(Jobs *jobs)
 
 static void take_up_tenancy(LiveJob *live)
 {
-    tenancy_begin(live, find_live(live->jobs, live->job->framework));
+    tenancy_begin(live, live_job_find(live->jobs, live->job->framework));
     if (live->allocation)
         g_queue_push_tail(&live->jobs->frameworks, live);
 }
@@ -169,7 +147,7 @@ void jobs_schedule(Jobs *jobs)
     }
     for (guint index = 0; index < admitted->len; index++) {
         const Admission *admission = &g_array_index(admitted, Admission, index);
-        dispatch(find_live(jobs, admission->id), admission->seats);
+        dispatch(live_job_find(jobs, admission->id), admission->seats);
         g_free(admission->seats);
     }
 }
@@ -444,17 +422,6 @@ void jobs_free(Jobs *jobs)
     g_free(jobs);
 }
 
-bool jobs_check_ready(const Jobs *jobs, GError **error)
-{
-    return jobs->ready ||
-           error_set(error, ERROR_BUSY, "the server is reading its jobs; try again in a moment");
-}
-
-int64_t jobs_next_id(const Jobs *jobs)
-{
-    return jobs->last_id + 1;
-}
-
 void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
 {
     LiveJob *live = adopt(jobs, job_new(++jobs->last_id, owner), json_get_text(fields, "cloud"));
@@ -470,7 +437,7 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
 
 static LiveJob *revive(Jobs *jobs, const Job *stored)
 {
-    LiveJob *live = find_live(jobs, stored->id);
+    LiveJob *live = live_job_find(jobs, stored->id);
     if (live)
         return live;
     g_autoptr(json_t) copy = job_to_json(stored, NULL);
@@ -494,101 +461,6 @@ void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, jso
     live->documents = json_pack("{s{sO*}}", "upload", "variables", variables);
     live_job_post(live, &(JobEvent){EVENT_UPLOAD_REQUESTED, g_get_real_time(), data});
     g_clear_pointer(&live->documents, json_decref);
-}
-
-const json_t *jobs_upload_progress(const Jobs *jobs, int64_t id)
-{
-    const LiveJob *live = find_live(jobs, id);
-    return live && live->upload ? upload_progress(live->upload) : NULL;
-}
-
-const Job *jobs_latest(const Jobs *jobs, const Job *stored)
-{
-    const LiveJob *live = find_live(jobs, stored->id);
-    return live ? live->job : stored;
-}
-
-Cloud *jobs_allocation(const Jobs *jobs, int64_t framework)
-{
-    const LiveJob *live = find_live(jobs, framework);
-    return live ? live->allocation : NULL;
-}
-
-int64_t jobs_find_key(const Jobs *jobs, int64_t owner, const char *key)
-{
-    return job_index_find_key(jobs->index, owner, key);
-}
-
-bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name)
-{
-    return job_index_has_name(jobs->index, owner, name);
-}
-
-int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except)
-{
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, jobs->live);
-    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        const Job *job = ((LiveJob *)live)->job;
-        if (job->files_of == files_of && job->id != except &&
-            (!job_state_is_final(job->state) || job_owes_upload(job)))
-            return job->id;
-    }
-    return 0;
-}
-
-int64_t jobs_count(const Jobs *jobs, JobState first, JobState last)
-{
-    int64_t count = 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, jobs->live);
-    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        JobState state = ((LiveJob *)live)->job->state;
-        count += state >= first && state <= last;
-    }
-    return count;
-}
-
-static gboolean is_unsettled(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
-{
-    const LiveJob *live = data;
-    return live->unsaved > 0 || job_is_active(live->job);
-}
-
-bool jobs_are_settled(const Jobs *jobs)
-{
-    return jobs->ready && !g_hash_table_find(jobs->live, is_unsettled, NULL);
-}
-
-static const char *find_missing_pool(const LiveJob *live)
-{
-    JOB_FOREACH_TASK(task, live->job) {
-        if (task->pool && !cloud_pool_of(live->cloud, task))
-            return task->pool;
-    }
-    return NULL;
-}
-
-char *jobs_explain_wait(const Jobs *jobs, int64_t id)
-{
-    const LiveJob *live = find_live(jobs, id);
-    if (!live)
-        return NULL;
-    const Job *job = live->job;
-    char *unreachable = server_explain_unreachable(jobs->server, job);
-    if (unreachable || job_state_is_final(job->state))
-        return unreachable;
-    const char *missing = live->cloud ? find_missing_pool(live) : job->cloud;
-    if (!live->cloud || missing)
-        return g_strdup_printf("%s is no longer in the configuration", missing);
-    if (live->attempt)
-        return attempt_explain_wait(live->attempt);
-    char *closed = live->framework ? allocation_explain_wait(live->cloud) : NULL;
-    if (closed)
-        return closed;
-    const char *trouble = cloud_trouble(live->cloud);
-    return trouble ? g_strdup_printf("%s is unreachable: %s", job->cloud, trouble)
-                   : queue_explain_wait(live->cloud->queue, id);
 }
 
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data)

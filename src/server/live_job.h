@@ -1,8 +1,27 @@
-/* A job that server/jobs.c has in memory. Only that and server/tenancy.c know these. */
+/* The jobs that server/jobs.c has in memory. Only it, job_queries.c and tenancy.c know these. */
 #pragma once
 
 #include "server/attempt.h"
+#include "server/job_index.h"
 #include "server/upload.h"
+#include "server/watches.h"
+
+struct Jobs {
+    Server *server;
+    Watches *watches;
+    unsigned pauses;
+    DoneCallback loaded; /* until the start-up is over */
+    void *loaded_data;
+
+    /* What a failed commit discards. */
+    Lifetime *era;
+    bool ready;
+    GHashTable *live;  /* of LiveJob, by id */
+    GQueue frameworks; /* those of them that have an allocation */
+    JobIndex *index;
+    int64_t last_id;
+    unsigned catching_up; /* recovered attempts whose news is still to come */
+};
 
 typedef struct LiveJob {
     Jobs *jobs;
@@ -22,6 +41,8 @@ typedef struct LiveJob {
     GList *tenancy;            /* its place among that one's */
 } LiveJob;
 
+/* NULL if the job is not in memory. */
+LiveJob *live_job_find(const Jobs *jobs, int64_t id);
 /* Folds the event into the job, and has it stored. */
 void live_job_post(LiveJob *live, const JobEvent *event);
 
