@@ -101,6 +101,20 @@ def test_a_link_that_dies_while_the_server_starts_is_opened_again(stoker):
     assert died.exists()
 
 
+def test_a_link_that_dies_while_a_submit_waits_for_it_is_opened_again(stoker):
+    die = stoker.work / "die"
+    stoker.write("bin/stoker-runner", f'#!/bin/sh\nrmdir {die} 2>&- && exit 1\nexec {RUNNER} "$@"\n', 0o755)
+    stoker.binary = Path(shutil.copy(BINARY, stoker.work / "bin"))
+    stoker.run("list")
+    die.mkdir()
+    (link,) = stoker.processes("serve")
+    os.kill(link, signal.SIGKILL)
+    wait_until(lambda: not Path(f"/proc/{link}/fd/0").exists())
+    stoker.run("list")
+    assert stoker.succeed(stoker.submit("--", "echo", "started")) == "started\n"
+    assert not die.exists()
+
+
 def test_a_newer_database_is_refused_and_left_alone(stoker):
     stoker.run("run", "--", "true")
     stoker.run("server", "stop")

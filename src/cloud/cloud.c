@@ -293,10 +293,8 @@ void cloud_prepare(Cloud *cloud, Lifetime *lifetime, DoneCallback done, void *da
 {
     Preparation *preparation = lifetime_alloc(lifetime, sizeof(Preparation));
     *preparation = (Preparation){cloud, lifetime, cloud->sites->len, done, data};
-    for (guint index = 0; index < cloud->sites->len; index++) {
-        site_hurry(cloud->sites->pdata[index]);
-        site_prepare(cloud->sites->pdata[index], lifetime, count_answer, preparation);
-    }
+    for (guint index = 0; index < cloud->sites->len; index++)
+        site_reach(cloud->sites->pdata[index], lifetime, count_answer, preparation);
 }
 
 static void count_first_answer(void *data, const GError *error G_GNUC_UNUSED)

@@ -7,6 +7,8 @@
 
 #include "base/files.h"
 
+#define CUT_TEXT "the link to stoker-runner was lost"
+
 enum {
     BANNER_LIMIT = 64 * 1024,
 };
@@ -31,6 +33,11 @@ void frame_stream_fail(FrameStream *stream, const char *reason)
         error_set(&stream->failure, ERROR_UNREACHABLE, "%s", reason);
     event_del(stream->readable);
     event_active(stream->writable, EV_WRITE, 0);
+}
+
+bool frame_stream_was_cut(const GError *loss)
+{
+    return g_str_equal(loss->message, CUT_TEXT);
 }
 
 static void take_greeting(FrameStream *stream, Bytes *rest)
@@ -74,7 +81,7 @@ static void read_input(evutil_socket_t descriptor, short events G_GNUC_UNUSED, v
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (count <= 0) {
-        frame_stream_fail(stream, "the link to stoker-runner was lost");
+        frame_stream_fail(stream, CUT_TEXT);
         return;
     }
     buffer_commit(&stream->input, (size_t)count);
@@ -96,7 +103,7 @@ static void write_output(evutil_socket_t descriptor, short events G_GNUC_UNUSED,
     if (descriptor < 0 || evbuffer_get_length(stream->output) == 0)
         return;
     if (evbuffer_write(stream->output, descriptor) < 0 && errno != EAGAIN && errno != EINTR)
-        frame_stream_fail(stream, "the link to stoker-runner was lost");
+        frame_stream_fail(stream, CUT_TEXT);
     else if (evbuffer_get_length(stream->output) > 0)
         event_add(stream->writable, NULL);
 }

@@ -18,3 +18,5 @@ void frame_stream_free(FrameStream *stream);
 void frame_stream_send(FrameStream *stream, uint32_t channel, FrameType type, Bytes payload);
 /* Has the loop report the stream as lost. */
 void frame_stream_fail(FrameStream *stream, const char *reason);
+/* Whether the other end went away, rather than being refused or never reached. */
+bool frame_stream_was_cut(const GError *loss);

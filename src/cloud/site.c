@@ -3,12 +3,22 @@
 #include "base/home.h"
 #include "cloud/card_watch.h"
 #include "cloud/cloud.h"
+#include "cloud/frame_stream.h"
 
 enum {
     FIRST_PAUSE = 50,
     LONGEST_PAUSE = 30 * 1000,
     GREETING_LIMIT = 60 * 1000,
+    LINK_TRIES = 8,
 };
+
+typedef struct Approach {
+    Site *site;
+    Lifetime *lifetime;
+    int tries;
+    DoneCallback done;
+    void *data;
+} Approach;
 
 /* For a cloud that packs its own nodes, and so is only admitted to. */
 #define UNLIMITED ((Resources){.millicores = INT64_MAX / 4, .memory = INT64_MAX / 4})
@@ -188,6 +198,31 @@ void site_hurry(Site *site)
 {
     if (site->pausing)
         begin_phase(site, false);
+}
+
+static void finish_try(void *data, const GError *error);
+
+static void try_site(Approach *approach)
+{
+    approach->tries++;
+    site_hurry(approach->site);
+    site_prepare(approach->site, approach->lifetime, finish_try, approach);
+}
+
+static void finish_try(void *data, const GError *error)
+{
+    Approach *approach = data;
+    if (error && frame_stream_was_cut(error) && approach->tries < LINK_TRIES)
+        try_site(approach);
+    else
+        approach->done(approach->data, error);
+}
+
+void site_reach(Site *site, Lifetime *lifetime, DoneCallback done, void *data)
+{
+    Approach *approach = lifetime_alloc(lifetime, sizeof(Approach));
+    *approach = (Approach){site, lifetime, .done = done, .data = data};
+    try_site(approach);
 }
 
 const char *site_fact(const Site *site, ReplyField field)

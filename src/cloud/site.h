@@ -55,6 +55,8 @@ void site_connect_if_needed(Site *site);
 void site_close(Site *site);
 /* Ends the pause after a failure, because a person is waiting. */
 void site_hurry(Site *site);
+/* Hurries and prepares the site. A link that is cut just now is opened again, as it would be later. */
+void site_reach(Site *site, Lifetime *lifetime, DoneCallback done, void *data);
 
 const char *site_fact(const Site *site, ReplyField field);
 /* Those that may be handed out there. */

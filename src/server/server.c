@@ -14,10 +14,6 @@
 #include "base/home.h"
 #include "server/routes.h"
 
-enum {
-    LINK_TRIES = 8,
-};
-
 typedef struct Process {
     Server server;
     Ownership *ownership;
@@ -67,24 +63,6 @@ static void use_new_room(void *data)
         jobs_schedule(server->jobs);
 }
 
-static bool try_own_site(Process *process, GError **error)
-{
-    Site *site = server_own_site(&process->server);
-    site_hurry(site);
-    site_prepare(site, process->server.lifetime, finish_step, process);
-    return await_step(process, error);
-}
-
-/* A link that is killed just now is opened again, as it would be later. */
-static bool reach_own_site(Process *process, GError **error)
-{
-    for (int tries = 1; tries < LINK_TRIES; tries++) {
-        if (try_own_site(process, NULL))
-            return true;
-    }
-    return try_own_site(process, error);
-}
-
 /* Only this machine must answer now; other clouds are reached when there is a reason. */
 static bool open_clouds(Process *process, GError **error)
 {
@@ -95,7 +73,8 @@ static bool open_clouds(Process *process, GError **error)
             return false;
         g_ptr_array_add(server->clouds, cloud);
     }
-    return reach_own_site(process, error);
+    site_reach(server_own_site(server), server->lifetime, finish_step, process);
+    return await_step(process, error);
 }
 
 static bool open_store(Process *process, GError **error)
