@@ -228,7 +228,7 @@ def test_slurms_final_states_become_causes(slurm):
     odd = submit(stoker, "until [ -e go ]; do sleep 0.05; done; kill -9 $PPID")
     for job in (*jobs.values(), odd):
         stoker.wait_for_state(job, "running")
-    lines = [f"/^stoker-{job}-/s/CANCELLED|COMPLETING/{state}/\n" for state, job in jobs.items()]
+    lines = [f"/^stoker-{job}-/s/CANCELLED/{state}/\n" for state, job in jobs.items()]
     edits.write_text("".join(lines) + f"/^stoker-{odd}-/{{/RUNNING/!d; s/RUNNING/WOBBLING/}}\n")
     stoker.lab.run("login", "scancel", *(slurm_id(stoker, job) for job in jobs.values()))
     assert {state: outcome(stoker, job) for state, job in jobs.items()} == causes

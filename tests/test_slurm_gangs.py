@@ -110,17 +110,19 @@ def test_no_task_is_blamed_when_slurm_ends_the_gang(stoker):
         "PREEMPTED": ("failed", "preempted"),
         "NODE_FAIL": ("failed", "node-lost"),
     }
+    saves_slowly = "trap 'sleep $STOKER_RANK; echo saved; exit 1' TERM; echo ready; while :; do sleep 1; done"
     edits = stoker.write("edits")
     stoker.write(stoker.root / "bin/squeue", f'#!/bin/sh\n/usr/bin/squeue "$@" | sed -Ef {edits}\n', 0o755)
     stoker.env["PATH"] = f"{stoker.root}/bin:{stoker.env['PATH']}"
     for state, expected in causes.items():
-        job = submit(stoker, run="sleep 7777", roles=UNEQUAL)
-        wait_until_all_run(stoker, job)
-        edits.write_text(f"s/CANCELLED|COMPLETING/{state}/\n")
+        job = submit(stoker, run=saves_slowly, roles=UNEQUAL)
+        wait_until(lambda job=job: stoker.logs(job).stdout.count("ready") == 3, "all tasks to be ready")
+        edits.write_text(f"s/CANCELLED/{state}/\n")
         stoker.lab.run("login", "scancel", stoker.show(job)["scheduler_id"])
         assert outcome(stoker, job) == expected
         ended = stoker.show(job)
         assert (ended["first_failure"], "Slurm" in ended["message"]) == (None, True), ended
+        assert stoker.logs(job).stdout.count("saved") == 3
     assert_slurm_is_clear(stoker)
 
 

@@ -11,6 +11,8 @@
 enum {
     /* How many listings may show the job as alive after its runner has ended. */
     LISTING_LIMIT = 3,
+    /* Microseconds for which COMPLETING does not count: it hides the final state while other tasks end. */
+    COMPLETION_PATIENCE = 60 * G_USEC_PER_SEC,
     SIGNAL_EXIT_BASE = 128,
     QUOTED_OUTPUT_LIMIT = 600,
 };
@@ -20,6 +22,7 @@ typedef struct Release {
     Lifetime *lifetime;
     DoneCallback done;
     void *data;
+    int64_t begun_at;
     unsigned listings;
 } Release;
 
@@ -65,11 +68,19 @@ static void judge(void *data, const char *output, const GError *error)
     remove_plan(data, error);
 }
 
+static bool is_worth_waiting(Release *release, const SlurmJob *listed)
+{
+    if (!listed || state_is_final(listed->state))
+        return false;
+    if (state_is(listed->state, "COMPLETING"))
+        return g_get_monotonic_time() - release->begun_at < COMPLETION_PATIENCE;
+    return ++release->listings < LISTING_LIMIT;
+}
+
 static void await_final_state(void *data, const GError *error)
 {
     Release *release = data;
-    const SlurmJob *listed = squeue_find(release->placement);
-    if (error || (listed && !state_is_final(listed->state) && ++release->listings < LISTING_LIMIT))
+    if (error || is_worth_waiting(release, squeue_find(release->placement)))
         squeue_await(release->placement->site->cloud, release->lifetime, await_final_state, release);
     else
         slurm_read_output(release->placement, release->lifetime, judge, release);
@@ -125,7 +136,7 @@ static void release_from_slurm(void *data, const GError *error)
 void slurm_release(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
     Release *release = lifetime_alloc(lifetime, sizeof(Release));
-    *release = (Release){placement, lifetime, done, data, 0};
+    *release = (Release){placement, lifetime, done, data, g_get_monotonic_time(), 0};
     if (placement->site->cloud->config->install_on_login == 1 && !placement->job->scheduler_id)
         preparation_release(placement, lifetime, release_from_slurm, release);
     else
