@@ -24,7 +24,7 @@ include(cmake/runner.cmake)
 include(cmake/embed.cmake)
 
 # All but main(), so that unit tests can link any part.
-set(platform_folders base cli cloud job loop net package queue server spec storage store wire)
+set(platform_folders base cli cloud job loop metrics net package queue server spec storage store why wire)
 list(TRANSFORM platform_folders REPLACE ".+" "src/\\0/*.c" OUTPUT_VARIABLE platform_patterns)
 file(GLOB_RECURSE platform_sources CONFIGURE_DEPENDS ${platform_patterns})
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.py)
@@ -33,10 +33,11 @@ embed_files(handshake_files ${PROJECT_SOURCE_DIR}/src/cloud/handshake.sh)
 embed_files(ascend_files ${PROJECT_SOURCE_DIR}/src/spec/ascend/model.sh)
 embed_files(ray_files ${PROJECT_SOURCE_DIR}/src/spec/frameworks/ray_node.py)
 embed_files(login_files ${PROJECT_SOURCE_DIR}/src/cli/login.sh)
+embed_files(rule_files ${PROJECT_SOURCE_DIR}/src/why/rules.yaml)
 
 add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files.c
             ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
-            ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c)
+            ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c ${CMAKE_BINARY_DIR}/rule_files.c)
 target_include_directories(platform PUBLIC src)
 target_compile_definitions(platform PUBLIC STOKER_VERSION="${STOKER_VERSION}")
 target_link_libraries(platform PUBLIC libraries)

@@ -22,11 +22,16 @@ MAY_INCLUDE = {
     "storage": {"base", "wire"},
     "spec": {"base", "wire", "storage"},
     "job": {"base", "wire"},
+    "why": {"base", "wire", "spec", "job"},
+    "metrics": {"base", "wire"},
     "package": {"base", "wire"},
     "net": {"base", "wire", "loop"},
     "store": {"base", "wire", "loop", "job"},
     "cloud": {"base", "wire", "loop", "net", "spec", "job", "queue"},
-    "server": {"base", "wire", "loop", "net", "spec", "job", "queue", "store", "cloud", "package", "storage"},
+    "server": {
+        *("base", "wire", "loop", "net", "spec", "job", "why", "metrics"),
+        *("queue", "store", "cloud", "package", "storage"),
+    },
     "cli": {"base", "wire", "net", "spec", "package", "storage"},
 }
 # `stoker server` starts the server through this header. All other commands use the API.

@@ -16,3 +16,5 @@ extern const EmbeddedFile login_files[];
 extern const EmbeddedFile ray_files[];
 /* src/spec/ascend/model.sh alone: what runs a model of Ascend's benchmark. */
 extern const EmbeddedFile ascend_files[];
+/* src/why/rules.yaml alone: how failures are told from their logs. */
+extern const EmbeddedFile rule_files[];

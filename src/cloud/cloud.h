@@ -72,6 +72,8 @@ typedef struct CloudType {
     Site *(*task_site)(Cloud *cloud, const Job *job, const Task *task);
     /* Optional: refuses a job that could not run there. `group` may be NULL. */
     bool (*check_job)(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
+    /* Optional: the milliseconds that its scheduler lets one attempt of such a job run, or 0 for no limit. */
+    int64_t (*longest_run)(Cloud *cloud, const JobSpec *spec, const char *group);
     /* For a cloud with a site that has just answered. May call back at once. */
     void (*survey)(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
     /* For a cloud that runs on sites: starts one task. `spec` is its role's. */

@@ -30,6 +30,8 @@ static const char *const ending_names[ENDING_COUNT] = {
     [ENDING_COLLATERAL] = "collateral",
     [ENDING_DISMISSED] = "dismissed",
     [ENDING_FRAMEWORK_ENDED] = "framework-ended",
+    [ENDING_HUNG] = "hung",
+    [ENDING_DEPENDENCY] = "dependency",
 };
 
 json_t *job_ending_new(Ending ending, const char *text)
@@ -130,6 +132,13 @@ static Ending true_reason(const Job *job, const json_t *ending)
                                                                                         : reason;
 }
 
+static const char *explain_stop(const Job *job, const Task *task)
+{
+    if (job->stop_reason)
+        return job->stop_reason;
+    return task->started_at ? "stopped on request" : "stopped before it started";
+}
+
 static Verdict judge(const Job *job, const Task *task, const json_t *ending)
 {
     g_autofree char *text = json_get_bytes(ending, "text");
@@ -147,16 +156,17 @@ static Verdict judge(const Job *job, const Task *task, const json_t *ending)
             text ? g_strdup(text)
                  : g_strconcat("it reached its time limit", job->timeout ? " of " : NULL, timeout, NULL)};
     case ENDING_STOPPED:
-        return (Verdict){
-            JOB_STOPPED, "user",
-            text ? g_strdup(text)
-                 : g_strdup(task->started_at ? "stopped on request" : "stopped before it started")};
+        return (Verdict){JOB_STOPPED, "user", g_strdup(text ? text : explain_stop(job, task))};
     case ENDING_COLLATERAL:
         return (Verdict){JOB_STOPPED, NULL, g_strdup(text ? text : "stopped because another task failed")};
     case ENDING_DISMISSED:
         return (Verdict){JOB_STOPPED, NULL, g_strdup("stopped because the job's work was done")};
     case ENDING_FRAMEWORK_ENDED:
         return (Verdict){JOB_STOPPED, "framework-ended", g_strdup(text)};
+    case ENDING_HUNG:
+        return (Verdict){JOB_FAILED, "hang", g_strdup(text ? text : "it was silent for too long")};
+    case ENDING_DEPENDENCY:
+        return (Verdict){JOB_STOPPED, "dependency", g_strdup(text)};
     case ENDING_OUT_OF_MEMORY:
         return judge_memory(job, task);
     case ENDING_PREEMPTED:

@@ -16,6 +16,8 @@ typedef enum Ending {
     ENDING_COLLATERAL, /* stopped by its gang, which had failed */
     ENDING_DISMISSED,  /* stopped by its gang, which had succeeded */
     ENDING_FRAMEWORK_ENDED,
+    ENDING_HUNG,
+    ENDING_DEPENDENCY, /* a job that it waited for did not succeed */
     ENDING_COUNT,
 } Ending;
 

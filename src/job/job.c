@@ -19,6 +19,8 @@ static const Field job_fields[] = {
     FIELD(Job, priority),
     FIELD(Job, timeout),
     FIELD(Job, grace),
+    FIELD(Job, slice),
+    FIELD(Job, spent),
     FIELD(Job, submitted_at),
     FIELD(Job, type),
     FIELD(Job, framework),
@@ -37,6 +39,7 @@ static const Field job_fields[] = {
     FIELD(Job, gang_rank),
     FIELD(Job, gang_text),
     FIELD(Job, stop_requested),
+    FIELD(Job, stop_reason),
     FIELD(Job, kill_requested),
     FIELD(Job, timeout_changed),
     FIELD(Job, deleting),
@@ -100,6 +103,10 @@ static const Field outcome_fields[] = {
     FIELD(Outcome, cpu_time),
     FIELD(Outcome, peak_memory),
     FIELD(Outcome, lost_log_bytes),
+    FIELD(Outcome, category),
+    FIELD(Outcome, finding),
+    FIELD(Outcome, evidence),
+    FIELD(Outcome, advice),
     {0},
 };
 // clang-format on
@@ -169,6 +176,12 @@ bool job_is_active(const Job *job)
 bool job_is_halting(const Job *job)
 {
     return job->stop_requested || job->aborted;
+}
+
+int64_t job_attempt_timeout(const Job *job)
+{
+    int64_t left = job->timeout ? MAX(job->timeout - job->spent, 1) : 0;
+    return job->slice && (!left || job->slice < left) ? job->slice : left;
 }
 
 bool job_has_image(const Job *job)

@@ -61,6 +61,12 @@ typedef struct Outcome {
     int64_t cpu_time; /* microseconds; a job has the sums of its tasks' figures */
     int64_t peak_memory;
     int64_t lost_log_bytes;
+
+    /* The diagnosis of a failure. */
+    char *category; /* one of failure_categories (base/failure_kinds.h) */
+    char *finding;  /* one line, or NULL if the message says it all */
+    char *evidence; /* lines of the log, or NULL */
+    char *advice;
 } Outcome;
 
 /* Times are microseconds since 1970, or 0. Paths are stored ones (cloud/cloud.h). */
@@ -104,6 +110,8 @@ typedef struct Job {
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
     int64_t grace;
+    int64_t slice; /* the longest that one attempt may run, if its cloud has such a limit; else 0 */
+    int64_t spent; /* how long its earlier attempts ran */
     int64_t submitted_at;
 
     /* From its first event on it has at least one of each, and none ever moves in memory. */
@@ -135,6 +143,7 @@ typedef struct Job {
     char *gang_text;
 
     bool stop_requested;
+    char *stop_reason; /* if the request was not its user's own */
     bool kill_requested;
     bool timeout_changed;
     bool deleting;
@@ -169,6 +178,9 @@ bool job_state_is_final(JobState state);
 bool job_is_active(const Job *job);
 /* Whether its tasks have orders to stop. */
 bool job_is_halting(const Job *job);
+
+/* The milliseconds after which the runners of the present attempt end it, or 0. */
+int64_t job_attempt_timeout(const Job *job);
 
 /* Whether any of its roles has one. */
 bool job_has_image(const Job *job);

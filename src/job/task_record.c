@@ -41,6 +41,8 @@ static Ending ending_of(EndReason reason)
         return ENDING_STOPPED;
     case END_TERMINATED:
         return ENDING_TERMINATED;
+    case END_HUNG:
+        return ENDING_HUNG;
     case END_GANG_FAILED:
         return ENDING_COLLATERAL;
     case END_GANG_SUCCEEDED:

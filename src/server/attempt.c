@@ -21,7 +21,7 @@ struct Attempt {
 static Orders orders_of(const Job *job)
 {
     return (Orders){job_is_halting(job), job->kill_requested,
-                    job->timeout_changed ? job->timeout : ORDERS_PLANNED_TIMEOUT};
+                    job->timeout_changed ? job_attempt_timeout(job) : ORDERS_PLANNED_TIMEOUT};
 }
 
 static void arrange_meeting(Attempt *attempt)

@@ -104,7 +104,7 @@ void last_lines_add(Server *server, const Placement *placement, json_t *ending, 
     Reading *reading = lifetime_alloc(lifetime, sizeof(Reading));
     *reading = (Reading){.ending = ending, .done = done, .data = data};
     lifetime_on_end(lifetime, reading_clear, reading);
-    g_autofree char *copy = log_is_copied(task) ? log_copy_folder(job, task) : NULL;
+    g_autofree char *copy = log_is_copied(task) ? log_folder(job, job->attempt, task) : NULL;
     Buffer request = link_request(LINK_LOGS, copy ? copy : placement->task_folder);
     add_streams(&request, task, ending);
     message_add_number(&request, REQUEST_LINES, LINE_COUNT);

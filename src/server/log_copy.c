@@ -51,10 +51,12 @@ char *log_copies_folder(const Job *job)
     return g_build_filename(home_folder(), "logs", name, NULL);
 }
 
-char *log_copy_folder(const Job *job, const Task *task)
+char *log_folder(const Job *job, int64_t attempt, const Task *task)
 {
+    if (!log_is_copied(task))
+        return task_path(task, job_task_folder(job, attempt, task->rank));
     g_autofree char *copies = log_copies_folder(job);
-    g_autofree char *task_folder = job_task_folder(job, job->attempt, task->rank);
+    g_autofree char *task_folder = job_task_folder(job, attempt, task->rank);
     g_autofree char *name = g_path_get_basename(task_folder);
     return g_build_filename(copies, name, NULL);
 }
@@ -74,6 +76,9 @@ static void add_names(GStrvBuilder *names, const Role *role, const char *suffix)
     }
     add_name(names, "", LOG_SETUP, suffix);
     add_name(names, "", LOG_NOTES, suffix);
+    add_name(names, "", LOG_STACKS, suffix);
+    add_name(names, "", LOG_METRICS, suffix);
+    add_name(names, "", LOG_EVENTS, suffix);
 }
 
 /* The node measures them in this order, so no index is behind its log. */
@@ -81,6 +86,7 @@ static char **name_files(const Role *role)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     add_names(names, role, "");
+    add_name(names, "", LOG_USAGE, "");
     add_names(names, role, LOG_INDEX_SUFFIX);
     return g_strv_builder_end(names);
 }
@@ -272,8 +278,9 @@ static void begin_reading(void *data, const GError *error)
 static void begin(const Placement *placement, bool follows, Lifetime *lifetime, DoneCallback done, void *data)
 {
     LogCopy *copy = g_rc_box_new(LogCopy);
-    *copy = (LogCopy){placement, lifetime, follows,
-                      done,      data,     .folder = log_copy_folder(placement->job, placement->task)};
+    *copy = (LogCopy){
+        placement, lifetime, follows,
+        done,      data,     .folder = log_folder(placement->job, placement->job->attempt, placement->task)};
     copy->names = name_files(placement->task->role);
     copy->count = g_strv_length(copy->names);
     copy->sizes = g_new0(int64_t, copy->count);

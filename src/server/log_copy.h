@@ -5,10 +5,10 @@
 #include "cloud/cloud.h"
 
 bool log_is_copied(const Task *task);
-/* The folder in the home with the copies of all the job's tasks, and the one for a task of its latest
- * attempt. */
+/* The folder in the home with the copies of all the job's tasks. */
 char *log_copies_folder(const Job *job);
-char *log_copy_folder(const Job *job, const Task *task);
+/* The folder on this machine with a task's logs of any attempt: the copy, or else the task folder. */
+char *log_folder(const Job *job, int64_t attempt, const Task *task);
 
 /* Keeps the copy up to date until the lifetime ends. It calls back only to say why it cannot. */
 void log_copy_follow(const Placement *placement, Lifetime *lifetime, DoneCallback failed, void *data);

@@ -89,12 +89,6 @@ static void finish_reading(void *data, Bytes reply G_GNUC_UNUSED, const GError *
     }
 }
 
-static char *log_folder(const Job *job, const Task *task)
-{
-    return log_is_copied(task) ? log_copy_folder(job, task)
-                               : task_path(task, job_task_folder(job, job->attempt, task->rank));
-}
-
 static void add_stream(Buffer *request, const LogSource *source, const char *folder)
 {
     g_autofree char *name = g_build_filename(strrchr(folder, '/') + 1, source->file, NULL);
@@ -116,12 +110,12 @@ static void begin_reading(LogReader *reader, bool follow)
         log_is_copied(job->tasks) ? server_own_site(call->server) : call_site(call, job->tasks);
     if (!site)
         return;
-    g_autofree char *first_folder = log_folder(job, job->tasks);
+    g_autofree char *first_folder = log_folder(job, job->attempt, job->tasks);
     g_autofree char *parent = g_path_get_dirname(first_folder);
     Buffer request = link_request(LINK_LOGS, parent);
     for (size_t index = 0; index < reader->sources->len; index++) {
         const LogSource *source = source_at(reader, index);
-        g_autofree char *folder = log_folder(job, &job->tasks[source->rank]);
+        g_autofree char *folder = log_folder(job, job->attempt, &job->tasks[source->rank]);
         add_stream(&request, source, folder);
     }
     if (reader->lines != ALL_LINES)

@@ -10,6 +10,7 @@
 #include "loop/workers.h"
 #include "server/cloud_choice.h"
 #include "server/decision.h"
+#include "server/preflight.h"
 #include "server/rehearsal.h"
 #include "server/reservation.h"
 #include "server/routes.h"
@@ -169,6 +170,14 @@ static void look_at_cards(void *data, const GError *error)
         find_earlier_job(call);
 }
 
+static void check_on_cloud(void *call, const GError *error)
+{
+    if (error)
+        call_fail(call, error);
+    else
+        preflight_run(call, look_at_cards);
+}
+
 /* A gang may need the hosts that are slowest to answer too. */
 static void await_all_hosts(void *data, const GError *error)
 {
@@ -176,9 +185,9 @@ static void await_all_hosts(void *data, const GError *error)
     const SubmitRequest *submission = call->state;
     const JobSpec *spec = submission->spec;
     if (!error && cloud_is_open(submission->cloud) && (spec->roles || spec->replicas > 1 || spec->framework))
-        cloud_await_untried(submission->cloud, call->lifetime, look_at_cards, call);
+        cloud_await_untried(submission->cloud, call->lifetime, check_on_cloud, call);
     else
-        look_at_cards(call, error);
+        check_on_cloud(call, error);
 }
 
 /* A job is judged against what its cloud has, so a wrong host is an error now and not an endless wait. */

@@ -23,6 +23,8 @@ typedef struct Dispatch {
 static const Route routes[] = {
     {"GET", "/server", route_server, false},
     {"POST", "/server/stop", route_server_stop, false},
+    {"GET", "/metrics", route_prometheus, false},
+    {"GET", "/usage", route_usage, false},
     {"GET", "/clouds", route_clouds, false},
     {"POST", "/clouds/{cloud}/connect", route_connect, false},
     {"POST", "/gc", route_collect, false},
@@ -37,6 +39,10 @@ static const Route routes[] = {
     {"POST", "/jobs/{job}/upload", route_upload, true},
     {"GET", "/jobs/{job}/events", route_events, false},
     {"GET", "/jobs/{job}/logs", route_logs, false},
+    {"GET", "/jobs/{job}/why", route_why, false},
+    {"GET", "/jobs/{job}/stacks", route_stacks, false},
+    {"GET", "/jobs/{job}/metrics", route_metrics, false},
+    {"GET", "/jobs/{job}/diff", route_diff, false},
     {"GET", "/jobs/{job}/files", route_files, false},
     {"GET", "/jobs/{job}/file", route_file, false},
     {"GET", "/jobs/{job}/terminal", route_terminal, false},
@@ -60,11 +66,13 @@ static bool path_matches(const char *pattern, const char *const *segments)
 static const Route *find_route(const HttpRequest *request)
 {
     const char *const *segments = http_request_path(request);
-    if (g_strcmp0(segments[0], "api") != 0 || g_strcmp0(segments[1], "v1") != 0)
+    bool is_versioned = g_strcmp0(segments[0], "api") == 0 && g_strcmp0(segments[1], "v1") == 0;
+    /* Prometheus looks at the top by default. */
+    if (!is_versioned && g_strcmp0(segments[0], "metrics") != 0)
         return NULL;
     for (size_t index = 0; index < G_N_ELEMENTS(routes); index++) {
         if (g_str_equal(routes[index].method, http_request_method(request)) &&
-            path_matches(routes[index].path, segments + 2))
+            path_matches(routes[index].path, is_versioned ? segments + 2 : segments))
             return &routes[index];
     }
     return NULL;

@@ -53,7 +53,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .job_name = job->name,
         .attempt = job->attempt,
         .token = task->token,
-        .timeout = job->timeout,
+        .timeout = job_attempt_timeout(job),
         .log_limit = server->config->log_limit,
         .scheduler = cloud->type->scheduler,
         .secret = job->secret,

@@ -199,6 +199,8 @@ json_t *view_job(const Server *server, const Job *job)
         {"priority", json_integer(job->priority)},
         {"size", json_integer(job->size)},
         {"first_failure", job->culprit == JOB_NO_RANK ? json_null() : json_integer(job->culprit)},
+        {"category", json_from_bytes(job->outcome.category)},
+        {"finding", json_from_bytes(job->outcome.finding)},
         {"last_lines", json_from_bytes(job->last_lines)},
         {"cpu", view_ratio(total.millicores, 1000)},
         {"memory", view_amount(total.memory, 1)},

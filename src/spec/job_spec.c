@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
+#include "spec/recovery_values.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
 #include "spec/values.h"
@@ -13,6 +14,8 @@
 
 enum {
     DEFAULT_GRACE = 30 * 1000,
+    DEFAULT_WARN_BEFORE = 60 * 1000,
+    RETRY_LIMIT = 100,
     DEFAULT_START_TIMEOUT = 60 * 60 * 1000,
 };
 
@@ -89,8 +92,13 @@ static const Key job_keys[] = {
     {"ray", FIELD(ray), .members = ray_option_keys},
     {"framework", &framework_choice_type, FIELD(framework)},
     {"upload", &upload_type, FIELD(upload)},
-    {"retries", .neutral = "0"},
-    {"hang_timeout", .neutral = "none"},
+
+    {"check", &flag_type, FIELD(check)},
+    {"hang_timeout", &timeout_type, FIELD(hang_timeout)},
+    {"warn_signal", &signal_type, FIELD(warn_signal)},
+    {"warn_before", &duration_type, FIELD(warn_before)},
+    {"retries", &tally_type, FIELD(retries), .limit = RETRY_LIMIT},
+    {"retry_on", &failure_kinds_type, FIELD(retry_on)},
     {.name = "queue"},
     {.name = "secrets"},
     {.name = "datasets"},
@@ -362,6 +370,11 @@ int64_t job_spec_grace(const JobSpec *spec)
 int64_t job_spec_start_timeout(const JobSpec *spec)
 {
     return spec->start_timeout == SPEC_UNSET ? DEFAULT_START_TIMEOUT : spec->start_timeout;
+}
+
+int64_t job_spec_warn_before(const JobSpec *spec)
+{
+    return spec->warn_before == SPEC_UNSET ? DEFAULT_WARN_BEFORE : spec->warn_before;
 }
 
 json_t *job_spec_to_json(const JobSpec *spec)

@@ -47,6 +47,12 @@ typedef struct JobSpec {
     int64_t start_timeout; /* as `timeout` */
     int64_t interactive;   /* 0 or 1 */
     int64_t priority;      /* 0 by default */
+    int64_t check;         /* 0 or 1: whether it is checked for missing files before it is queued */
+    int64_t hang_timeout;  /* as `timeout` */
+    int64_t warn_signal;   /* its number */
+    int64_t warn_before;
+    int64_t retries;
+    char **retry_on; /* causes and categories */
     SlurmOptions slurm;
     KubernetesOptions kubernetes;
 
@@ -110,6 +116,7 @@ const DeviceRequest *job_spec_devices(const JobSpec *spec);
 /* Each is its own, or the default. */
 int64_t job_spec_grace(const JobSpec *spec);
 int64_t job_spec_start_timeout(const JobSpec *spec);
+int64_t job_spec_warn_before(const JobSpec *spec);
 
 /* What is set, in a form that job_spec_read_json() reads back to an equal spec. */
 json_t *job_spec_to_json(const JobSpec *spec);

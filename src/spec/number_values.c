@@ -106,6 +106,11 @@ static bool read_count(const Value *value, GError **error)
     return read_integer(value, 1, value->key->limit ? (int)value->key->limit : COUNT_LIMIT, error);
 }
 
+static bool read_tally(const Value *value, GError **error)
+{
+    return read_integer(value, 0, (int)value->key->limit, error);
+}
+
 static json_t *write_count(const void *field)
 {
     int64_t count = *(const int64_t *)field;
@@ -156,5 +161,6 @@ const ValueType duration_type = {.read = read_duration, .write = write_duration,
 const ValueType timeout_type = {.read = read_timeout, .write = write_timeout, .clear = clear_number};
 const ValueType cores_type = {.read = read_cores, .write = write_cores, .clear = clear_number};
 const ValueType count_type = {.read = read_count, .write = write_count, .clear = clear_number};
+const ValueType tally_type = {.read = read_tally, .write = write_count, .clear = clear_number};
 const ValueType priority_type = {.read = read_priority, .write = write_priority, .clear = clear_priority};
 const ValueType flag_type = {.read = read_flag, .write = write_flag, .clear = clear_number};

@@ -42,6 +42,7 @@ extern const ValueType duration_type;
 extern const ValueType timeout_type; /* 0 for "none" */
 extern const ValueType cores_type;
 extern const ValueType count_type;    /* from 1, to the key's limit if it has one */
+extern const ValueType tally_type;    /* from 0 to the key's limit */
 extern const ValueType priority_type; /* 0 when unset */
 extern const ValueType flag_type;
 

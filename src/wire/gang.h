@@ -55,4 +55,6 @@ typedef enum GangOutcome {
     GANG_LATE = 4,      /* it kept the others waiting for longer than GANG_PATIENCE */
     GANG_STOPPED = 5,   /* it had orders to stop; the others end with END_STOPPED too */
     GANG_TIMED_OUT = 6, /* the same with END_TIMED_OUT */
+    GANG_HUNG = 7,      /* all were silent for too long, and end with END_HUNG; no rank stands out */
+    GANG_STUCK = 8,     /* the same, and that rank is the odd one out */
 } GangOutcome;

@@ -21,6 +21,14 @@
 #define LOG_STDERR "stderr"
 #define LOG_SETUP "setup"
 #define LOG_NOTES "notes"
+/* These four are no part of the job's log. */
+#define LOG_STACKS "stacks"   /* where its processes stood when it was found to hang */
+#define LOG_METRICS "metrics" /* what it wrote to $STOKER_METRICS */
+#define LOG_EVENTS "tfevents" /* the small records of its TensorBoard event files, whole and as they were */
+/* A line for each sample: the time, CPU microseconds so far, bytes of memory, and with GPUs their mean use in
+ * percent and their bytes of memory, all in decimal with a space between. More may follow. It has no index.
+ */
+#define LOG_USAGE "usage"
 /* Before stdout and stderr in a task of several processes, with the process's index. */
 #define LOG_PROCESS_PREFIX "process-%d."
 #define LOG_INDEX_SUFFIX ".index"
@@ -94,4 +102,5 @@ typedef enum EndReason {
     END_TERMINATED = 6,     /* the runner got TERM from outside, as at a shutdown */
     END_GANG_FAILED = 7,    /* collateral: stopped because of END_GANG_RANK */
     END_GANG_SUCCEEDED = 8, /* stopped because the ending rule was met */
+    END_HUNG = 9,           /* the job was silent for too long; the text says where it stood */
 } EndReason;

@@ -1,0 +1,6 @@
+#include "server/routes.h"
+
+void route_prometheus(Call *call)
+{
+    call_refuse(call, ERROR_NOT_FOUND, "this version has no such route");
+}
