@@ -104,14 +104,15 @@ def test_a_root_is_no_pattern(stoker_on, name):
 
 
 def test_what_slurm_would_never_run_fails_with_its_words(slurm):
+    """With `check: false`, since most of these are otherwise refused at submit."""
     stoker = slurm()
     jobs = {
-        "invalid partition specified: nope": submit(stoker, "true", cloud="far:nope"),
+        "invalid partition specified: nope": submit(stoker, "true", cloud="far:nope", check=False),
         "Invalid feature": submit(stoker, "true", slurm={"constraint": "nope"}),
-        "node configuration is not available": submit(stoker, "true", resources={"gpu": 9}),
+        "node configuration is not available": submit(stoker, "true", resources={"gpu": 9}, check=False),
         "unrecognized option": submit(stoker, "true", slurm={"options": ["--nope"]}),
-        "time limit is 1h": submit(stoker, "true", cloud="far:gpu", timeout="2h"),
-        "PartitionConfig": submit(stoker, "true", resources={"cpu": 100}),
+        "time limit is 1h": submit(stoker, "true", cloud="far:gpu", timeout="2h", check=False),
+        "PartitionConfig": submit(stoker, "true", resources={"cpu": 100}, check=False),
     }
     for words, job in jobs.items():
         assert outcome(stoker, job) == ("failed", "start")

@@ -93,9 +93,10 @@ def test_a_gang_waits_as_one_and_is_refused_or_stopped_whole(stoker):
     stoker.run("stop", held)
     assert outcome(stoker, held) == ("stopped", "user")
 
+    unchecked = {"run": "true", "check": False}
     refused = {
-        "node configuration is not available": submit(stoker, run="true", replicas=5, resources={"gpu": 1}),
-        "time limit is 1h": submit(stoker, run="true", roles=UNEQUAL, cloud="far:gpu", timeout="2h"),
+        "node configuration is not available": submit(stoker, **unchecked, replicas=5, resources={"gpu": 1}),
+        "time limit is 1h": submit(stoker, **unchecked, roles=UNEQUAL, cloud="far:gpu", timeout="2h"),
     }
     for words, job in refused.items():
         assert outcome(stoker, job) == ("failed", "start")

@@ -70,6 +70,10 @@ typedef struct CloudType {
      * started, and its files are fetched to the cloud's site, on this machine, before it is released. A site
      * lasts long enough after that for its calls to fail. */
     Site *(*task_site)(Cloud *cloud, const Job *job, const Task *task);
+    /* Optional: brings up to date what the next two need to know for this job. It cannot fail, and waits for
+     * a few seconds at most: what it has not learnt refuses no job. May call back at once. */
+    void (*refresh)(Cloud *cloud, const RoleList *roles, const char *group, Lifetime *lifetime, Callback done,
+                    void *data);
     /* Optional: refuses a job that could not run there. `group` may be NULL. */
     bool (*check_job)(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
     /* Optional: the milliseconds that its scheduler lets one attempt of such a job run, or 0 for no limit. */

@@ -1,32 +1,12 @@
 #include "server/reservation.h"
 
 #include "base/text.h"
+#include "spec/cloud_config.h"
 
 enum {
     TROUBLE_LIMIT = 300, /* characters */
     DEFAULT_MILLICORES = 1000,
 };
-
-static int64_t for_its_gpus(const JobSpec *spec, int64_t each)
-{
-    return MIN(each, INT64_MAX / WHOLE_DEVICE / DEVICE_ID_LIMIT) * spec->gpu.milli / WHOLE_DEVICE;
-}
-
-/* A part of a GPU comes with as large a part of the rest. */
-static int64_t choose_millicores(const CloudConfig *config, const JobSpec *spec, int64_t fallback)
-{
-    if (spec->millicores != SPEC_UNSET)
-        return spec->millicores;
-    bool goes_by_gpus = spec->gpu.milli > 0 && config->millicores_per_gpu != SPEC_UNSET;
-    return goes_by_gpus ? for_its_gpus(spec, config->millicores_per_gpu) : fallback;
-}
-
-static int64_t choose_memory(const CloudConfig *config, const JobSpec *spec)
-{
-    if (spec->memory != SPEC_UNSET)
-        return spec->memory;
-    return config->memory_per_gpu == SPEC_UNSET ? 0 : for_its_gpus(spec, config->memory_per_gpu);
-}
 
 static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const RoleSpec *role,
                              int64_t millicores)
@@ -44,8 +24,8 @@ static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const Ro
         {"processes", json_integer(role_list_started(roles, role->first_rank))},
         {"command", json_from_bytes(command)},
         {"image", json_from_bytes(spec->image)},
-        {"millicores", json_integer(choose_millicores(cloud->config, spec, millicores))},
-        {"memory", json_integer(choose_memory(cloud->config, spec))},
+        {"millicores", json_integer(cloud_config_millicores(cloud->config, spec, millicores))},
+        {"memory", json_integer(cloud_config_memory(cloud->config, spec))},
         {"milligpus", json_integer(spec->gpu.milli)},
         {"npus", json_integer(device_request_count(&spec->npu))},
         {"device_model", json_from_bytes(devices->model)},

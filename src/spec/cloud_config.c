@@ -218,3 +218,24 @@ static void clear_clouds(void *field)
 }
 
 const ValueType clouds_type = {.read = read_clouds, .clear = clear_clouds};
+
+static int64_t for_its_gpus(const JobSpec *spec, int64_t each)
+{
+    return MIN(each, INT64_MAX / WHOLE_DEVICE / DEVICE_ID_LIMIT) * spec->gpu.milli / WHOLE_DEVICE;
+}
+
+/* A part of a GPU comes with as large a part of the rest. */
+int64_t cloud_config_millicores(const CloudConfig *config, const JobSpec *spec, int64_t fallback)
+{
+    if (spec->millicores != SPEC_UNSET)
+        return spec->millicores;
+    bool goes_by_gpus = spec->gpu.milli > 0 && config->millicores_per_gpu != SPEC_UNSET;
+    return goes_by_gpus ? for_its_gpus(spec, config->millicores_per_gpu) : fallback;
+}
+
+int64_t cloud_config_memory(const CloudConfig *config, const JobSpec *spec)
+{
+    if (spec->memory != SPEC_UNSET)
+        return spec->memory;
+    return config->memory_per_gpu == SPEC_UNSET ? 0 : for_its_gpus(spec, config->memory_per_gpu);
+}

@@ -18,3 +18,8 @@ extern const ValueType clouds_type;
 /* Adds a cloud to the array if its entry is sound. */
 bool cloud_config_read(GPtrArray *clouds, const char *name, const Node *node, Cursor *cursor, GError **error);
 void cloud_config_free(void *cloud);
+
+/* What a task reserves on that cloud: what it asks for, else what goes with its GPUs, else the fallback or 0.
+ */
+int64_t cloud_config_millicores(const CloudConfig *config, const JobSpec *spec, int64_t fallback);
+int64_t cloud_config_memory(const CloudConfig *config, const JobSpec *spec);

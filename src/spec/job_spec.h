@@ -11,6 +11,9 @@
 #include "spec/schema.h"
 #include "spec/slurm_options.h"
 
+/* Ends a refusal that `check: false` would lift. */
+#define CHECK_OVERRIDE "--no-check submits it as it is"
+
 enum {
     SPEC_UNSET = -1,
     TASK_COUNT_LIMIT = 1024,   /* in a job */

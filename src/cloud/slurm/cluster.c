@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cloud/slurm/partitions.h"
 #include "cloud/slurm/squeue.h"
 
 enum {
@@ -60,7 +61,7 @@ static void cluster_free(void *data)
     while (cluster->running.head)
         turn_free(cluster->running.head->data);
     squeue_free(cluster->squeue);
-    g_free(cluster->partitions);
+    partitions_free(cluster->partitions);
     g_free(cluster);
 }
 
@@ -68,7 +69,7 @@ Cluster *cluster_of(Cloud *cloud)
 {
     if (!cloud->state) {
         Cluster *cluster = g_new(Cluster, 1);
-        *cluster = (Cluster){.cloud = cloud, .squeue = squeue_new(cloud)};
+        *cluster = (Cluster){.cloud = cloud, .squeue = squeue_new(cloud), .partitions = partitions_new()};
         cloud->state = cluster;
         lifetime_on_end(cloud->lifetime, cluster_free, cluster);
     }

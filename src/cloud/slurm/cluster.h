@@ -9,6 +9,7 @@ enum {
     STATUS_NOT_FOUND = 127,
 };
 
+typedef struct Partitions Partitions;
 typedef struct Squeue Squeue;
 
 typedef struct Cluster {
@@ -16,10 +17,8 @@ typedef struct Cluster {
     GQueue waiting; /* commands */
     GQueue running;
 
-    Squeue *squeue; /* squeue.c */
-
-    char *partitions; /* time_limit.c: what sinfo said, and when */
-    int64_t partitions_read_at;
+    Squeue *squeue;         /* squeue.c */
+    Partitions *partitions; /* partitions.c */
 } Cluster;
 
 /* Made on first use, and freed with the cloud. */

@@ -94,7 +94,7 @@ static void await_end_record(void *data, const char *output, const GError *error
 static char *advise(const Placement *placement, const SlurmJob *listed)
 {
     int64_t longest = time_limit_of_partition(placement->site->cloud, listed->partition);
-    if (longest == 0 || placement->job->timeout <= longest)
+    if (longest == 0 || job_attempt_timeout(placement->job) <= longest)
         return g_strdup("ask for less, or for another partition");
     g_autofree char *limit = duration_format(longest);
     return g_strdup_printf("the partition's time limit is %s, so lower the timeout", limit);

@@ -3,6 +3,12 @@
 
 #include "cloud/slurm/squeue.h"
 
+/* check.c */
+void slurm_refresh(Cloud *cloud, const RoleList *roles, const char *group, Lifetime *lifetime, Callback done,
+                   void *data);
+bool slurm_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
+int64_t slurm_longest_run(Cloud *cloud, const JobSpec *spec, const char *group);
+
 /* start.c */
 void slurm_start(const Placement *const *placements, const JobSpec *const *specs, Lifetime *lifetime,
                  DoneCallback done, void *data);

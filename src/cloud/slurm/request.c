@@ -16,11 +16,15 @@ static const char *either(const char *first, const char *second)
     return first ? first : second;
 }
 
+const char *request_partition_of(const CloudConfig *config, const JobSpec *spec, const char *group)
+{
+    return either(group, either(spec->slurm.partition, config->slurm.partition));
+}
+
 const char *request_partition(Gang gang)
 {
     const Placement *placement = gang.placements[0];
-    return either(placement->job->group,
-                  either(gang.specs[0]->slurm.partition, placement->site->cloud->config->slurm.partition));
+    return request_partition_of(placement->site->cloud->config, gang.specs[0], placement->job->group);
 }
 
 static void add_text(GPtrArray *arguments, const char *option, const char *value)

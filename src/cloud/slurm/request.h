@@ -13,6 +13,7 @@ typedef struct Gang {
 } Gang;
 
 /* NULL for the cluster's default. */
+const char *request_partition_of(const CloudConfig *config, const JobSpec *spec, const char *group);
 const char *request_partition(Gang gang);
 /* `minutes` may be 0 for the partition's default. Free with g_strfreev(). */
 char **request_arguments(Gang gang, int64_t minutes);

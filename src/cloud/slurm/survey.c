@@ -1,5 +1,6 @@
 /* Counts each partition's nodes and GPUs, from a line of sinfo for every node in it. */
 #include "base/text.h"
+#include "cloud/slurm/gres.h"
 #include "cloud/slurm/operations.h"
 
 typedef enum Column {
@@ -14,23 +15,6 @@ typedef struct Survey {
     SurveyCallback done;
     void *data;
 } Survey;
-
-/* In a list such as "gpu:a100:4(S:0-1),gpu:2(IDX:0,2),nvme:1". */
-static int64_t count_gpus(const char *gres)
-{
-    int64_t total = 0;
-    g_auto(GStrv) items = g_strsplit(gres, ",", -1);
-    for (char **item = items; *item; item++) {
-        if (!g_str_has_prefix(*item, "gpu:"))
-            continue;
-        /* Some versions write a missing type as "(null)". */
-        char *details = strrchr(*item, '(');
-        if (details && !g_str_has_prefix(details, "(null)"))
-            *details = '\0';
-        total += (int64_t)MIN(g_ascii_strtoull(strrchr(*item, ':') + 1, NULL, 10), G_MAXUINT16);
-    }
-    return total;
-}
 
 static SurveyRow *find_row(GArray *rows, GStringChunk *names, const char *partition)
 {
@@ -49,12 +33,12 @@ static void count_node(SurveyRow *row, char *const *columns)
     /* A tilde marks a node that is powered up on demand. Other marks mean that it takes no job now. */
     static const char *const idle_states[] = {"idle", "idle~", NULL};
     bool is_idle = g_strv_contains(idle_states, columns[COLUMN_STATE]);
-    int64_t gpus = count_gpus(columns[COLUMN_GRES]);
+    int64_t gpus = gres_count(columns[COLUMN_GRES], "gpu", NULL);
     row->nodes++;
     row->idle_nodes += is_idle;
     row->gpus += gpus;
     if (is_idle || g_str_equal(columns[COLUMN_STATE], "mixed"))
-        row->free_gpus += MAX(gpus - count_gpus(columns[COLUMN_GRES_USED]), 0);
+        row->free_gpus += MAX(gpus - gres_count(columns[COLUMN_GRES_USED], "gpu", NULL), 0);
 }
 
 static void take_nodes(void *data, const CommandResult *result, const GError *failure)

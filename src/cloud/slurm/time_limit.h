@@ -8,9 +8,9 @@ int64_t time_limit_of_partition(Cloud *cloud, const char *partition);
 
 typedef void (*TimeLimitCallback)(void *data, int64_t minutes);
 
-/* The job's timeout and grace, rounded up; 0 if it has no timeout. Where the partition (NULL for the default
- * one) allows the timeout but not the grace as well, it is all that the partition allows. May call back at
- * once. */
+/* The attempt's timeout and grace, rounded up; 0 if it has no timeout. Where the partition (NULL for the
+ * default one) allows the timeout but not the grace as well, it is all that the partition allows. May call
+ * back at once. */
 void time_limit_choose(const Placement *placement, const char *partition, Lifetime *lifetime,
                        TimeLimitCallback done, void *data);
 /* What time_limit_choose() gives, by what is known already. */
