@@ -165,11 +165,28 @@ char *job_task_label(const json_t *job, int64_t rank)
     return task && job_has_roles(job) ? json_get_bytes(task, "name") : g_strdup_printf("%" PRId64, rank);
 }
 
+char *job_describe_failure(const json_t *job)
+{
+    const char *category = json_get_text(job, "category");
+    if (!category || !job_is_in(job, "failed"))
+        return NULL;
+    g_autofree char *text = json_get_bytes(job, json_get_text(job, "finding") ? "finding" : "message");
+    return g_strconcat(category, text ? ": " : NULL, text, NULL);
+}
+
+/* Without a finding, the message says it all. */
+static char *describe_message(const json_t *job)
+{
+    g_autofree char *message = json_get_bytes(job, "message");
+    g_autofree char *failure = json_get_text(job, "finding") ? job_describe_failure(job) : NULL;
+    return message && failure ? g_strjoin("; ", message, failure, NULL) : g_steal_pointer(&message);
+}
+
 char *job_describe_outcome(const json_t *job)
 {
     g_autofree char *label = job_label(job);
     bool is_plain = job_is_in(job, "succeeded") || g_strcmp0(json_get_text(job, "cause"), "user") == 0;
-    g_autofree char *message = is_plain ? NULL : json_get_bytes(job, "message");
+    g_autofree char *message = is_plain ? NULL : describe_message(job);
     return g_strdup_printf("%s %s %s%s%s%s", job_noun(job), label, job_has_ended(job) ? "" : "is ",
                            json_get_text(job, "state"), message ? ": " : "", message ? message : "");
 }

@@ -37,7 +37,9 @@ bool job_is_gang(const json_t *job);
 bool job_has_roles(const json_t *job);
 /* "worker-1", or the rank in a job without roles. */
 char *job_task_label(const json_t *job, int64_t rank);
-/* "job 7 (linear) failed: exit code 3" */
+/* "import: No module named 'foo'"; NULL unless it has failed. */
+char *job_describe_failure(const json_t *job);
+/* "job 7 (linear) failed: the command exited with 1; import: No module named 'foo'" */
 char *job_describe_outcome(const json_t *job);
 
 /* The jobs named by the words or by -s, each once. A word that names none is reported, and fails the call. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "job/failure.h"
 #include "wire/gang.h"
 
 enum {
@@ -199,6 +200,10 @@ void task_conclude(const Job *job, Task *task, int64_t time, const json_t *endin
     task->ended_at = MAX(time, task->started_at);
     g_free(outcome->cause);
     outcome->cause = g_strdup(verdict.cause);
+    if (task->state == JOB_FAILED)
+        failure_diagnose(job, task->role, ending, outcome);
+    else
+        failure_clear(outcome);
     g_free(task->message);
     task->message = verdict.message;
     const char *loss = json_get_text(ending, "loss");
@@ -245,13 +250,24 @@ static char *name_last_speaker(const Job *job)
                                                                                        : "that process");
 }
 
-char *job_summarize(const Job *job)
+static void append_last_lines(GString *text, const Job *job)
 {
-    g_autofree char *summary = job_summarize_briefly(job);
-    if (!job->last_lines)
-        return g_steal_pointer(&summary);
     g_autofree char *name = name_last_speaker(job);
     g_autoptr(GString) lines = g_string_new(job->last_lines);
     g_string_replace(lines, "\n", "\n    ", 0);
-    return g_strdup_printf("%s\n  The last lines of %s:\n    %s", summary, name, lines->str);
+    g_string_append_printf(text, "\n  The last lines of %s:\n    %s", name, lines->str);
+}
+
+char *job_summarize(const Job *job)
+{
+    g_autofree char *summary = job_summarize_briefly(job);
+    GString *text = g_string_new(summary);
+    const Outcome *outcome = &job->outcome;
+    if (outcome->category)
+        g_string_append_printf(text, "; %s%s%s; see `stoker why %" PRId64 "`", outcome->category,
+                               outcome->finding ? ": " : "", outcome->finding ? outcome->finding : "",
+                               job->id);
+    if (job->last_lines)
+        append_last_lines(text, job);
+    return g_string_free(text, FALSE);
 }

@@ -23,7 +23,8 @@ typedef enum Ending {
 
 /* The data of an EVENT_ENDED: `reason` and an optional `text`. A runner's end record adds exit_code or
  * signal, memory_kills, cpu_time, peak_memory, lost_log_bytes, process, gang_outcome, gang_rank and
- * gang_text; the server may add last_lines, and as `loss` what of its files it could not get. */
+ * gang_text; the server may add last_lines, what it read in the log as category, finding, evidence and
+ * advice, and as `loss` what of its files it could not get. */
 json_t *job_ending_new(Ending ending, const char *text);
 Ending job_ending_reason(const json_t *ending);
 /* Gives it another reason and text, and keeps its figures. */
@@ -35,5 +36,5 @@ bool job_ending_may_be_to_blame(const json_t *ending, const Task *task);
 void task_conclude(const Job *job, Task *task, int64_t time, const json_t *ending);
 /* One line for an ended job: its outcome, time, CPU and peak memory. */
 char *job_summarize_briefly(const Job *job);
-/* The same, followed by any last lines. */
+/* The same, followed by any diagnosis and last lines. */
 char *job_summarize(const Job *job);

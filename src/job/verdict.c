@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "job/diagnosis.h"
+#include "job/failure.h"
 #include "wire/gang.h"
 
 static bool has_failed_by_itself(const Task *task)
@@ -96,6 +97,7 @@ static void take_outcome(Job *job, const Task *task)
     job->outcome.exit_code = task->outcome.exit_code;
     job->outcome.signal = task->outcome.signal;
     replace_text(&job->outcome.cause, g_strdup(task->outcome.cause));
+    failure_copy(&job->outcome, &task->outcome);
     replace_text(&job->message, g_strdup(task->message));
     replace_text(&job->last_lines, g_strdup(task->last_lines));
 }
@@ -127,6 +129,7 @@ static void blame_absent(Job *job, const char *cause)
     const Task *task = &job->tasks[job->gang_rank];
     job->state = JOB_FAILED;
     replace_text(&job->outcome.cause, g_strdup(cause));
+    failure_diagnose(job, task->role, NULL, &job->outcome);
     name_culprit(job, task,
                  job->gang_text ? g_strdup(job->gang_text)
                                 : task_say(job, task, "the others lost touch with it"));
@@ -172,6 +175,17 @@ static void end_alike(Job *job, const char *cause, Ending ending)
     take_outcome(job, &stand_in);
     g_free(stand_in.message);
     g_free(stand_in.outcome.cause);
+    failure_clear(&stand_in.outcome);
+}
+
+/* The odd one out has the stacks that show it. */
+static void blame_stuck(Job *job, const Task *task)
+{
+    if (g_strcmp0(task->outcome.cause, "hang") == 0)
+        take_outcome(job, task);
+    else
+        end_alike(job, "hang", ENDING_HUNG);
+    name_culprit(job, task, job->gang_text ? g_strdup(job->gang_text) : task_say(job, task, job->message));
 }
 
 /* When a scheduler ends the whole job, the gang blames whichever task is the first to go. */
@@ -198,6 +212,10 @@ static void conclude_gang(Job *job)
         succeed(job);
     else if (outcome == GANG_TIMED_OUT)
         end_alike(job, "timeout", ENDING_TIMED_OUT);
+    else if (outcome == GANG_HUNG)
+        end_alike(job, "hang", ENDING_HUNG);
+    else if (outcome == GANG_STUCK)
+        blame_stuck(job, named);
     else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && shares_fate_of_job(job, named))
         take_outcome(job, named);
     else if ((outcome == GANG_FAILED || outcome == GANG_LOST) && has_failed_by_itself(named))
