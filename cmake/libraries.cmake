@@ -14,7 +14,7 @@ target_compile_definitions(libraries INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VE
                                                GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
 target_include_directories(libraries SYSTEM INTERFACE ${GLIB_INCLUDE_DIRS})
 list(REMOVE_ITEM GLIB_STATIC_LIBRARIES m pthread)
-foreach(name ${GLIB_STATIC_LIBRARIES} jansson yaml sodium http_parser z)
+foreach(name ${GLIB_STATIC_LIBRARIES} pcre2-8 jansson yaml sodium http_parser z)
     if(STOKER_SHARED_LIBRARIES)
         target_link_libraries(libraries INTERFACE ${name})
     else()
