@@ -79,6 +79,7 @@ add_executable(stoker-runner
     task/execute.c
     task/exits.c
     task/handover.c
+    task/helpers.c
     task/limits.c
     task/logs.c
     task/membership.c
@@ -86,6 +87,7 @@ add_executable(stoker-runner
     task/records.c
     task/run.c
     task/sampler.c
+    task/scratch.c
     task/sessions.c
     task/snapshot.c
     task/spawn.c
@@ -94,6 +96,11 @@ add_executable(stoker-runner
     task/tenancy.c
     task/unpack.c
     task/values.c
+    task/watch.c
+    watch/event_files.c
+    watch/event_search.c
+    watch/usage.c
+    watch/watcher.c
     ../wire/buffer.c
     ../wire/bundle.c
     ../wire/device.c

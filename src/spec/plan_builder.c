@@ -199,6 +199,16 @@ static void add_limits(const PlanInput *input, Buffer *plan)
     add_number_if(input->open_files != SPEC_UNSET, plan, PLAN_OPEN_FILES, input->open_files);
 }
 
+static void add_watching(const PlanInput *input, Buffer *plan)
+{
+    const JobSpec *spec = input->spec;
+    message_add_text(plan, PLAN_PRIVATE_FOLDER, input->output);
+    message_add_text(plan, PLAN_PRIVATE_FOLDER, input->package ? input->workdir : NULL);
+    add_number_if(spec->hang_timeout > 0, plan, PLAN_HANG_TIMEOUT, spec->hang_timeout);
+    add_number_if(spec->warn_signal > 0, plan, PLAN_WARN_SIGNAL, spec->warn_signal);
+    add_number_if(spec->warn_signal > 0, plan, PLAN_WARN_BEFORE, job_spec_warn_before(spec));
+}
+
 static void add_container(const PlanInput *input, Buffer *plan)
 {
     const JobSpec *spec = input->spec;
@@ -283,6 +293,7 @@ void plan_build(const PlanInput *input, Buffer *plan)
     add_number_if(input->scheduler != NULL, plan, PLAN_OPEN_PORT, true);
     add_number_if(input->spec->interactive == 1, plan, PLAN_OWNER_PATIENCE, OWNER_PATIENCE);
     add_limits(input, plan);
+    add_watching(input, plan);
     framework_add_to_plan(input, plan);
     if (python_work(input) != PYTHON_NOTHING && !plan_needs_preparation(input))
         add_installation(&task, plan);

@@ -12,6 +12,7 @@ static void append_reference(GString *text, unsigned tag, Bytes reference)
     static const char *const names[] = {
         [VALUE_HOST] = "host",
         [VALUE_SCRATCH] = "scratch",
+        [VALUE_METRICS] = "metrics",
         [VALUE_SHELL] = "shell",
         [VALUE_RUNNER] = "runner",
         [VALUE_DEVICE_MASK] = "devices",

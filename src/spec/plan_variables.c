@@ -70,6 +70,7 @@ void plan_add_variables(const LaunchTask *task, const Launcher *launcher, Buffer
         {"STOKER_SIZE", .text = size},
         {"STOKER_HOSTS", .reference = task->roles->size > 1 ? VALUE_HOSTS : VALUE_HOST},
         {"STOKER_SCRATCH", .reference = VALUE_SCRATCH},
+        {"STOKER_METRICS", .reference = VALUE_METRICS},
         {"STOKER_OUTPUT", .text = input->output},
         {0},
     };

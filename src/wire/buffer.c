@@ -1,5 +1,7 @@
 #include "wire/buffer.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,6 +76,19 @@ void buffer_append_number(Buffer *buffer, size_t width, uint64_t value)
 {
     number_encode(buffer_reserve(buffer, width), width, value);
     buffer_commit(buffer, width);
+}
+
+void buffer_print(Buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        abort();
+    buffer_append(buffer, text, (size_t)length);
+    free(text);
 }
 
 void buffer_discard(Buffer *buffer, size_t count)

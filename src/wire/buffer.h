@@ -37,5 +37,6 @@ uint8_t *buffer_reserve(Buffer *buffer, size_t count);
 void buffer_commit(Buffer *buffer, size_t count);
 void buffer_append(Buffer *buffer, const void *data, size_t size);
 void buffer_append_number(Buffer *buffer, size_t width, uint64_t value);
+void buffer_print(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void buffer_discard(Buffer *buffer, size_t count);
 void buffer_clear(Buffer *buffer);

@@ -20,6 +20,8 @@ enum {
 #define PLAN_OWN_PREFIX "STOKER_"
 /* A scratch folder is named by this and the token. */
 #define PLAN_SCRATCH_PREFIX "stoker-"
+/* A task that may change its user has a second folder, named as that and then this, for its metrics' FIFO. */
+#define PLAN_METRICS_SUFFIX "-metrics"
 #define PLAN_SCRATCH_VARIABLE "STOKER_SCRATCH"
 /* A program that is used like ssh. As a host it takes a task's address, its node's name, or this and its
  * rank. */
@@ -71,6 +73,14 @@ typedef enum PlanField {
     PLAN_IDLE_AFTER_USE = 263, /* if set, that time is counted only after the first use */
     PLAN_IS_TENANT = 264,
 
+    /* Repeated text: a folder in which no other job writes meanwhile. TensorBoard's event files are looked
+     * for below these and the working folder. */
+    PLAN_PRIVATE_FOLDER = 280,
+    /* Milliseconds. The job ends once none of its tasks has written output or a metric for this long. */
+    PLAN_HANG_TIMEOUT = 281,
+    PLAN_WARN_SIGNAL = 282, /* its number */
+    PLAN_WARN_BEFORE = 283, /* milliseconds before the timeout */
+
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
     PLAN_SHM_IS_LIMITED = 207, /* if set, the job has chosen the size of its /dev/shm */
@@ -98,6 +108,7 @@ typedef enum ValuePart {
     VALUE_SCRATCH = 3,       /* the scratch folder */
     VALUE_SHELL = 4,         /* bash if this node has it, else sh */
     VALUE_RUNNER = 5,        /* the path of the runner's program */
+    VALUE_METRICS = 6,       /* the FIFO that leads to LOG_METRICS (wire/task.h) */
     VALUE_DEVICE_MASK = 200, /* this task's devices, as their kind's mask variable lists them */
     VALUE_DEVICE_IDS = 201,  /* their ids, with commas */
 

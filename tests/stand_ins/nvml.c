@@ -2,6 +2,8 @@
  *
  *     card ISLAND SOCKET STATE NAME    cards of one island have NVLink; STATE is fine, lost or mig
  *     compute CARD PID MEBIBYTES       a process; also `graphics`
+ *     use CARD PERCENT MEBIBYTES       what is measured of it; this alone is read anew each time
+ *     stuck                            a measurement never returns
  *     broken                           the library does not match the driver
  */
 #include <dlfcn.h>
@@ -9,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -17,6 +20,7 @@ enum {
     LINE_SIZE = 4096,
 
     SUCCESS = 0,
+    NOT_FOUND = 6,
     INSUFFICIENT_SIZE = 7,
     GPU_IS_LOST = 15,
     VERSION_MISMATCH = 18,
@@ -71,13 +75,19 @@ static void read_process(char *rest, bool computes)
     process->memory = take_number(&rest) << 20;
 }
 
+static FILE *open_description(void)
+{
+    char path[LINE_SIZE];
+    Dl_info self;
+    dladdr(cards, &self);
+    snprintf(path, sizeof path, "%s.txt", self.dli_fname);
+    return fopen(path, "r");
+}
+
 int nvmlInit_v2(void)
 {
     char line[LINE_SIZE];
-    Dl_info self;
-    dladdr(cards, &self);
-    snprintf(line, sizeof line, "%s.txt", self.dli_fname);
-    FILE *file = fopen(line, "r");
+    FILE *file = open_description();
     bool broken = false;
     while (fgets(line, sizeof line, file)) {
         char *rest = line;
@@ -86,7 +96,7 @@ int nvmlInit_v2(void)
             broken = true;
         else if (strcmp(word, "card") == 0)
             read_card(rest);
-        else
+        else if (strcmp(word, "compute") == 0 || strcmp(word, "graphics") == 0)
             read_process(rest, strcmp(word, "compute") == 0);
     }
     fclose(file);
@@ -156,4 +166,51 @@ int nvmlDeviceGetComputeRunningProcesses(const Card *card, unsigned *count, Proc
 int nvmlDeviceGetGraphicsRunningProcesses(const Card *card, unsigned *count, Process *items)
 {
     return copy_processes(&card->graphics, count, items);
+}
+
+int nvmlDeviceGetHandleByUUID(const char *uuid, Card **card)
+{
+    for (*card = cards; *card < cards + card_count; ++*card) {
+        char own[LINE_SIZE];
+        nvmlDeviceGetUUID(*card, own, sizeof own);
+        if (strcmp(own, uuid) == 0)
+            return SUCCESS;
+    }
+    return NOT_FOUND;
+}
+
+typedef struct Use {
+    long percent;
+    long mebibytes;
+} Use;
+
+static Use measure(const Card *card)
+{
+    Use use = {0};
+    char line[LINE_SIZE];
+    FILE *file = open_description();
+    while (fgets(line, sizeof line, file)) {
+        char *rest = line;
+        const char *word = strsep(&rest, " \n");
+        while (strcmp(word, "stuck") == 0)
+            pause();
+        if (strcmp(word, "use") == 0 && take_number(&rest) == card - cards) {
+            use.percent = take_number(&rest);
+            use.mebibytes = take_number(&rest);
+        }
+    }
+    fclose(file);
+    return use;
+}
+
+int nvmlDeviceGetUtilizationRates(const Card *card, unsigned *cores_and_memory)
+{
+    cores_and_memory[0] = measure(card).percent;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetMemoryInfo(const Card *card, unsigned long long *total_free_and_used)
+{
+    total_free_and_used[2] = measure(card).mebibytes << 20;
+    return SUCCESS;
 }

@@ -27,13 +27,27 @@ extern const uint8_t probe_start[] __attribute__((visibility("hidden")));
 extern const uint8_t probe_end[] __attribute__((visibility("hidden")));
 
 /* The last is that of Linux under Windows. */
-static bool has_driver(void)
+bool nvidia_has_driver(void)
 {
     return getenv(NVML_VARIABLE) || access("/proc/driver/nvidia", F_OK) == 0 ||
            access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
 }
 
-/* From memory, so it needs no folder in which programs may run. */
+/* From memory, so it needs no folder in which programs may run. Returns only on failure. */
+static void execute_probe(char *const *arguments)
+{
+    int program = memfd_create("stoker-nvml", MFD_CLOEXEC);
+    if (program >= 0 &&
+        write_all(program, (Bytes){probe_start, (uintptr_t)probe_end - (uintptr_t)probe_start}))
+        (void)fexecve(program, arguments, environ);
+}
+
+void nvidia_become_meter(const char *cards)
+{
+    execute_probe((char *[]){"stoker-nvml", NVML_METER_OPTION, (char *)cards, NULL});
+    _exit(EXIT_FAILURE);
+}
+
 static _Noreturn void become_probe(int output, bool with_closeness)
 {
     (void)dup2(output, STDOUT_FILENO);
@@ -42,11 +56,7 @@ static _Noreturn void become_probe(int output, bool with_closeness)
     (void)sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     (void)alarm(PROBE_TIME_LIMIT);
-    int program = memfd_create("stoker-nvml", MFD_CLOEXEC);
-    char *arguments[] = {"stoker-nvml", with_closeness ? "--closeness" : NULL, NULL};
-    if (program >= 0 &&
-        write_all(program, (Bytes){probe_start, (uintptr_t)probe_end - (uintptr_t)probe_start}))
-        (void)fexecve(program, arguments, environ);
+    execute_probe((char *[]){"stoker-nvml", with_closeness ? "--closeness" : NULL, NULL});
     Failure failure;
     (void)fail(&failure, errno, "cannot start a program for glibc");
     AUTO_BUFFER report = {0};
@@ -90,7 +100,7 @@ static bool await_report(int descriptor, Buffer *report)
 
 void nvidia_describe(bool with_closeness, Buffer *facts)
 {
-    if (!has_driver())
+    if (!nvidia_has_driver())
         return;
     pid_t pid = 0;
     int status = 0;

@@ -4,9 +4,25 @@
 #include <sys/types.h>
 
 #include "wire/buffer.h"
+#include "wire/device.h"
 
 /* The library's path, for a node whose loader does not find it. */
 #define NVML_VARIABLE "STOKER_NVML"
+
+/* With this argument and a list of ids or UUIDs, with commas, the probe stays, and answers each byte on its
+ * stdin with one GpuReading. */
+#define NVML_METER_OPTION "--meter"
+
+typedef struct GpuReading {
+    int64_t count;                /* of the cards that have answered */
+    int64_t memory;               /* bytes in use, on all together */
+    int64_t cost;                 /* the microseconds of CPU that this reading took */
+    uint8_t use[DEVICE_ID_LIMIT]; /* percent, of each */
+} GpuReading;
+
+bool nvidia_has_driver(void);
+/* For a child whose stdin and stdout are in place. */
+_Noreturn void nvidia_become_meter(const char *cards);
 
 /* Returns the descriptor that the report comes from, or -1. The probe is a child, which ends within a time
  * limit. An empty report means that there is no card, or that the probe was killed. */

@@ -1,11 +1,13 @@
 /* Asks NVML about the node's GPUs, and writes NODE_DEVICE or NODE_GPU_TROUBLE (wire/link.h) to stdout. With
- * an argument it also says how the cards are connected.
+ * an argument it also says how the cards are connected. With NVML_METER_OPTION it measures their use instead.
  *
  * NVML is a library for glibc, which the static runner cannot load. So this is a program of its own, which
  * the runner carries inside it. It has to start under the node's glibc, and so uses no symbol that is newer
  * than 2.17. */
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "runner/devices/nvidia.h"
@@ -32,6 +34,7 @@ enum {
     NVLINK_CLOSENESS = 100,
 
     NVML_SUCCESS = 0,
+    NVML_SECOND_VERSION = 2 << 24,
     NVML_CAPABILITY_NVLINK = 2,
     NVML_TOPOLOGY_SYSTEM = 50, /* the longest way; it counts down to 0, for two on one board */
 };
@@ -45,6 +48,21 @@ typedef struct Processes {
     unsigned count;
     Process items[PROCESS_LIMIT];
 } Processes;
+
+typedef struct Utilization {
+    unsigned cores;
+    unsigned memory;
+} Utilization;
+
+/* The first version counts what the driver keeps for itself as used. */
+typedef struct Memory {
+    unsigned long long total, free, used;
+} Memory;
+
+typedef struct NewerMemory {
+    unsigned version;
+    unsigned long long total, reserved, free, used;
+} NewerMemory;
 
 typedef int ListProcesses(void *card, unsigned *count, Process *items);
 
@@ -62,6 +80,10 @@ static struct {
     ListProcesses *computing;
     ListProcesses *computing_by_mps;
     ListProcesses *drawing;
+    int (*card_by_uuid)(const char *uuid, void **card);
+    int (*utilization)(void *card, Utilization *utilization);
+    int (*memory)(void *card, Memory *memory);
+    int (*newer_memory)(void *card, NewerMemory *memory);
 } nvml;
 
 static void *cards[DEVICE_ID_LIMIT];
@@ -88,6 +110,10 @@ static const char *load(void)
     nvml.computing = dlsym(library, "nvmlDeviceGetComputeRunningProcesses");
     nvml.computing_by_mps = dlsym(library, "nvmlDeviceGetMPSComputeRunningProcesses");
     nvml.drawing = dlsym(library, "nvmlDeviceGetGraphicsRunningProcesses");
+    nvml.card_by_uuid = dlsym(library, "nvmlDeviceGetHandleByUUID");
+    nvml.utilization = dlsym(library, "nvmlDeviceGetUtilizationRates");
+    nvml.memory = dlsym(library, "nvmlDeviceGetMemoryInfo");
+    nvml.newer_memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2");
     return NULL;
 }
 
@@ -181,9 +207,60 @@ static const char *describe_cards(Buffer *report, bool with_closeness)
     return count > 0 && report->size == 0 ? "every card is lost, forbidden to you, or in MIG mode" : NULL;
 }
 
+static int64_t measure_memory(void *card)
+{
+    NewerMemory newer = {.version = sizeof newer | NVML_SECOND_VERSION};
+    Memory older = {0};
+    if (nvml.newer_memory && nvml.newer_memory(card, &newer) == NVML_SUCCESS)
+        return (int64_t)newer.used;
+    return nvml.memory && nvml.memory(card, &older) == NVML_SUCCESS ? (int64_t)older.used : 0;
+}
+
+static GpuReading measure_cards(unsigned count)
+{
+    clock_t began = clock();
+    GpuReading reading = {0};
+    for (unsigned index = 0; index < count; index++) {
+        Utilization utilization = {0};
+        if (nvml.utilization(cards[index], &utilization) != NVML_SUCCESS)
+            continue;
+        reading.use[reading.count++] = (uint8_t)utilization.cores;
+        reading.memory += measure_memory(cards[index]);
+    }
+    reading.cost = clock() - began;
+    return reading;
+}
+
+static unsigned open_listed_cards(char *list)
+{
+    unsigned count = 0;
+    for (const char *name; count < DEVICE_ID_LIMIT && (name = strsep(&list, ","));) {
+        unsigned id = 0;
+        for (; *name >= '0' && *name <= '9'; name++)
+            id = id * 10 + (unsigned)(*name - '0');
+        int status = *name ? nvml.card_by_uuid(name, &cards[count]) : nvml.card(id, &cards[count]);
+        count += status == NVML_SUCCESS;
+    }
+    return count;
+}
+
+static int serve_readings(char *list)
+{
+    if (load() || !nvml.card_by_uuid || !nvml.utilization || nvml.start() != NVML_SUCCESS)
+        return EXIT_FAILURE;
+    unsigned count = open_listed_cards(list);
+    for (char question; read(STDIN_FILENO, &question, 1) == 1;) {
+        GpuReading reading = measure_cards(count);
+        if (write(STDOUT_FILENO, &reading, sizeof reading) != sizeof reading)
+            break;
+    }
+    return EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
-    (void)argv;
+    if (argc == 3 && strcmp(argv[1], NVML_METER_OPTION) == 0)
+        return serve_readings(argv[2]);
     AUTO_BUFFER report = {0};
     const char *trouble = load();
     message_add_text(&report, NODE_GPU_TROUBLE, trouble ? trouble : describe_cards(&report, argc > 1));

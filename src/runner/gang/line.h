@@ -17,6 +17,8 @@ typedef enum CallKind {
     CALL_VERDICT = 5, /* with CALL_OUTCOME, CALL_RANK and CALL_TEXT. The task hangs up */
     /* To the hub, which passes it on to rank 0. */
     CALL_USE = 6, /* the task is not idle */
+
+    CALL_REPORT = 7, /* the only call on a line from a helper (runner/task/helpers.h) */
 } CallKind;
 
 typedef enum CallField {

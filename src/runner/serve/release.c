@@ -11,6 +11,7 @@
 #include "runner/system/cgroup.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
+#include "runner/task/scratch.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 #include "wire/task.h"
@@ -81,15 +82,6 @@ static bool end_processes(const Claim *claim, const char *token, Failure *failur
     }
 }
 
-static bool remove_scratch(Bytes plan, const char *token, Failure *failure)
-{
-    const char *parent = message_text(plan, PLAN_SCRATCH_PARENT);
-    if (!token || !*parent)
-        return true;
-    AUTO_FREE char *scratch = text_format("%s/" PLAN_SCRATCH_PREFIX "%s", parent, token);
-    return remove_tree(scratch, NULL, failure);
-}
-
 /* NULL if the plan is damaged. */
 static const char *find_token(Bytes plan)
 {
@@ -107,5 +99,5 @@ bool release_task(Bytes request, Buffer *reply, Failure *failure)
     const char *token = find_token(buffer_bytes(&plan));
     AUTO_CLAIM claim = {0};
     return claim_read(request, &claim, failure) && end_processes(&claim, token, failure) &&
-           remove_scratch(buffer_bytes(&plan), token, failure) && remove_tree(plan_path, NULL, failure);
+           (!token || scratch_remove(buffer_bytes(&plan), failure)) && remove_tree(plan_path, NULL, failure);
 }

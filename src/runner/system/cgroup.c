@@ -186,6 +186,21 @@ CgroupUsage cgroup_read_usage(Cgroup group)
     };
 }
 
+int64_t cgroup_memory_in_use(Cgroup group)
+{
+    AUTO_BUFFER counters = read_control(group, "memory.stat", "memory.stat");
+    bool is_v1 = group.version == CGROUP_V1;
+    return find_counter(&counters, is_v1 ? "total_rss" : "anon") +
+           find_counter(&counters, is_v1 ? "total_shmem" : "shmem");
+}
+
+int64_t cgroup_cpu_time(Cgroup group)
+{
+    AUTO_BUFFER counters = read_control(group, "cpuacct.usage", "cpu.stat");
+    return group.version == CGROUP_V1 ? strtoll(buffer_text(&counters), NULL, 10) / 1000
+                                      : find_counter(&counters, "usage_usec");
+}
+
 /* The path of the next group in an open one, for the caller to free, or NULL. */
 static char *next_subgroup(Cgroup group, DIR *folder)
 {

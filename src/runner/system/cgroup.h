@@ -60,6 +60,10 @@ pid_t cgroup_fork_into(Cgroup group);
 /* Each gives zeros for a group that is gone, or has no memory controller. */
 CgroupUsage cgroup_read_usage(Cgroup group);
 int64_t cgroup_count_memory_kills(Cgroup group);
+/* Bytes now, less file cache. */
+int64_t cgroup_memory_in_use(Cgroup group);
+/* Microseconds so far; 0 for a v1 group without cpuacct. */
+int64_t cgroup_cpu_time(Cgroup group);
 
 /* Sends KILL to all in the group and in those below it. Returns how many it found: repeat until 0. */
 size_t cgroup_kill(Cgroup group);

@@ -23,6 +23,11 @@ int64_t wall_time(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t own_cpu_time(void)
+{
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 int64_t delay_of_milliseconds(int64_t milliseconds)
 {
     const int64_t longest = INT64_MAX / 4 / MILLISECOND;

@@ -41,6 +41,8 @@ typedef struct Loop {
 int64_t monotonic_time(void);
 /* Since 1970. */
 int64_t wall_time(void);
+/* What this process has used. */
+int64_t own_cpu_time(void);
 /* A duration from a plan or from orders, in the loop's unit. */
 int64_t delay_of_milliseconds(int64_t milliseconds);
 

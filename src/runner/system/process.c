@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
@@ -13,7 +14,9 @@
 
 enum {
     PROC_FILE_LIMIT = 64 * 1024 * 1024,
+    PROCESS_FILE_LIMIT = 1024 * 1024,
     BOOT_ID_LENGTH = 36,
+    KIBIBYTE = 1024,
 };
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
@@ -75,20 +78,61 @@ bool process_read_status(pid_t pid, ProcessStatus *ret_status)
     char *cursor = strrchr(text, ')');
     if (!cursor || strlen(cursor) < strlen(") S"))
         return false;
-    bool zombie = cursor[2] == 'Z' || cursor[2] == 'X';
+    char state = cursor[2];
+    bool zombie = state == 'Z' || state == 'X';
     cursor += strlen(") S");
     int64_t fields[STAT_START_TICKS + 1] = {0};
     for (int index = STAT_PARENT; index <= STAT_START_TICKS; index++)
         fields[index] = strtoll(cursor, &cursor, 10);
-    int64_t ticks = fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS] + fields[STAT_CHILD_USER_TICKS] +
-                    fields[STAT_CHILD_SYSTEM_TICKS];
+    int64_t own_ticks = fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS];
+    int64_t ticks = own_ticks + fields[STAT_CHILD_USER_TICKS] + fields[STAT_CHILD_SYSTEM_TICKS];
     *ret_status = (ProcessStatus){
         .alive = !zombie || fields[STAT_THREADS] > 1,
+        .state = state,
         .parent = (pid_t)fields[STAT_PARENT],
         .start_ticks = fields[STAT_START_TICKS],
         .cpu_time = ticks * SECOND / sysconf(_SC_CLK_TCK),
+        .own_cpu_time = own_ticks * SECOND / sysconf(_SC_CLK_TCK),
     };
     return true;
+}
+
+Buffer process_read_file(pid_t pid, const char *name)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/%s", (int)pid, name);
+    Buffer contents = {0};
+    (void)read_file(path, PROCESS_FILE_LIMIT, &contents, NULL);
+    return contents;
+}
+
+int64_t process_resident_memory(pid_t pid)
+{
+    AUTO_BUFFER counters = process_read_file(pid, "status");
+    return KIBIBYTE * (find_counter(&counters, "RssAnon:") + find_counter(&counters, "RssShmem:"));
+}
+
+int64_t process_proportional_memory(pid_t pid)
+{
+    AUTO_BUFFER counters = process_read_file(pid, "smaps_rollup");
+    if (counters.size == 0)
+        return process_resident_memory(pid);
+    int64_t size = find_counter(&counters, "Pss_Anon:") + find_counter(&counters, "Pss_Shmem:");
+    /* Before Linux 5.3 there is only the total. */
+    return KIBIBYTE * (size > 0 ? size : find_counter(&counters, "Pss:"));
+}
+
+pid_t process_await_child(int64_t deadline)
+{
+    sigset_t child;
+    (void)sigemptyset(&child);
+    (void)sigaddset(&child, SIGCHLD);
+    for (;;) {
+        pid_t pid = waitpid(-1, NULL, WNOHANG);
+        int64_t left = deadline - monotonic_time();
+        if (pid != 0 || left <= 0)
+            return pid > 0 ? pid : 0;
+        (void)sigtimedwait(&child, NULL, &(struct timespec){left / SECOND, left % SECOND * 1000});
+    }
 }
 
 bool process_is_alive(pid_t pid, int64_t start_ticks)
@@ -141,6 +185,11 @@ static void add_children_by_file(pid_t parent, ProcessList *found)
 
 void process_find_descendants(pid_t ancestor, ProcessList *found)
 {
+    process_find_descendants_except(ancestor, &(ProcessList){0}, found);
+}
+
+void process_find_descendants_except(pid_t ancestor, const ProcessList *left_out, ProcessList *found)
+{
     bool kernel_lists_children = access("/proc/thread-self/children", R_OK) == 0;
     Census census = kernel_lists_children ? (Census){0} : census_take(true);
     size_t next = found->count;
@@ -149,6 +198,8 @@ void process_find_descendants(pid_t ancestor, ProcessList *found)
             add_children_by_file(parent, found);
         else
             add_children_by_census(&census, parent, found);
+        for (size_t index = 0; parent == ancestor && index < left_out->count; index++)
+            process_list_remove(found, left_out->pids[index]);
     }
     census_clear(&census);
 }
@@ -214,6 +265,14 @@ bool process_list_read(ProcessList *list, const char *path)
         if (pid > 0)
             process_list_add(list, pid);
     }
+}
+
+int64_t process_list_add_up(const ProcessList *list, int64_t (*measure)(pid_t pid))
+{
+    int64_t total = 0;
+    for (size_t index = 0; index < list->count; index++)
+        total += measure(list->pids[index]);
+    return total;
 }
 
 void process_list_signal(const ProcessList *list, int signal_number)

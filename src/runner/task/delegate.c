@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
-#include "runner/system/process.h"
+#include "runner/task/helpers.h"
 #include "runner/task/spawn.h"
 #include "wire/delegate.h"
 
@@ -36,7 +36,7 @@ bool delegate_send_term(Bytes plan)
     if (!name || !code)
         return false;
     AUTO_PROCESS_LIST descendants = {0};
-    process_find_descendants(getpid(), &descendants);
+    find_task_processes(getpid(), &descendants);
     AUTO_PROCESS_LIST others = {0};
     for (size_t index = 0; index < descendants.count; index++) {
         if (!has_name(descendants.pids[index], name))

@@ -6,6 +6,7 @@
 #include "runner/task/container.h"
 #include "runner/task/delegate.h"
 #include "runner/task/devices.h"
+#include "runner/task/scratch.h"
 #include "runner/task/supervisor.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -22,7 +23,7 @@ enum {
 static void signal_descendants(Bytes plan, int signal_number)
 {
     AUTO_PROCESS_LIST descendants = {0};
-    process_find_descendants(getpid(), &descendants);
+    find_task_processes(getpid(), &descendants);
     if (signal_number == SIGTERM && message_number(plan, PLAN_HAS_TENANTS))
         tenancy_leave_out_processes(&descendants);
     AUTO_PROCESS_LIST targets = {0};
@@ -174,7 +175,7 @@ static void clean_up(Supervisor *supervisor)
     if (!container_hand_over(supervisor->plan, &failure))
         records_add_text(&supervisor->records, RECORD_NOTICE, failure.text);
     bool clean = limits_remove_groups(&supervisor->limits, &failure);
-    if (supervisor->facts.scratch && !remove_tree(supervisor->facts.scratch, NULL, &failure))
+    if (supervisor->facts.scratch && !scratch_remove(supervisor->plan, &failure))
         clean = false;
     if (clean)
         (void)unlink(TASK_PLAN_FILE);
@@ -192,6 +193,8 @@ static const char *advise_on_failure(const Supervisor *supervisor)
 
 void ending_finish(Supervisor *supervisor)
 {
+    watch_finish(supervisor);
+    helpers_end();
     devices_release();
     ports_clear(&supervisor->ports);
     logs_close(&supervisor->logs);
@@ -216,9 +219,6 @@ void ending_finish(Supervisor *supervisor)
 void ending_sweep_container(Supervisor *supervisor)
 {
     Failure failure;
-    AUTO_FREE char *scratch =
-        text_format("%s/" PLAN_SCRATCH_PREFIX "%s", message_text(supervisor->plan, PLAN_SCRATCH_PARENT),
-                    message_text(supervisor->plan, PLAN_TOKEN));
-    (void)remove_tree(scratch, NULL, &failure);
+    (void)scratch_remove(supervisor->plan, &failure);
     (void)container_hand_over(supervisor->plan, &failure);
 }

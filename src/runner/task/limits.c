@@ -195,6 +195,15 @@ static int64_t estimate_peak(const Limits *limits, CgroupUsage usage)
     return estimate > least ? estimate : least;
 }
 
+Cgroup limits_counting_group(const Limits *limits, int index)
+{
+    if (!limits->memory_method)
+        return (Cgroup){0};
+    if (limits->groups[GROUP_MEMORY].version == CGROUP_V2 && limits->memory_group_has_cpu)
+        return limits->groups[GROUP_MEMORY];
+    return limits->groups[index].version ? limits->groups[index] : limits->enclosure[index];
+}
+
 void limits_report_usage(const Limits *limits, Buffer *end)
 {
     Cgroup group = limits->groups[GROUP_MEMORY];

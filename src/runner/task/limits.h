@@ -46,6 +46,9 @@ void limits_enforce(Limits *limits, Loop *loop, Buffer *running);
 void limits_stop_pausing(Limits *limits);
 void limits_kill_members(const Limits *limits);
 
+/* The group with all of the task's processes, GROUP_MEMORY or GROUP_CPU; its version is CGROUP_NONE if none.
+ */
+Cgroup limits_counting_group(const Limits *limits, int index);
 void limits_report_usage(const Limits *limits, Buffer *end);
 bool limits_remove_groups(const Limits *limits, Failure *failure);
 void limits_clear(Limits *limits);

@@ -33,6 +33,8 @@ struct LogStream {
     int64_t indexed_offset; /* of the last entry, or -1 */
     int64_t indexed_at;     /* on the monotonic clock */
     Buffer lost_tail;
+    bool is_log; /* rather than data */
+    bool has_grown;
 };
 
 /* Returns how many bytes were written; if not all, errno says why. */
@@ -126,6 +128,8 @@ static size_t count_within_limit(const Logs *logs, size_t wanted)
 static void keep_output(LogStream *stream, Bytes output)
 {
     Logs *logs = stream->logs;
+    logs->heard_bytes += (int64_t)output.size;
+    logs->heard_at = monotonic_time();
     size_t allowed = count_within_limit(logs, output.size);
     int64_t size_before = stream->data.size + stream->index.size;
     size_t written = stream_append(stream, (Bytes){output.data, allowed});
@@ -151,8 +155,10 @@ static ssize_t copy_once(LogStream *stream)
 {
     static uint8_t chunk[COPY_SIZE];
     ssize_t count = read(stream->outlet.descriptor, chunk, sizeof chunk);
-    if (count > 0)
+    if (count > 0) {
         keep_output(stream, (Bytes){chunk, (size_t)count});
+        stream->has_grown = true;
+    }
     return count;
 }
 
@@ -235,8 +241,46 @@ int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failur
         stream_free(stream);
         return -1;
     }
+    stream->is_log = true;
     *place = stream;
     return stream->inlet;
+}
+
+static LogStream *data_stream(Logs *logs, const char *name)
+{
+    char *full_name = path_join(logs->folder, name);
+    LogStream **place = place_of(logs, full_name);
+    if (*place)
+        free(full_name);
+    else
+        *place = stream_new(logs, full_name);
+    return *place;
+}
+
+bool logs_follow_fifo(Logs *logs, const char *name, const char *path, Failure *failure)
+{
+    Source *outlet = &data_stream(logs, name)->outlet;
+    outlet->descriptor = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    return (outlet->descriptor >= 0 && loop_watch(logs->loop, outlet, EPOLLIN)) ||
+           fail(failure, errno, "cannot read from %s", path);
+}
+
+void logs_add_output(Logs *logs, const char *name, Bytes output)
+{
+    if (output.size > 0)
+        keep_output(data_stream(logs, name), output);
+}
+
+void logs_add_own(Logs *logs, const char *name, Bytes text)
+{
+    if (text.size == 0)
+        return;
+    LogFile *file = &data_stream(logs, name)->data;
+    size_t written = file_append(file, text);
+    if (written > 0 && written < text.size) {
+        file->size -= (int64_t)written;
+        (void)!ftruncate(file->descriptor, file->size);
+    }
 }
 
 void logs_drain(Logs *logs)
@@ -250,18 +294,37 @@ void logs_drain(Logs *logs)
     }
 }
 
+static void read_tail(const LogStream *stream, size_t size, Buffer *tail)
+{
+    AUTO_CLOSE int file = open(stream->data.name, O_RDONLY | O_CLOEXEC);
+    int64_t start = stream->data.size - (int64_t)size;
+    ssize_t count = pread(file, buffer_reserve(tail, size), size, start > 0 ? start : 0);
+    buffer_commit(tail, count > 0 ? (size_t)count : 0);
+    buffer_append(tail, stream->lost_tail.data, stream->lost_tail.size);
+}
+
 void logs_read_tail(Logs *logs, const char *prefix, const char *name, size_t size, Buffer *tail)
 {
     logs_drain(logs);
     AUTO_FREE char *full_name = text_format("%s/%s%s", logs->folder, prefix, name);
     const LogStream *stream = *place_of(logs, full_name);
-    if (!stream)
-        return;
-    AUTO_CLOSE int file = open(full_name, O_RDONLY | O_CLOEXEC);
-    int64_t start = stream->data.size - (int64_t)size;
-    ssize_t count = pread(file, buffer_reserve(tail, size), size, start > 0 ? start : 0);
-    buffer_commit(tail, count > 0 ? (size_t)count : 0);
-    buffer_append(tail, stream->lost_tail.data, stream->lost_tail.size);
+    if (stream)
+        read_tail(stream, size, tail);
+}
+
+bool logs_test_new_tails(Logs *logs, size_t size, bool (*test)(void *context, Bytes tail), void *context)
+{
+    logs_drain(logs);
+    for (LogStream *stream = logs->streams; stream; stream = stream->next) {
+        if (!stream->has_grown)
+            continue;
+        stream->has_grown = false;
+        AUTO_BUFFER tail = {0};
+        read_tail(stream, size, &tail);
+        if (test(context, buffer_bytes(&tail)))
+            return true;
+    }
+    return false;
 }
 
 void logs_note(Logs *logs, const char *text)
@@ -279,7 +342,7 @@ void logs_announce(Logs *logs, RecordKind kind, const char *text)
 static void note_lost_tail(LogStream *stream)
 {
     Buffer *tail = &stream->lost_tail;
-    if (tail->size == 0)
+    if (tail->size == 0 || !stream->is_log)
         return;
     const char *name = strrchr(stream->data.name, '/') + 1;
     AUTO_FREE char *heading = text_format("the last %zu bytes lost from %s:", tail->size, name);

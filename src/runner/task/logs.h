@@ -20,6 +20,8 @@ typedef struct Logs {
     int64_t last_time;
     int64_t kept_bytes; /* those that count towards the limit */
     int64_t lost_bytes;
+    int64_t heard_bytes; /* all that the task has written, kept or not */
+    int64_t heard_at;    /* the last of those, on the monotonic clock */
     bool limit_reached;
     bool write_failed;
 } Logs;
@@ -28,6 +30,14 @@ typedef struct Logs {
 void logs_init(Logs *logs, Loop *loop, Records *records, const char *folder, int64_t limit);
 /* The descriptor that writes to a stream, which stays the logs' own; or -1. */
 int logs_inlet(Logs *logs, const char *prefix, const char *name, Failure *failure);
+/* Copies a FIFO to a stream, and keeps it open for writers that come and go. */
+bool logs_follow_fifo(Logs *logs, const char *name, const char *path, Failure *failure);
+/* Adds to a stream what the task has written elsewhere. */
+void logs_add_output(Logs *logs, const char *name, Bytes output);
+/* Adds the runner's own words to a stream, whole or not at all, with no index and whatever the limit. */
+void logs_add_own(Logs *logs, const char *name, Bytes text);
+/* Whether `test` holds for the last `size` bytes of any stream of text that has grown since the last call. */
+bool logs_test_new_tails(Logs *logs, size_t size, bool (*test)(void *context, Bytes tail), void *context);
 /* Copies what is in the pipes now. */
 void logs_drain(Logs *logs);
 /* Appends the last `size` bytes that a stream has got so far. */

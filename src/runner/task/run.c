@@ -32,6 +32,8 @@ static void child_ended(Supervisor *supervisor, pid_t pid, int wait_status, cons
         .code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,
         .signal_number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
     };
+    if (helpers_forget(pid))
+        return;
     if (pid == supervisor->step_process) {
         steps_child_ended(supervisor, status);
         return;
@@ -56,7 +58,7 @@ bool supervisor_reap(Supervisor *supervisor)
         struct rusage usage;
         pid_t pid = wait4(-1, &wait_status, WNOHANG | __WALL, &usage);
         if (pid <= 0)
-            return pid == 0;
+            return pid == 0 && (supervisor->phase < PHASE_LINGERING || !helpers_are_alone());
         child_ended(supervisor, pid, wait_status, &usage);
     }
 }
@@ -219,6 +221,7 @@ static void supervisor_clear(Supervisor *supervisor)
     buffer_clear(&supervisor->snapshot);
     roster_clear(&supervisor->facts.roster);
     free(supervisor->facts.scratch);
+    free(supervisor->facts.metrics);
 }
 
 static int exit_code_of(const Supervisor *supervisor)

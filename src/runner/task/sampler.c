@@ -4,58 +4,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runner/system/files.h"
-#include "runner/system/process.h"
+#include "runner/task/helpers.h"
 
 enum {
     SAMPLE_INTERVAL = 100 * MILLISECOND,
     /* On a node with very many processes the interval grows, so that sampling takes this part of a core. */
     OVERHEAD_DIVISOR = 20,
-    COUNTERS_SIZE_LIMIT = 1024 * 1024,
-    KIBIBYTE = 1024,
 };
-
-typedef int64_t Measure(pid_t pid);
-
-static Buffer read_counters(pid_t pid, const char *file)
-{
-    AUTO_FREE char *path = text_format("/proc/%d/%s", (int)pid, file);
-    Buffer counters = {0};
-    (void)read_file(path, COUNTERS_SIZE_LIMIT, &counters, NULL);
-    return counters;
-}
-
-/* Quick, but counts a page once for each process that shares it. File pages can be dropped, so are left out.
- */
-static int64_t measure_resident(pid_t pid)
-{
-    AUTO_BUFFER counters = read_counters(pid, "status");
-    return KIBIBYTE * (find_counter(&counters, "RssAnon:") + find_counter(&counters, "RssShmem:"));
-}
-
-/* Exact, but walks the page tables. */
-static int64_t measure_proportional(pid_t pid)
-{
-    AUTO_BUFFER counters = read_counters(pid, "smaps_rollup");
-    if (counters.size == 0)
-        return measure_resident(pid);
-    int64_t size = find_counter(&counters, "Pss_Anon:") + find_counter(&counters, "Pss_Shmem:");
-    /* Before Linux 5.3 there is only the total. */
-    return KIBIBYTE * (size > 0 ? size : find_counter(&counters, "Pss:"));
-}
 
 static int64_t measure_cpu_time(pid_t pid)
 {
     ProcessStatus status;
     return process_read_status(pid, &status) ? status.cpu_time : 0;
-}
-
-static int64_t add_up(const ProcessList *processes, Measure *measure)
-{
-    int64_t total = 0;
-    for (size_t index = 0; index < processes->count; index++)
-        total += measure(processes->pids[index]);
-    return total;
 }
 
 /* False if they have no process. The task's own are judged at the next sample. */
@@ -70,9 +30,9 @@ static bool kill_in_sessions(const ProcessList *sessions)
 
 static void enforce_memory(Sampler *sampler, const ProcessList *processes)
 {
-    int64_t used = add_up(processes, measure_resident);
+    int64_t used = process_list_add_up(processes, process_resident_memory);
     if (used > sampler->memory_limit)
-        used = add_up(processes, measure_proportional);
+        used = process_list_add_up(processes, process_proportional_memory);
     if (used > sampler->peak_memory)
         sampler->peak_memory = used;
     if (used <= sampler->memory_limit || kill_in_sessions(sampler->sessions))
@@ -87,7 +47,7 @@ static void enforce_memory(Sampler *sampler, const ProcessList *processes)
 static int64_t enforce_cpu(Sampler *sampler, const ProcessList *processes, int64_t elapsed)
 {
     /* The total dips while a child is being reaped, so only its growth counts. */
-    int64_t cpu_time = reaped_cpu_time() + add_up(processes, measure_cpu_time);
+    int64_t cpu_time = reaped_cpu_time() + process_list_add_up(processes, measure_cpu_time);
     if (cpu_time > sampler->cpu_time) {
         sampler->cpu_credit -= cpu_time - sampler->cpu_time;
         sampler->cpu_time = cpu_time;
@@ -110,7 +70,7 @@ static void on_sample(void *context)
     Sampler *sampler = context;
     int64_t now = monotonic_time();
     AUTO_PROCESS_LIST processes = {0};
-    process_find_descendants(getpid(), &processes);
+    find_task_processes(getpid(), &processes);
     int64_t delay = SAMPLE_INTERVAL;
     if (sampler->memory_limit > 0)
         enforce_memory(sampler, &processes);
@@ -128,8 +88,8 @@ void sampler_start(Sampler *sampler, Loop *loop)
     if (sampler->memory_limit <= 0 && sampler->millicores <= 0)
         return;
     AUTO_PROCESS_LIST processes = {0};
-    process_find_descendants(getpid(), &processes);
-    sampler->cpu_time = reaped_cpu_time() + add_up(&processes, measure_cpu_time);
+    find_task_processes(getpid(), &processes);
+    sampler->cpu_time = reaped_cpu_time() + process_list_add_up(&processes, measure_cpu_time);
     sampler->sampled_at = monotonic_time();
     sampler->loop = loop;
     sampler->timer = (Timer){.handler = on_sample, .context = sampler};

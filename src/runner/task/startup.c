@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/gang/remote_shell.h"
 #include "runner/system/files.h"
 #include "runner/task/container.h"
 #include "runner/task/devices.h"
+#include "runner/task/scratch.h"
 #include "runner/task/snapshot.h"
 #include "runner/task/spawn.h"
 #include "runner/task/supervisor.h"
@@ -53,6 +53,7 @@ static void record_running(Supervisor *supervisor)
     limits_enforce(limits, &supervisor->loop, &running);
     sessions_begin(supervisor, &running);
     tenancy_begin(supervisor);
+    watch_begin(supervisor);
     records_add(&supervisor->records, &running);
     if (limits->sampler.timer.running && *limits->trouble.text) {
         AUTO_FREE char *text = text_format("limits are kept by sampling: %s", limits->trouble.text);
@@ -171,24 +172,6 @@ static void meet(Supervisor *supervisor)
     membership_meet(supervisor, buffer_bytes(&member), after_meeting);
 }
 
-static bool make_scratch(Supervisor *supervisor, Failure *failure)
-{
-    const char *parent = message_optional_text(supervisor->plan, PLAN_SCRATCH_PARENT);
-    if (!parent)
-        return true;
-    char *path =
-        text_format("%s/" PLAN_SCRATCH_PREFIX "%s", parent, message_text(supervisor->plan, PLAN_TOKEN));
-    /* The parent may be open to everyone, so a folder that is already there is not ours. */
-    if (mkdir(path, 0700) == 0 ||
-        (errno == ENOENT && make_folders(parent, 0777, NULL) && mkdir(path, 0700) == 0)) {
-        supervisor->facts.scratch = path;
-        return true;
-    }
-    (void)fail(failure, errno, "cannot make the scratch folder %s", path);
-    free(path);
-    return false;
-}
-
 static bool make_task_folders(Supervisor *supervisor, Failure *failure)
 {
     MESSAGE_FOREACH(field, supervisor->plan, PLAN_FOLDER) {
@@ -196,7 +179,7 @@ static bool make_task_folders(Supervisor *supervisor, Failure *failure)
         if (path && !make_folders(path, 0777, failure))
             return false;
     }
-    return make_scratch(supervisor, failure);
+    return scratch_make(supervisor->plan, &supervisor->facts, &supervisor->logs, failure);
 }
 
 /* Only at the meeting is the gang sure to hear of it. */

@@ -4,8 +4,8 @@
  * exits.c and ending.c take it down.
  *
  * Phases only advance. From PHASE_LINGERING on, the reason for the end is settled and nothing is started. The
- * task is over when, in such a phase, the runner has no child: as the subreaper it then has no descendant.
- * The runner leaves once its gang needs it no more. */
+ * task is over when, in such a phase, the runner has no child but its helpers: as the subreaper it then has
+ * no descendant. The runner leaves once its gang needs it no more. */
 #pragma once
 
 #include "runner/gang/hub.h"
@@ -15,6 +15,7 @@
 #include "runner/gang/seeker.h"
 #include "runner/system/door.h"
 #include "runner/system/process.h"
+#include "runner/task/helpers.h"
 #include "runner/task/limits.h"
 #include "runner/task/logs.h"
 #include "runner/task/values.h"
@@ -75,6 +76,14 @@ typedef struct Tenancy {
     int64_t last_change; /* of the scratch folder, as last seen */
 } Tenancy;
 
+typedef struct Watch {
+    int64_t began_at;    /* on the monotonic clock; 0 until the task is running */
+    Timer timer;         /* until the watcher is started, and at the end while it is waited for */
+    ProcessList started; /* the plan's processes, even once reaped */
+    Helper watcher;
+    bool has_watcher;
+} Watch;
+
 struct Supervisor {
     Bytes plan;
     int64_t started_at;   /* on the monotonic clock */
@@ -88,6 +97,7 @@ struct Supervisor {
     Membership membership;
     Sessions sessions;
     Tenancy tenancy;
+    Watch watch;
     Source signals;
     Source gate;
     Timer timeout;
@@ -111,7 +121,7 @@ struct Supervisor {
     Failure explanation; /* the end record's text */
 };
 
-/* Returns whether any child is left. */
+/* Returns whether any child is left, helpers aside. */
 bool supervisor_reap(Supervisor *supervisor);
 
 /* Makes the folders, takes the devices and the ports, meets the gang and runs the steps. */
@@ -152,6 +162,11 @@ void tenancy_begin(Supervisor *supervisor);
 void tenancy_note_use(Supervisor *supervisor);
 /* Takes what lies below a tenant's runner out of a list of the runner's descendants. */
 void tenancy_leave_out_processes(ProcessList *descendants);
+
+/* Once the task is running: has its usage and its event files collected. */
+void watch_begin(Supervisor *supervisor);
+/* Once its processes are gone: takes the last of those. */
+void watch_finish(Supervisor *supervisor);
 
 /* For one of the plan's processes. */
 void exits_process_ended(Supervisor *supervisor, ExitStatus status);

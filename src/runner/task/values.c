@@ -116,6 +116,9 @@ static void append_part(Buffer *text, ValuePart kind, Bytes part, const Facts *f
     case VALUE_SCRATCH:
         append_text(text, facts->scratch);
         break;
+    case VALUE_METRICS:
+        append_text(text, facts->metrics ? facts->metrics : "/dev/null");
+        break;
     case VALUE_SHELL:
         append_text(text, find_shell());
         break;

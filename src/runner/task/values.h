@@ -6,6 +6,7 @@
 /* What a plan cannot know. */
 typedef struct Facts {
     char *scratch; /* NULL until it is made */
+    char *metrics; /* the FIFO; likewise */
     int64_t rank;
     Roster roster; /* empty until the tasks have met */
 } Facts;
