@@ -807,6 +807,16 @@ components:
           description: One for each role after the first
           type: array
           items: {$ref: "#/components/schemas/Plan"}
+        surroundings:
+          description: What a client needs to know of the cloud to check the command against the job's files
+          type: object
+          required: [cloud, local, remote, image, setup]
+          properties:
+            cloud: {type: string}
+            local: {type: boolean, description: Its jobs run on the server's machine}
+            remote: {type: boolean, description: A network lies between the server and its jobs}
+            image: {type: boolean, description: "The job, its cloud or its framework names an image"}
+            setup: {type: [string, "null"], description: The cloud's}
         request:
           description: What the cloud's scheduler would be sent, if it has one
           type: object

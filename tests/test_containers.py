@@ -165,7 +165,8 @@ def test_a_wrong_image_or_mount_is_named(stoker_on, target):
     stoker = stoker_on(target)
     stoker.lab.up("registry")
     assert "registry.test/absent" in start_failure(stoker, "-d", "registry.test/absent")
-    assert "cannot mount /absent" in start_failure(stoker, *stoker.flags, "--mount", "/absent:/data")
+    assert "/absent does not exist" in stoker.fail("submit", *stoker.flags, "--mount", "/absent:/data", "true")
+    assert "cannot mount /absent" in start_failure(stoker, *stoker.flags, "--no-check", "--mount", "/absent:/data")
     assert not stoker.lab.path(stoker.host, "/absent").exists()
 
 

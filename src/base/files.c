@@ -99,3 +99,8 @@ bool path_is_on_local_disk(const char *path)
     }
     return false;
 }
+
+bool path_is_within(const char *path, const char *folder)
+{
+    return g_str_has_prefix(path, folder) && (path[strlen(folder)] == '/' || path[strlen(folder)] == '\0');
+}

@@ -19,3 +19,5 @@ bool folder_make(const char *path, GError **error);
 bool folder_sync(const char *path, GError **error);
 /* False for NFS, Lustre and whatever else is not known to be a disk of this machine. */
 bool path_is_on_local_disk(const char *path);
+/* Whether the path is that folder or lies below it, by their texts alone. */
+bool path_is_within(const char *path, const char *folder);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/checks/command_check.h"
 #include "cli/dry_run.h"
 #include "cli/follow.h"
 #include "cli/job_flags.h"
@@ -16,6 +17,7 @@
 #include "cli/server_control.h"
 #include "cli/upload.h"
 #include "spec/dialects/finish.h"
+#include "spec/values.h"
 
 enum {
     /* A file may change while it is packed, and `gc` may remove what was just sent. */
@@ -164,11 +166,54 @@ static json_t *post_job(Client *client, JobSpec *spec, json_t *request, GError *
     return client_call(client, "POST", "/jobs", request, error);
 }
 
+typedef struct Rehearsal {
+    Client *client;
+    JobSpec *spec;
+    json_t *request;
+} Rehearsal;
+
+static json_t *ask_for_surroundings(void *data)
+{
+    const Rehearsal *rehearsal = data;
+    g_autoptr(json_t) request = json_copy(rehearsal->request);
+    json_object_set_new(request, "dry_run", json_true());
+    g_autoptr(json_t) answer = post_job(rehearsal->client, rehearsal->spec, request, NULL);
+    json_t *surroundings = json_object_get(answer, "surroundings");
+    if (surroundings && client_is_remote(rehearsal->client))
+        json_object_update_new(surroundings, json_pack("{sb sb}", "local", false, "remote", true));
+    return json_incref(surroundings);
+}
+
+static bool check_packaged(Rehearsal rehearsal, const Package *package, GError **error)
+{
+    g_autofree char *folder = current_folder(NULL);
+    return command_check(rehearsal.spec, package, folder, ask_for_surroundings, &rehearsal, error);
+}
+
+/* For a job that may run in a folder of this machine as it is. */
+static bool check_in_place(const Submission *submission, Client *client, json_t *request, GError **error)
+{
+    JobSpec *spec = submission->spec;
+    if (job_spec_ships_files(spec) || client_is_remote(client))
+        return true;
+    g_autofree char *folder = NULL;
+    if (spec->workdir)
+        folder = path_expand_home(spec->workdir, g_get_home_dir());
+    else if (submission->earlier_job)
+        folder = g_strdup(submission->earlier_folder);
+    else
+        folder = current_folder(NULL);
+    Rehearsal rehearsal = {client, spec, request};
+    return !folder || !g_file_test(folder, G_FILE_TEST_IS_DIR) ||
+           command_check(spec, NULL, folder, ask_for_surroundings, &rehearsal, error);
+}
+
 /* The usual resubmit of unchanged code needs no upload, so the job goes first. */
-static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request, GError **error)
+static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request, bool checks, GError **error)
 {
     g_auto(Parcel) parcel = {0};
     if (!upload_scan(client, spec, &parcel, error) ||
+        (checks && !check_packaged((Rehearsal){client, spec, request}, parcel.package, error)) ||
         (!json_get_flag(request, "dry_run") && !spec->upload && !upload_keep(&parcel, error)))
         return NULL;
     const Package *package = parcel.package;
@@ -195,7 +240,7 @@ static json_t *post_with_package(Client *client, JobSpec *spec, json_t *request,
 {
     for (unsigned tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
-        json_t *answer = post_packaged_job(client, spec, request, &failure);
+        json_t *answer = post_packaged_job(client, spec, request, tries == 1, &failure);
         if (!error_is(failure, ERROR_PACKAGE_MISSING) || tries == PACKAGE_TRY_LIMIT) {
             if (failure)
                 g_propagate_error(error, g_steal_pointer(&failure));
@@ -224,6 +269,8 @@ static json_t *post(const Submission *submission, Call *call, json_t *request, G
     if (client_is_remote(call->client) && !spec->package && !spec->workdir && !spec->type &&
         !submission->earlier_job)
         return post_with_folder(submission, call->client, request, error);
+    if (!check_in_place(submission, call->client, request, error))
+        return NULL;
 
     g_autoptr(GError) failure = NULL;
     json_t *answer = post_job(call->client, spec, request, &failure);

@@ -131,18 +131,9 @@ const char *cloud_trouble(const Cloud *cloud)
     return trouble ? trouble : "not connected yet";
 }
 
-static bool any_role_has_image(const RoleList *roles)
-{
-    ROLE_FOREACH(role, roles) {
-        if (role->spec->image)
-            return true;
-    }
-    return false;
-}
-
 bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
 {
-    return cloud->type->is_submitters_machine && !any_role_has_image(roles) &&
+    return cloud->type->is_submitters_machine && !role_list_has_image(roles) &&
            !(cloud->framework && job_has_image(cloud->framework));
 }
 
@@ -238,7 +229,7 @@ static bool mounts_a_claim(const JobSpec *spec)
 bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error)
 {
     /* Only now has the job any image that its cloud gives. */
-    if (roles->job->mounts && !any_role_has_image(roles))
+    if (roles->job->mounts && !role_list_has_image(roles))
         return error_set(
             error, ERROR_INVALID,
             "`mounts` goes with `image`; without one the job sees the host's folders as they are");

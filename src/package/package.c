@@ -146,6 +146,24 @@ void package_free(Package *package)
     g_free(package);
 }
 
+const char *package_folder(const Package *package)
+{
+    return package->source && package->source->kind == &folder_source ? package->source->listing.origin
+                                                                      : NULL;
+}
+
+const ManifestEntry *package_find(const Package *package, const char *path)
+{
+    const Item *item = package->source ? listing_find(&package->source->listing, path) : NULL;
+    return item ? &item->entry : NULL;
+}
+
+const ManifestEntry *package_entry(const Package *package, size_t index)
+{
+    bool is_there = package->source && index < package->source->listing.items->len;
+    return is_there ? &listing_item(&package->source->listing, index)->entry : NULL;
+}
+
 /* Takes those that the source has out of `wanted`. */
 static bool write_blobs(const PackageSource *source, GHashTable *wanted, PackageSink sink, void *data,
                         GError **error)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "wire/buffer.h"
+#include "wire/manifest.h"
 
 typedef enum PackagePhase {
     PACKAGE_LISTING, /* a folder's files are counted; the total is 0, for unknown */
@@ -53,6 +53,13 @@ typedef struct Package {
 Package *package_scan(const char *path, const PackageOptions *options, GError **error);
 void package_free(Package *package);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Package, package_free)
+
+/* These three leave its grafts aside. The folder that it was made from; NULL for an archive. */
+const char *package_folder(const Package *package);
+/* NULL if it has no such path. */
+const ManifestEntry *package_find(const Package *package, const char *path);
+/* In the order of their paths; NULL past the last. */
+const ManifestEntry *package_entry(const Package *package, size_t index);
 
 /* Streams a bundle (wire/bundle.h) of the blobs with these NULL-terminated hashes, reporting progress as the
  * scan did. ERROR_BUSY means that a file has changed since the scan: the bundle is then cut short inside or

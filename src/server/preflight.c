@@ -1,16 +1,21 @@
 #include "server/preflight.h"
 
-#include "server/submit_request.h"
+#include "server/host_paths.h"
 
 typedef struct Preflight {
     Call *call;
     DoneCallback done;
 } Preflight;
 
-static void finish(void *data)
+static void check_paths(void *data)
 {
     const Preflight *preflight = data;
-    preflight->done(preflight->call, NULL);
+    Call *call = preflight->call;
+    const SubmitRequest *submission = call->state;
+    if (submission->spec->check == 0)
+        preflight->done(call, NULL);
+    else
+        host_paths_check(submission, call->lifetime, preflight->done, call);
 }
 
 static void free_roles(void *roles)
@@ -26,10 +31,19 @@ void preflight_run(Call *call, DoneCallback done)
     Preflight *preflight = lifetime_alloc(call->lifetime, sizeof(Preflight));
     *preflight = (Preflight){call, done};
     if (!placed->cloud->type->refresh) {
-        finish(preflight);
+        check_paths(preflight);
         return;
     }
     RoleList *roles = role_list_new(placed->spec);
     lifetime_on_end(call->lifetime, free_roles, roles);
-    placed->cloud->type->refresh(placed->cloud, roles, placed->group, call->lifetime, finish, preflight);
+    placed->cloud->type->refresh(placed->cloud, roles, placed->group, call->lifetime, check_paths, preflight);
+}
+
+json_t *preflight_describe_surroundings(const SubmitRequest *submission)
+{
+    const Cloud *cloud = submission->cloud;
+    bool has_image = submission->spec->image || (cloud->framework && job_has_image(cloud->framework));
+    return json_pack("{so sb sb sb so}", "cloud", json_from_bytes(cloud->config->name), "local",
+                     cloud->type->is_submitters_machine, "remote", cloud_is_remote(cloud), "image", has_image,
+                     "setup", json_from_bytes(cloud->config->setup));
 }

@@ -1,8 +1,6 @@
 /* Accepting a job. What has to be looked up comes first; the decision and the job's first event then follow
  * in one turn of the loop, so nothing that was checked can change in between. */
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "cloud/card_watch.h"
@@ -28,6 +26,7 @@ static void reply_with_plan(Call *call, const SubmitRequest *submission, int64_t
     json_t *spec = job_spec_to_json(submission->spec);
     json_object_set_new(spec, "name", json_from_bytes(job->name));
     json_t *answer = json_pack("{so}", "spec", spec);
+    json_object_set_new(answer, "surroundings", preflight_describe_surroundings(submission));
     rehearsal_describe(call->server, submission->cloud, job, submission->spec, answer);
     call_reply(call, 200, answer);
 }
@@ -212,26 +211,12 @@ static bool require_package(void *task, GError **error)
     return blobs_require_package(folder_and_id[0], folder_and_id[1], error);
 }
 
-static bool require_workdir(void *path, GError **error)
-{
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return error_set(error, ERROR_INVALID, "workdir %s: %s", (char *)path, g_strerror(errno));
-    return S_ISDIR(status.st_mode) ||
-           error_set(error, ERROR_INVALID, "workdir %s is not a folder", (char *)path);
-}
-
 static void check_files(void *data, const GError *failure)
 {
     Call *call = data;
     const SubmitRequest *submission = call->state;
     if (failure) {
         call_fail(call, failure);
-        return;
-    }
-    if (submission->spec->workdir && submission->cloud->type->is_submitters_machine) {
-        char *workdir = path_expand_home(submission->spec->workdir, g_get_home_dir());
-        workers_run(call->lifetime, require_workdir, workdir, g_free, reach_cloud, call);
         return;
     }
     g_autoptr(GError) error = NULL;

@@ -1,5 +1,6 @@
 #include "spec/container_values.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "spec/values.h"
 #include "wire/link.h"
@@ -156,3 +157,12 @@ static void clear_mounts(void *field)
 
 const ValueType mounts_type = {
     .read = read_mounts, .write = write_mounts, .clear = clear_mounts, .merges = true};
+
+bool mounts_cover(const GPtrArray *mounts, const char *path)
+{
+    for (guint index = 0; mounts && index < mounts->len; index++) {
+        if (path_is_within(path, ((const Mount *)mounts->pdata[index])->target))
+            return true;
+    }
+    return false;
+}

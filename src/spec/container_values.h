@@ -24,6 +24,8 @@ extern const ValueType mounts_type; /* a `GPtrArray *` of Mount; a mount replace
 
 Mount *mount_new(const char *source, const char *target, bool read_only);
 void mount_free(void *mount);
+/* Whether the path is one of their targets, or lies within one. `mounts` may be NULL. */
+bool mounts_cover(const GPtrArray *mounts, const char *path);
 
 /* Whether the image is a file or a folder, which only Apptainer runs, and not a name in a registry. */
 bool image_is_path(const char *image);

@@ -83,6 +83,15 @@ int64_t role_list_started(const RoleList *list, int64_t rank)
     return list->launcher->started ? list->launcher->started(role, rank) : role->processes;
 }
 
+bool role_list_has_image(const RoleList *roles)
+{
+    ROLE_FOREACH(role, roles) {
+        if (role->spec->image)
+            return true;
+    }
+    return false;
+}
+
 RoleTally role_tally(const RoleSpec *role)
 {
     return (RoleTally){

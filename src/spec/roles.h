@@ -45,6 +45,7 @@ const RoleSpec *role_list_at_rank(const RoleList *list, int64_t rank);
 const RoleSpec *role_list_find(const RoleList *list, const char *name);
 /* How many copies of the command that task's runner starts. */
 int64_t role_list_started(const RoleList *list, int64_t rank);
+bool role_list_has_image(const RoleList *list);
 /* The role as the ending rule sees it. */
 RoleTally role_tally(const RoleSpec *role);
 /* Sizes, ending rules, and what the launcher demands. Part of job_spec_check(). */

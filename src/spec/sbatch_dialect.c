@@ -263,7 +263,7 @@ static const struct {
 };
 
 /* With one task, all that srun does is to run its command. */
-static const char srun_stand_in[] =
+const char sbatch_srun_stand_in[] =
     "command -v srun >/dev/null || srun() { while :; do case $1 in "
     "-[cGJnNt]|--cpu-bind|--cpus-per-task|--gpus|--gres|--mem|--mpi|--nodes|--ntasks|--ntasks-per-node) shift; shift;; "
     "-*) shift;; *) break;; esac; done; \"$@\"; }; ";
@@ -287,7 +287,7 @@ static void append_surroundings(GString *code, const Translation *translation)
             g_string_append_printf(code, "export %s=\"${%s:-%s}\"; ", name, name, value);
     }
     if (strstr(text, "srun") && translation->is_one_task)
-        g_string_append(code, srun_stand_in);
+        g_string_append(code, sbatch_srun_stand_in);
 }
 
 static bool is_plain_bash(const char *interpreter)

@@ -3,29 +3,19 @@
 #include "spec/cloud_config.h"
 #include "spec/plan_devices.h"
 
-static bool is_within(const char *path, const char *folder)
-{
-    return g_str_has_prefix(path, folder) && (path[strlen(folder)] == '/' || path[strlen(folder)] == '\0');
-}
-
-static bool is_covered(const GPtrArray *mounts, const char *path, bool (*covers)(const char *, const char *))
+static bool has_target(const GPtrArray *mounts, const char *path)
 {
     for (guint index = 0; index < mounts->len; index++) {
-        if (covers(path, ((const Mount *)mounts->pdata[index])->target))
+        if (g_str_equal(path, ((const Mount *)mounts->pdata[index])->target))
             return true;
     }
     return false;
 }
 
-static bool is_same(const char *path, const char *other)
-{
-    return g_str_equal(path, other);
-}
-
 /* Takes over the path. Engines refuse two mounts with one target. */
 static void add_in_place(GPtrArray *mounts, char *path, bool read_only)
 {
-    if (!is_covered(mounts, path, is_same))
+    if (!has_target(mounts, path))
         g_ptr_array_add(mounts, mount_new(path, path, read_only));
     g_free(path);
 }
@@ -47,7 +37,7 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
         g_ptr_array_add(mounts, mount_new(source, mount->target, mount->read_only));
     }
     g_autofree char *workdir = task_user_path(placement->task, job->workdir);
-    if (workdir && !g_str_equal(workdir, "/") && !is_covered(mounts, workdir, is_within))
+    if (workdir && !g_str_equal(workdir, "/") && !mounts_cover(mounts, workdir))
         add_in_place(mounts, g_canonicalize_filename(workdir, "/"), false);
     g_ptr_array_add(mounts, mount_new(site_fact(placement->site, NODE_RUNNER), CONTAINED_RUNNER, true));
     add_in_place(mounts, task_path(placement->task, g_strdup(job->folder)), false);
