@@ -141,6 +141,7 @@ def test_every_form_of_a_command_is_read(project):
     roles = {"ps": {"run": "python train.py"}, "worker": {"run": ["python", "$gone.py"]}}
     assert "role worker: the script $gone.py" in refusal(project, roles=roles)
     assert "trainer/gone.py" in refusal(project, module="trainer.gone", package=".")
+    assert "trainer/gone.py" in refusal(project, module="trainer.gone", python="~/bin/pypy")
     assert "it has tools/eval.py" in refusal(project, run="python eval.py", package=".")
     assert "gone.py" in refusal(project, run="python gone.py", workdir=str(project.work / "tools"))
     accept(project, run="python eval.py", workdir=str(project.work / "tools"))

@@ -148,6 +148,7 @@ def test_how_words_become_a_job(stoker, line, expected):
     for name in ("job.yaml", "jobfile"):
         stoker.write(name, "name: file\nrun: from-file\n")
     stoker.write("my script", "#!/bin/sh\n", mode=0o755)
+    stoker.write("train.py")
     spec = spec_of(stoker, *shlex.split(line))
     assert {key: spec.get(key) for key in expected} == expected
 

@@ -70,7 +70,7 @@ def test_a_kill_is_not_taken_for_lack_of_memory(supervised, script, cause):
 
 
 def test_a_missing_program_is_named(stoker):
-    job = stoker.wait(stoker.submit("--", "./no-such-program"))
+    job = stoker.wait(stoker.submit("--no-check", "--", "./no-such-program"))
     assert (job["state"], job["cause"]) == ("failed", "start")
     assert "no-such-program" in job["message"]
 

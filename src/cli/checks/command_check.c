@@ -27,6 +27,11 @@ static void read_role(CommandReader *reader, const JobSpec *spec, const char *cl
     command_reader_take_setup(reader, cloud_setup);
     command_reader_take_setup(reader, spec->setup);
     g_auto(GStrv) arguments = command_arguments(spec);
+    /* `python` names an interpreter on the cloud, under any name. */
+    if (spec->module) {
+        g_free(arguments[0]);
+        arguments[0] = g_strdup("python");
+    }
     if (arguments)
         command_reader_take_arguments(reader, arguments);
     else

@@ -20,8 +20,10 @@ static json_t *settings_of(const json_t *job)
     /* These two may have come from the configuration, and from where the submitter was. */
     if (!json_object_get(settings, "cloud"))
         json_object_set(settings, "cloud", json_object_get(job, "cloud"));
-    if (!json_object_get(settings, "workdir") && !json_get_text(job, "package") &&
-        json_get_text(job, "workdir"))
+    const char *folder = json_get_text(job, "workdir");
+    bool is_own_folder =
+        json_get_text(job, "package") || g_strcmp0(folder, json_get_text(job, "output")) == 0;
+    if (!json_object_get(settings, "workdir") && folder && !is_own_folder)
         json_object_set(settings, "workdir", json_object_get(job, "workdir"));
     return settings;
 }

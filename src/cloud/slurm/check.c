@@ -120,7 +120,7 @@ void slurm_refresh(Cloud *cloud, const RoleList *roles, const char *group, Lifet
                    void *data)
 {
     bool is_stale = !partitions_are_recent(cloud);
-    bool needs_time_limit = is_stale && roles->job->retries > 0;
+    bool needs_time_limit = is_stale && (roles->job->retries > 0 || roles->job->warn_signal != SPEC_UNSET);
     if (needs_time_limit || !judge(cloud, roles, group, NULL)) {
         partitions_await(cloud, SINFO_LONG_PATIENCE, lifetime, done, data);
     } else if (partitions_list(cloud)->len == 0 && roles->job->check != 0) {
