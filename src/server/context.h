@@ -9,6 +9,7 @@ enum {
     PERSONAL_OWNER = 1,
 };
 
+typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
 
 typedef struct Server {
@@ -17,6 +18,7 @@ typedef struct Server {
     Store *store;
     GPtrArray *clouds; /* of Cloud, as in the configuration */
     Jobs *jobs;
+    CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;
 
