@@ -39,6 +39,8 @@ add_executable(stoker-runner
     gang/remote_shell.c
     gang/roster.c
     gang/seeker.c
+    gang/straggler.c
+    gang/vigil.c
     serve/blobs.c
     serve/channel.c
     serve/commands.c
@@ -79,6 +81,7 @@ add_executable(stoker-runner
     task/execute.c
     task/exits.c
     task/handover.c
+    task/health.c
     task/helpers.c
     task/limits.c
     task/logs.c
@@ -96,9 +99,14 @@ add_executable(stoker-runner
     task/tenancy.c
     task/unpack.c
     task/values.c
+    task/warning_signal.c
     task/watch.c
+    watch/bad_loss.c
+    watch/capture.c
     watch/event_files.c
     watch/event_search.c
+    watch/inspection.c
+    watch/recipients.c
     watch/usage.c
     watch/watcher.c
     ../wire/buffer.c
@@ -108,9 +116,11 @@ add_executable(stoker-runner
     ../wire/link.c
     ../wire/manifest.c
     ../wire/message.c
+    ../wire/odd_one.c
     ../wire/orders.c
     ../wire/record.c
-    ../wire/session.c)
+    ../wire/session.c
+    ../wire/stacks.c)
 target_include_directories(stoker-runner PRIVATE ..)
 target_compile_definitions(stoker-runner PRIVATE STOKER_VERSION="${STOKER_VERSION}")
 if(STOKER_STATIC)

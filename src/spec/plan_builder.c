@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/embedded.h"
+#include "base/units.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
 #include "spec/plan_devices.h"
@@ -15,6 +16,7 @@
 
 enum {
     OWNER_PATIENCE = 60 * 1000,
+    WARNING_SPAN = 15 * 60 * 1000,
 };
 
 /* What programs say when a peer has gone: the C library, Python, gloo, NCCL, gRPC and JAX. */
@@ -199,14 +201,26 @@ static void add_limits(const PlanInput *input, Buffer *plan)
     add_number_if(input->open_files != SPEC_UNSET, plan, PLAN_OPEN_FILES, input->open_files);
 }
 
+static void add_duration(Buffer *plan, PlanField number_tag, PlanField text_tag, int64_t milliseconds)
+{
+    g_autofree char *text = milliseconds > 0 ? duration_format(milliseconds) : NULL;
+    add_number_if(text != NULL, plan, number_tag, milliseconds);
+    message_add_text(plan, text_tag, text);
+}
+
 static void add_watching(const PlanInput *input, Buffer *plan)
 {
     const JobSpec *spec = input->spec;
     message_add_text(plan, PLAN_PRIVATE_FOLDER, input->output);
     message_add_text(plan, PLAN_PRIVATE_FOLDER, input->package ? input->workdir : NULL);
-    add_number_if(spec->hang_timeout > 0, plan, PLAN_HANG_TIMEOUT, spec->hang_timeout);
-    add_number_if(spec->warn_signal > 0, plan, PLAN_WARN_SIGNAL, spec->warn_signal);
-    add_number_if(spec->warn_signal > 0, plan, PLAN_WARN_BEFORE, job_spec_warn_before(spec));
+    add_duration(plan, PLAN_HANG_TIMEOUT, PLAN_HANG_TEXT, spec->hang_timeout);
+    add_duration(plan, PLAN_WARNING_SPAN, PLAN_WARNING_SPAN_TEXT,
+                 spec->hang_timeout > 0 ? MIN(spec->hang_timeout, WARNING_SPAN) : WARNING_SPAN);
+    if (spec->warn_signal <= 0)
+        return;
+    message_add_number(plan, PLAN_WARN_SIGNAL, spec->warn_signal);
+    message_add_text(plan, PLAN_WARN_NAME, sigabbrev_np((int)spec->warn_signal));
+    message_add_number(plan, PLAN_WARN_BEFORE, job_spec_warn_before(spec));
 }
 
 static void add_container(const PlanInput *input, Buffer *plan)

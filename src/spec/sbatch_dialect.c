@@ -11,6 +11,7 @@
 enum {
     SHORTEST_ABBREVIATION = 3,
     AMOUNT_LIMIT = 1000000,
+    SLURM_SIGNAL_LEAD = 60, /* seconds */
 };
 
 typedef struct Translation {
@@ -171,11 +172,25 @@ static bool apply_layout(Translation *translation, const Rule *rule, const char 
     return translation->is_one_task || pass_on(translation, rule->name, value);
 }
 
+/* From [{R|B}:]SIGNAL[@SECONDS]. The signal goes to whatever handles it, so the letters change nothing. */
+static bool apply_signal(Translation *translation, const Rule *rule, const char *value, GError **error)
+{
+    const char *colon = strchr(value, ':');
+    g_auto(GStrv) parts = g_strsplit(colon ? colon + 1 : value, "@", 2);
+    uint64_t seconds = SLURM_SIGNAL_LEAD;
+    if (!parts[0] || (parts[1] && !parse_count(parts[1], &seconds)))
+        return refuse(translation, "[B:]SIGNAL[@SECONDS]", error);
+    g_autofree char *lead = duration_format((int64_t)MAX(seconds, 1) * 1000);
+    return apply_text(translation, rule, parts[0], error) &&
+           set_key(translation, NULL, "warn_before", json_string(lead), error);
+}
+
 /* Applied in this order, since some amounts depend on earlier ones. */
 static const Rule rules[] = {
     {"job-name", apply_name, NULL, "name"},
     {"chdir", apply_folder, NULL, "workdir"},
     {"time", apply_time, NULL, "timeout"},
+    {"signal", apply_signal, NULL, "warn_signal"},
     {"partition", apply_text, "slurm", "partition"},
     {"account", apply_text, "slurm", "account"},
     {"qos", apply_text, "slurm", "qos"},

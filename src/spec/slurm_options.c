@@ -33,7 +33,7 @@ static const struct {
     {"partition", "set `partition`"},
     {"quiet", RUNS_SBATCH},
     {"requeue", "Stoker never runs a job twice"},
-    {"signal", "a job gets TERM at its `timeout`, and then has `grace` to finish"},
+    {"signal", "set `warn_signal` and `warn_before`"},
     {"test-only", RUNS_SBATCH},
     {"time", "set `timeout`"},
     {"usage", RUNS_SBATCH},

@@ -23,6 +23,26 @@ Bytes bytes_after(Bytes bytes, size_t count)
     return count ? (Bytes){bytes.data + count, bytes.size - count} : bytes;
 }
 
+bool bytes_equal(Bytes first, Bytes second)
+{
+    return first.size == second.size && (first.size == 0 || memcmp(first.data, second.data, first.size) == 0);
+}
+
+bool bytes_start_with(Bytes bytes, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return bytes.size >= length && bytes_equal((Bytes){bytes.data, length}, bytes_of_text(prefix));
+}
+
+Bytes bytes_take_line(Bytes *rest)
+{
+    const uint8_t *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
+    Bytes line = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
+    if (rest->size > 0)
+        *rest = bytes_after(*rest, line.size + (end != NULL));
+    return line;
+}
+
 uint64_t number_decode(const uint8_t *data, size_t width)
 {
     uint64_t value = 0;

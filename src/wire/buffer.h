@@ -24,6 +24,10 @@ void *checked_realloc(void *memory, size_t size) __attribute__((returns_nonnull)
 
 Bytes bytes_of_text(const char *text);
 Bytes bytes_after(Bytes bytes, size_t count);
+bool bytes_equal(Bytes first, Bytes second);
+bool bytes_start_with(Bytes bytes, const char *prefix);
+/* Moves `rest` past its first line, and returns that without its end. */
+Bytes bytes_take_line(Bytes *rest);
 
 /* Little-endian numbers of `width` bytes. */
 uint64_t number_decode(const uint8_t *data, size_t width);

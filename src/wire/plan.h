@@ -78,8 +78,13 @@ typedef enum PlanField {
     PLAN_PRIVATE_FOLDER = 280,
     /* Milliseconds. The job ends once none of its tasks has written output or a metric for this long. */
     PLAN_HANG_TIMEOUT = 281,
-    PLAN_WARN_SIGNAL = 282, /* its number */
-    PLAN_WARN_BEFORE = 283, /* milliseconds before the timeout */
+    PLAN_HANG_TEXT = 282, /* that time, for people */
+    /* Milliseconds for which GPUs must have been idle, or a rank slow, to be warned of. */
+    PLAN_WARNING_SPAN = 283,
+    PLAN_WARNING_SPAN_TEXT = 284,
+    PLAN_WARN_SIGNAL = 285, /* its number */
+    PLAN_WARN_NAME = 286,   /* text, as "USR1" */
+    PLAN_WARN_BEFORE = 287, /* milliseconds before the timeout */
 
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,

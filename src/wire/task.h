@@ -22,7 +22,7 @@
 #define LOG_SETUP "setup"
 #define LOG_NOTES "notes"
 /* These four are no part of the job's log. */
-#define LOG_STACKS "stacks"   /* where its processes stood when it was found to hang */
+#define LOG_STACKS "stacks"   /* where its processes stood when it was found to hang (wire/stacks.h) */
 #define LOG_METRICS "metrics" /* what it wrote to $STOKER_METRICS */
 #define LOG_EVENTS "tfevents" /* the small records of its TensorBoard event files, whole and as they were */
 /* A line for each sample: the time, CPU microseconds so far, bytes of memory, and with GPUs their mean use in
@@ -89,7 +89,7 @@ typedef enum RecordField {
      * there, and counts. */
     END_GANG_OUTCOME = 38,
     END_GANG_RANK = 39,
-    END_GANG_TEXT = 40, /* with GANG_LOST and GANG_LATE, what happened to that rank */
+    END_GANG_TEXT = 40, /* with GANG_LOST and GANG_LATE, what befell that rank; or where a hang stood */
 } RecordField;
 
 /* Whichever happened first. */

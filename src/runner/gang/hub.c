@@ -11,10 +11,12 @@
 #include "runner/gang/judge.h"
 #include "runner/gang/line.h"
 #include "runner/gang/network.h"
+#include "runner/gang/vigil.h"
 #include "runner/system/door.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
 #include "wire/message.h"
+#include "wire/plan.h"
 #include "wire/record.h"
 
 enum {
@@ -45,6 +47,7 @@ struct Seat {
 
 struct Hub {
     Loop *loop;
+    Bytes plan;
     Bytes gang;
     Logs *logs;
     Door *door; /* NULL once all have met */
@@ -56,6 +59,8 @@ struct Hub {
     bool is_waiting;    /* at a barrier with a deadline */
     bool has_started;
     Judge judge;
+    Vigil *vigil;     /* NULL until they have started */
+    const Hang *hang; /* while it is being heard */
     Buffer verdict; /* the call, once it is made */
     Timer long_wait;
     Timer patience;
@@ -92,6 +97,9 @@ static char *explain(const Hub *hub, Verdict verdict)
         return text_format("the job was asked to stop");
     case GANG_TIMED_OUT:
         return text_format("the job has reached its timeout");
+    case GANG_HUNG:
+    case GANG_STUCK:
+        return text_format("%s", hub->hang->text);
     default:
         return text_format("rank %" PRId64 " has failed", verdict.rank);
     }
@@ -119,6 +127,9 @@ static void give_verdict(void *context)
     message_add_number(&hub->verdict, CALL_OUTCOME, verdict.outcome);
     message_add_number(&hub->verdict, CALL_RANK, verdict.rank);
     message_add_text(&hub->verdict, CALL_TEXT, text);
+    if (verdict.outcome == GANG_STUCK)
+        message_add_number(&hub->verdict, CALL_PID, hub->hang->odd_pid);
+    vigil_stop(hub->vigil);
     for (Guest *guest = hub->guests; guest; guest = guest->next)
         if (guest->seat && line_is_open(&guest->line))
             line_call(&guest->line, CALL_VERDICT, buffer_bytes(&hub->verdict));
@@ -142,6 +153,29 @@ static void hear(Hub *hub, TaskEnd end, int64_t doubt)
         timer_start(hub->loop, &hub->doubt, doubt);
     else if (!hub->judge.is_in_doubt && hub->judge.verdict.outcome != GANG_UNDECIDED)
         give_verdict(hub);
+}
+
+static void on_hang(void *context, const Hang *hang)
+{
+    Hub *hub = context;
+    hub->hang = hang;
+    hear(hub, (TaskEnd){.rank = hang->verdict.rank, .outcome = hang->verdict.outcome}, 0);
+    hub->hang = NULL;
+}
+
+static void ask_for_stacks(void *context)
+{
+    Hub *hub = context;
+    for (Seat *seat = hub->seats; seat < hub->seats + hub->judge.size; seat++)
+        if (!seat->has_ended)
+            line_call(&seat->guest->line, CALL_CAPTURE, (Bytes){0});
+}
+
+static void start(Hub *hub)
+{
+    static const VigilHandlers handlers = {ask_for_stacks, on_hang};
+    hub->has_started = true;
+    hub->vigil = vigil_begin(hub->loop, hub->plan, hub->logs, &handlers, hub);
 }
 
 static int64_t first_missing_rank(const Hub *hub)
@@ -205,7 +239,8 @@ static void open_earliest_barrier(Hub *hub)
         end_meeting(hub, &roster);
     if (barrier != BARRIER_STEP)
         end_wait(hub);
-    hub->has_started = barrier == BARRIER_START;
+    if (barrier == BARRIER_START && !hub->has_started)
+        start(hub);
     for (Seat *seat = hub->seats; seat < end; seat++) {
         if (seat->barrier != barrier)
             continue;
@@ -255,6 +290,7 @@ static void on_end(Hub *hub, Seat *seat, Bytes call)
     TaskEnd end = {rank, outcome_of(seat, call), message_has(call, CALL_DOUBT),
                    !hub->has_started || takes_hub_along};
     seat->has_ended = true;
+    vigil_hear_end(hub->vigil, rank);
     hear(hub, end, doubt);
     if (rank != 0 && hub->judge.verdict.outcome == GANG_UNDECIDED)
         dismiss(seat->guest);
@@ -291,6 +327,8 @@ static void on_call(void *context, CallKind kind, Bytes call)
         on_end(guest->hub, guest->seat, call);
     else if (kind == CALL_USE && guest->seat && guest->hub->has_started && guest->hub->verdict.size == 0)
         line_call(&guest->hub->seats[0].guest->line, CALL_USE, call);
+    else if (guest->seat)
+        vigil_hear(guest->hub->vigil, rank_of(guest->hub, guest->seat), kind, call);
 }
 
 static void on_lost(void *context, int code)
@@ -303,6 +341,7 @@ static void on_lost(void *context, int code)
         return;
     seat->has_ended = true;
     seat->trouble = code;
+    vigil_hear_end(hub->vigil, rank_of(hub, seat));
     hear(hub, (TaskEnd){.rank = rank_of(hub, seat), .outcome = GANG_LOST, .is_fatal = !hub->has_started}, 0);
 }
 
@@ -360,12 +399,13 @@ static bool seat_rank_zero(Hub *hub, int *ret_connection, Failure *failure)
     return true;
 }
 
-Hub *hub_open(Loop *loop, Bytes gang, Logs *logs, int *ret_connection, Failure *failure)
+Hub *hub_open(Loop *loop, Bytes plan, Logs *logs, int *ret_connection, Failure *failure)
 {
     Hub *hub = checked_realloc(NULL, sizeof *hub);
     *hub = (Hub){
         .loop = loop,
-        .gang = gang,
+        .plan = plan,
+        .gang = message_bytes(plan, PLAN_GANG),
         .logs = logs,
         .long_wait = {.handler = on_long_wait, .context = hub},
         .door = door_new(loop, on_visit, hub),
@@ -373,7 +413,7 @@ Hub *hub_open(Loop *loop, Bytes gang, Logs *logs, int *ret_connection, Failure *
         .doubt = {.handler = give_verdict, .context = hub},
         .farewell = {.handler = on_farewell_over, .context = hub},
     };
-    judge_init(&hub->judge, gang);
+    judge_init(&hub->judge, hub->gang);
     descriptors_raise_limit();
     size_t seats_size = (size_t)hub->judge.size * sizeof *hub->seats;
     hub->seats = memset(checked_realloc(NULL, seats_size), 0, seats_size);
@@ -406,6 +446,7 @@ void hub_close(Hub *hub)
     timer_stop(hub->loop, &hub->doubt);
     timer_stop(hub->loop, &hub->farewell);
     door_close(hub->door);
+    vigil_free(hub->vigil);
     judge_clear(&hub->judge);
     buffer_clear(&hub->verdict);
     free(hub->seats);

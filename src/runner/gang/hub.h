@@ -6,8 +6,8 @@
 
 typedef struct Hub Hub;
 
-/* Listens and publishes the meeting. `gang` has GangField. `ret_connection` is rank 0's own line to it. */
-Hub *hub_open(Loop *loop, Bytes gang, Logs *logs, int *ret_connection, Failure *failure);
+/* Listens and publishes the meeting. `ret_connection` is rank 0's own line to it. */
+Hub *hub_open(Loop *loop, Bytes plan, Logs *logs, int *ret_connection, Failure *failure);
 /* True until every task that has joined has been given the verdict. */
 bool hub_is_busy(const Hub *hub);
 /* Takes NULL. */

@@ -19,6 +19,13 @@ typedef enum CallKind {
     CALL_USE = 6, /* the task is not idle */
 
     CALL_REPORT = 7, /* the only call on a line from a helper (runner/task/helpers.h) */
+
+    /* To the hub, for its vigil (runner/gang/vigil.h). */
+    CALL_PULSE = 8, /* with PulseField */
+    CALL_WARN = 9, /* with a WarningKind as CALL_REASON, and a CALL_TEXT that can follow the task's name */
+    CALL_STACKS = 10, /* holds a capture (wire/stacks.h), without its details */
+    /* From the hub, to ask for that. */
+    CALL_CAPTURE = 11,
 } CallKind;
 
 typedef enum CallField {
@@ -30,7 +37,26 @@ typedef enum CallField {
     CALL_DOUBT = 6, /* if it sounds like an echo: for how many microseconds to wait for the true failure */
     CALL_OUTCOME = 7,
     CALL_TEXT = 8,
+    CALL_PID = 9, /* in a verdict of GANG_STUCK, the odd process */
 } CallField;
+
+/* All but the first are sums since the last pulse, as in runner/gang/straggler.h. */
+typedef enum PulseField {
+    PULSE_SILENCE = 1, /* microseconds since the task's last output */
+    PULSE_OUTPUT = 2,
+    PULSE_SAMPLES = 3,
+    PULSE_PROCESSES = 4,
+    PULSE_WORKING = 5,
+    PULSE_GPU_SAMPLES = 6,
+    PULSE_GPU_USE = 7,
+} PulseField;
+
+typedef enum WarningKind {
+    WARNING_BAD_LOSS,
+    WARNING_IDLE_GPUS,
+    WARNING_STRAGGLER,
+    WARNING_KIND_COUNT,
+} WarningKind;
 
 typedef enum Barrier {
     BARRIER_MEETING = 1,

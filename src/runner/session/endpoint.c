@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/container.h"
 #include "runner/task/spawn.h"
 #include "wire/message.h"
 
@@ -96,6 +97,28 @@ static bool open_pipes(Endpoint *endpoint, Spawn *spawn, Failure *failure)
            fail(failure, errno, "cannot make a pipe");
 }
 
+static bool print_stacks(void *context, Failure *failure)
+{
+    const SessionSetting *setting = context;
+    container_leave_user();
+    close_descriptors_from(STDERR_FILENO + 1);
+    AUTO_BUFFER capture = {0};
+    setting->write_stacks(setting->context, &capture);
+    return write_all(STDOUT_FILENO, buffer_bytes(&capture)) || fail(failure, errno, "cannot write the stacks");
+}
+
+/* A capture stays outside the task's limits, which a task that hangs may well have used up. */
+static pid_t spawn_request(Spawn spawn, Bytes request, const SessionSetting *setting, int *ret_exit_code,
+                           Failure *failure)
+{
+    if (message_number(request, OPEN_STACKS)) {
+        spawn.limits = NULL;
+        return spawn_work(&spawn, print_stacks, (void *)setting, failure);
+    }
+    AUTO_COMMAND command = command_of_session(setting->plan, setting->snapshot, request, setting->facts);
+    return spawn_command(&spawn, &command, ret_exit_code, failure);
+}
+
 bool endpoint_open(Endpoint *endpoint, Bytes request, const SessionSetting *setting, int *ret_exit_code,
                    Failure *failure)
 {
@@ -114,8 +137,7 @@ bool endpoint_open(Endpoint *endpoint, Bytes request, const SessionSetting *sett
     };
     bool connected = message_has(request, OPEN_TERMINAL) ? open_terminal(endpoint, request, &spawn, failure)
                                                          : open_pipes(endpoint, &spawn, failure);
-    AUTO_COMMAND command = command_of_session(setting->plan, setting->snapshot, request, setting->facts);
-    pid_t pid = connected ? spawn_command(&spawn, &command, ret_exit_code, failure) : -1;
+    pid_t pid = connected ? spawn_request(spawn, request, setting, ret_exit_code, failure) : -1;
     descriptor_clear(&spawn.input);
     descriptor_clear(&spawn.output);
     descriptor_clear(&spawn.errors);

@@ -17,6 +17,8 @@ typedef struct SessionSetting {
     pid_t runner;
     bool is_owner; /* it leaves nothing running, since the task waits for it */
     bool is_link;  /* it leaves the runners that it has started to the task's own, while that lives */
+    void (*write_stacks)(const void *context, Buffer *capture); /* for OPEN_STACKS; it blocks */
+    const void *context;
 } SessionSetting;
 
 /* For a new child of the runner, in which TERM, CHLD and PIPE are blocked. */

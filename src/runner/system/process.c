@@ -105,6 +105,35 @@ Buffer process_read_file(pid_t pid, const char *name)
     return contents;
 }
 
+static Buffer read_as_line(pid_t pid, const char *name)
+{
+    Buffer text = process_read_file(pid, name);
+    for (size_t index = 0; index < text.size; index++)
+        text.data[index] = text.data[index] < ' ' ? ' ' : text.data[index];
+    while (text.size > 0 && text.data[text.size - 1] == ' ')
+        text.data[--text.size] = '\0';
+    return text;
+}
+
+Buffer process_read_name(pid_t pid)
+{
+    return read_as_line(pid, "comm");
+}
+
+Buffer process_read_command(pid_t pid)
+{
+    return read_as_line(pid, "cmdline");
+}
+
+char *process_program_name(pid_t pid)
+{
+    AUTO_FREE char *link = text_format("/proc/%d/exe", (int)pid);
+    char path[PATH_MAX] = "";
+    (void)!readlink(link, path, sizeof path - 1);
+    const char *slash = strrchr(path, '/');
+    return text_format("%s", slash ? slash + 1 : path);
+}
+
 int64_t process_resident_memory(pid_t pid)
 {
     AUTO_BUFFER counters = process_read_file(pid, "status");

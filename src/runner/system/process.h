@@ -31,6 +31,11 @@ const char *program_path(void);
 bool process_read_status(pid_t pid, ProcessStatus *ret_status);
 /* The start of a file in /proc/PID; empty if it cannot be read. */
 Buffer process_read_file(pid_t pid, const char *name);
+/* Its name, and its arguments with spaces between, each on one line. The second may block. */
+Buffer process_read_name(pid_t pid);
+Buffer process_read_command(pid_t pid);
+/* The last part of its program's path, or ""; the caller frees it. */
+char *process_program_name(pid_t pid);
 /* Bytes, less file pages, which can be dropped. The first is quick, but counts a page once for each process
  * that shares it. The second is exact, but walks the page tables. */
 int64_t process_resident_memory(pid_t pid);

@@ -75,6 +75,11 @@ bool container_enter(Bytes plan, Failure *failure)
     return regain_capabilities() || fail(failure, errno, "cannot act for the user in the container");
 }
 
+void container_leave_user(void)
+{
+    (void)setfsuid(geteuid());
+}
+
 /* In Kubernetes the runner's own score may be higher already. */
 void container_prepare_child(Bytes plan)
 {

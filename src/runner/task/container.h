@@ -14,6 +14,8 @@ bool is_contained(Bytes plan);
 bool is_child_in_container(Bytes plan);
 /* Comes before the runner makes any file. */
 bool container_enter(Bytes plan, Failure *failure);
+/* Undoes that in a child which is to look into the job's processes. */
+void container_leave_user(void);
 /* In a child that is about to become one of the job's processes. */
 void container_prepare_child(Bytes plan);
 /* Once the job has no process left. A failure says what may be left as root's. */

@@ -114,6 +114,7 @@ void ending_begin(Supervisor *supervisor, EndReason reason, ExitStatus status, c
     if (!settle(supervisor, reason))
         return;
     supervisor->status = status;
+    health_check_output(supervisor);
     membership_report(supervisor, reason, status);
     if (text)
         (void)fail(&supervisor->explanation, 0, "%s", text);

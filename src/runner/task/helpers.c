@@ -5,12 +5,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/task/container.h"
 #include "wire/message.h"
 
 enum {
@@ -28,11 +28,9 @@ static void take_title(void)
         memcpy(verb, title, sizeof title);
 }
 
-/* In a container the runner makes files in the user's name, and so could not look into the job's processes.
- */
 static void become_helper(int connection, int gift, pid_t runner)
 {
-    (void)setfsuid(geteuid());
+    container_leave_user();
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != runner)
         _exit(EXIT_FAILURE);

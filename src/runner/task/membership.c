@@ -47,10 +47,23 @@ static void obey(Supervisor *supervisor, Verdict verdict, const char *why)
     ending_stop(supervisor, reason_of(verdict, supervisor->facts.rank), text);
 }
 
+/* An exit that comes with the verdict may be an answer to another task's end, so nothing is reaped first. */
+static void obey_hang(Supervisor *supervisor, const Hang *hang)
+{
+    supervisor->membership.verdict = hang->verdict;
+    (void)fail(&supervisor->membership.explanation, 0, "%s", hang->text);
+    leave(supervisor);
+    health_end_hung(supervisor, hang);
+}
+
 static void on_verdict(void *supervisor, Bytes call)
 {
     Verdict verdict = {(GangOutcome)message_number(call, CALL_OUTCOME), message_number(call, CALL_RANK)};
-    obey(supervisor, verdict, message_text(call, CALL_TEXT));
+    const char *text = message_text(call, CALL_TEXT);
+    if (verdict.outcome == GANG_HUNG || verdict.outcome == GANG_STUCK)
+        obey_hang(supervisor, &(Hang){verdict, message_number(call, CALL_PID), text});
+    else
+        obey(supervisor, verdict, text);
 }
 
 static void on_pass(Supervisor *supervisor, Bytes roster)
@@ -72,6 +85,8 @@ static void on_call(void *supervisor, CallKind kind, Bytes call)
         on_verdict(supervisor, call);
     else if (kind == CALL_USE)
         tenancy_note_use(supervisor);
+    else if (kind == CALL_CAPTURE)
+        health_capture(supervisor);
 }
 
 static void on_hub_lost(void *context, int code)
@@ -105,7 +120,7 @@ static bool call_hub(Supervisor *supervisor, Failure *failure)
         return true;
     }
     int connection = -1;
-    membership->hub = hub_open(&supervisor->loop, membership->gang, &supervisor->logs, &connection, failure);
+    membership->hub = hub_open(&supervisor->loop, supervisor->plan, &supervisor->logs, &connection, failure);
     if (membership->hub)
         line_attach(&membership->line, connection);
     return membership->hub;
@@ -172,6 +187,7 @@ void membership_report(Supervisor *supervisor, EndReason reason, ExitStatus stat
 {
     Membership *membership = &supervisor->membership;
     seeker_stop(membership->seeker);
+    vigil_stop(membership->vigil);
     if (!line_is_open(&membership->line) || membership->farewell.running)
         return;
     AUTO_BUFFER call = {0};
@@ -190,6 +206,33 @@ void membership_report_use(Supervisor *supervisor)
         tenancy_note_use(supervisor);
     else if (line_is_open(&supervisor->membership.line))
         line_call(&supervisor->membership.line, CALL_USE, (Bytes){0});
+}
+
+static void capture_alone(void *supervisor)
+{
+    health_capture(supervisor);
+}
+
+static void end_hung_alone(void *supervisor, const Hang *hang)
+{
+    health_end_hung(supervisor, hang);
+}
+
+void membership_begin_vigil(Supervisor *supervisor)
+{
+    static const VigilHandlers handlers = {capture_alone, end_hung_alone};
+    if (is_alone(&supervisor->membership))
+        supervisor->membership.vigil =
+            vigil_begin(&supervisor->loop, supervisor->plan, &supervisor->logs, &handlers, supervisor);
+}
+
+void membership_tell_vigil(Supervisor *supervisor, CallKind kind, Bytes call)
+{
+    Membership *membership = &supervisor->membership;
+    if (line_is_open(&membership->line))
+        line_call(&membership->line, kind, call);
+    else
+        vigil_hear(membership->vigil, 0, kind, call);
 }
 
 bool membership_is_busy(const Membership *membership)
@@ -211,5 +254,6 @@ void membership_clear(Membership *membership)
 {
     seeker_free(membership->seeker);
     hub_close(membership->hub);
+    vigil_free(membership->vigil);
     line_clear(&membership->line);
 }

@@ -72,6 +72,7 @@ static void on_timeout(void *supervisor)
 static void set_timeout(Supervisor *supervisor, int64_t milliseconds)
 {
     timer_stop(&supervisor->loop, &supervisor->timeout);
+    warning_signal_schedule(supervisor, delay_of_milliseconds(milliseconds));
     if (milliseconds <= 0 || supervisor->phase >= PHASE_LINGERING)
         return;
     int64_t deadline = supervisor->started_at + delay_of_milliseconds(milliseconds);
@@ -214,6 +215,8 @@ static void supervisor_clear(Supervisor *supervisor)
     loop_close(&supervisor->loop, &supervisor->gate);
     loop_close(&supervisor->loop, &supervisor->signals);
     membership_clear(&supervisor->membership);
+    health_clear(&supervisor->health);
+    helper_clear(&supervisor->warning_signal.sender);
     loop_clear(&supervisor->loop);
     sessions_clear(&supervisor->sessions);
     limits_clear(&supervisor->limits);
@@ -237,6 +240,7 @@ static bool claim_and_run(const char *folder, RunMode mode, const char *obstacle
 {
     AUTO_BUFFER plan = {0};
     __attribute__((cleanup(supervisor_clear))) Supervisor supervisor = {
+        .pid = getpid(),
         .started_at = monotonic_time(),
         .obstacle = obstacle,
         .loop.descriptor = -1,

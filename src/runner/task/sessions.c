@@ -29,6 +29,11 @@ static void on_owner_overdue(void *context)
     owner_left(supervisor);
 }
 
+static void write_stacks(const void *supervisor, Buffer *capture)
+{
+    health_write_stacks(supervisor, capture);
+}
+
 static void start_session(void *context, int connection, SessionRole role)
 {
     Supervisor *supervisor = context;
@@ -47,8 +52,12 @@ static void start_session(void *context, int connection, SessionRole role)
         .runner = getpid(),
         .is_owner = role == SESSION_OWNER && sessions->patience.running,
         .is_link = role == SESSION_LINK,
+        .write_stacks = write_stacks,
+        .context = supervisor,
     };
     pid_t pid = fork();
+    if (pid >= 0 && role == SESSION_GUEST)
+        process_list_add(&sessions->guests, pid == 0 ? getpid() : pid);
     if (pid == 0)
         session_serve(connection, &setting);
     if (pid < 0) {
@@ -115,8 +124,25 @@ void sessions_child_ended(Supervisor *supervisor, pid_t pid)
 {
     process_list_remove(&supervisor->sessions.processes, pid);
     process_list_remove(&supervisor->sessions.links, pid);
+    process_list_remove(&supervisor->sessions.guests, pid);
     if (pid == supervisor->sessions.owner)
         owner_left(supervisor);
+}
+
+void sessions_find_job_processes(const Supervisor *supervisor, ProcessList *found)
+{
+    const Sessions *sessions = &supervisor->sessions;
+    AUTO_PROCESS_LIST all = {0};
+    AUTO_PROCESS_LIST of_guests = {0};
+    find_task_processes(supervisor->pid, &all);
+    for (size_t index = 0; index < sessions->guests.count; index++)
+        process_find_descendants(sessions->guests.pids[index], &of_guests);
+    for (size_t index = 0; index < all.count; index++) {
+        pid_t pid = all.pids[index];
+        if (!process_list_holds(&sessions->processes, pid) && !process_list_holds(&sessions->guests, pid) &&
+            !process_list_holds(&of_guests, pid))
+            process_list_add(found, pid);
+    }
 }
 
 void sessions_end(Supervisor *supervisor)
@@ -133,4 +159,5 @@ void sessions_clear(Sessions *sessions)
 {
     process_list_clear(&sessions->processes);
     process_list_clear(&sessions->links);
+    process_list_clear(&sessions->guests);
 }

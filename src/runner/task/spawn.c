@@ -40,6 +40,8 @@ static void become_child(const Spawn *spawn, pid_t runner)
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != runner)
         _exit(EXIT_FAILURE);
+    /* Under Yama, only so may py-spy read it. That outlasts an exec, but not a fork. */
+    (void)prctl(PR_SET_PTRACER, runner);
     if (spawn->is_for_session)
         lead_session(spawn->input);
     else

@@ -54,6 +54,7 @@ static void record_running(Supervisor *supervisor)
     sessions_begin(supervisor, &running);
     tenancy_begin(supervisor);
     watch_begin(supervisor);
+    health_begin(supervisor);
     records_add(&supervisor->records, &running);
     if (limits->sampler.timer.running && *limits->trouble.text) {
         AUTO_FREE char *text = text_format("limits are kept by sampling: %s", limits->trouble.text);

@@ -1,7 +1,7 @@
 /* The state of a running task, shared by the files that drive it: run.c takes the events, startup.c and
  * steps.c bring the task up, membership.c keeps it in step with its gang, sessions.c lets its user in,
- * tenancy.c minds a framework's jobs, and
- * exits.c and ending.c take it down.
+ * tenancy.c minds a framework's jobs, watch.c and health.c look after it, warning_signal.c tells it that its
+ * time is short, and exits.c and ending.c take it down.
  *
  * Phases only advance. From PHASE_LINGERING on, the reason for the end is settled and nothing is started. The
  * task is over when, in such a phase, the runner has no child but its helpers: as the subreaper it then has
@@ -13,12 +13,15 @@
 #include "runner/gang/line.h"
 #include "runner/gang/ports.h"
 #include "runner/gang/seeker.h"
+#include "runner/gang/straggler.h"
+#include "runner/gang/vigil.h"
 #include "runner/system/door.h"
 #include "runner/system/process.h"
 #include "runner/task/helpers.h"
 #include "runner/task/limits.h"
 #include "runner/task/logs.h"
 #include "runner/task/values.h"
+#include "wire/device.h"
 
 typedef enum Phase {
     PHASE_STEPS,
@@ -55,6 +58,7 @@ typedef struct Membership {
     Bytes gang; /* with GangField; empty in a job of one task */
     Hub *hub;   /* rank 0 has this, and the others a seeker */
     Seeker *seeker;
+    Vigil *vigil; /* only in a job of one task; else the hub has it */
     Line line;
     Continuation *after_barrier;
     Timer farewell;
@@ -66,6 +70,7 @@ typedef struct Sessions {
     Door *door; /* admits nobody unless the task is running */
     ProcessList processes;
     ProcessList links; /* those of them that serve the server's link */
+    ProcessList guests; /* those that are no part of the job */
     Timer patience;    /* runs while an owner is awaited */
     pid_t owner;
 } Sessions;
@@ -84,7 +89,32 @@ typedef struct Watch {
     bool has_watcher;
 } Watch;
 
+/* For how long a GPU has been seen idle. */
+typedef struct Lull {
+    int64_t since;
+    int64_t samples;
+} Lull;
+
+typedef struct Health {
+    Timer pulse;
+    Pace pace;          /* since the last pulse */
+    int64_t told_bytes; /* of output, by then */
+    Helper capturer;
+    bool is_capturing;
+    Buffer capture; /* the latest (wire/stacks.h) */
+    bool has_warned[WARNING_KIND_COUNT];
+    Lull gpu_lulls[DEVICE_ID_LIMIT];
+} Health;
+
+typedef struct WarningSignal {
+    int64_t limit; /* the one that it is set for */
+    Timer timer;
+    Helper sender;
+    bool was_sent;
+} WarningSignal;
+
 struct Supervisor {
+    pid_t pid;
     Bytes plan;
     int64_t started_at;   /* on the monotonic clock */
     const char *obstacle; /* why the task cannot start, if that is known from the outset */
@@ -98,6 +128,8 @@ struct Supervisor {
     Sessions sessions;
     Tenancy tenancy;
     Watch watch;
+    Health health;
+    WarningSignal warning_signal;
     Source signals;
     Source gate;
     Timer timeout;
@@ -142,6 +174,9 @@ void membership_wait(Supervisor *supervisor, Barrier barrier, Continuation *next
 void membership_report(Supervisor *supervisor, EndReason reason, ExitStatus status);
 /* Lets rank 0 know that the gang is not idle. */
 void membership_report_use(Supervisor *supervisor);
+/* When the task's command starts. */
+void membership_begin_vigil(Supervisor *supervisor);
+void membership_tell_vigil(Supervisor *supervisor, CallKind kind, Bytes call);
 bool membership_is_busy(const Membership *membership);
 void membership_describe_verdict(const Membership *membership, Buffer *end);
 void membership_clear(Membership *membership);
@@ -152,6 +187,8 @@ bool sessions_invite_peers(Supervisor *supervisor, Buffer *member, Failure *fail
 void sessions_begin(Supervisor *supervisor, Buffer *running);
 /* For any child that was reaped. */
 void sessions_child_ended(Supervisor *supervisor, pid_t pid);
+/* The task's processes, less its sessions and what its guests have started. Any of its children may ask. */
+void sessions_find_job_processes(const Supervisor *supervisor, ProcessList *found);
 /* Closes the door, and tells every session to end what it has started. */
 void sessions_end(Supervisor *supervisor);
 void sessions_clear(Sessions *sessions);
@@ -167,6 +204,24 @@ void tenancy_leave_out_processes(ProcessList *descendants);
 void watch_begin(Supervisor *supervisor);
 /* Once its processes are gone: takes the last of those. */
 void watch_finish(Supervisor *supervisor);
+/* The time between looks of some kind: `longest`, unless PLAN_WARNING_SPAN would then hold too few. */
+int64_t watch_interval(Bytes plan, int64_t longest);
+
+void health_begin(Supervisor *supervisor);
+/* Takes a report of the watcher (runner/watch/watcher.h) that has a sample. */
+void health_take_sample(Supervisor *supervisor, Bytes report);
+/* Looks for a bad loss in what has come since the last time. */
+void health_check_output(Supervisor *supervisor);
+/* For a child, since it blocks. */
+void health_write_stacks(const Supervisor *supervisor, Buffer *capture);
+/* Has a helper do that, and tells the vigil. */
+void health_capture(Supervisor *supervisor);
+/* Keeps the capture, and stops the task. */
+void health_end_hung(Supervisor *supervisor, const Hang *hang);
+void health_clear(Health *health);
+
+/* `limit` is the present timeout, from the runner's start; or 0. */
+void warning_signal_schedule(Supervisor *supervisor, int64_t limit);
 
 /* For one of the plan's processes. */
 void exits_process_ended(Supervisor *supervisor, ExitStatus status);

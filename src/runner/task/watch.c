@@ -1,7 +1,6 @@
 /* Has a running task's usage and event files collected. A task that ends within a second gets no watcher. */
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "runner/system/files.h"
 #include "runner/task/devices.h"
@@ -13,9 +12,19 @@
 enum {
     FIRST_LOOK_DELAY = SECOND,
     USUAL_INTERVAL = 2 * SECOND,
+    LOOKS_IN_SPAN = 16,
+    SHORTEST_INTERVAL = 20 * MILLISECOND,
     LAST_LOOK_PATIENCE = 5 * SECOND,
     BRIEF_SEARCH_STEPS = 400,
 };
+
+int64_t watch_interval(Bytes plan, int64_t longest)
+{
+    int64_t interval = delay_of_milliseconds(message_number(plan, PLAN_WARNING_SPAN)) / LOOKS_IN_SPAN;
+    if (interval == 0 || interval > longest)
+        return longest;
+    return interval > SHORTEST_INTERVAL ? interval : SHORTEST_INTERVAL;
+}
 
 static bool is_alone_on_host(const Facts *facts)
 {
@@ -44,6 +53,8 @@ static void on_report(void *context, Bytes report)
     Supervisor *supervisor = context;
     logs_add_output(&supervisor->logs, LOG_EVENTS, message_bytes(report, REPORT_EVENTS));
     logs_add_own(&supervisor->logs, LOG_USAGE, message_bytes(report, REPORT_USAGE));
+    if (message_has(report, REPORT_PROCESSES))
+        health_take_sample(supervisor, report);
 }
 
 /* Returns the descriptor that leads to it, or -1. */
@@ -65,10 +76,10 @@ static void start_watcher(void *context)
     Watch *watch = &supervisor->watch;
     AUTO_CLOSE int gpu_probe = start_gpu_probe(supervisor->plan);
     Watcher watcher = {
-        .meter = {getpid(), &supervisor->limits, .gpu_probe = gpu_probe < 0 ? -1 : HELPER_GIFT},
+        .meter = {supervisor->pid, &supervisor->limits, .gpu_probe = gpu_probe < 0 ? -1 : HELPER_GIFT},
         .events = describe_event_files(supervisor),
         .began_at = watch->began_at,
-        .interval = USUAL_INTERVAL,
+        .interval = watch_interval(supervisor->plan, USUAL_INTERVAL),
         .is_hurried = message_has(supervisor->plan, PLAN_HANG_TIMEOUT),
     };
     watch->has_watcher = true;
@@ -83,7 +94,7 @@ void watch_begin(Supervisor *supervisor)
         process_list_add(&watch->started, supervisor->processes.pids[index]);
     watch->watcher = (Helper){.heard = on_report, .context = supervisor};
     watch->timer = (Timer){.handler = start_watcher, .context = supervisor};
-    timer_start(&supervisor->loop, &watch->timer, FIRST_LOOK_DELAY);
+    timer_start(&supervisor->loop, &watch->timer, watch_interval(supervisor->plan, FIRST_LOOK_DELAY));
 }
 
 static void give_up_on(void *watcher)
