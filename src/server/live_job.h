@@ -1,4 +1,4 @@
-/* The jobs that server/jobs.c has in memory. Only it, job_queries.c and tenancy.c know these. */
+/* The jobs that server/jobs.c has in memory. Only it, job_queries.c, activity.c and tenancy.c know these. */
 #pragma once
 
 #include "server/attempt.h"

@@ -1,6 +1,13 @@
+/* The unfinished jobs, with what they use and their latest values. */
+#include "server/activity.h"
 #include "server/routes.h"
+
+static void reply(Call *call, json_t *activity)
+{
+    call_reply(call, 200, json_incref(activity));
+}
 
 void route_usage(Call *call)
 {
-    call_refuse(call, ERROR_NOT_FOUND, "this version has no such route");
+    activity_gather(call, reply);
 }

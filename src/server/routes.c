@@ -42,6 +42,7 @@ static const Route routes[] = {
     {"GET", "/jobs/{job}/why", route_why, false},
     {"GET", "/jobs/{job}/stacks", route_stacks, false},
     {"GET", "/jobs/{job}/metrics", route_metrics, false},
+    {"GET", "/jobs/{job}/points", route_points, false},
     {"GET", "/jobs/{job}/diff", route_diff, false},
     {"GET", "/jobs/{job}/files", route_files, false},
     {"GET", "/jobs/{job}/file", route_file, false},

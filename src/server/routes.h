@@ -25,6 +25,7 @@ void route_logs(Call *call);
 void route_why(Call *call);
 void route_stacks(Call *call);
 void route_metrics(Call *call);
+void route_points(Call *call);
 void route_diff(Call *call);
 void route_prometheus(Call *call);
 void route_usage(Call *call);
