@@ -66,6 +66,15 @@ bool job_ending_may_be_to_blame(const json_t *ending, const Task *task)
     return reason == ENDING_SETUP_FAILED || reason == ENDING_OUT_OF_MEMORY || reason == ENDING_LOST;
 }
 
+bool job_ending_stands_for_all(const json_t *ending, const Task *task)
+{
+    Ending reason = job_ending_reason(ending);
+    bool has_odd_one = json_get_number(ending, "gang_outcome") == GANG_STUCK;
+    return task->rank == (has_odd_one ? json_get_number(ending, "gang_rank") : 0) &&
+           (reason == ENDING_HUNG || reason == ENDING_TIMED_OUT || reason == ENDING_PREEMPTED ||
+            reason == ENDING_TERMINATED);
+}
+
 static const char *signal_name(int64_t number)
 {
     return number > 0 && number < NSIG ? sigabbrev_np((int)number) : NULL;

@@ -32,6 +32,8 @@ void job_ending_overrule(json_t *ending, Ending reason, const char *text);
 
 /* Whether the job may fail because of this. */
 bool job_ending_may_be_to_blame(const json_t *ending, const Task *task);
+/* Whether this is an end that befalls all tasks alike, and this task's is taken for the job's. */
+bool job_ending_stands_for_all(const json_t *ending, const Task *task);
 
 void task_conclude(const Job *job, Task *task, int64_t time, const json_t *ending);
 /* One line for an ended job: its outcome, time, CPU and peak memory. */

@@ -1,8 +1,8 @@
 #include "server/follower.h"
 
 #include "job/diagnosis.h"
-#include "server/last_lines.h"
 #include "server/log_copy.h"
+#include "server/post_mortem.h"
 #include "server/retrieval.h"
 #include "wire/record.h"
 
@@ -107,14 +107,14 @@ static void report_end(void *data, const GError *error)
     note_caught_up(follower, NULL);
 }
 
-static void quote_log(void *data, const GError *error)
+static void examine_end(void *data, const GError *error)
 {
     Follower *follower = data;
     if (error)
         report_end(follower, error);
     else
-        last_lines_add(follower->owner.server, &follower->placement, follower->end.data, follower->stage,
-                       report_end, follower);
+        post_mortem_begin(follower->owner.server, &follower->placement, follower->end.data, follower->stage,
+                          report_end, follower);
 }
 
 /* A log that cannot be read holds nothing up. Returns any other error. */
@@ -129,7 +129,7 @@ static const GError *excuse_damaged_log(const Follower *follower, const GError *
 
 static void finish_copy(void *follower, const GError *error)
 {
-    quote_log(follower, excuse_damaged_log(follower, error));
+    examine_end(follower, excuse_damaged_log(follower, error));
 }
 
 static bool needs_log_copy(const Follower *follower)
@@ -143,7 +143,7 @@ static void finish_release(void *data, const GError *error)
     if (!error && needs_log_copy(follower))
         log_copy_complete(&follower->placement, follower->stage, finish_copy, follower);
     else
-        quote_log(follower, error);
+        examine_end(follower, error);
 }
 
 static void release_on_cloud(void *data, const GError *error)

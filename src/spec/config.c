@@ -3,6 +3,7 @@
 
 #include "spec/cloud_config.h"
 #include "spec/opus_config.h"
+#include "spec/rule_book.h"
 #include "spec/values.h"
 
 #define GIBIBYTE (INT64_C(1) << 30)
@@ -43,6 +44,7 @@ static const Key config_keys[] = {
     {"logs", .members = log_keys},
     {"packages", .members = package_keys},
     {"storage", .offset = offsetof(ConfigFile, config.storage), .members = storage_keys},
+    {"why", &rule_books_type, .offset = offsetof(ConfigFile, config.rule_books)},
     {"clouds", &clouds_type, .offset = offsetof(ConfigFile, config.clouds)},
     {0},
 };
@@ -53,6 +55,7 @@ void config_free(Config *config)
         return;
     g_free(config->default_cloud);
     schema_clear(storage_keys, &config->storage);
+    rule_books_type.clear(&config->rule_books);
     g_ptr_array_unref(config->clouds);
     g_ptr_array_unref(config->warnings);
     g_free(config);

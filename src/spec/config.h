@@ -52,7 +52,8 @@ typedef struct Config {
     int64_t package_size;  /* `packages.max_size`, default 2G */
     int64_t package_files; /* `packages.max_files`, default 100000 */
     StorageConfig storage;
-    GPtrArray *warnings; /* of text: what was left out of opus's file */
+    GPtrArray *rule_books; /* `why`: of RuleBook (spec/rule_book.h), or NULL */
+    GPtrArray *warnings;   /* of text: what was left out of opus's file */
 } Config;
 
 /* A missing or empty file gives the defaults. opus's clouds are added. */
