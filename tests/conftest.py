@@ -29,6 +29,7 @@ NEEDS = {
     "apptainer": lambda: os.access(APPTAINER, os.X_OK),
     "frameworks": (FRAMEWORKS / "installed").exists,
     "kubernetes": (KUBERNETES / "installed").exists,
+    "py-spy": (FRAMEWORKS.with_name("tools") / "bin/py-spy").exists,
     "ray": (RAY / "installed").exists,
     "seaweedfs": (SEAWEEDFS / "installed").exists,
     "uv": lambda: os.access(os.environ.get("STOKER_TEST_UV", ""), os.X_OK),

@@ -1,6 +1,7 @@
 """What the runner collects beside a job's log, and what it warns of. GPUs are played by harness/devices.py."""
 
 import os
+import re
 import struct
 import tempfile
 from pathlib import Path
@@ -31,6 +32,29 @@ def append(path, data):
 def hold(file):
     while not os.path.exists(file):
         time.sleep(0.02)
+"""
+
+CHATTER = "while :; do echo step; sleep %s; done"
+ONLY_FIRST_PRINTS = """
+import os, time
+while not time.sleep(0.1):
+    print(end="step" if os.environ["STOKER_RANK"] == "0" else "")
+"""
+# Rank 0 lets the others go on once it has heard from both, and only it prints. Rank 1 is slow.
+LOCK_STEP = """
+import os, time
+rank = os.environ["STOKER_RANK"]
+fifos = {name: os.open(name, os.O_RDWR) for name in ("1", "2", "go-1", "go-2")}
+while rank == "0":
+    for other in "12":
+        os.read(fifos[other], 1)
+    for other in "12":
+        os.write(fifos["go-" + other], b".")
+    print("step")
+while True:
+    time.sleep(0.2 if rank == "1" else 0)
+    os.write(fifos[rank], b".")
+    os.read(fifos["go-" + rank], 1)
 """
 
 
@@ -184,3 +208,79 @@ def test_a_brief_job_has_its_events_found_beside_a_large_folder(stoker):
     job = submit_writer(stoker, 'append(name("runs/one"), frame(b"found"))')
     stoker.succeed(job)
     assert payloads(stoker, job) == ["found"]
+
+
+def test_event_files_are_a_sign_of_life(stoker):
+    code = """
+path = name("runs")
+for step in range(15):
+    append(path, frame(b"step"))
+    time.sleep(0.2)
+"""
+    stoker.succeed(submit_writer(stoker, code, "--hang-timeout", "2s"))
+
+
+def warnings(stoker, job):
+    return re.findall(r"stoker: warning: (.*)", stoker.logs(job).stderr)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("step 7 loss=nan lr=0.1", "loss=nan"),
+        ("Epoch 2 - Val_Loss: -inf", "Val_Loss: -inf"),
+        ("{'loss': nan, 'epoch': 1}", "'loss': nan"),
+        ('{"train/loss": Infinity}', '"train/loss": Infinity'),
+        (
+            "best_loss=inf; Best loss: inf; loss_scale=inf; val_loss improved from inf; loss: info; loss 1.0 nan",
+            None,
+        ),
+    ],
+)
+def test_a_bad_loss_is_warned_of_once(stoker, line, words):
+    target = '"$STOKER_METRICS"' if line.startswith('{"') else "&1"
+    job = stoker.submit("-e", f"LINE={line}", f'printf "%s\\n" "$LINE" "$LINE" >{target}')
+    stoker.succeed(job)
+    assert warnings(stoker, job) == (
+        [f"the job has a loss that is not a finite number ({words})"] if words else []
+    )
+
+
+def test_a_gang_is_warned_once_while_it_runs(stoker):
+    job = stoker.submit("--replicas", 3, f"echo loss=NaN; {until_file('done')}; echo loss=NaN")
+    wait_until(lambda: warnings(stoker, job), "the warning")
+    stoker.write("done")
+    stoker.succeed(job)
+    (warning,) = warnings(stoker, job)
+    assert [warning in event["message"] for event in stoker.json("events", job) if event["type"] == "notice"] == [
+        True
+    ]
+
+
+def test_gpus_that_are_held_idle_are_warned_of(stoker, nvml):
+    nvml.set_processes("use 0 3 1000", "use 2 1 1000")
+    idle, busy = (stoker.submit("-g", count, "--hang-timeout", "2s", CHATTER % 0.1) for count in (2, 1))
+    assert wait_until(lambda: warnings(stoker, idle)) == ["the job has left 1 of its 2 GPUs idle for 2s"]
+    assert warnings(stoker, busy) == []
+
+
+def test_a_straggler_is_found_by_its_pace_or_by_the_others_waiting_or_by_its_gpus(stoker, nvml):
+    def submit(*words):
+        return stoker.submit("--cpu", 0, "--replicas", 3, "--hang-timeout", "2s", *words)
+
+    nvml.set_processes("use 0 100 1", "use 1 20 1", "use 2 100 1")
+    stoker.write("lock_step.py", LOCK_STEP)
+    for name in ("1", "2", "go-1", "go-2"):
+        os.mkfifo(stoker.work / name)
+    only_first_prints = submit("--", "python3", "-c", ONLY_FIRST_PRINTS)
+    stragglers = {
+        "rank 2 is straggling: for 2s it prints at less than half": submit(
+            CHATTER % "$([ $STOKER_RANK = 2 ] && echo 0.4 || echo 0.1)"
+        ),
+        "rank 1 is straggling: for 2s the others spend most": submit("--", "python3", "lock_step.py"),
+        "is straggling: for 2s its GPUs are less than half as busy": submit("-g", 1, CHATTER % 0.1),
+    }
+    for words, job in stragglers.items():
+        (warning,) = wait_until(lambda job=job: warnings(stoker, job), words)
+        assert words in warning
+    assert warnings(stoker, only_first_prints) == []

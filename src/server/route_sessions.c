@@ -1,7 +1,6 @@
 /* Terminals and tunnels in a running job. */
 #include <inttypes.h>
 
-#include "cloud/framework/allocation.h"
 #include "server/routes.h"
 #include "server/session.h"
 #include "server/task_choice.h"
@@ -60,21 +59,10 @@ static bool check_running(const Call *call, GError **error)
                                                        : "only a running job can be entered");
 }
 
-/* A job in a framework is entered from its node. */
-static Site *find_way_in(const Call *call)
-{
-    const Task *task = visited_task(call);
-    Cloud *cloud = server_cloud_of(call->server, call->job);
-    if (!cloud || !cloud->parent)
-        return server_site_of(call->server, call->job, task);
-    allocation_hold(cloud, call->lifetime);
-    return cloud_find_site(cloud, task->node);
-}
-
 static void connect_to_job(Call *call)
 {
     Visit *visit = call->state;
-    Site *site = find_way_in(call);
+    Site *site = session_find_site(call, visited_task(call));
     if (!site) {
         session_fail(visit->session, "the job's cloud is no longer in the configuration");
         return;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cloud/framework/allocation.h"
 #include "net/websocket.h"
 
 enum {
@@ -127,6 +128,16 @@ static void take_packets(void *data, Bytes bytes)
 static void lose_task(void *session, Bytes reply G_GNUC_UNUSED, const GError *error)
 {
     fail_in_job(session, bytes_of_text(error ? error->message : "the connection to it has ended"));
+}
+
+/* A job in a framework is entered from its node. */
+Site *session_find_site(const Call *call, const Task *task)
+{
+    Cloud *cloud = server_cloud_of(call->server, call->job);
+    if (!cloud || !cloud->parent)
+        return server_site_of(call->server, call->job, task);
+    allocation_hold(cloud, call->lifetime);
+    return cloud_find_site(cloud, task->node);
 }
 
 void session_connect(Session *session, const Task *task, Site *site, SessionRole role, Bytes request)

@@ -23,9 +23,9 @@ typedef struct Family {
     Run members;
     bool by_frames;
     bool is_launcher;
-    Run usual;    /* the largest group of those that are alike */
-    Run odd;      /* the group that stands out from it; empty if none does */
-    Run second;   /* the next largest */
+    Run usual;  /* the largest group of those that are alike */
+    Run odd;    /* the group that stands out from it; empty if none does */
+    Run second; /* the next largest */
 } Family;
 
 static uint64_t hash_number(uint64_t hash, uint64_t number)
@@ -69,8 +69,8 @@ static bool holds_any(Bytes text, const char *const *words)
 static bool waits_for_peers(const Family *family, const StackProcess *process)
 {
     static const char *const functions[] = {
-        "distributed", "all_reduce", "all_gather", "allreduce", "barrier", "broadcast", "backward", "synchronize",
-        "recv", NULL,
+        "distributed", "all_reduce", "all_gather",  "allreduce", "barrier",
+        "broadcast",   "backward",   "synchronize", "recv",      NULL,
     };
     static const char *const kernel_functions[] = {"futex", "poll", "recv", "sk_wait", "wait_woken", NULL};
     Bytes frames = process->frames;
@@ -81,7 +81,8 @@ static bool waits_for_peers(const Family *family, const StackProcess *process)
 /* Families */
 
 /* A task's processes are next to one another. */
-static const StackProcess *find_parent(const Stacks *stacks, const StackProcess *task_start, const StackProcess *child)
+static const StackProcess *find_parent(const Stacks *stacks, const StackProcess *task_start,
+                                       const StackProcess *child)
 {
     const StackProcess *end = stacks->processes + stacks->count;
     for (const StackProcess *process = task_start; process < end && process->task == child->task; process++)
@@ -90,13 +91,16 @@ static const StackProcess *find_parent(const Stacks *stacks, const StackProcess 
     return NULL;
 }
 
-static int count_generations(const Stacks *stacks, const StackProcess *task_start, const StackProcess *process)
+static int count_generations(const Stacks *stacks, const StackProcess *task_start,
+                             const StackProcess *process)
 {
-    enum { GENERATION_LIMIT = 4 };
+    enum {
+        GENERATION_LIMIT = 4
+    };
     int generation = 0;
-    for (const StackProcess *above = process;
-         generation < GENERATION_LIMIT && (above = find_parent(stacks, task_start, above)) &&
-         bytes_equal(above->command, process->command);)
+    for (const StackProcess *above = process; generation < GENERATION_LIMIT &&
+                                              (above = find_parent(stacks, task_start, above)) &&
+                                              bytes_equal(above->command, process->command);)
         generation++;
     return generation;
 }
@@ -109,9 +113,11 @@ static void assign_families(Stacks *stacks)
         if (process->task != task_start->task)
             task_start = process;
         process->generation = count_generations(stacks, task_start, process);
-        uint64_t kin = hash_number(HASH_START, process->rank == STACK_NO_RANK ? (uint64_t)process->role + 1 : 0);
+        uint64_t kin =
+            hash_number(HASH_START, process->rank == STACK_NO_RANK ? (uint64_t)process->role + 1 : 0);
         kin = hash_number(kin, (uint64_t)process->generation);
-        process->family = process->parent == 0 ? kin : hash_without_digits(hash_number(kin, 1), process->command);
+        process->family =
+            process->parent == 0 ? kin : hash_without_digits(hash_number(kin, 1), process->command);
     }
 }
 
@@ -216,7 +222,8 @@ static Family study_family(Stacks *stacks, Run members)
     return family;
 }
 
-/* An odd one counts most; then Python before other programs, those before shells, and parents before forks. */
+/* An odd one counts most; then Python before other programs, those before shells, and parents before forks.
+ */
 static bool matters_more(const Family *family, const Family *other)
 {
     int64_t marks[2][6];
@@ -242,14 +249,16 @@ static bool matters_more(const Family *family, const Family *other)
 /* Words */
 
 /* With the first frame in which it differs from `other`, which may be NULL. */
-static void print_place(Buffer *text, const Family *family, const StackProcess *process, const StackProcess *other)
+static void print_place(Buffer *text, const Family *family, const StackProcess *process,
+                        const StackProcess *other)
 {
     if (!family->by_frames) {
         buffer_print(text, "%.*s", BYTES_ARGUMENTS(process->doing));
         return;
     }
     if (is_frozen(process))
-        buffer_print(text, "%s ", bytes_start_with(process->doing, DOING_STOPPED) ? DOING_STOPPED : DOING_BLOCKED);
+        buffer_print(text, "%s ",
+                     bytes_start_with(process->doing, DOING_STOPPED) ? DOING_STOPPED : DOING_BLOCKED);
     Bytes frames = process->frames;
     Bytes other_frames = other ? other->frames : (Bytes){0};
     Bytes frame = stack_take_frame(&frames);
@@ -283,8 +292,8 @@ static void print_name(Buffer *text, const Family *family, const StackProcess *p
     else if (!shares_task(family, process))
         buffer_print(text, "rank %" PRId64, process->task);
     else if (has_rank)
-        buffer_print(text, "rank %" PRId64 " (its pid %" PRId64 ", RANK=%" PRId64 ")", process->task, process->pid,
-                     process->rank);
+        buffer_print(text, "rank %" PRId64 " (its pid %" PRId64 ", RANK=%" PRId64 ")", process->task,
+                     process->pid, process->rank);
     else
         buffer_print(text, "rank %" PRId64 " (its pid %" PRId64 ")", process->task, process->pid);
 }

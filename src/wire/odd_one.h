@@ -1,4 +1,5 @@
-/* Finds, in the captures (wire/stacks.h) of a job's tasks, the process that is not where its fellows are. Pure.
+/* Finds, in the captures (wire/stacks.h) of a job's tasks, the process that is not where its fellows are.
+ * Pure.
  *
  * A family is the processes that should be alike: those that the plans start, or those with the same command
  * but for its digits and as many forks away from the first that had it. It stays within a role, unless its

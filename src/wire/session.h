@@ -49,7 +49,7 @@ typedef enum OpenField {
     OPEN_ROWS = 4,
     OPEN_COLUMNS = 5,
     OPEN_SHELL_CODE = 6, /* text, instead of arguments */
-    OPEN_STACKS = 7, /* if set, instead of a command: the output is a capture (wire/stacks.h) */
+    OPEN_STACKS = 7,     /* if set, instead of a command: the output is a capture (wire/stacks.h) */
 } OpenField;
 
 typedef struct Packet {

@@ -71,7 +71,8 @@ void stacks_add(Stacks *stacks, int64_t task, int64_t role, Bytes capture)
     for (int added = 0; added < STACKS_PROCESS_LIMIT && bytes_start_with(capture, STACK_HEADING); added++) {
         /* The capacity doubles whenever the count reaches a power of two. */
         if ((stacks->count & (stacks->count - 1)) == 0)
-            stacks->processes = checked_realloc(stacks->processes, (2 * stacks->count + 1) * sizeof(StackProcess));
+            stacks->processes =
+                checked_realloc(stacks->processes, (2 * stacks->count + 1) * sizeof(StackProcess));
         StackProcess *process = &stacks->processes[stacks->count++];
         *process = take_process(&capture);
         process->task = task;
@@ -107,8 +108,16 @@ static bool has_word(Bytes command, const char *word)
 bool command_is_launcher(Bytes command)
 {
     static const char *const launchers[] = {
-        "torchrun", "torch.distributed.run", "torch.distributed.launch", "accelerate launch", "bin/deepspeed",
-        "deepspeed.launcher.launch", "mpirun", "mpiexec", "orted", "prted",
+        "torchrun",
+        "torch.distributed.run",
+        "torch.distributed.launch",
+        "accelerate launch",
+        "bin/deepspeed",
+        "deepspeed.launcher.launch",
+        "mpirun",
+        "mpiexec",
+        "orted",
+        "prted",
     };
     for (size_t index = 0; index < sizeof launchers / sizeof *launchers; index++)
         if (has_word(command, launchers[index]))

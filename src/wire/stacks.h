@@ -19,8 +19,8 @@
 #define STACK_DOING "  doing: " /* by /proc; it can follow "it is" */
 #define STACK_STATE "  state: "
 #define STACK_PROGRAM "  program: "
-#define STACK_PARENT "  parent: "  /* not for one of the plan's processes */
-#define STACK_RANK "  rank: "      /* as its launcher has numbered it */
+#define STACK_PARENT "  parent: " /* not for one of the plan's processes */
+#define STACK_RANK "  rank: "     /* as its launcher has numbered it */
 #define STACK_THREADS "  threads: "
 
 /* How a STACK_DOING may begin. */

@@ -61,7 +61,7 @@ struct Hub {
     Judge judge;
     Vigil *vigil;     /* NULL until they have started */
     const Hang *hang; /* while it is being heard */
-    Buffer verdict; /* the call, once it is made */
+    Buffer verdict;   /* the call, once it is made */
     Timer long_wait;
     Timer patience;
     Timer doubt;

@@ -21,8 +21,8 @@ typedef enum CallKind {
     CALL_REPORT = 7, /* the only call on a line from a helper (runner/task/helpers.h) */
 
     /* To the hub, for its vigil (runner/gang/vigil.h). */
-    CALL_PULSE = 8, /* with PulseField */
-    CALL_WARN = 9, /* with a WarningKind as CALL_REASON, and a CALL_TEXT that can follow the task's name */
+    CALL_PULSE = 8,   /* with PulseField */
+    CALL_WARN = 9,    /* with a WarningKind as CALL_REASON, and a CALL_TEXT that can follow the task's name */
     CALL_STACKS = 10, /* holds a capture (wire/stacks.h), without its details */
     /* From the hub, to ask for that. */
     CALL_CAPTURE = 11,

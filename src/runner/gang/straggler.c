@@ -52,7 +52,8 @@ static int64_t idleness(const Pace *pace)
 
 static int compare_numbers(const void *left, const void *right)
 {
-    return (*(const int64_t *)left > *(const int64_t *)right) - (*(const int64_t *)left < *(const int64_t *)right);
+    return (*(const int64_t *)left > *(const int64_t *)right) -
+           (*(const int64_t *)left < *(const int64_t *)right);
 }
 
 static Spread find_lowest(const Pace *paces, size_t count, Measure *measure)
@@ -91,7 +92,8 @@ static Straggler by_waiting(const Pace *paces, size_t count)
     int64_t usual = -idle.usual;
     int64_t surplus = process_count(&paces[idle.extreme]) - find_lowest(paces, count, process_count).value;
     bool is_slow = own - usual >= WORKING_LEAD && usual * 3 < own * 2 && surplus <= PROCESS_TOLERANCE;
-    return (Straggler){idle.extreme, is_slow ? "the others spend most of their time waiting while it works" : NULL};
+    return (Straggler){idle.extreme,
+                       is_slow ? "the others spend most of their time waiting while it works" : NULL};
 }
 
 void pace_add(Pace *sum, Pace part)

@@ -1,7 +1,9 @@
-/* Finds, among the tasks of one role, one that has held up or trailed the others over a stretch of time. Pure.
+/* Finds, among the tasks of one role, one that has held up or trailed the others over a stretch of time.
+ * Pure.
  *
- * In lock-step all make the same progress, and the others wait for the slow one: asleep, or, with NCCL, on GPUs
- * that count as busy. Otherwise it simply prints less than they do, which tells only if most of them print. */
+ * In lock-step all make the same progress, and the others wait for the slow one: asleep, or, with NCCL, on
+ * GPUs that count as busy. Otherwise it simply prints less than they do, which tells only if most of them
+ * print. */
 #pragma once
 
 #include "wire/buffer.h"

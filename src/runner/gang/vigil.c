@@ -33,7 +33,7 @@ struct Vigil {
     void *context;
     int64_t size;
     Ward *wards;
-    Pace *paces; /* of the present stretch */
+    Pace *paces;     /* of the present stretch */
     unsigned warned; /* a bit for each WarningKind */
     bool is_stopped;
     int64_t heard_at; /* the job's last sign of life, on the monotonic clock */
@@ -117,7 +117,8 @@ static void conclude(void *context)
     if (hang.verdict.rank < 0)
         hang = compare_captures(vigil, &text);
     else if (vigil->size > 1)
-        buffer_print(&text, "rank %" PRId64 " is the odd one out: its node does not answer", hang.verdict.rank);
+        buffer_print(&text, "rank %" PRId64 " is the odd one out: its node does not answer",
+                     hang.verdict.rank);
     else
         buffer_print(&text, "its stacks could not be captured");
     hang.text = buffer_text(&text);
@@ -150,8 +151,8 @@ static void judge_role(Vigil *vigil, int64_t first, size_t count)
         ward->slow_stretches = straggler.sign && straggler.index == index ? ward->slow_stretches + 1 : 0;
         if (ward->slow_stretches < STRETCHES)
             continue;
-        AUTO_FREE char *text = text_format("is straggling: for %s %s", message_text(vigil->plan, PLAN_WARNING_SPAN_TEXT),
-                                           straggler.sign);
+        AUTO_FREE char *text = text_format("is straggling: for %s %s",
+                                           message_text(vigil->plan, PLAN_WARNING_SPAN_TEXT), straggler.sign);
         warn(vigil, WARNING_STRAGGLER, first + (int64_t)index, text);
     }
 }

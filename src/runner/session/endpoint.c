@@ -104,7 +104,8 @@ static bool print_stacks(void *context, Failure *failure)
     close_descriptors_from(STDERR_FILENO + 1);
     AUTO_BUFFER capture = {0};
     setting->write_stacks(setting->context, &capture);
-    return write_all(STDOUT_FILENO, buffer_bytes(&capture)) || fail(failure, errno, "cannot write the stacks");
+    return write_all(STDOUT_FILENO, buffer_bytes(&capture)) ||
+           fail(failure, errno, "cannot write the stacks");
 }
 
 /* A capture stays outside the task's limits, which a task that hangs may well have used up. */

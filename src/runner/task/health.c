@@ -28,8 +28,8 @@ static bool warn_of_bad_loss(void *supervisor, Bytes tail)
     Bytes words = find_bad_loss(tail);
     if (words.size == 0)
         return false;
-    AUTO_FREE char *text =
-        text_format("has a loss that is not a finite number (%.*s)", (int)words.size, (const char *)words.data);
+    AUTO_FREE char *text = text_format("has a loss that is not a finite number (%.*s)", (int)words.size,
+                                       (const char *)words.data);
     warn(supervisor, WARNING_BAD_LOSS, text);
     return true;
 }
@@ -54,7 +54,8 @@ static void check_gpus(Supervisor *supervisor, Bytes uses)
     }
     if (idle == 0 || span == 0 || health->has_warned[WARNING_IDLE_GPUS])
         return;
-    AUTO_FREE char *which = uses.size == 1 ? text_format("its GPU") : text_format("%zu of its %zu GPUs", idle, uses.size);
+    AUTO_FREE char *which =
+        uses.size == 1 ? text_format("its GPU") : text_format("%zu of its %zu GPUs", idle, uses.size);
     AUTO_FREE char *text =
         text_format("has left %s idle for %s", which, message_text(supervisor->plan, PLAN_WARNING_SPAN_TEXT));
     warn(supervisor, WARNING_IDLE_GPUS, text);
@@ -103,8 +104,8 @@ void health_write_stacks(const Supervisor *supervisor, Buffer *capture)
 {
     AUTO_PROCESS_LIST processes = {0};
     sessions_find_job_processes(supervisor, &processes);
-    AUTO_COMMAND job =
-        command_of_session(supervisor->plan, buffer_bytes(&supervisor->snapshot), (Bytes){0}, &supervisor->facts);
+    AUTO_COMMAND job = command_of_session(supervisor->plan, buffer_bytes(&supervisor->snapshot), (Bytes){0},
+                                          &supervisor->facts);
     capture_stacks(&processes, &supervisor->watch.started, &job, capture);
 }
 
@@ -179,7 +180,8 @@ void health_begin(Supervisor *supervisor)
     health->pulse = (Timer){.handler = send_pulse, .context = supervisor};
     membership_begin_vigil(supervisor);
     if (message_has(supervisor->plan, PLAN_GANG) || message_has(supervisor->plan, PLAN_HANG_TIMEOUT))
-        timer_start(&supervisor->loop, &health->pulse, watch_interval(supervisor->plan, LONGEST_PULSE_INTERVAL));
+        timer_start(&supervisor->loop, &health->pulse,
+                    watch_interval(supervisor->plan, LONGEST_PULSE_INTERVAL));
 }
 
 void health_clear(Health *health)

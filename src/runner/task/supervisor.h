@@ -69,9 +69,9 @@ typedef struct Membership {
 typedef struct Sessions {
     Door *door; /* admits nobody unless the task is running */
     ProcessList processes;
-    ProcessList links; /* those of them that serve the server's link */
+    ProcessList links;  /* those of them that serve the server's link */
     ProcessList guests; /* those that are no part of the job */
-    Timer patience;    /* runs while an owner is awaited */
+    Timer patience;     /* runs while an owner is awaited */
     pid_t owner;
 } Sessions;
 

@@ -28,7 +28,8 @@ static void send_signal(void *context)
     AUTO_BUFFER report = {0};
     message_add_number(&report, FIELD_RECIPIENTS, (int64_t)recipients.count);
     helper_report(buffer_bytes(&report));
-    process_list_signal(recipients.count == 0 && asks_to_end(signal_number) ? &processes : &recipients, signal_number);
+    process_list_signal(recipients.count == 0 && asks_to_end(signal_number) ? &processes : &recipients,
+                        signal_number);
 }
 
 static char *describe(const Supervisor *supervisor, int64_t count)

@@ -23,7 +23,8 @@ static bool is_in_name(uint8_t letter)
 /* These begin as infinity, or are no loss at all. The qualifier may be the word before, as in "best loss". */
 static bool may_be_infinite(Bytes output, size_t start, size_t end)
 {
-    static const char *const words[] = {"best", "min", "max", "lowest", "prev", "last", "scal", "thresh", "limit"};
+    static const char *const words[] = {"best", "min",  "max",    "lowest", "prev",
+                                        "last", "scal", "thresh", "limit"};
     size_t from = start;
     if (from > 0 && output.data[from - 1] == ' ')
         for (from--; from > 0 && isalpha(output.data[from - 1]) && start - from < NAME_LIMIT;)

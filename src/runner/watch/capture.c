@@ -135,7 +135,8 @@ static void print_threads(Buffer *text, pid_t pid)
         buffer_print(text, "%s" STACK_FRAME "%d %s\n", buffer_text(&lines), repeats, last);
 }
 
-/* Both take the right to trace the process, and the stack takes root. Its lines are as "[<0>] name+0x1/0x2". */
+/* Both take the right to trace the process, and the stack takes root. Its lines are as "[<0>] name+0x1/0x2".
+ */
 static void print_kernel_side(Buffer *text, pid_t pid)
 {
     AUTO_BUFFER call = process_read_file(pid, "syscall");
@@ -145,12 +146,13 @@ static void print_kernel_side(Buffer *text, pid_t pid)
     const char *rest = buffer_text(&stack);
     for (int count = 0; count < KERNEL_FRAME_LIMIT && (rest = strstr(rest, "] ")); count++) {
         rest += strlen("] ");
-        buffer_print(text, "%s" STACK_FRAME "%.*s\n", count == 0 ? "  kernel stack:\n" : "", (int)strcspn(rest, "+\n"),
-                     rest);
+        buffer_print(text, "%s" STACK_FRAME "%.*s\n", count == 0 ? "  kernel stack:\n" : "",
+                     (int)strcspn(rest, "+\n"), rest);
     }
 }
 
-static void print_subject(Buffer *text, const Scene *scene, const Subject *subject, const Inspection *inspection)
+static void print_subject(Buffer *text, const Scene *scene, const Subject *subject,
+                          const Inspection *inspection)
 {
     const char *program = buffer_text(&subject->program);
     buffer_print(text, STACK_HEADING "%d: %s\n%s", (int)subject->pid,
@@ -177,9 +179,11 @@ static void *allocate_zeros(size_t count, size_t size)
     return memset(checked_realloc(NULL, count * size + 1), 0, count * size);
 }
 
-void capture_stacks(const ProcessList *processes, const ProcessList *started, const Command *job, Buffer *capture)
+void capture_stacks(const ProcessList *processes, const ProcessList *started, const Command *job,
+                    Buffer *capture)
 {
-    ProcessList chosen = {processes->pids, processes->count < STACKS_PROCESS_LIMIT ? processes->count : STACKS_PROCESS_LIMIT};
+    ProcessList chosen = {processes->pids,
+                          processes->count < STACKS_PROCESS_LIMIT ? processes->count : STACKS_PROCESS_LIMIT};
     AUTO_FREE Subject *subjects = allocate_zeros(chosen.count, sizeof *subjects);
     AUTO_FREE Inspection *inspections = allocate_zeros(chosen.count, sizeof *inspections);
     Scene scene = {subjects, chosen.count, started};

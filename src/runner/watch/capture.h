@@ -1,4 +1,5 @@
-/* Captures where processes stand (wire/stacks.h), without pausing them. It blocks, so only a child does it. */
+/* Captures where processes stand (wire/stacks.h), without pausing them. It blocks, so only a child does it.
+ */
 #pragma once
 
 #include "runner/system/loop.h"
@@ -10,4 +11,5 @@ enum {
 };
 
 /* `started` are the plan's processes, and `job` has the task's variables. */
-void capture_stacks(const ProcessList *processes, const ProcessList *started, const Command *job, Buffer *capture);
+void capture_stacks(const ProcessList *processes, const ProcessList *started, const Command *job,
+                    Buffer *capture);

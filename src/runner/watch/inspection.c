@@ -124,7 +124,8 @@ static void read_threads(Inspection *inspection, pid_t pid, Bytes rest)
         Bytes line = bytes_take_line(&rest);
         if (!bytes_start_with(line, "Thread "))
             continue;
-        bool is_main = bytes_start_with(line, main_start) || memmem(line.data, line.size, main_name, strlen(main_name));
+        bool is_main =
+            bytes_start_with(line, main_start) || memmem(line.data, line.size, main_name, strlen(main_name));
         if (is_main && inspection->main_frames.size == 0) {
             take_frames(&rest, &inspection->main_frames);
         } else if (count++ < THREAD_LIMIT) {

@@ -35,8 +35,8 @@ static bool names_in_trap(const Buffer *code, const char *name)
     return trap && (strstr(trap, bare) || strstr(trap, full));
 }
 
-/* A shell always catches INT, and bash with a trap on EXIT catches all that would end it, even VTALRM. Only its
- * code tells whether it has a trap for this one; bash keeps a script open as descriptor 255. */
+/* A shell always catches INT, and bash with a trap on EXIT catches all that would end it, even VTALRM. Only
+ * its code tells whether it has a trap for this one; bash keeps a script open as descriptor 255. */
 static bool shell_has_trap(pid_t pid, int signal_number, const char *name)
 {
     if (signal_number != SIGINT && !catches(pid, SIGVTALRM))
@@ -67,7 +67,8 @@ static bool is_launcher(pid_t pid)
     return !is_shell(pid) && command_is_launcher(buffer_bytes(&command));
 }
 
-void choose_recipients(const ProcessList *processes, int signal_number, const char *name, ProcessList *recipients)
+void choose_recipients(const ProcessList *processes, int signal_number, const char *name,
+                       ProcessList *recipients)
 {
     AUTO_PROCESS_LIST launchers = {0};
     for (size_t index = 0; index < processes->count; index++) {

@@ -8,4 +8,5 @@
 #include "runner/system/process.h"
 
 /* `name` is the signal's, without "SIG". */
-void choose_recipients(const ProcessList *processes, int signal_number, const char *name, ProcessList *recipients);
+void choose_recipients(const ProcessList *processes, int signal_number, const char *name,
+                       ProcessList *recipients);
