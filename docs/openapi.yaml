@@ -813,7 +813,7 @@ components:
           required: [cloud, local, remote, image, setup]
           properties:
             cloud: {type: string}
-            local: {type: boolean, description: Its jobs run on the server's machine}
+            local: {type: boolean, description: Its jobs run on the server's machine and see its files as they are now}
             remote: {type: boolean, description: A network lies between the server and its jobs}
             image: {type: boolean, description: "The job, its cloud or its framework names an image"}
             setup: {type: [string, "null"], description: The cloud's}

@@ -205,6 +205,14 @@ def test_what_is_here_and_not_shipped_is_named_with_a_fix_that_works(project):
     project.succeed(int(submitted.stdout))
 
 
+def test_a_framework_that_is_not_up_may_yet_make_a_file(project):
+    made = project.work / "made"
+    framework = {"type": "mpi", "setup": f"mkdir {made}; touch {made}/it.py"}
+    assert warning(project, run=f"python {made}/it.py", framework=framework) == ""
+    assert warning(project, run="python it.py", workdir=str(made), framework=framework) == ""
+    assert "gone.py" in refusal(project, run="python gone.py", package=".", framework=framework)
+
+
 def test_a_link_may_lead_anywhere(project):
     (project.work / "data").symlink_to("/no/such/place")
     assert warning(project, run="python data/gone.py", package=".") == ""

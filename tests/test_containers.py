@@ -60,7 +60,7 @@ def test_mounts_start_from_their_file_and_replace_one_another(stoker):
     file = stoker.write(
         "jobs/job.yaml", "image: a.sif\nrun: 'true'\nmounts: [in:/in:ro, /x:/out, ~/sets:/sets, /same]"
     )
-    spec = stoker.json("submit", "--dry-run", file, "--mount", "y:/out/:rw")["spec"]
+    spec = stoker.json("submit", "--dry-run", "--no-check", file, "--mount", "y:/out/:rw")["spec"]
     assert spec["image"] == f"{file.parent}/a.sif"
     assert spec["mounts"] == [f"{file.parent}/in:/in:ro", "~/sets:/sets", "/same:/same", f"{stoker.work}/y:/out"]
 

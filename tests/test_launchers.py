@@ -29,7 +29,7 @@ def column(seen, name):
 
 
 def plans(stoker, *arguments):
-    answer = json.loads(stoker.run("submit", "--dry-run", "--json", "-c", "0", *arguments).stdout)
+    answer = json.loads(stoker.run("submit", "--dry-run", "--json", "--no-check", "-c", "0", *arguments).stdout)
     return [answer["plan"], *answer["other_plans"]]
 
 
@@ -138,6 +138,7 @@ def test_the_job_s_variables_win_over_a_launcher_s_defaults(stoker):
 
 
 def test_a_dry_run_shows_each_role_and_is_a_job_file(stoker):
+    stoker.write("task.py")
     text = stoker.run("submit", "--dry-run", "-c", "0", "-p", "1", "-w", "2", "python", "task.py").stdout
     assert "# The plan of rank 0, the only task in the role ps, a service:" in text
     assert "# The plan of rank 1, the first of 2 tasks in the role worker:" in text

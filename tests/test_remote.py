@@ -44,7 +44,7 @@ def test_workdir_python_and_scratch_are_paths_on_the_cloud(stoker_on):
     stoker.configure(clouds={"far": stoker.config["clouds"]["far"] | {"scratch": f"~/{folder}"}})
     stoker.run("server", "restart")
     assert stoker.succeed(stoker.submit(*stoker.flags, 'dirname "$STOKER_SCRATCH"')) == f"/home/lab/{folder}\n"
-    assert "No such file" in stoker.run("submit", "--workdir", f"~/{folder}", "true", status=1).stderr
+    assert "does not exist" in stoker.run("submit", "--workdir", f"~/{folder}", "true", status=1).stderr
 
 
 def numbers(first, last):

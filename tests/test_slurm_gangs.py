@@ -73,13 +73,13 @@ def test_a_dry_run_shows_what_slurm_would_be_sent(stoker):
     path = stoker.write(
         "job.json", json.dumps({"cloud": "far:gpu", "run": "true", "timeout": "1h", "roles": roles})
     )
-    request = stoker.json("submit", "--dry-run", path)["request"]
+    request = stoker.json("submit", "--dry-run", "--no-check", path)["request"]
     components = [set(words.split()) for words in " ".join(request["command"]).split(" : ")]
     assert [words >= {"--partition=gpu", "--no-requeue"} for words in components] == [True] * 3
     assert components[0] >= {"sbatch", "--ntasks=1", "--ntasks-per-node=1", "--gres=npu:2"}
     assert components[1] >= {"--ntasks=3", "--gpus-per-task=a100:4"}
     assert re.findall(r"^srun .* --het-group=(\d)", request["script"], re.MULTILINE) == ["0", "1", "2"]
-    assert "sbatch --parsable" in stoker.run("submit", "--dry-run", path).stdout
+    assert "sbatch --parsable" in stoker.run("submit", "--dry-run", "--no-check", path).stdout
     assert not stoker.slurm_jobs()
 
 

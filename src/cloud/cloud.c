@@ -244,6 +244,11 @@ bool cloud_is_open(const Cloud *cloud)
     return !cloud->parent || (cloud->framework && cloud->framework->state == JOB_RUNNING);
 }
 
+bool cloud_shows_host_files(const Cloud *cloud)
+{
+    return cloud_is_open(cloud) && !(cloud->framework && job_has_image(cloud->framework));
+}
+
 bool cloud_is_remote(const Cloud *cloud)
 {
     cloud = cloud_of_files(cloud);

@@ -163,6 +163,8 @@ bool placement_takes_devices(const Placement *placement);
 bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GError **error);
 /* False for a framework that is not up, and so can neither be reached nor start a job. */
 bool cloud_is_open(const Cloud *cloud);
+/* False for a framework in an image, and for one whose set-up and uploads may yet make files. */
+bool cloud_shows_host_files(const Cloud *cloud);
 /* Whether a network lies between the server and its jobs. */
 bool cloud_is_remote(const Cloud *cloud);
 /* Connects to its sites if it has any job. */

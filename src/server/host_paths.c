@@ -53,14 +53,9 @@ static void add_paths(GArray *paths, const JobSpec *spec)
 static GArray *list_paths(const SubmitRequest *submission)
 {
     GArray *paths = g_array_new(FALSE, FALSE, sizeof(HostPath));
-    const JobSpec *spec = submission->spec;
-    const JobSpec *own = submission->own_framework ? submission->own_framework->spec : NULL;
-    const Job *framework = submission->cloud->framework;
-    if (own)
-        add_paths(paths, own);
-    bool sees_other_files = (own && has_image(own)) || (framework && job_has_image(framework));
+    const JobSpec *spec = (submission->own_framework ? submission->own_framework : submission)->spec;
     /* Mounts without an image have a refusal of their own. */
-    if (!sees_other_files && (!spec->mounts || has_image(spec)))
+    if (cloud_shows_host_files(submission->cloud) && (!spec->mounts || has_image(spec)))
         add_paths(paths, spec);
     return paths;
 }

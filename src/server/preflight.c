@@ -44,6 +44,7 @@ json_t *preflight_describe_surroundings(const SubmitRequest *submission)
     const Cloud *cloud = submission->cloud;
     bool has_image = submission->spec->image || (cloud->framework && job_has_image(cloud->framework));
     return json_pack("{so sb sb sb so}", "cloud", json_from_bytes(cloud->config->name), "local",
-                     cloud->type->is_submitters_machine, "remote", cloud_is_remote(cloud), "image", has_image,
-                     "setup", json_from_bytes(cloud->config->setup));
+                     cloud->type->is_submitters_machine && cloud_shows_host_files(cloud), "remote",
+                     cloud_is_remote(cloud), "image", has_image, "setup",
+                     json_from_bytes(cloud->config->setup));
 }
