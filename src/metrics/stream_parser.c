@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "metrics/object_text.h"
-#include "metrics/tensorboard.h"
 #include "metrics/terminal_text.h"
 
 static void report(const StreamParser *parser, const Observation *observation)
@@ -83,10 +82,10 @@ static void feed_events(StreamParser *parser, Bytes bytes)
 {
     buffer_append(&parser->unfinished, bytes.data, bytes.size);
     Bytes rest = buffer_bytes(&parser->unfinished);
-    for (Bytes event = {0}; tensorboard_next_event(&rest, &event);) {
+    for (Bytes event = {0}; tensorboard_next_event(&parser->events, &rest, &event);) {
         Observation observation;
         observation_reset(&observation);
-        tensorboard_read_event(event, &observation);
+        tensorboard_read_event(&parser->events, event, &observation);
         report(parser, &observation);
     }
     if (rest.size == 0)
@@ -108,6 +107,7 @@ void stream_parser_finish(StreamParser *parser)
     buffer_clear(&parser->unfinished);
     parser->is_skipping = false;
     parser->log = (LogContext){0};
+    parser->events = (EventContext){0};
     parser->usage.time = 0;
 }
 

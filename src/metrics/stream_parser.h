@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metrics/log_line.h"
+#include "metrics/tensorboard.h"
 #include "metrics/usage_line.h"
 #include "wire/buffer.h"
 
@@ -28,6 +29,7 @@ typedef struct StreamParser {
     Buffer unfinished;
     bool is_skipping; /* to the end of a line that is too long */
     LogContext log;
+    EventContext events;
     UsageContext usage;
 } StreamParser;
 

@@ -59,18 +59,27 @@ static uint32_t masked_checksum(const uint8_t *data, size_t size)
     return (sum >> 15 | sum << 17) + CRC_MASK;
 }
 
-bool tensorboard_next_event(Bytes *rest, Bytes *ret_event)
+bool tensorboard_next_event(EventContext *context, Bytes *rest, Bytes *ret_event)
 {
-    for (; rest->size >= HEADER_SIZE; *rest = bytes_after(*rest, 1)) {
+    while (rest->size >= HEADER_SIZE) {
         uint64_t length = number_decode(rest->data, LENGTH_SIZE);
-        if (length > TENSORBOARD_EVENT_LIMIT || masked_checksum(rest->data, LENGTH_SIZE) !=
-                                                    number_decode(rest->data + LENGTH_SIZE, CHECKSUM_SIZE))
+        const uint8_t *checksum = rest->data + LENGTH_SIZE;
+        bool is_mark = length <= EVENT_SPLIT_LIMIT && memcmp(checksum, EVENT_MARK, CHECKSUM_SIZE) == 0;
+        if (!is_mark && (length > TENSORBOARD_EVENT_LIMIT || masked_checksum(rest->data, LENGTH_SIZE) !=
+                                                                 number_decode(checksum, CHECKSUM_SIZE))) {
+            *rest = bytes_after(*rest, 1);
             continue;
+        }
         if (rest->size < HEADER_SIZE + length + CHECKSUM_SIZE)
             return false;
-        *ret_event = (Bytes){rest->data + HEADER_SIZE, length};
+        Bytes payload = {rest->data + HEADER_SIZE, length};
         *rest = bytes_after(*rest, HEADER_SIZE + length + CHECKSUM_SIZE);
-        return true;
+        if (!is_mark) {
+            *ret_event = payload;
+            return true;
+        }
+        memcpy(context->split, payload.data, length);
+        context->split[length] = '\0';
     }
     return false;
 }
@@ -174,7 +183,15 @@ static bool decode_tensor(Bytes tensor, double *ret_value)
                                                      : decode_varint(list, ret_value);
 }
 
-void tensorboard_read_event(Bytes event, Observation *observation)
+static void add_scalar(const EventContext *context, Bytes tag, double value, Observation *observation)
+{
+    g_autofree char *name = g_strndup((const char *)tag.data, tag.size);
+    g_autofree char *full =
+        strstr(name, context->split) ? NULL : g_strconcat(context->split, "/", name, NULL);
+    observation_add(observation, full ? full : name, strlen(full ? full : name), value);
+}
+
+void tensorboard_read_event(const EventContext *context, Bytes event, Observation *observation)
 {
     double step = 0;
     (void)decode_varint(find_field(event, EVENT_STEP), &step);
@@ -186,6 +203,6 @@ void tensorboard_read_event(Bytes event, Observation *observation)
         if (tag.size > 0 && !memchr(tag.data, '\0', tag.size) &&
             (decode_fixed(find_field(entry, VALUE_SIMPLE), TYPE_FLOAT, &value) ||
              decode_tensor(find_field(entry, VALUE_TENSOR), &value)))
-            observation_add(observation, (const char *)tag.data, tag.size, value);
+            add_scalar(context, tag, value, observation);
     }
 }

@@ -110,6 +110,7 @@ add_executable(stoker-runner
     watch/usage.c
     watch/watcher.c
     ../wire/buffer.c
+    ../wire/event_split.c
     ../wire/bundle.c
     ../wire/device.c
     ../wire/ending_rule.c

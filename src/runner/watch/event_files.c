@@ -8,6 +8,7 @@
 
 #include "runner/system/files.h"
 #include "runner/watch/event_search.h"
+#include "wire/event_split.h"
 
 #define NAME_MARK "tfevents."
 
@@ -148,9 +149,11 @@ static bool read_file_frames(EventFile *file, Buffer *frames)
     for (int reads = 0; reads < READS_AT_ONCE; reads++) {
         uint8_t chunk[READ_SIZE];
         ssize_t count = pread(descriptor, chunk, sizeof chunk, file->offset);
+        size_t start = frames->size;
         int64_t passed = count > 0 ? take_frames((Bytes){chunk, (size_t)count}, frames) : 0;
         if (passed == 0)
             return true;
+        event_split_mark(frames, start, file->path);
         file->offset += passed;
     }
     return false;
