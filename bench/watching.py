@@ -1,0 +1,73 @@
+"""What it costs to watch a job: the CPU time of its runner and of the runner's helpers."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from figures import Figure, Setting, make_fifo
+
+DATA_FOLDERS = 200
+FILES_IN_EACH = 50
+WARM_UP = 1.5  # seconds; the first look comes after one
+
+# Eight processes of eight threads. One prints, and writes a metric and an event, ten times a second.
+TRAINER = """
+import os, socket, struct, sys, threading, time
+
+main = os.getpid()
+runner = os.getppid()
+os.fork(), os.fork(), os.fork()
+for _ in range(7):
+    threading.Thread(target=time.sleep, args=[1e6], daemon=True).start()
+if os.getpid() != main:
+    time.sleep(1e6)
+events = f"{os.environ['STOKER_OUTPUT']}/events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{main}.0"
+with open(sys.argv[1], "w") as fifo:
+    print(runner, file=fifo)
+while not time.sleep(0.1):
+    print("step 1 loss=0.5")
+    with open(os.environ["STOKER_METRICS"], "a") as metrics, open(events, "ab") as file:
+        print('{"loss": 0.5}', file=metrics)
+        file.write(struct.pack("<Q", 40) + bytes(48))
+"""
+
+
+def make_project(folder: Path) -> Path:
+    for number in range(DATA_FOLDERS):
+        (data := folder / f"data/{number}").mkdir(parents=True)
+        for name in range(FILES_IN_EACH):
+            (data / str(name)).touch()
+    return folder
+
+
+def with_helpers(runner: int) -> list[int]:
+    children = map(int, Path(f"/proc/{runner}/task/{runner}/children").read_text().split())
+    return [
+        runner,
+        *(pid for pid in children if Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[1] == b"aid"),
+    ]
+
+
+def cpu_nanoseconds(runner: int) -> int:
+    return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in with_helpers(runner))
+
+
+def watching_cost(setting: Setting) -> Iterator[Figure]:
+    project = make_project(setting.folder / "watched")
+    fifo = make_fifo(setting.folder / "watched-runner")
+    job_file = project / "stoker.yaml"
+    job_file.write_text(f"workdir: {project}\nhang_timeout: 10m\n")
+    script = setting.folder / "watched.py"
+    script.write_text(TRAINER)
+    job = setting.stoker.call("submit", job_file, "--", "python3", script, fifo).strip()
+    runner = int(fifo.read_text())
+    time.sleep(WARM_UP)
+    seconds = max(3 * setting.scale.idle_seconds, 4)
+    before = cpu_nanoseconds(runner)
+    time.sleep(seconds)
+    share = (cpu_nanoseconds(runner) - before) / (seconds * 1e9) * 100
+    setting.stoker.remove(job)
+    yield Figure("watching a job of 8 processes, with its log", "% of a core", [share]).under(0.5)
+
+
+MEASUREMENTS = {"watching": watching_cost}
