@@ -197,6 +197,10 @@ paths:
           in: query
           description: Only the jobs in these frameworks
           schema: {type: array, items: {type: integer, minimum: 1}, maxItems: 99}
+        - name: sweep
+          in: query
+          description: The trials of this sweep, which are otherwise left out
+          schema: {type: integer, minimum: 1}
         - name: frameworks
           in: query
           description: The frameworks themselves, which are otherwise left out
@@ -381,6 +385,10 @@ paths:
           in: query
           description: Only this process of each task
           schema: {type: integer, minimum: 0}
+        - name: attempt
+          in: query
+          description: By default the latest. The answer ends with that attempt
+          schema: {type: integer, minimum: 1}
         - name: lines
           in: query
           description: Starts at the last so many lines
@@ -707,6 +715,37 @@ components:
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
         interactive: {type: boolean}
+        check: {type: boolean}
+        hang_timeout: {type: string, examples: [10m, none]}
+        warn_signal: {type: string, examples: [USR1]}
+        warn_before: {type: string, examples: [5m]}
+        retries: {type: integer, minimum: 0, maximum: 100}
+        retry_on: {$ref: "#/components/schemas/Strings"}
+        after: {$ref: "#/components/schemas/Strings", description: Ids and names}
+        notify:
+          type: object
+          properties:
+            webhook: {type: string}
+            command: {type: string}
+            "on": {type: array, items: {enum: [succeeded, failed, stopped]}}
+        sweep:
+          type: object
+          properties:
+            parameters:
+              type: object
+              additionalProperties:
+                oneOf:
+                  - $ref: "#/components/schemas/Strings"
+                  - type: object
+                    required: [min, max]
+                    properties: {min: {type: string}, max: {type: string}, scale: {enum: [linear, log]}}
+            trials: {type: integer, minimum: 1, maximum: 100000}
+            seed: {type: integer, minimum: 0}
+            parallel: {type: integer, minimum: 1}
+            tolerate: {type: integer, minimum: 0}
+            minimize: {type: string}
+            maximize: {type: string}
+            halving: {type: object, properties: {first_step: {type: integer}, factor: {type: integer}}}
         type: {type: string, examples: [ray, mpi]}
         idle_timeout: {type: string, examples: [30m, none]}
         ray: &ray
@@ -803,6 +842,7 @@ components:
       properties:
         spec: {$ref: "#/components/schemas/Spec"}
         plan: {$ref: "#/components/schemas/Plan"}
+        trials: {type: integer, description: Of a sweep. The plans are those of the first}
         other_plans:
           description: One for each role after the first
           type: array
@@ -853,20 +893,64 @@ components:
       type: object
       description: >
         What does not apply is null. Amounts are the sums over its tasks, an image or a model is given if they have
-        the same, and places are those of rank 0. A list of jobs leaves out `roles`, `tasks` and `spec`.
+        the same, and places are those of rank 0. A list of jobs leaves out `roles`, `tasks`, `earlier_attempts`
+        and `spec`.
       required: [id, name, state, cause, exit_code, signal, attempt, cloud, message, command, priority, cpu, memory,
                  timeout, cpu_time, peak_memory, submitted_at, started_at, ended_at, host, workdir, output, package,
                  image, gpus, gpu_model, hidden_gpus, group, remote, files_are_fetched, site, size, first_failure, last_lines,
-                 npus, npu_model, upload, cloud_type, type, status, framework, paired]
+                 npus, npu_model, upload, cloud_type, type, status, framework, paired, category, finding, retries, past_attempts,
+                 after, sweep, trial]
       properties:
         id: {type: integer, minimum: 1}
         name: {type: string}
         state: {$ref: "#/components/schemas/State"}
-        cause: &cause {enum: [exit, signal, start, setup, out-of-memory, timeout, node-lost, preempted,
-                              framework-ended, user, null]}
+        cause: &cause {enum: [exit, signal, start, setup, out-of-memory, timeout, hang, node-lost, preempted,
+                              framework-ended, dependency, user, null]}
+        category: &category {enum: [code, import, missing-file, host-memory, gpu-memory, shared-memory, disk-full, gpu-fault,
+                                    gpu-architecture, network, hang, timeout, preempted, node-lost, setup, unknown, null]}
+        finding: {type: [string, "null"], description: "What its log shows of the failure, in one line"}
         exit_code: {type: [integer, "null"], description: "After a signal, 128 plus its number"}
         signal: {type: [integer, "null"]}
         attempt: {type: integer}
+        retries: {type: integer, description: How many it may have}
+        past_attempts: {type: integer, description: How many attempts were followed by a return to the queue}
+        earlier_attempts:
+          description: The last ten of those
+          type: array
+          items:
+            type: object
+            required: [attempt, cause, category, message, host, started_at, ended_at]
+            properties:
+              attempt: {type: integer}
+              cause: *cause
+              category: *category
+              message: {type: string}
+              host: {type: [string, "null"], description: "Of the task that failed first, or of rank 0"}
+              started_at: {type: [string, "null"], format: date-time}
+              ended_at: {$ref: "#/components/schemas/Time"}
+        after: {type: array, items: {type: integer}, description: The jobs that it follows}
+        sweep:
+          description: Null unless it is one
+          type: [object, "null"]
+          required: [trials, made, succeeded, failed, stopped, objective, maximize, best]
+          properties:
+            trials: {type: integer}
+            made: {type: integer}
+            succeeded: {type: integer}
+            failed: {type: integer}
+            stopped: {type: integer}
+            objective: {type: [string, "null"]}
+            maximize: {type: boolean}
+            best: {type: [integer, "null"], description: The id of the best trial that has succeeded}
+        trial:
+          description: Null unless it is one
+          type: [object, "null"]
+          required: [sweep, number, parameters, score]
+          properties:
+            sweep: {type: integer}
+            number: {type: integer, minimum: 1}
+            parameters: {type: object, additionalProperties: {type: string}}
+            score: {type: [number, "null"], description: "The objective's last value, once it has ended"}
         cloud: {type: string}
         group: {type: [string, "null"], description: "The part of the cloud that was asked for, such as a partition"}
         cloud_type: {type: [string, "null"], examples: [slurm]}
@@ -965,7 +1049,8 @@ components:
         type:
           enum: [submitted, dispatched, accepted, waiting, claimed, step, running, notice, stopping, ended,
                  stop-requested, given-up, updated, delete-requested, upload-requested, uploading, upload-delayed,
-                 upload-ended]
+                 upload-ended, preceded, released, trials-made, trial-ended, sweep-ended, marked, scored,
+                 notification-delayed, notified]
         state: {$ref: "#/components/schemas/State", description: The job's state after the event}
         message: {type: string}
 

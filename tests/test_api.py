@@ -177,6 +177,21 @@ def tour_frameworks(api):
     api.get(f"/jobs/{framework}?wait=true")
 
 
+def tour_experiments(api):
+    space = {"parameters": {"i": ["1"], "j": {"min": "1", "max": "1"}}, "minimize": "loss"}
+    spec = {"run": 'echo loss=0.5; [ "$STOKER_ATTEMPT" = 2 ]', "retries": 1, "retry_on": ["any"], "sweep": space}
+    assert api.post("/jobs", {"spec": spec, "dry_run": True})["trials"] == 1
+    sweep = finish(api, spec=spec)
+    (trial,) = api.get(f"/jobs?sweep={sweep['id']}")
+    assert (sweep["sweep"]["best"], trial["trial"]["score"]) == (trial["id"], 0.5)
+    assert len(api.get(f"/jobs/{trial['id']}")["earlier_attempts"]) == 1
+    assert api.request("GET", f"/jobs/{trial['id']}/logs?stream=stdout&attempt=1").body == b"loss=0.5\n"
+    for job in (sweep, trial):
+        assert api.get(f"/jobs/{job['id']}/events")
+    follower = finish(api, spec={"run": "true", "after": [str(sweep["id"])], "notify": {"command": "true"}})
+    assert follower["after"] == [sweep["id"]]
+
+
 def test_the_server_does_all_that_the_document_says(api):
     tour_files(api, tour_packages(api))
     tour_a_job(api)
@@ -184,6 +199,7 @@ def test_the_server_does_all_that_the_document_says(api):
     tour_lists(api)
     tour_sessions(api)
     tour_frameworks(api)
+    tour_experiments(api)
     assert api.post("/server/stop") == {}
 
     # test_ray.py has the one answer that takes a real Ray.

@@ -126,7 +126,8 @@ def test_every_key_that_is_not_honoured_is_named_with_its_line(stoker):
     spec, warnings = translate(stoker, roles(role, dataDir="$PAI_DEFAULT_FS_URI/data/${PAI_JOB_NAME}", **job))
     lines = (stoker.work / "job.json").read_text().splitlines()
     named = re.findall(r"job\.json:(\d+): (\w+) ", warnings)
-    assert {key for _, key in named} == {*job, *role, "dataDir", "beginAt"} - {"name", "portList"}
+    assert {key for _, key in named} == {*job, *role, "dataDir", "beginAt"} - {"name", "portList", "retryCount"}
+    assert (spec["retries"], spec["retry_on"]) == (3, ["any"])
     assert all(f'"{key}"' in lines[int(line) - 1] for line, key in named)
     assert "did you mean `gpuNumber`?" in warnings
     assert spec["env"]["PAI_DATA_DIR"] == "/data/job"

@@ -30,6 +30,7 @@ FULL_SPEC = {
     "resources": {"cpu": 0.5, "memory": "1536M"},
     "timeout": "12h",
     "grace": "0s",
+    "retries": 0,
     "priority": -1,
 }
 
@@ -99,7 +100,7 @@ def test_paths_start_from_the_files_folder_or_the_home(stoker):
         ("cpu: 2", "cpu: unknown key here; write it as `resources: {cpu: ...}`"),
         ("resources: {memory: 100}", "resources.memory: '100' has no unit"),
         ("timeout: 10:00", "timeout: '10:00' is ambiguous"),
-        ("sweep: grid", "sweep: not supported by this version"),
+        ("secrets: [key]", "secrets: not supported by this version"),
         ("run: b", "run: already set on line 1"),
     ],
 )

@@ -19,10 +19,10 @@ const Option common_options[] = {
 };
 
 static const Command *const job_commands[] = {
-    &submit_command, &run_command,      &list_command,    &show_command, &logs_command,   &events_command,
-    &why_command,    &stacks_command,   &metrics_command, &top_command,  &diff_command,   &wait_command,
-    &stop_command,   &resubmit_command, &update_command,  &get_command,  &upload_command, &delete_command,
-    &exec_command,   &shell_command,    &forward_command, NULL,
+    &submit_command, &run_command,    &list_command,     &show_command,    &logs_command, &events_command,
+    &why_command,    &stacks_command, &metrics_command,  &top_command,     &diff_command, &trials_command,
+    &wait_command,   &stop_command,   &resubmit_command, &update_command,  &get_command,  &upload_command,
+    &delete_command, &exec_command,   &shell_command,    &forward_command, NULL,
 };
 
 static const Command *const machine_commands[] = {
@@ -41,6 +41,7 @@ static const Command *const machine_commands[] = {
     &server_takeover_command,
     &server_proxy_command,
     &server_upload_command,
+    &server_notify_command,
     NULL,
 };
 

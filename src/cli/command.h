@@ -58,6 +58,7 @@ extern const Command stacks_command;
 extern const Command metrics_command;
 extern const Command top_command;
 extern const Command diff_command;
+extern const Command trials_command;
 extern const Command wait_command;
 extern const Command stop_command;
 extern const Command update_command;
@@ -92,6 +93,7 @@ extern const Command server_run_command;
 extern const Command server_takeover_command;
 extern const Command server_proxy_command;
 extern const Command server_upload_command;
+extern const Command server_notify_command;
 
 /* Another tool's habits, kept when the program is called by that tool's name. */
 typedef struct Persona {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "cli/fields.h"
 #include "cli/table.h"
@@ -129,6 +131,9 @@ bool dry_run_print(const Call *call, const json_t *answer, GError **error)
     fputs(yaml, stdout);
     if (json_object_get(answer, "refusal"))
         return true;
+    if (json_object_get(answer, "trials"))
+        printf("\n# This makes %" PRId64 " trials. What follows is the first.\n",
+               json_get_number(answer, "trials"));
     const json_t *others = json_object_get(answer, "other_plans");
     print_plan(json_object_get(answer, "plan"), json_object_get(answer, "package"),
                json_array_size(others) > 0);

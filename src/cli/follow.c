@@ -9,6 +9,7 @@
 #include "cli/jobs.h"
 #include "cli/log_printer.h"
 #include "cli/outputs.h"
+#include "cli/trial_table.h"
 
 static char *farewell;
 
@@ -43,6 +44,8 @@ bool follow_to_end(Call *call, json_t *job, GError **error)
         return false;
     if (call->json)
         print_json(ended);
+    else if (!trials_print_best(call->client, ended, stdout, error))
+        return false;
     int exit_code = (int)json_get_number(ended, "exit_code");
     if (!outputs_report(ended) || !job_is_in(ended, "succeeded"))
         call->exit_status = exit_code ? exit_code : EXIT_FAILURE;

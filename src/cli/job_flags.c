@@ -39,6 +39,15 @@ const Option job_options[] = {
     {"--hang-timeout", "TIME", "End the job if it is silent for this long", "hang_timeout", NULL},
     {"--retries", "COUNT", "Try again after a lost node, preemption, GPU fault or hang", "retries", NULL},
     {"--retry-on", "KINDS", "After these instead, such as any or hang,network", "retry_on", NULL},
+    {"--after", "JOB", "Start when this job has succeeded, with its outputs; may repeat", "after", NULL},
+    {"--webhook", "URL", "Post the job there when it has ended", "notify.webhook", NULL},
+    {"--on-end", "TEXT", "Run this shell code beside the server then", "notify.command", NULL},
+    {"--sweep", "NAME=A,B,...", "Run a trial with each value for {NAME} and $NAME; may repeat",
+     "sweep.parameters", NULL},
+    {"--trials", "COUNT", "Only so many, drawn at random", "sweep.trials", NULL},
+    {"--parallel", "COUNT", "The most trials at a time (default: 64)", "sweep.parallel", NULL},
+    {"--minimize", "METRIC", "Rank the trials by this, lowest first", "sweep.minimize", NULL},
+    {"--maximize", "METRIC", "The same, highest first", "sweep.maximize", NULL},
     {"--priority", "NUMBER", "Higher ones leave the queue first (default: 0)", "priority", NULL},
     {"--setup", "TEXT", "Shell code to run first, in the command's shell", "setup", NULL},
     {"--python", "PROGRAM", "The interpreter for the module and the package", "python", NULL},
@@ -144,7 +153,40 @@ static json_t *mount_value(const char *mount)
     return json_from_bytes(resolved);
 }
 
-static json_t *flag_value(const Flag *flag, GError **error)
+/* NAME=A,B,C, or NAME=MIN..MAX for a range. */
+static json_t *parameter_value(const Flag *flag, GError **error)
+{
+    g_auto(GStrv) sides = g_strsplit(flag->value, "=", 2);
+    if (!sides[1]) {
+        error_set(error, ERROR_USAGE, "%s: give a name and its values, as in lr=0.1,0.01 or seed=1..5",
+                  flag->name);
+        return NULL;
+    }
+    g_auto(GStrv) values = g_strsplit(sides[1], ",", -1);
+    g_auto(GStrv) bounds = g_strsplit(sides[1], "..", 2);
+    double number = 0;
+    bool is_whole = false;
+    bool is_range = sweep_parse_number(bounds[0], &number, &is_whole) &&
+                    sweep_parse_number(bounds[1], &number, &is_whole);
+    g_autoptr(json_t) name = json_from_bytes(sides[0]);
+    return json_pack("{so}", json_string_value(name),
+                     is_range ? json_pack("{ss ss}", "min", bounds[0], "max", bounds[1])
+                              : json_from_strings(values));
+}
+
+/* Those of all such flags, in place of the file's. */
+static json_t *earlier_jobs(const Arguments *arguments, const Option *option)
+{
+    json_t *jobs = json_array();
+    for (size_t index = 0; index < arguments->flags->len; index++) {
+        const Flag *flag = &g_array_index(arguments->flags, Flag, index);
+        if (flag->option == option)
+            json_array_append_new(jobs, json_from_bytes(flag->value));
+    }
+    return jobs;
+}
+
+static json_t *flag_value(const Arguments *arguments, const Flag *flag, GError **error)
 {
     const char *key = flag->option->key;
     if (!flag->value) /* a switch turns its key off */
@@ -156,6 +198,10 @@ static json_t *flag_value(const Flag *flag, GError **error)
     }
     if (strcmp(key, "env") == 0)
         return variable_value(flag, error);
+    if (strcmp(key, "sweep.parameters") == 0)
+        return parameter_value(flag, error);
+    if (strcmp(key, "after") == 0)
+        return earlier_jobs(arguments, flag->option);
     if (strcmp(key, "mounts") == 0)
         return mount_value(flag->value);
     bool is_program_path = strcmp(key, "python") == 0 && strchr(flag->value, '/') && *flag->value != '~';
@@ -165,10 +211,10 @@ static json_t *flag_value(const Flag *flag, GError **error)
     return json_from_bytes(path);
 }
 
-static bool apply_flag(JobSpec *spec, const Flag *flag, GError **error)
+static bool apply_flag(JobSpec *spec, const Arguments *arguments, const Flag *flag, GError **error)
 {
     const char *key = flag->option->key;
-    g_autoptr(json_t) value = flag_value(flag, error);
+    g_autoptr(json_t) value = flag_value(arguments, flag, error);
     if (!value)
         return false;
     if (g_str_has_prefix(key, "roles."))
@@ -180,7 +226,7 @@ bool job_flags_apply_without_command(JobSpec *spec, const Arguments *arguments, 
 {
     for (size_t index = 0; index < arguments->flags->len; index++) {
         const Flag *flag = &g_array_index(arguments->flags, Flag, index);
-        if (flag->option->key && !apply_flag(spec, flag, error))
+        if (flag->option->key && !apply_flag(spec, arguments, flag, error))
             return false;
     }
     return true;

@@ -18,6 +18,8 @@ typedef struct LogReader {
     const LogSink *sink;
     void *sink_data;
     GTree *sources; /* by the API's names */
+    int64_t attempt;
+    int64_t lines;
 
     /* The chunk being read */
     char header[HEADER_LIMIT];
@@ -208,12 +210,13 @@ static bool exchange_log(Client *client, void *data, GError **error)
     reader->remaining = 0;
     g_autoptr(GString) rest = g_string_new("/logs?follow=");
     g_string_append(rest, query->follow ? "true" : "false");
+    g_string_append_printf(rest, "&attempt=%" PRId64, reader->attempt);
     if (query->task)
         query_append(rest, "task", query->task);
     if (query->process != LOG_NONE)
         g_string_append_printf(rest, "&process=%" PRId64, query->process);
-    if (append_offsets(reader, rest) && query->lines != LOG_ALL_LINES)
-        g_string_append_printf(rest, "&lines=%" PRId64, query->lines);
+    if (append_offsets(reader, rest) && reader->lines != LOG_ALL_LINES)
+        g_string_append_printf(rest, "&lines=%" PRId64, reader->lines);
     g_autofree char *target = job_target(reader->job, rest->str);
     return client_get_stream(client, target, receive_piece, reader, error);
 }
@@ -223,12 +226,47 @@ static int compare_names(const void *left, const void *right, void *unused G_GNU
     return strverscmp(left, right);
 }
 
+static int64_t first_attempt(const json_t *job, const LogQuery *query)
+{
+    if (query->attempt)
+        return query->attempt;
+    return query->lines == LOG_ALL_LINES ? 1 : json_get_number(job, "attempt");
+}
+
+/* Only what is known to be over is gone on from, so that no byte is passed by. */
+static bool has_sequel(Client *client, const LogReader *reader)
+{
+    if (reader->query->attempt || json_get_number(reader->job, "retries") == 0)
+        return false;
+    g_autofree char *target = reader->query->follow ? job_target(reader->job, "") : NULL;
+    g_autoptr(json_t) latest = target ? client_call(client, "GET", target, NULL, NULL) : NULL;
+    return json_get_number(target ? latest : reader->job, "past_attempts") >= reader->attempt;
+}
+
+static bool read_attempts(Client *client, LogReader *reader, GError **error)
+{
+    for (;; reader->attempt++) {
+        bool is_whole = client_exchange(client, exchange_log, reader, error);
+        end_lines(reader);
+        if (!is_whole || !has_sequel(client, reader))
+            return is_whole;
+        reader->lines = LOG_ALL_LINES;
+        for (GTreeNode *node = g_tree_node_first(reader->sources); node; node = g_tree_node_next(node))
+            ((LogSource *)g_tree_node_value(node))->offset = 0;
+    }
+}
+
 bool log_read(Client *client, const json_t *job, const LogQuery *query, const LogSink *sink, void *data,
               GError **error)
 {
     g_autoptr(GTree) sources = g_tree_new_full(compare_names, NULL, g_free, source_free);
-    LogReader reader = {.job = job, .query = query, .sink = sink, .sink_data = data, .sources = sources};
-    bool is_whole = client_exchange(client, exchange_log, &reader, error);
-    end_lines(&reader);
+    LogReader reader = {.job = job,
+                        .query = query,
+                        .sink = sink,
+                        .sink_data = data,
+                        .sources = sources,
+                        .attempt = first_attempt(job, query),
+                        .lines = query->lines};
+    bool is_whole = read_attempts(client, &reader, error);
     return flush(&reader, is_whole ? error : NULL) && is_whole;
 }

@@ -22,6 +22,7 @@ typedef struct LogQuery {
     bool follow;
     const char *task; /* as the user named it; NULL for all */
     int64_t process;  /* LOG_NONE for all */
+    int64_t attempt;  /* 0 for all in turn, or with `lines` for those from the latest on */
 } LogQuery;
 
 /* One stream of one task or process. */

@@ -190,11 +190,11 @@ static bool check_packaged(Rehearsal rehearsal, const Package *package, GError *
     return command_check(rehearsal.spec, package, folder, ask_for_surroundings, &rehearsal, error);
 }
 
-/* For a job that may run in a folder of this machine as it is. */
+/* For a job that may run in a folder of this machine as it is. An earlier job may yet fill that. */
 static bool check_in_place(const Submission *submission, Client *client, json_t *request, GError **error)
 {
     JobSpec *spec = submission->spec;
-    if (job_spec_ships_files(spec) || client_is_remote(client))
+    if (job_spec_ships_files(spec) || client_is_remote(client) || spec->after)
         return true;
     g_autofree char *folder = NULL;
     if (spec->workdir)
@@ -296,6 +296,10 @@ static void print_notes(const Client *client, const json_t *job)
         print_error(
             "the %s needs the server until it is handed to %s; then only its log and state wait for it",
             job_noun(job), json_get_number(job, "framework") ? "its framework" : json_get_text(job, "cloud"));
+    if (json_get_flag(job, "remote") &&
+        (json_get_number(job, "retries") || json_is_object(json_object_get(job, "sweep"))))
+        print_error("%s are started by the server, so they wait for it too",
+                    json_get_number(job, "retries") ? "further attempts" : "its trials");
     if (json_get_flag(job, "paired"))
         print_error("framework %" PRId64 " is launched for it, and ends with it",
                     json_get_number(job, "framework"));

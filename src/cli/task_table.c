@@ -105,3 +105,23 @@ void print_tasks(const json_t *job)
     table_fit_terminal(table);
     table_print(table, stdout);
 }
+
+void print_earlier_attempts(const json_t *job)
+{
+    const json_t *attempts = json_object_get(job, "earlier_attempts");
+    if (json_array_size(attempts) == 0)
+        return;
+    g_autoptr(Table) table = table_new();
+    table_add_header(table, "ATTEMPT HOST TIME END");
+    for (size_t index = 0; index < json_array_size(attempts); index++) {
+        const json_t *attempt = json_array_get(attempts, index);
+        table_take(table, STYLE_PLAIN, field_number(attempt, "attempt"));
+        table_take(table, STYLE_PLAIN, json_get_bytes(attempt, "host"));
+        table_take(table, STYLE_PLAIN, field_interval(attempt, "started_at", "ended_at"));
+        table_take(table, STYLE_PLAIN, json_get_bytes(attempt, "message"));
+        table_end_row(table);
+    }
+    putchar('\n');
+    table_fit_terminal(table);
+    table_print(table, stdout);
+}

@@ -10,3 +10,5 @@ char *describe_device_ids(const json_t *task);
 
 void print_roles(const json_t *job);
 void print_tasks(const json_t *job);
+/* After an empty line, if `earlier_attempts` has any. */
+void print_earlier_attempts(const json_t *job);

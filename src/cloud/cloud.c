@@ -137,9 +137,15 @@ bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
            !(cloud->framework && job_has_image(cloud->framework));
 }
 
-static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)
+/* A task that waits goes back to its files, unless it is to flee from that place. */
+static Demand demand_of(const Cloud *cloud, const Job *job, const Task *task, bool may_flee)
 {
-    Demand demand = {.amount = {.millicores = role->millicores, .memory = role->memory}, .pool = pool};
+    const Role *role = task->role;
+    Demand demand = {.amount = {.millicores = role->millicores, .memory = role->memory}};
+    if (job->state == JOB_QUEUED && task->is_suspect && may_flee)
+        demand.avoided = task_seat(task);
+    else if (job->state == JOB_QUEUED && !cloud->parent)
+        demand.pool = task->pool;
     if (cloud->type->runs_on_sites) {
         demand.amount.milligpus = role->milligpus;
         demand.amount.npus = role->npus;
@@ -149,21 +155,35 @@ static Demand demand_of(const Cloud *cloud, const Role *role, const char *pool)
     return demand;
 }
 
-Need cloud_need(const Cloud *cloud, const Job *job)
+static bool have_same_pools(const Demand *one, const Demand *other)
+{
+    return g_strcmp0(one->pool, other->pool) == 0 && g_strcmp0(one->avoided, other->avoided) == 0;
+}
+
+static Need need_of(const Cloud *cloud, const Job *job, bool may_flee)
 {
     Demand *demands = g_new(Demand, job->size);
-    Need need = {.demands = demands, .resumes = job->files_of != job->id};
+    Need need = {.demands = demands, .resumes = job->files_of != job->id || job->past_attempts > 0};
     const Role *role = NULL;
     JOB_FOREACH_TASK(task, job) {
-        const char *pool = job->state == JOB_QUEUED && !cloud->parent ? task->pool : NULL;
         if (job_state_is_final(task->state))
             continue;
-        if (!role || task->role != role || g_strcmp0(pool, demands[need.demand_count - 1].pool) != 0)
-            demands[need.demand_count++] = demand_of(cloud, task->role, pool);
+        Demand demand = demand_of(cloud, job, task, may_flee);
+        if (!role || task->role != role || !have_same_pools(&demand, &demands[need.demand_count - 1]))
+            demands[need.demand_count++] = demand;
         demands[need.demand_count - 1].count++;
         role = task->role;
     }
     return need;
+}
+
+Need cloud_need(const Cloud *cloud, const Job *job)
+{
+    if (!job->suspects)
+        return need_of(cloud, job, false);
+    g_auto(Need) elsewhere = need_of(cloud, job, true);
+    g_autofree char *misfit = queue_explain_misfit(cloud->queue, elsewhere);
+    return need_of(cloud, job, !misfit);
 }
 
 static json_t *describe_place(const char *pool, const char *base, const char *host)

@@ -4,6 +4,8 @@
 
 #include "base/units.h"
 #include "job/diagnosis.h"
+#include "job/retry.h"
+#include "job/tally.h"
 #include "job/verdict.h"
 
 enum {
@@ -58,11 +60,28 @@ static char *about_task(const Job *job, const JobEvent *event, char *text)
     return plain ? task_say(job, job_event_task(job, event), plain) : NULL;
 }
 
+static void await_earlier_jobs(Job *job)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t index = 0; index < json_array_size(job->after); index++) {
+        g_autofree char *id = json_to_text(json_array_get(job->after, index));
+        if (!json_object_get(job->inputs, id))
+            g_string_append_printf(text, "%s job %s", text->len ? " and" : "waiting for", id);
+    }
+    replace_text(&job->message, text->len ? g_string_append(text, " to succeed")->str : NULL);
+}
+
 static char *apply_submitted(Job *job, const JobEvent *event)
 {
     job_assign(job, event->data);
     job->submitted_at = event->time;
     job->upload_state = job->outputs ? UPLOAD_PENDING : UPLOAD_NONE;
+    job->is_held = job->after != NULL;
+    job->owes_report = job->sweep != 0;
+    await_earlier_jobs(job);
+    if (job->sweep)
+        return g_strdup_printf("made as trial %" PRId64 " of sweep %" PRId64 ": %s", job->trial, job->sweep,
+                               job->command);
     if (job->framework)
         return g_strdup_printf("submitted to framework %" PRId64 ": %s", job->framework, job->command);
     return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
@@ -179,18 +198,25 @@ static char *apply_ended(Job *job, const JobEvent *event)
     Task *task = job_event_task(job, event);
     task_conclude(job, task, event->time, event->data);
     verdict_hear(job, task, event->data);
+    if (json_get_text(event->data, "machine"))
+        replace_text(&task->machine, json_get_text(event->data, "machine"));
     g_autofree char *news = task_say(job, task, task->message ? task->message : job_state_name(task->state));
     if (!job_state_is_final(slowest_state(job))) {
         follow_remaining_tasks(job);
         return g_steal_pointer(&news);
     }
     verdict_conclude(job);
-    g_autofree char *summary = job_summarize_briefly(job);
+    g_autofree char *summary = retry_consider(job, event->time);
+    if (!summary)
+        summary = job_summarize_briefly(job);
     return job->size == 1 ? g_steal_pointer(&summary) : g_strconcat(news, "; ", summary, NULL);
 }
 
 static void end_in_queue(Job *job, int64_t time, const json_t *ending)
 {
+    job->is_held = false;
+    if (job_is_sweep(job))
+        job->upload_state = job->outputs ? UPLOAD_CANCELLED : UPLOAD_NONE;
     for (int64_t rank = 0; rank < job->size; rank++)
         task_conclude(job, &job->tasks[rank], time, ending);
     verdict_conclude(job);
@@ -205,18 +231,22 @@ static char *apply_given_up(Job *job, const JobEvent *event)
 static void request_stop(Job *job, int64_t time)
 {
     job->stop_requested = true;
-    if (job_is_active(job)) {
-        enter(job, JOB_STOPPING, "a stop was requested");
-    } else if (job->state == JOB_QUEUED) {
-        g_autoptr(json_t) ending = job_ending_new(ENDING_STOPPED, NULL);
+    if (job->state == JOB_QUEUED) {
+        g_autoptr(json_t) ending =
+            job_ending_new(ENDING_STOPPED, job->past_attempts ? "stopped between two attempts" : NULL);
         end_in_queue(job, time, ending);
+    } else {
+        enter(job, JOB_STOPPING, "a stop was requested");
     }
 }
 
 static char *apply_stop_requested(Job *job, const JobEvent *event)
 {
     job->kill_requested |= json_get_flag(event->data, "now");
+    job_assign(job, event->data);
     request_stop(job, event->time);
+    if (job->stop_reason)
+        return g_strdup(job->stop_reason);
     return g_strdup(job->kill_requested ? "a stop without grace was requested" : "a stop was requested");
 }
 
@@ -231,6 +261,7 @@ static char *apply_updated(Job *job, const JobEvent *event)
 static char *apply_delete_requested(Job *job, const JobEvent *event)
 {
     job->deleting = true;
+    g_clear_pointer(&job->notify_on, g_free);
     if (job_owes_upload(job))
         job->upload_state = UPLOAD_CANCELLED;
     job->delete_outputs |= json_get_flag(event->data, "outputs");
@@ -278,6 +309,72 @@ static char *apply_upload_ended(Job *job, const JobEvent *event)
     return g_strdup_printf("its files (%s) are in %s", size, job->outputs);
 }
 
+static char *apply_preceded(Job *job, const JobEvent *event)
+{
+    g_autofree char *id = json_to_text(json_object_get(event->data, "id"));
+    if (!job->inputs)
+        job->inputs = json_object();
+    json_object_set_new(job->inputs, id, json_deep_copy(json_object_get(event->data, "files")));
+    await_earlier_jobs(job);
+    return g_strdup_printf("job %s has succeeded", id);
+}
+
+static char *apply_released(Job *job, const JobEvent *event G_GNUC_UNUSED)
+{
+    job->is_held = false;
+    return g_strdup("it waits only for its turn now");
+}
+
+static char *apply_trials_made(Job *job, const JobEvent *event)
+{
+    job->started_at = job->started_at ? job->started_at : event->time;
+    return tally_count_made(job, json_get_number(event->data, "count"));
+}
+
+static char *apply_trial_ended(Job *job, const JobEvent *event)
+{
+    if (json_get_flag(event->data, "upload_failed") && !job->upload_message)
+        job->upload_message =
+            g_strdup_printf("see job %" PRId64 ", one of its trials", json_get_number(event->data, "id"));
+    return tally_count_ended(job, event->data);
+}
+
+/* Its trials have done the uploading. */
+static char *apply_sweep_ended(Job *job, const JobEvent *event)
+{
+    if (job_owes_upload(job))
+        job->upload_state = job->upload_message ? UPLOAD_FAILED : UPLOAD_DONE;
+    return tally_conclude(job, event->time);
+}
+
+static char *apply_marked(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    return g_strdup_printf("it has reached rung %zu of its sweep", json_array_size(job->marks));
+}
+
+static char *apply_scored(Job *job, const JobEvent *event)
+{
+    job_assign(job, event->data);
+    job->owes_report = false;
+    return job->score ? g_strdup_printf("its sweep counts it with %g", json_number_value(job->score))
+                      : g_strdup("its sweep has counted it");
+}
+
+static char *apply_notification_delayed(Job *job G_GNUC_UNUSED, const JobEvent *event)
+{
+    g_autofree char *message = json_get_bytes(event->data, "message");
+    return g_strconcat("the notification will be tried again: ", message, NULL);
+}
+
+static char *apply_notified(Job *job, const JobEvent *event)
+{
+    g_clear_pointer(&job->notify_on, g_free);
+    g_autofree char *message = json_get_bytes(event->data, "message");
+    return message ? g_strconcat("the notification failed: ", message, NULL)
+                   : g_strdup("its end was notified");
+}
+
 static const struct {
     const char *name;
     ApplyFunction apply;
@@ -300,6 +397,15 @@ static const struct {
     [EVENT_UPLOADING] = {"uploading", apply_uploading},
     [EVENT_UPLOAD_DELAYED] = {"upload-delayed", apply_upload_delayed},
     [EVENT_UPLOAD_ENDED] = {"upload-ended", apply_upload_ended},
+    [EVENT_PRECEDED] = {"preceded", apply_preceded},
+    [EVENT_RELEASED] = {"released", apply_released},
+    [EVENT_TRIALS_MADE] = {"trials-made", apply_trials_made},
+    [EVENT_TRIAL_ENDED] = {"trial-ended", apply_trial_ended},
+    [EVENT_SWEEP_ENDED] = {"sweep-ended", apply_sweep_ended},
+    [EVENT_MARKED] = {"marked", apply_marked},
+    [EVENT_SCORED] = {"scored", apply_scored},
+    [EVENT_NOTIFICATION_DELAYED] = {"notification-delayed", apply_notification_delayed},
+    [EVENT_NOTIFIED] = {"notified", apply_notified},
 };
 
 const char *job_event_name(JobEventType type)

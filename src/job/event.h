@@ -17,14 +17,23 @@ typedef enum JobEventType {
     EVENT_NOTICE,           /* text */
     EVENT_STOPPING,         /* text */
     EVENT_ENDED,            /* see job/diagnosis.h; nothing of the task is left */
-    EVENT_STOP_REQUESTED,   /* now */
+    EVENT_STOP_REQUESTED,   /* now, stop_reason */
     EVENT_GIVEN_UP,         /* as EVENT_ENDED, for all tasks of a job that is still queued */
     EVENT_UPDATED,          /* timeout or priority, or both */
     EVENT_DELETE_REQUESTED, /* outputs */
     EVENT_UPLOAD_REQUESTED, /* outputs, an address */
     EVENT_UPLOADING,
-    EVENT_UPLOAD_DELAYED, /* the last line of server/upload.h */
+    EVENT_UPLOAD_DELAYED, /* the last line of server/chore.h */
     EVENT_UPLOAD_ENDED,   /* likewise */
+    EVENT_PRECEDED,       /* by a job that it follows: id, and files as job_locate_files() gives them */
+    EVENT_RELEASED,       /* from its hold */
+    EVENT_TRIALS_MADE,    /* count */
+    EVENT_TRIAL_ENDED,    /* see job/tally.h */
+    EVENT_SWEEP_ENDED,
+    EVENT_MARKED,               /* of a trial: marks */
+    EVENT_SCORED,               /* likewise, and score, once it has ended */
+    EVENT_NOTIFICATION_DELAYED, /* the last line of server/chore.h */
+    EVENT_NOTIFIED,             /* likewise */
     EVENT_TYPE_COUNT,
 } JobEventType;
 

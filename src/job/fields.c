@@ -11,6 +11,8 @@ static json_t *field_to_json(const Field *field, const void *structure)
         return *(char *const *)place ? json_from_bytes(*(char *const *)place) : NULL;
     case FIELD_FLAG:
         return *(const bool *)place ? json_true() : NULL;
+    case FIELD_JSON:
+        return json_deep_copy(*(json_t *const *)place);
     }
     g_assert_not_reached();
 }
@@ -28,6 +30,10 @@ static void field_from_json(const Field *field, void *structure, const json_t *v
         break;
     case FIELD_FLAG:
         *(bool *)place = json_is_true(value);
+        break;
+    case FIELD_JSON:
+        json_decref(*(json_t **)place);
+        *(json_t **)place = json_is_null(value) ? NULL : json_deep_copy(value);
         break;
     }
 }
@@ -57,5 +63,7 @@ void fields_clear(const Field *fields, void *structure)
     for (const Field *field = fields; field->name; field++) {
         if (field->kind == FIELD_TEXT)
             g_free(G_STRUCT_MEMBER(char *, structure, field->offset));
+        if (field->kind == FIELD_JSON)
+            json_decref(G_STRUCT_MEMBER(json_t *, structure, field->offset));
     }
 }

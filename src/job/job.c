@@ -34,6 +34,35 @@ static const Field job_fields[] = {
     FIELD(Job, secret),
     FIELD(Job, scheduler_id),
     FIELD(Job, started_at),
+    FIELD(Job, retries),
+    FIELD(Job, retry_on),
+    FIELD(Job, warning_time),
+    FIELD(Job, retries_used),
+    FIELD(Job, past_attempts),
+    FIELD(Job, history),
+    FIELD(Job, suspects),
+    FIELD(Job, former_files),
+    FIELD(Job, is_held),
+    FIELD(Job, held_until),
+    FIELD(Job, after),
+    FIELD(Job, inputs),
+    FIELD(Job, trial_count),
+    FIELD(Job, trials_made),
+    FIELD(Job, trials_succeeded),
+    FIELD(Job, trials_failed),
+    FIELD(Job, trials_stopped),
+    FIELD(Job, tolerated),
+    FIELD(Job, objective),
+    FIELD(Job, maximizes),
+    FIELD(Job, best_trial),
+    FIELD(Job, first_failed_trial),
+    FIELD(Job, sweep),
+    FIELD(Job, trial),
+    FIELD(Job, parameters),
+    FIELD(Job, marks),
+    FIELD(Job, score),
+    FIELD(Job, owes_report),
+    FIELD(Job, notify_on),
     FIELD(Job, aborted),
     FIELD(Job, gang_outcome),
     FIELD(Job, gang_rank),
@@ -83,6 +112,7 @@ static const Field task_fields[] = {
     FIELD(Task, node),
     FIELD(Task, base),
     FIELD(Task, host),
+    FIELD(Task, machine),
     FIELD(Task, boot_id),
     FIELD(Task, device_model),
     FIELD(Task, devices),
@@ -90,6 +120,8 @@ static const Field task_fields[] = {
     FIELD(Task, has_early_log),
     FIELD(Task, started_at),
     FIELD(Task, has_run),
+    FIELD(Task, earlier_files),
+    FIELD(Task, is_suspect),
     FIELD(Task, last_lines),
     FIELD(Task, is_collateral),
     FIELD(Task, ended_at),
@@ -170,7 +202,7 @@ bool job_state_is_final(JobState state)
 
 bool job_is_active(const Job *job)
 {
-    return job->state != JOB_QUEUED && !job_state_is_final(job->state);
+    return job->state != JOB_QUEUED && !job_state_is_final(job->state) && !job_is_sweep(job);
 }
 
 bool job_is_halting(const Job *job)
@@ -191,6 +223,17 @@ bool job_has_image(const Job *job)
             return true;
     }
     return false;
+}
+
+bool job_is_sweep(const Job *job)
+{
+    return job->trial_count > 0;
+}
+
+bool job_owes_notification(const Job *job)
+{
+    return job_state_is_final(job->state) && job->notify_on &&
+           strstr(job->notify_on, job_state_name(job->state));
 }
 
 bool job_owes_upload(const Job *job)
@@ -261,12 +304,72 @@ char *task_say(const Job *job, const Task *task, const char *text)
     return g_strconcat(name, ": ", text, NULL);
 }
 
+void outcome_reset(Outcome *outcome)
+{
+    fields_clear(outcome_fields, outcome);
+    *outcome = (Outcome){.exit_code = JOB_NO_EXIT_CODE};
+}
+
+json_t *outcome_to_json(const Outcome *outcome)
+{
+    return fields_to_json(outcome_fields, outcome);
+}
+
+void task_reset(Task *task)
+{
+    Task fresh = {
+        .rank = task->rank,
+        .role = task->role,
+        .index = task->index,
+        .pool = g_steal_pointer(&task->pool),
+        .node = g_steal_pointer(&task->node),
+        .base = g_steal_pointer(&task->base),
+        .earlier_files = g_steal_pointer(&task->earlier_files),
+        .outcome.exit_code = JOB_NO_EXIT_CODE,
+    };
+    fields_clear(task_fields, task);
+    fields_clear(outcome_fields, &task->outcome);
+    *task = fresh;
+}
+
+json_t *task_locate_files(const Job *job, const Task *task)
+{
+    if (!task->started_at)
+        return json_deep_copy(task->earlier_files);
+    g_autofree char *witness = job_task_folder(job, job->attempt, task->rank);
+    Task place = {.pool = task->pool, .base = task->base};
+    Job source = {.id = job->id,
+                  .owner = job->owner,
+                  .cloud = job->cloud,
+                  .files = job->files,
+                  .package = job->package,
+                  .culprit = JOB_NO_RANK,
+                  .roles = &(Role){.replicas = 1},
+                  .role_count = 1,
+                  .tasks = &place,
+                  .size = 1};
+    json_t *stored = job_to_json(&source, NULL);
+    json_object_set_new(stored, "witness", json_from_bytes(witness));
+    return stored;
+}
+
+json_t *job_locate_files(const Job *job)
+{
+    json_t *sources = json_array();
+    json_array_extend(sources, json_object_get(job->best_trial, "files"));
+    JOB_FOREACH_TASK(task, job) {
+        if (task->started_at && task_is_first_in_pool(job, task))
+            json_array_append_new(sources, task_locate_files(job, task));
+    }
+    return sources;
+}
+
 /* Takes over the object. */
 static json_t *add_state(json_t *stored, JobState state, const Outcome *outcome)
 {
     json_object_set_new_nocheck(stored, "state", json_string_nocheck(job_state_name(state)));
     if (job_state_is_final(state))
-        json_object_update_new(stored, fields_to_json(outcome_fields, outcome));
+        json_object_update_new(stored, outcome_to_json(outcome));
     return stored;
 }
 
@@ -363,6 +466,11 @@ char *job_python_layer(const Job *job, const Role *role)
 char *job_output_folder(const Job *job)
 {
     return g_build_filename(job->files, "output", NULL);
+}
+
+char *job_input_folder(const Job *job)
+{
+    return g_build_filename(job->folder, "input", NULL);
 }
 
 char *job_copy_folder(const Job *job)

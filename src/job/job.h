@@ -82,6 +82,7 @@ typedef struct Task {
     char *node; /* in a framework, the rank of that task of it in which this one runs */
     char *base; /* where its relative paths start, unless in the home */
     char *host;
+    char *machine; /* its scheduler's name for the node, where that is not `host` */
     char *boot_id;
     char *device_model;    /* in full, as the queue chose it */
     int64_t devices;       /* a DeviceSet */
@@ -89,6 +90,9 @@ typedef struct Task {
     bool has_early_log;    /* from a preparation, before it started */
     int64_t started_at;
     bool has_run; /* its processes have started */
+
+    json_t *earlier_files; /* as task_locate_files() had it in the last attempt in which it started */
+    bool is_suspect;       /* the last attempt may have failed because of where this task was */
 
     Outcome outcome;
     char *last_lines;   /* of its log, if it may be to blame; kept until the job ends */
@@ -135,6 +139,44 @@ typedef struct Job {
     char *secret;       /* by which a framework's parts know one another; never shown with the job */
     char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t started_at; /* of the first task to start */
+
+    /* Of a job that may be tried again (job/retry.h). */
+    int64_t retries;
+    char *retry_on;       /* with commas; NULL for the default */
+    int64_t warning_time; /* how far into a slice it is warned of that one's end, or 0 */
+    int64_t retries_used;
+    int64_t past_attempts; /* how many have ended and been followed by a return to the queue */
+    json_t *history;       /* of the last of those */
+    json_t *suspects;      /* names of nodes to avoid */
+    json_t *former_files;  /* as task_locate_files(), on each site that it has been on */
+
+    /* A queued job that is held is not yet in its cloud's queue (server/hold.h). */
+    bool is_held;
+    int64_t held_until;
+    json_t *after;  /* the ids of the jobs that it follows */
+    json_t *inputs; /* for each of those that has succeeded, by its id, what job_locate_files() gave */
+
+    /* Of a sweep (job/tally.h). Its own tasks never run: they are the pattern for those of its trials. */
+    int64_t trial_count; /* 0 for any other job */
+    int64_t trials_made;
+    int64_t trials_succeeded;
+    int64_t trials_failed;
+    int64_t trials_stopped;
+    int64_t tolerated; /* failures */
+    char *objective;   /* a metric's name, or NULL */
+    bool maximizes;
+    json_t *best_trial; /* these two are the data of an EVENT_TRIAL_ENDED */
+    json_t *first_failed_trial;
+
+    /* Of a trial. */
+    int64_t sweep;
+    int64_t trial; /* from 1 */
+    json_t *parameters;
+    json_t *marks; /* the objective at each rung that it has reached; null where that was no number */
+    json_t *score; /* its last value */
+    bool owes_report;
+
+    char *notify_on; /* the states whose notification is owed, with commas; or NULL */
 
     /* Of a job of several tasks (job/verdict.h). */
     bool aborted;         /* one could not start, so the others are stopped */
@@ -184,6 +226,9 @@ int64_t job_attempt_timeout(const Job *job);
 
 /* Whether any of its roles has one. */
 bool job_has_image(const Job *job);
+bool job_is_sweep(const Job *job);
+/* Whether it has ended in a way that someone is still to be told of. */
+bool job_owes_notification(const Job *job);
 /* Whether an upload is under way, or still to come. */
 bool job_owes_upload(const Job *job);
 
@@ -202,6 +247,17 @@ char *task_describe(const Task *task);
 /* The text, after the task's name if the job has several; to be freed. */
 char *task_say(const Job *job, const Task *task, const char *text);
 
+/* Forgets the task's attempt, but for where it was. */
+void task_reset(Task *task);
+void outcome_reset(Outcome *outcome);
+json_t *outcome_to_json(const Outcome *outcome);
+
+/* Where a task that has started keeps its files: a stored job of that one task, with what finds them, and as
+ * `witness` a stored path that exists only where they can be seen. */
+json_t *task_locate_files(const Job *job, const Task *task);
+/* An array with one of those for each of its sites. A sweep has those of its best trial. */
+json_t *job_locate_files(const Job *job);
+
 /* The stored form: an object with a member for each field above that is set. Its `tasks` are the first and
  * `changed`, or all if that is NULL. */
 json_t *job_to_json(const Job *job, const Task *changed);
@@ -219,4 +275,5 @@ char *job_meeting_file(const Job *job);
 /* Roles share one if they have the same image. */
 char *job_python_layer(const Job *job, const Role *role);
 char *job_output_folder(const Job *job);
+char *job_input_folder(const Job *job);
 char *job_copy_folder(const Job *job);

@@ -103,7 +103,8 @@ Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot)
 bool pool_is_open_to(const Pool *pool, const Demand *demand)
 {
     bool has_capacity = pool->capacity.millicores > 0 || pool->capacity.memory > 0 || pool->devices->len > 0;
-    return has_capacity && (!demand->pool || g_str_equal(demand->pool, pool->name));
+    return has_capacity && g_strcmp0(demand->avoided, pool->name) != 0 &&
+           (!demand->pool || g_str_equal(demand->pool, pool->name));
 }
 
 DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, int share)

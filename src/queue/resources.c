@@ -81,6 +81,7 @@ static int compare_demands(const Demand *left, const Demand *right)
     order = order ? order : COMPARE(left->amount.npus, right->amount.npus);
     order = order ? order : COMPARE(left->devices, right->devices);
     order = order ? order : g_strcmp0(left->model, right->model);
+    order = order ? order : g_strcmp0(left->avoided, right->avoided);
     return order ? order : g_strcmp0(left->pool, right->pool);
 }
 
@@ -98,6 +99,7 @@ Need need_copy(Need need)
     for (size_t index = 0; index < need.demand_count; index++) {
         demands[index].model = g_intern_string(demands[index].model);
         demands[index].pool = g_intern_string(demands[index].pool);
+        demands[index].avoided = g_intern_string(demands[index].avoided);
     }
     need.demands = demands;
     return need;

@@ -31,6 +31,7 @@ typedef struct Demand {
     const char *model; /* whole words of its name, in any case: "a100" for "NVIDIA A100-SXM4-80GB"; or NULL */
     DeviceSet devices; /* exactly these, as many as `amount` says; or 0 for any */
     const char *pool;  /* or NULL for any */
+    const char *avoided; /* a pool, or NULL */
 } Demand;
 
 /* What a job asks for. Its tasks' ranks follow the order of the demands. */

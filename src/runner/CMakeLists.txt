@@ -62,6 +62,7 @@ add_executable(stoker-runner
     serve/systemd.c
     serve/task_files.c
     serve/tasks.c
+    serve/transfer.c
     serve/transport.c
     serve/tunnel.c
     serve/watch.c

@@ -141,11 +141,7 @@ static void look_up(Call *call, const char *reference, bool await_commit, RouteH
 {
     Lookup *lookup = g_new(Lookup, 1);
     *lookup = (Lookup){call, then, g_strdup(reference), lifetime_on_end(call->lifetime, lookup_free, lookup)};
-    json_t *arguments = json_pack("{sI}", "owner", (json_int_t)call->owner);
-    if (*reference && strspn(reference, "0123456789") == strlen(reference))
-        json_object_set_new(arguments, "id", json_integer(g_ascii_strtoll(reference, NULL, 10)));
-    else
-        json_object_set_new(arguments, "name", json_from_bytes(reference));
+    json_t *arguments = job_table_reference(call->owner, reference);
     /* As one of the writes, the query shares their fate: it fails if they do. */
     (await_commit ? store_write : store_read)(call->server->store, call->lifetime, job_table_find, arguments,
                                               take_job, lookup);
@@ -174,6 +170,11 @@ Site *call_site(Call *call, const Task *task)
     Site *site = server_site_of(call->server, job, task);
     if (site)
         site_hurry(site);
+    else if (job_is_sweep(job))
+        call_refuse(call, ERROR_NOT_FOUND,
+                    "job %" PRId64 " is a sweep, and has no files; `stoker trials %" PRId64
+                    "` lists the jobs that do",
+                    job->id, job->id);
     else if (task->pool)
         call_refuse(call, ERROR_CONFLICT, "%s of cloud %s is no longer in the configuration", task->pool,
                     job->cloud);

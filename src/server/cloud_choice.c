@@ -101,12 +101,7 @@ static void find_framework(Call *call, const char *reference, DoneCallback done)
 {
     Search *search = lifetime_alloc(call->lifetime, sizeof(Search));
     *search = (Search){call, done};
-    json_t *arguments = json_pack("{sI}", "owner", (json_int_t)call->owner);
-    gint64 id = 0;
-    if (g_ascii_string_to_signed(reference, 10, 0, INT64_MAX, &id, NULL))
-        json_object_set_new(arguments, "id", json_integer(id));
-    else
-        json_object_set_new(arguments, "name", json_string(reference));
+    json_t *arguments = job_table_reference(call->owner, reference);
     store_read(call->server->store, call->lifetime, job_table_find, arguments, take_framework, search);
 }
 

@@ -25,10 +25,6 @@ typedef struct Server {
     /* Unused blobs are collected only while no request is adding or adopting any. */
     unsigned blob_users;
     bool collecting;
-
-    /* Of server/upload.h. */
-    GQueue waiting_uploads;
-    unsigned running_uploads;
 } Server;
 
 /* ERROR_INVALID, naming those there are, for an unknown one. */

@@ -12,6 +12,8 @@ enum {
     /* Keeps a folder from being mistaken for that of a job with the same id in another, or an earlier, home.
      */
     FOLDER_SUFFIX_DIGITS = 6,
+    /* Milliseconds for what comes between a scheduler's start of a job and that of its runners. */
+    SLICE_MARGIN = 10 * 1000,
 };
 
 static char *choose_name(const Call *call, const SubmitRequest *submission, GError **error)
@@ -39,6 +41,9 @@ static bool check_resume(const Call *call, const SubmitRequest *submission, GErr
     if (user)
         return error_set(error, ERROR_CONFLICT,
                          "job %" PRId64 " is still using those files; wait for it or stop it", user);
+    if (job_is_sweep(earlier) || submission->spec->sweep.parameters)
+        return error_set(error, ERROR_INVALID,
+                         "each trial of a sweep has its own files; resume one of those");
     if (earlier->deleting)
         return error_set(error, ERROR_CONFLICT, "job %" PRId64 " is being deleted", earlier->id);
     if (!g_str_equal(submission->cloud->config->name, earlier->cloud))
@@ -135,6 +140,59 @@ static void add_tenancy(json_t *fields, const SubmitRequest *submission)
         json_object_set_new(fields, "is_paired", json_true());
 }
 
+static void set_number(json_t *fields, const char *key, int64_t number)
+{
+    if (number > 0)
+        json_object_set_new(fields, key, json_integer(number));
+}
+
+static void set_words(json_t *fields, const char *key, char **words)
+{
+    g_autofree char *text = words ? g_strjoinv(",", words) : NULL;
+    set_text(fields, key, text);
+}
+
+/* Where a scheduler would end it, the runners do so just before: only they can warn it, and give it grace. */
+static void add_slice(json_t *fields, const SubmitRequest *submission)
+{
+    const JobSpec *spec = submission->spec;
+    Cloud *cloud = submission->cloud;
+    bool is_prepared = spec->retries > 0 || spec->warn_signal != SPEC_UNSET;
+    int64_t longest = is_prepared && cloud->type->longest_run
+                          ? cloud->type->longest_run(cloud, spec, submission->group)
+                          : 0;
+    if (longest == 0 || (spec->timeout > 0 && spec->timeout <= longest))
+        return;
+    int64_t slice = MAX(longest - job_spec_grace(spec) - SLICE_MARGIN, longest / 2);
+    int64_t lead = job_spec_warn_before(spec);
+    set_number(fields, "slice", slice);
+    if (spec->warn_signal != SPEC_UNSET)
+        set_number(fields, "warning_time", lead < slice ? slice - lead : slice / 2);
+}
+
+static void add_course(json_t *fields, const SubmitRequest *submission)
+{
+    const JobSpec *spec = submission->spec;
+    set_number(fields, "retries", spec->retries);
+    set_words(fields, "retry_on", spec->retry_on);
+    add_slice(fields, submission);
+    if (submission->after)
+        json_object_set(fields, "after", submission->after);
+    if (spec->notify.webhook || spec->notify.command)
+        set_words(fields, "notify_on",
+                  spec->notify.on ? spec->notify.on : (char *[]){"succeeded", "failed", "stopped", NULL});
+}
+
+static void add_sweep(json_t *fields, const SweepSpec *sweep)
+{
+    if (!sweep->parameters)
+        return;
+    set_number(fields, "trial_count", sweep_trial_count(sweep));
+    set_number(fields, "tolerated", sweep->tolerate);
+    set_text(fields, "objective", sweep->minimize ? sweep->minimize : sweep->maximize);
+    json_object_set_new(fields, "maximizes", json_boolean(sweep->maximize));
+}
+
 json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError **error)
 {
     const JobSpec *spec = submission->spec;
@@ -157,6 +215,8 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     set_text(fields, "command", command);
     set_text(fields, "outputs", spec->outputs);
     add_tenancy(fields, submission);
+    add_course(fields, submission);
+    add_sweep(fields, &spec->sweep);
     add_places(fields, call, submission, id);
     return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
 }

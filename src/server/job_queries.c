@@ -23,7 +23,7 @@ int64_t jobs_next_id(const Jobs *jobs)
 const json_t *jobs_upload_progress(const Jobs *jobs, int64_t id)
 {
     const LiveJob *live = live_job_find(jobs, id);
-    return live && live->upload ? upload_progress(live->upload) : NULL;
+    return live && live->chore ? live->chore->report : NULL;
 }
 
 const Job *jobs_latest(const Jobs *jobs, const Job *stored)
@@ -99,6 +99,8 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     if (!live)
         return NULL;
     const Job *job = live->job;
+    if (job->is_held || job_is_sweep(job))
+        return NULL;
     char *unreachable = server_explain_unreachable(jobs->server, job);
     if (unreachable || job_state_is_final(job->state))
         return unreachable;

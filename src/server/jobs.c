@@ -3,10 +3,11 @@
 #include "base/hash.h"
 #include "cloud/framework/allocation.h"
 #include "server/attempt.h"
+#include "server/hold.h"
 #include "server/job_index.h"
 #include "server/live_job.h"
 #include "server/removal.h"
-#include "server/upload.h"
+#include "server/sweep.h"
 #include "store/job_table.h"
 
 enum {
@@ -22,8 +23,10 @@ static void begin_attempt(LiveJob *live, Callback caught_up);
 static void end_action(LiveJob *live)
 {
     g_clear_pointer(&live->action, lifetime_end);
+    live->duty = DUTY_NONE;
     live->attempt = NULL;
-    live->upload = NULL;
+    live->chore = NULL;
+    live->sweep = NULL;
 }
 
 static void leave_cloud(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
@@ -44,6 +47,7 @@ static void live_job_free(void *data)
         allocation_let_go(live->allocation);
     }
     g_queue_clear(&live->tenants);
+    g_queue_clear(&live->trials);
     json_decref(live->deletion);
     job_free(live->job);
     g_free(live);
@@ -64,8 +68,12 @@ static void forget_all(Jobs *jobs)
     g_hash_table_remove_all(jobs->live);
 }
 
-static void take_up_tenancy(LiveJob *live)
+/* Ties a job that is new, or was just read, to its framework and its sweep. */
+static void join_others(LiveJob *live)
 {
+    if (live->job->owes_report)
+        g_queue_push_tail(&live_job_find(live->jobs, live->job->sweep)->trials,
+                          GSIZE_TO_POINTER(live->job->id));
     tenancy_begin(live, live_job_find(live->jobs, live->job->framework));
     if (live->allocation)
         g_queue_push_tail(&live->jobs->frameworks, live);
@@ -94,7 +102,7 @@ static void reflect(LiveJob *live)
     live->holds_name = unfinished;
     if (!live->cloud)
         return;
-    if (unfinished)
+    if (unfinished && !job->is_held && !job_is_sweep(job))
         put_in_queue(live);
     else
         queue_remove(live->cloud->queue, job->id);
@@ -125,9 +133,9 @@ static void dispatch(LiveJob *live, const Seat *seats)
     for (int64_t rank = 0; rank < live->job->size; rank++)
         json_array_append_new(tasks, place_task(live->cloud, rank, &seats[rank]));
     g_autofree char *secret = live->job->type ? random_token(SECRET_DIGITS) : NULL;
-    g_autoptr(json_t) data = json_pack("{sI so ss*}", "attempt", (json_int_t)live->job->attempt + 1, "tasks",
-                                       tasks, "secret", secret);
-    live_job_post(live, &(JobEvent){EVENT_DISPATCHED, g_get_real_time(), data});
+    live_job_report(live, EVENT_DISPATCHED,
+                    json_pack("{sI so ss*}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks,
+                              "secret", secret));
     begin_attempt(live, NULL);
 }
 
@@ -202,7 +210,7 @@ static void take_attempt_event(void *data, const JobEvent *event)
         jobs_schedule(live->jobs);
 }
 
-static void take_upload_event(void *live, const JobEvent *event)
+static void take_event(void *live, const JobEvent *event)
 {
     live_job_post(live, event);
 }
@@ -244,6 +252,7 @@ static void delete_row(void *data, json_t *deletion)
 static void begin_attempt(LiveJob *live, Callback caught_up)
 {
     live->jobs->catching_up += caught_up != NULL;
+    live->duty = DUTY_ATTEMPT;
     live->action = lifetime_new();
     AttemptOwner owner = {take_attempt_event, caught_up, tenancy_needs_site, live};
     live->attempt =
@@ -260,40 +269,88 @@ static void end_attempt(LiveJob *live)
     remove_from_sites(live, folder);
 }
 
+static Duty duty_of(const Job *job)
+{
+    if (job->is_held)
+        return DUTY_HOLD;
+    if (!job_state_is_final(job->state))
+        return job_is_sweep(job) ? DUTY_SWEEP : job_is_active(job) ? DUTY_ATTEMPT : DUTY_NONE;
+    if (job_owes_upload(job))
+        return DUTY_UPLOAD;
+    if (job->owes_report)
+        return DUTY_REPORT;
+    if (job_owes_notification(job))
+        return DUTY_NOTIFICATION;
+    return job->deleting ? DUTY_REMOVAL : DUTY_NONE;
+}
+
+static void begin_chore(LiveJob *live, const ChoreType *type, Turns *turns)
+{
+    live->chore = chore_begin(
+        (Chore){type, turns, live->jobs->server, live->job, live->action, take_event, .data = live});
+}
+
+static void begin_duty(LiveJob *live, Duty duty)
+{
+    Jobs *jobs = live->jobs;
+    if (duty == DUTY_ATTEMPT) {
+        begin_attempt(live, note_caught_up);
+        return;
+    }
+    live->duty = duty;
+    live->action = lifetime_new();
+    if (duty == DUTY_HOLD)
+        hold_begin(live, live->action);
+    else if (duty == DUTY_SWEEP)
+        live->sweep = sweep_begin(live, live->action);
+    else if (duty == DUTY_UPLOAD)
+        begin_chore(live, &upload_chore, &jobs->uploads);
+    else if (duty == DUTY_REPORT)
+        sweep_take_report(live, live->action);
+    else if (duty == DUTY_NOTIFICATION)
+        begin_chore(live, &notification_chore, &jobs->notifications);
+    else if (job_is_sweep(live->job))
+        sweep_removal_begin(jobs->server, live->job, live->action, delete_row, live);
+    else
+        removal_begin(jobs->server, live->job, live->action, delete_row, live);
+}
+
+static void advance(LiveJob *live);
+
+/* A tenant may have come back to the queue after its framework's end. */
+static void advance_framework(LiveJob *tenant)
+{
+    if (job_state_is_final(tenant->job->state)) {
+        LiveJob *framework = tenancy_end(tenant);
+        if (framework->tenants.length == 0)
+            advance(framework);
+    } else if (tenant->job->state == JOB_QUEUED && job_state_is_final(tenant->framework->job->state)) {
+        advance(tenant->framework);
+    }
+}
+
 /* Does what the job's state calls for. Safe to repeat, so recovery is nothing but a call of this. */
 static void advance(LiveJob *live)
 {
     const Job *job = live->job;
-    Server *server = live->jobs->server;
     if (live->unsaved == 0 && live->allocation)
         tenancy_advance(live);
-    if (live->unsaved > 0 || job->state == JOB_QUEUED)
-        return;
-    if (job_is_active(job)) {
-        if (live->cloud && !live->attempt)
-            begin_attempt(live, note_caught_up);
-        if (live->attempt)
-            attempt_advance(live->attempt);
-        return;
-    }
-    if (live->attempt)
+    if (live->unsaved == 0 && live->attempt && !job_is_active(job))
         end_attempt(live);
-    LiveJob *framework = live->framework ? tenancy_end(live) : NULL;
-    if (framework && framework->tenants.length == 0)
-        advance(framework);
-    if (live->tenants.length > 0)
+    if (live->unsaved == 0 && live->framework)
+        advance_framework(live);
+    bool has_ended = job_state_is_final(job->state);
+    if (live->unsaved > 0 || (has_ended && live->tenants.length > 0))
         return;
-    if (job_owes_upload(job)) {
-        if (!live->upload) {
-            live->action = lifetime_new();
-            live->upload = upload_begin(server, job, live->action, take_upload_event, live);
-        }
-    } else if (!job->deleting) {
+    Duty duty = duty_of(job);
+    if (duty != DUTY_NONE && !live->action && (live->cloud || duty != DUTY_ATTEMPT))
+        begin_duty(live, duty);
+    if (live->attempt)
+        attempt_advance(live->attempt);
+    if (job->owes_report || live->sweep)
+        sweep_advance(live->sweep ? live : live_job_find(live->jobs, job->sweep));
+    if (has_ended && duty == DUTY_NONE)
         g_hash_table_remove(live->jobs->live, &job->id);
-    } else if (!live->action) {
-        live->action = lifetime_new();
-        removal_begin(server, job, live->action, delete_row, live);
-    }
 }
 
 static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *error)
@@ -316,11 +373,12 @@ void live_job_post(LiveJob *live, const JobEvent *event)
     bool owed_upload = job_owes_upload(job);
     g_autofree char *sentence = job_apply(job, event);
     if (event->type == EVENT_SUBMITTED)
-        take_up_tenancy(live);
-    if (live->upload && (!job_owes_upload(job) || event->type == EVENT_UPLOAD_REQUESTED))
+        join_others(live);
+    /* An attempt is ended only once its last event is on disk. */
+    if (!live->attempt && (live->duty != duty_of(job) || event->type == EVENT_UPLOAD_REQUESTED))
         end_action(live);
-    /* Its end passes judgement on all its tasks. */
-    const Task *changed = job_state_is_final(job->state) ? NULL : job_event_task(job, event);
+    /* An attempt's end passes judgement on all its tasks. */
+    const Task *changed = job_is_active(job) ? job_event_task(job, event) : NULL;
     /* A task's progress is nothing to the queue. */
     if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices"))
         reflect(live);
@@ -339,6 +397,12 @@ void live_job_post(LiveJob *live, const JobEvent *event)
     bool can_be_read_again = event->type != EVENT_ENDED && json_object_get(event->data, "record_offset");
     (can_be_read_again ? store_jot : store_write)(live->jobs->server->store, live->jobs->era, job_table_save,
                                                   arguments, note_saved, live);
+}
+
+void live_job_report(LiveJob *live, JobEventType type, json_t *data)
+{
+    live_job_post(live, &(JobEvent){type, g_get_real_time(), data});
+    json_decref(data);
 }
 
 static void take_up_all(void *data)
@@ -366,7 +430,7 @@ static void install(Jobs *jobs, const json_t *stored)
     json_array_foreach(json_object_get(stored, "jobs"), index, row) {
         Job *job = job_from_json(json_object_get(row, "job"));
         LiveJob *live = adopt(jobs, job, job->cloud);
-        take_up_tenancy(live);
+        join_others(live);
         reflect(live);
     }
     store_resume(jobs->server->store);
@@ -429,8 +493,7 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
     if (key)
         job_index_add_key(jobs->index, owner, key, live->job->id);
     live->documents = documents;
-    live_job_post(live, &(JobEvent){EVENT_SUBMITTED, g_get_real_time(), fields});
-    json_decref(fields);
+    live_job_report(live, EVENT_SUBMITTED, fields);
     jobs_schedule(jobs);
     g_clear_pointer(&live->documents, json_decref);
 }
@@ -457,9 +520,8 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
 void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, json_t *variables)
 {
     LiveJob *live = revive(jobs, stored);
-    g_autoptr(json_t) data = json_pack("{so}", "outputs", json_from_bytes(address));
     live->documents = json_pack("{s{sO*}}", "upload", "variables", variables);
-    live_job_post(live, &(JobEvent){EVENT_UPLOAD_REQUESTED, g_get_real_time(), data});
+    live_job_report(live, EVENT_UPLOAD_REQUESTED, json_pack("{so}", "outputs", json_from_bytes(address)));
     g_clear_pointer(&live->documents, json_decref);
 }
 

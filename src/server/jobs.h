@@ -1,5 +1,5 @@
-/* The jobs that still need something done: the unfinished ones, those that owe an upload, and those being
- * deleted.
+/* The jobs that still need something done: the unfinished ones, those that owe an upload, a report or a
+ * notification, and those being deleted.
  *
  * An event is folded in at once, so that decisions can follow it into the same commit, but a job is started,
  * signalled or removed only when all its events are on disk. If a commit fails, everything here is dropped
@@ -37,7 +37,7 @@ int64_t jobs_find_key(const Jobs *jobs, int64_t owner, const char *key);
 bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name);
 /* A job other than `except` that still works in or uploads the files of job `files_of`, or 0. */
 int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except);
-/* As upload_progress(), or NULL. */
+/* The latest line of the upload under way, or NULL. */
 const json_t *jobs_upload_progress(const Jobs *jobs, int64_t id);
 int64_t jobs_count(const Jobs *jobs, JobState first, JobState last);
 /* True if the database is sure to hold no job that is under way. */

@@ -3,7 +3,7 @@
 #include "cloud/container/mounts.h"
 #include "cloud/preparation.h"
 #include "loop/waiters.h"
-#include "server/delivery.h"
+#include "server/provision.h"
 #include "server/task_plan.h"
 #include "store/job_table.h"
 #include "wire/task.h"
@@ -257,14 +257,12 @@ static void await_delivery(Launch *launch)
     (void)g_ptr_array_find(cloud_of_files(launch->pad->cloud)->sites, placement->site, &place);
     Errand *delivery = &launch->pad->deliveries[place];
     bool goes_there_later = launch->pad->cloud->type->task_site && !placement->site->is_of_one_task;
-    if (!placement->job->package || goes_there_later)
+    if (!provision_is_needed(placement->job) || goes_there_later)
         note_delivered(launch, NULL);
     else if (placement->site->is_of_one_task)
-        deliver_package(placement->site, placement->job, placement->task, launch->lifetime, note_delivered,
-                        launch);
+        provision_site(launch->pad->server, placement, launch->lifetime, note_delivered, launch);
     else if (errand_join(delivery, launch, note_delivered))
-        deliver_package(placement->site, placement->job, placement->task, delivery->lifetime, errand_finish,
-                        delivery);
+        provision_site(launch->pad->server, placement, delivery->lifetime, errand_finish, delivery);
 }
 
 static void note_committed(void *data, const GError *error)

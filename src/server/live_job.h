@@ -1,15 +1,17 @@
-/* The jobs that server/jobs.c has in memory. Only it, job_queries.c, activity.c and tenancy.c know these. */
+/* The jobs that server/jobs.c has in memory. Only it and the files that help it drive them know these. */
 #pragma once
 
 #include "server/attempt.h"
+#include "server/chore.h"
 #include "server/job_index.h"
-#include "server/upload.h"
-#include "server/watches.h"
+#include "server/jobs.h"
 
 struct Jobs {
     Server *server;
     Watches *watches;
     unsigned pauses;
+    Turns uploads;
+    Turns notifications;
     DoneCallback loaded; /* until the start-up is over */
     void *loaded_data;
 
@@ -23,15 +25,30 @@ struct Jobs {
     unsigned catching_up; /* recovered attempts whose news is still to come */
 };
 
+/* What a job's state calls for. */
+typedef enum Duty {
+    DUTY_NONE,
+    DUTY_HOLD,
+    DUTY_ATTEMPT,
+    DUTY_SWEEP,
+    DUTY_UPLOAD,
+    DUTY_REPORT, /* to its sweep */
+    DUTY_NOTIFICATION,
+    DUTY_REMOVAL,
+} Duty;
+
 typedef struct LiveJob {
     Jobs *jobs;
     Job *job;
     Cloud *cloud;     /* NULL if it has left the configuration */
     unsigned unsaved; /* events not yet on disk */
     bool holds_name;
-    Lifetime *action; /* of the attempt, upload or removal under way, if any */
+    Lifetime *action; /* of the duty under way, if any */
+    Duty duty;
     Attempt *attempt;
-    Upload *upload;
+    Chore *chore;
+    struct Sweep *sweep;
+    GQueue trials;     /* of a sweep: the ids of those that have yet to report */
     json_t *documents; /* only while the event that brings them is being posted */
     json_t *deletion;
     /* A framework stays here until its tenants have ended. */
@@ -45,6 +62,8 @@ typedef struct LiveJob {
 LiveJob *live_job_find(const Jobs *jobs, int64_t id);
 /* Folds the event into the job, and has it stored. */
 void live_job_post(LiveJob *live, const JobEvent *event);
+/* The same for one that happens now. Takes over `data`. */
+void live_job_report(LiveJob *live, JobEventType type, json_t *data);
 
 /* For a job that is new or was just read: makes a framework a cloud, and puts a tenant into that of
  * `framework`, which may be NULL. */

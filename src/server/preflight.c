@@ -12,7 +12,8 @@ static void check_paths(void *data)
     const Preflight *preflight = data;
     Call *call = preflight->call;
     const SubmitRequest *submission = call->state;
-    if (submission->spec->check == 0)
+    /* An earlier job may make what is missing now. */
+    if (submission->spec->check == 0 || submission->after)
         preflight->done(call, NULL);
     else
         host_paths_check(submission, call->lifetime, preflight->done, call);

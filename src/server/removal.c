@@ -16,7 +16,9 @@ typedef struct Removal {
     RemovalCallback done;
     void *data;
 
-    const Task *task; /* the first on the site whose turn it is */
+    GPtrArray *formers; /* of Job, from its `former_files` */
+    GQueue tasks;       /* one for each site that is still to be cleared */
+    const Task *task;   /* that of the site whose turn it is */
     Site *site;
     size_t kept_before; /* on earlier sites */
     size_t step;
@@ -89,6 +91,8 @@ static bool remove_own_parts(Removal *removal)
     }
     for (int64_t index = 0; index < job->role_count; index++)
         add_path(removal, &request, job_python_layer(job, &job->roles[index]));
+    if (job->inputs)
+        add_path(removal, &request, job_input_folder(job));
     if (job->files_of != job->id)
         add_path(removal, &request, g_strdup(job->folder));
     return ask(removal, &request, g_strdup(job->folder));
@@ -158,24 +162,25 @@ static bool clear_site(Removal *removal)
     return false;
 }
 
+json_t *removal_describe(const Job *job, json_t *kept, bool is_shared)
+{
+    return json_pack("{sI so sO sb}", "id", (json_int_t)job->id, "name", json_from_bytes(job->name), "kept",
+                     kept, "shared", is_shared);
+}
+
 static void run_steps(void *data)
 {
     Removal *removal = data;
     const Job *job = removal->job;
     g_clear_pointer(&removal->subject, g_free);
-    for (; removal->task < job->tasks + job->size; removal->task++) {
-        /* A resumed gang that never started may have ranks with no place. */
-        if (!task_is_first_in_pool(job, removal->task) || (removal->task->rank > 0 && !removal->task->pool))
-            continue;
+    for (; (removal->task = g_queue_peek_head(&removal->tasks)); g_queue_pop_head(&removal->tasks)) {
         removal->site = server_site_of(removal->server, job, removal->task);
         if (clear_site(removal))
             return;
         removal->step = 0;
         removal->kept_before = json_array_size(removal->kept);
     }
-    g_autoptr(json_t) deletion =
-        json_pack("{sI so sO sb}", "id", (json_int_t)job->id, "name", json_from_bytes(job->name), "kept",
-                  removal->kept, "shared", removal->shared);
+    g_autoptr(json_t) deletion = removal_describe(job, removal->kept, removal->shared);
     removal->done(removal->data, deletion);
 }
 
@@ -191,6 +196,32 @@ static void removal_clear(void *data)
     Removal *removal = data;
     json_decref(removal->kept);
     g_free(removal->subject);
+    g_queue_clear(&removal->tasks);
+    g_ptr_array_unref(removal->formers);
+}
+
+static int compare_pools(const void *one, const void *other)
+{
+    return g_strcmp0(((const Task *)one)->pool, ((const Task *)other)->pool);
+}
+
+static void add_site(Removal *removal, const Task *task)
+{
+    /* A resumed gang that never started may have ranks with no place. */
+    if ((task->rank == 0 || task->pool) && !g_queue_find_custom(&removal->tasks, task, compare_pools))
+        g_queue_push_tail(&removal->tasks, (void *)task);
+}
+
+static void list_sites(Removal *removal)
+{
+    const Job *job = removal->job;
+    JOB_FOREACH_TASK(task, job)
+        add_site(removal, task);
+    for (size_t index = 0; index < json_array_size(job->former_files); index++) {
+        Job *former = job_from_json(json_array_get(job->former_files, index));
+        g_ptr_array_add(removal->formers, former);
+        add_site(removal, former->tasks);
+    }
 }
 
 void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCallback done, void *data)
@@ -201,10 +232,11 @@ void removal_begin(Server *server, const Job *job, Lifetime *lifetime, RemovalCa
                          lifetime,
                          done,
                          data,
-                         job->tasks,
+                         g_ptr_array_new_with_free_func((GDestroyNotify)job_free),
                          .removing_outputs = job->delete_outputs,
                          .kept = json_array()};
     lifetime_on_end(lifetime, removal_clear, removal);
+    list_sites(removal);
     store_read(server->store, lifetime, job_table_sharers,
                json_pack("{sI}", "files_of", (json_int_t)job->files_of), take_sharers, removal);
 }

@@ -142,7 +142,7 @@ static void finish_output(void *data, Bytes reply, const GError *error)
 
 void route_files(Call *call)
 {
-    if (!call->job->tasks[0].pool) {
+    if (!call->job->tasks[0].pool && !job_is_sweep(call->job)) {
         call_reply(call, 200, json_array());
         return;
     }

@@ -14,6 +14,7 @@ typedef struct Listing {
     bool wanted[JOB_STATE_COUNT];
     int64_t frameworks[FRAMEWORK_LIMIT]; /* as job_table_list() takes them */
     size_t framework_count;
+    int64_t sweep;
     int64_t finished_left;
     int64_t before;
     int64_t sent;
@@ -64,7 +65,7 @@ static bool read_filters(Listing *listing, GError **error)
         listing->wanted[state] = true;
     }
     listing->finished_left = call_flag(listing->call, "all") ? INT64_MAX : DEFAULT_FINISHED_LIMIT;
-    return read_frameworks(listing, error) &&
+    return read_frameworks(listing, error) && call_number(listing->call, "sweep", &listing->sweep, error) &&
            call_number(listing->call, "limit", &listing->finished_left, error);
 }
 
@@ -121,6 +122,8 @@ static void fetch_page(void *data)
     }
     json_t *arguments = json_pack("{sI sI so}", "owner", (json_int_t)call->owner, "before",
                                   (json_int_t)listing->before, "states", states);
+    if (listing->sweep)
+        json_object_set_new(arguments, "sweep", json_integer(listing->sweep));
     store_read(call->server->store, call->lifetime, job_table_list, arguments, send_page, listing);
 }
 

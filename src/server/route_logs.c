@@ -13,10 +13,12 @@ enum {
 typedef struct LogReader {
     Call *call; /* whose job is kept up to date while following */
     bool follow;
+    int64_t attempt;
     int64_t lines;
     GArray *sources;
     bool is_bare; /* one source's bytes alone */
     bool deleted;
+    int64_t trials_told;
 } LogReader;
 
 static void proceed(Call *call);
@@ -60,12 +62,30 @@ static char *explain_lag(const Server *server, const Job *job)
     return trouble ? g_strconcat("the log may be behind, since ", trouble, NULL) : NULL;
 }
 
+/* Whether the job went on after it. */
+static bool is_past(const LogReader *reader)
+{
+    return reader->attempt <= reader->call->job->past_attempts;
+}
+
+static char *summarize_past(const Job *job, int64_t attempt)
+{
+    for (size_t index = 0; index < json_array_size(job->history); index++) {
+        const json_t *entry = json_array_get(job->history, index);
+        if (json_get_number(entry, "attempt") == attempt)
+            return json_get_bytes(entry, "message");
+    }
+    return g_strdup_printf("attempt %" PRId64 " has ended; `stoker events` says how", attempt);
+}
+
 static void finish(const LogReader *reader)
 {
     const Job *job = reader->call->job;
     g_autofree char *closing = NULL;
     if (reader->deleted)
         closing = g_strdup_printf("job %" PRId64 " was deleted", job->id);
+    else if (is_past(reader))
+        closing = summarize_past(job, reader->attempt);
     else if (job_state_is_final(job->state))
         closing = job_summarize(job);
     else
@@ -110,12 +130,12 @@ static void begin_reading(LogReader *reader, bool follow)
         log_is_copied(job->tasks) ? server_own_site(call->server) : call_site(call, job->tasks);
     if (!site)
         return;
-    g_autofree char *first_folder = log_folder(job, job->attempt, job->tasks);
+    g_autofree char *first_folder = log_folder(job, reader->attempt, job->tasks);
     g_autofree char *parent = g_path_get_dirname(first_folder);
     Buffer request = link_request(LINK_LOGS, parent);
     for (size_t index = 0; index < reader->sources->len; index++) {
         const LogSource *source = source_at(reader, index);
-        g_autofree char *folder = log_folder(job, job->attempt, &job->tasks[source->rank]);
+        g_autofree char *folder = log_folder(job, reader->attempt, &job->tasks[source->rank]);
         add_stream(&request, source, folder);
     }
     if (reader->lines != ALL_LINES)
@@ -136,6 +156,16 @@ static void start_from_the_beginning(LogReader *reader)
     reader->lines = ALL_LINES;
 }
 
+/* A sweep has no log of its own. */
+static void tell_of_trials(LogReader *reader)
+{
+    const Job *job = reader->call->job;
+    int64_t ended = job->trials_succeeded + job->trials_failed + job->trials_stopped;
+    if (ended > reader->trials_told && ended < job->trial_count)
+        say(reader, job->message);
+    reader->trials_told = ended;
+}
+
 static void note_change(void *data, json_t *deletion)
 {
     LogReader *reader = data;
@@ -148,6 +178,8 @@ static void note_change(void *data, json_t *deletion)
 
 static bool has_log(const LogReader *reader)
 {
+    if (is_past(reader))
+        return true;
     for (size_t index = 0; index < reader->sources->len; index++) {
         if (task_has_log(&reader->call->job->tasks[source_at(reader, index)->rank]))
             return true;
@@ -159,7 +191,8 @@ static bool has_log(const LogReader *reader)
 static void proceed(Call *call)
 {
     LogReader *reader = call->state;
-    bool more_may_come = reader->follow && !reader->deleted && !job_state_is_final(call->job->state);
+    bool more_may_come =
+        reader->follow && !reader->deleted && !is_past(reader) && !job_state_is_final(call->job->state);
     if (more_may_come)
         jobs_watch(call->server->jobs, call->job->id, call->lifetime, note_change, reader);
     if (call->source) {
@@ -167,6 +200,8 @@ static void proceed(Call *call)
             link_call_send(call->source, (Bytes){0});
     } else if (has_log(reader) && !reader->deleted) {
         begin_reading(reader, more_may_come);
+    } else if (more_may_come && job_is_sweep(call->job)) {
+        tell_of_trials(reader);
     } else if (more_may_come) {
         start_from_the_beginning(reader);
     } else {
@@ -177,6 +212,19 @@ static void proceed(Call *call)
 static void reader_clear(void *data)
 {
     g_clear_pointer(&((LogReader *)data)->sources, g_array_unref);
+}
+
+/* The one to come may be asked for too. */
+static bool choose_attempt(LogReader *reader, GError **error)
+{
+    const Job *job = reader->call->job;
+    reader->attempt = MAX(job->attempt, 1);
+    if (!call_number(reader->call, "attempt", &reader->attempt, error))
+        return false;
+    return (reader->attempt > 0 && reader->attempt <= job->past_attempts + 1) ||
+           error_set(error, ERROR_NOT_FOUND,
+                     "job %" PRId64 " has no attempt %" PRId64 "; its last is %" PRId64, job->id,
+                     reader->attempt, MAX(job->attempt, 1));
 }
 
 void route_logs(Call *call)
@@ -192,7 +240,8 @@ void route_logs(Call *call)
     };
     lifetime_on_end(call->lifetime, reader_clear, reader);
     call->state = reader;
-    if (!reader->sources || !call_number(call, "lines", &reader->lines, &error)) {
+    if (!reader->sources || !choose_attempt(reader, &error) ||
+        !call_number(call, "lines", &reader->lines, &error)) {
         call_fail(call, error);
         return;
     }

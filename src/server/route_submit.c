@@ -8,6 +8,7 @@
 #include "loop/workers.h"
 #include "server/cloud_choice.h"
 #include "server/decision.h"
+#include "server/earlier_jobs.h"
 #include "server/preflight.h"
 #include "server/rehearsal.h"
 #include "server/reservation.h"
@@ -19,6 +20,14 @@
 #include "store/blobs.h"
 #include "store/job_table.h"
 
+static JobSpec *first_trial(const JobSpec *sweep, const json_t *written)
+{
+    g_autoptr(json_t) values = sweep_values(&sweep->sweep, 1);
+    g_autoptr(json_t) keys = sweep_trial_keys(written, 1, values);
+    g_autoptr(JobSpec) trial = job_spec_new();
+    return job_spec_read_json(trial, keys, "the first trial", NULL) ? g_steal_pointer(&trial) : NULL;
+}
+
 static void reply_with_plan(Call *call, const SubmitRequest *submission, int64_t id, const json_t *fields)
 {
     g_autoptr(Job) job = job_new(id, call->owner);
@@ -27,7 +36,10 @@ static void reply_with_plan(Call *call, const SubmitRequest *submission, int64_t
     json_object_set_new(spec, "name", json_from_bytes(job->name));
     json_t *answer = json_pack("{so}", "spec", spec);
     json_object_set_new(answer, "surroundings", preflight_describe_surroundings(submission));
-    rehearsal_describe(call->server, submission->cloud, job, submission->spec, answer);
+    g_autoptr(JobSpec) trial = job_is_sweep(job) ? first_trial(submission->spec, spec) : NULL;
+    if (trial)
+        json_object_set_new(answer, "trials", json_integer(job->trial_count));
+    rehearsal_describe(call->server, submission->cloud, job, trial ? trial : submission->spec, answer);
     call_reply(call, 200, answer);
 }
 
@@ -232,6 +244,14 @@ static void check_files(void *data, const GError *failure)
     workers_run(call->lifetime, require_package, task, (GDestroyNotify)g_strfreev, reach_cloud, call);
 }
 
+static void choose_cloud(void *call, const GError *error)
+{
+    if (error)
+        call_fail(call, error);
+    else
+        cloud_choice_make(call, check_files);
+}
+
 static void clear_submission(void *submission)
 {
     submit_request_clear(submission);
@@ -246,5 +266,5 @@ void route_submit(Call *call)
     if (!submit_request_read(submission, call->body, &error))
         call_fail(call, error);
     else if (!answer_repetition(call))
-        cloud_choice_make(call, check_files);
+        earlier_jobs_find(call, choose_cloud);
 }

@@ -19,6 +19,9 @@ static bool check_job(const Jobs *jobs, const Job *job, GError **error)
     if (job->event_count >= JOB_TABLE_EVENT_LIMIT)
         return error_set(error, ERROR_CONFLICT, "job %" PRId64 " has reached the limit of %d events", job->id,
                          JOB_TABLE_EVENT_LIMIT);
+    if (job_is_sweep(job))
+        return error_set(error, ERROR_CONFLICT,
+                         "job %" PRId64 " is a sweep, and has no files; upload its trials", job->id);
     int64_t user = jobs_find_using_files(jobs, job->files_of, job->id);
     return !user || error_set(error, ERROR_CONFLICT,
                               "job %" PRId64 " is still using those files; wait for it or stop it", user);

@@ -92,6 +92,7 @@ void submit_request_clear(SubmitRequest *submission)
     g_clear_pointer(&submission->package, g_free);
     g_clear_pointer(&submission->origin, json_decref);
     g_clear_pointer(&submission->storage_variables, json_decref);
+    g_clear_pointer(&submission->after, json_decref);
     g_clear_pointer(&submission->key, g_free);
     g_clear_pointer(&submission->group, g_free);
     if (submission->own_framework)

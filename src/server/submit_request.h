@@ -18,6 +18,7 @@ typedef struct SubmitRequest {
     Cloud *cloud;
     char *group;
     bool is_paired;
+    json_t *after;                       /* the ids of the jobs that the spec names, or NULL */
     struct SubmitRequest *own_framework; /* the one that is to be launched for the job, or NULL */
 } SubmitRequest;
 

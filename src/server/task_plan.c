@@ -34,6 +34,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
     g_autofree char *task_folder = task_path(task, job_task_folder(job, job->attempt, task->rank));
     g_autofree char *workdir = launch_workdir(job, task);
     g_autofree char *output = task_path(task, job_output_folder(job));
+    g_autofree char *inputs = job->inputs ? task_path(task, job_input_folder(job)) : NULL;
     g_autofree char *blobs = task_blob_folder(cloud, job, task);
     g_autofree char *python_layer = task_path(task, job_python_layer(job, task->role));
     g_autofree char *python_cache = task_path(task, cloud_python_cache(cloud, job->owner));
@@ -73,6 +74,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .task_folder = task_folder,
         .workdir = workdir,
         .output = output,
+        .input = inputs,
         .scratch_parent = scratch_parent,
         .package = job->package,
         .blobs = blobs,

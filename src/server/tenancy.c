@@ -29,6 +29,9 @@ static void see_off(void *data, void *ending)
     LiveJob *tenant = data;
     if (tenant->job->state == JOB_QUEUED)
         live_job_post(tenant, &(JobEvent){EVENT_GIVEN_UP, g_get_real_time(), ending});
+    else if (job_is_sweep(tenant->job) && tenant->job->state == JOB_RUNNING)
+        live_job_report(tenant, EVENT_STOP_REQUESTED,
+                        json_pack("{ss}", "stop_reason", "its framework has ended"));
     else if (tenant->attempt)
         attempt_hurry(tenant->attempt);
 }
@@ -41,8 +44,7 @@ void tenancy_advance(LiveJob *framework)
         g_autoptr(json_t) ending = allocation_ending(framework->allocation);
         g_queue_foreach(&framework->tenants, see_off, ending);
     } else if (job->is_paired && framework->tenants.length == 0 && job->state < JOB_STOPPING) {
-        g_autoptr(json_t) data = json_object();
-        live_job_post(framework, &(JobEvent){EVENT_STOP_REQUESTED, g_get_real_time(), data});
+        live_job_report(framework, EVENT_STOP_REQUESTED, json_object());
     }
 }
 

@@ -158,6 +158,53 @@ static json_t *view_upload(const Server *server, const Job *job)
     return view_members(members, G_N_ELEMENTS(members));
 }
 
+static json_t *view_copy(const json_t *value)
+{
+    return value ? json_deep_copy(value) : json_null();
+}
+
+static json_t *view_sweep(const Job *job)
+{
+    if (!job_is_sweep(job))
+        return json_null();
+    const Member members[] = {
+        {"trials", json_integer(job->trial_count)},
+        {"made", json_integer(job->trials_made)},
+        {"succeeded", json_integer(job->trials_succeeded)},
+        {"failed", json_integer(job->trials_failed)},
+        {"stopped", json_integer(job->trials_stopped)},
+        {"objective", json_from_bytes(job->objective)},
+        {"maximize", json_boolean(job->maximizes)},
+        {"best", view_copy(json_object_get(job->best_trial, "id"))},
+    };
+    return view_members(members, G_N_ELEMENTS(members));
+}
+
+static json_t *view_trial(const Job *job)
+{
+    if (!job->sweep)
+        return json_null();
+    const Member members[] = {
+        {"sweep", json_integer(job->sweep)},
+        {"number", json_integer(job->trial)},
+        {"parameters", view_copy(job->parameters)},
+        {"score", view_copy(job->score)},
+    };
+    return view_members(members, G_N_ELEMENTS(members));
+}
+
+json_t *view_earlier_attempts(const Job *job)
+{
+    json_t *attempts = job->history ? json_deep_copy(job->history) : json_array();
+    size_t index = 0;
+    json_t *attempt = NULL;
+    json_array_foreach(attempts, index, attempt) {
+        json_object_set_new(attempt, "started_at", view_time(json_get_number(attempt, "started_at")));
+        json_object_set_new(attempt, "ended_at", view_time(json_get_number(attempt, "ended_at")));
+    }
+    return attempts;
+}
+
 static const char *framework_status(const Server *server, const Job *job)
 {
     if (!job->type)
@@ -173,7 +220,7 @@ json_t *view_job(const Server *server, const Job *job)
     const Task *task = &job->tasks[0];
     const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
     Resources total = total_of(job);
-    bool has_paths = task->pool || (cloud && cloud->type->is_submitters_machine);
+    bool has_paths = task->pool || (cloud && cloud->type->is_submitters_machine && !job_is_sweep(job));
     g_autofree char *obstacle =
         job_state_is_final(job->state) && !job->deleting ? NULL : jobs_explain_wait(server->jobs, job->id);
     const Member members[] = {
@@ -184,6 +231,11 @@ json_t *view_job(const Server *server, const Job *job)
         {"exit_code", view_exit_code(&job->outcome)},
         {"signal", view_amount(job->outcome.signal, 1)},
         {"attempt", json_integer(MAX(job->attempt, 1))},
+        {"past_attempts", json_integer(job->past_attempts)},
+        {"retries", json_integer(job->retries)},
+        {"after", job->after ? json_deep_copy(job->after) : json_array()},
+        {"sweep", view_sweep(job)},
+        {"trial", view_trial(job)},
         {"cloud", json_from_bytes(job->cloud)},
         {"group", json_from_bytes(job->group)},
         {"cloud_type", json_from_bytes(cloud ? cloud->type->name : NULL)},
@@ -248,6 +300,7 @@ json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec)
         json_array_append_new(tasks, view_task(server, job, task));
     json_object_set_new(view, "roles", roles);
     json_object_set_new(view, "tasks", tasks);
+    json_object_set_new(view, "earlier_attempts", view_earlier_attempts(job));
     json_object_set_new(view, "spec", present);
     return view;
 }

@@ -13,3 +13,5 @@ json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec);
 json_t *view_time(int64_t microseconds);
 /* A whole number where it is one. */
 json_t *view_ratio(int64_t amount, int64_t unit);
+/* The last of those that were followed by another. */
+json_t *view_earlier_attempts(const Job *job);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
-#include "spec/recovery_values.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
 #include "spec/values.h"
@@ -99,11 +98,12 @@ static const Key job_keys[] = {
     {"warn_before", &duration_type, FIELD(warn_before)},
     {"retries", &tally_type, FIELD(retries), .limit = RETRY_LIMIT},
     {"retry_on", &failure_kinds_type, FIELD(retry_on)},
+    {"after", &jobs_type, FIELD(after)},
+    {"notify", FIELD(notify), .members = notify_keys},
+    {"sweep", FIELD(sweep), .members = sweep_keys},
     {.name = "queue"},
     {.name = "secrets"},
     {.name = "datasets"},
-    {.name = "after"},
-    {.name = "sweep"},
     {0},
 };
 
@@ -262,6 +262,7 @@ JobSpec *job_spec_with_role(const JobSpec *spec, const json_t *keys)
 {
     JobSpec shared = *spec;
     shared.roles = NULL;
+    shared.sweep.parameters = NULL;
     g_autoptr(json_t) object = job_spec_to_json(&shared);
     JobSpec *flat = job_spec_new();
     (void)read_object(flat, job_keys, object, "the job", NULL);
@@ -318,10 +319,31 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
     return true;
 }
 
+/* Keys that would do nothing, or that would keep a framework's nodes idle. */
+static bool check_course(const JobSpec *spec, GError **error)
+{
+    if (spec->retry_on && spec->retries == SPEC_UNSET)
+        return error_set(error, ERROR_INVALID, "`retry_on` goes with `retries`; say how many");
+    if (spec->warn_before != SPEC_UNSET && spec->warn_signal == SPEC_UNSET)
+        return error_set(error, ERROR_INVALID,
+                         "`warn_before` goes with `warn_signal`; name one, such as USR1");
+    if (spec->notify.on && !spec->notify.webhook && !spec->notify.command)
+        return error_set(error, ERROR_INVALID, "notify: give a `webhook` or a `command`");
+    if ((spec->type || spec->interactive == 1) && (spec->retries > 0 || spec->sweep.parameters))
+        return error_set(error, ERROR_INVALID,
+                         "a framework or a shell runs once; remove `retries` and `sweep`");
+    if (json_is_object(spec->framework) && (spec->after || spec->sweep.parameters))
+        return error_set(
+            error, ERROR_INVALID,
+            "`after` and `sweep` cannot go with a framework of the job's own; launch that first, "
+            "and name it with -f");
+    return sweep_check(spec, error);
+}
+
 bool job_spec_check(const JobSpec *spec, GError **error)
 {
     g_autoptr(RoleList) roles = role_list_new(spec);
-    if (!role_list_check(roles, error))
+    if (!role_list_check(roles, error) || !check_course(spec, error))
         return false;
     g_autoptr(JobSpec) own = job_spec_own_framework(spec);
     if (!own || (own_framework_check(own, error) && job_spec_check(own, error)))

@@ -5,11 +5,13 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "spec/course_values.h"
 #include "spec/device_values.h"
 #include "spec/frameworks/framework_values.h"
 #include "spec/kubernetes_options.h"
 #include "spec/schema.h"
 #include "spec/slurm_options.h"
+#include "spec/sweep.h"
 
 /* Ends a refusal that `check: false` would lift. */
 #define CHECK_OVERRIDE "--no-check submits it as it is"
@@ -56,6 +58,9 @@ typedef struct JobSpec {
     int64_t warn_before;
     int64_t retries;
     char **retry_on; /* causes and categories */
+    char **after;    /* ids and names */
+    NotifySpec notify;
+    SweepSpec sweep;
     SlurmOptions slurm;
     KubernetesOptions kubernetes;
 

@@ -267,6 +267,7 @@ static void begin_plan(const LaunchTask *task, const Launcher *launcher, Buffer 
     message_add_number(plan, PLAN_VERSION, PLAN_FORMAT);
     message_add_text(plan, PLAN_TOKEN, input->token);
     message_add_text(plan, PLAN_FOLDER, input->output);
+    message_add_text(plan, PLAN_FOLDER, input->input);
     message_add_text(plan, PLAN_SCRATCH_PARENT, input->scratch_parent);
     message_add_text(plan, PLAN_WORKDIR, input->workdir);
     add_number_if(input->log_limit > 0, plan, PLAN_LOG_LIMIT, input->log_limit);

@@ -42,6 +42,7 @@ typedef struct PlanInput {
     const char *task_folder;
     const char *workdir; /* with a package, where its copy goes */
     const char *output;
+    const char *input; /* or NULL */
     const char *scratch_parent;
     const char *package; /* a manifest's hash, or NULL */
     const char *blobs;

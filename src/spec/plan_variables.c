@@ -4,6 +4,7 @@
 
 #include "spec/plan_values.h"
 
+#define INPUT_VARIABLE "STOKER_INPUT"
 #define PROCESS_INDEX_VARIABLE "STOKER_PROCESS"
 
 /* A variable that describes the task: its text, or else a reference for the runner to fill in. */
@@ -25,7 +26,8 @@ static bool describes_a_task(const char *entry, const TaskVariable *variables)
         if (sets_variable(entry, variables->name))
             return true;
     }
-    return sets_variable(entry, PLAN_TOKEN_VARIABLE) || sets_variable(entry, PROCESS_INDEX_VARIABLE);
+    return sets_variable(entry, PLAN_TOKEN_VARIABLE) || sets_variable(entry, INPUT_VARIABLE) ||
+           sets_variable(entry, PROCESS_INDEX_VARIABLE);
 }
 
 static void add_entries(Buffer *plan, char *const *entries)
@@ -77,6 +79,8 @@ void plan_add_variables(const LaunchTask *task, const Launcher *launcher, Buffer
     add_inherited(input, variables, plan);
     if (launcher && launcher->add_to_task)
         launcher->add_to_task(task, plan);
+    if (input->input)
+        plan_set_text(plan, PLAN_VARIABLE, INPUT_VARIABLE, input->input);
     add_entries(plan, input->cloud->env);
     add_entries(plan, input->spec->env);
     for (const TaskVariable *variable = variables; variable->name; variable++) {

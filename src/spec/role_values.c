@@ -53,30 +53,7 @@ static bool read_role(json_t *roles, const char *name, const Node *node, Cursor 
 
 static bool read_roles(const Value *value, GError **error)
 {
-    const Node *map = value->node;
-    if (!node_expect(map, NODE_MAP, "lines of the form `worker: {replicas: 4}`", error))
-        return false;
-    json_t **roles = value->field;
-    if (!*roles)
-        *roles = json_object();
-    for (size_t index = 0; index < map->keys->len; index++) {
-        const Node *name = map->keys->pdata[index];
-        size_t entered = cursor_enter(value->cursor, name);
-        if (!read_role(*roles, name->text, map->values->pdata[index], value->cursor, error))
-            return false;
-        cursor_leave(value->cursor, entered);
-    }
-    return true;
-}
-
-static json_t *write_object(const void *field)
-{
-    return json_deep_copy(*(json_t *const *)field);
-}
-
-static void clear_object(void *field)
-{
-    g_clear_pointer((json_t **)field, json_decref);
+    return object_read_members(value, "lines of the form `worker: {replicas: 4}`", read_role, error);
 }
 
 static bool read_port(json_t *ports, const char *label, const Value *count, GError **error)
@@ -165,8 +142,8 @@ static void clear_threshold(void *field)
 }
 
 const ValueType roles_type = {
-    .read = read_roles, .write = write_object, .clear = clear_object, .merges = true};
+    .read = read_roles, .write = object_write, .clear = object_clear, .merges = true};
 const ValueType ports_type = {
-    .read = read_ports, .write = write_object, .clear = clear_object, .merges = true};
+    .read = read_ports, .write = object_write, .clear = object_clear, .merges = true};
 const ValueType launcher_type = {.read = read_launcher, .write = write_launcher, .clear = clear_launcher};
 const ValueType threshold_type = {.read = read_threshold, .write = write_threshold, .clear = clear_threshold};

@@ -160,3 +160,31 @@ void schema_clear(const Key *keys, void *structure)
             key->type->clear(field);
     }
 }
+
+bool object_read_members(const Value *value, const char *wanted, MemberReader *read_member, GError **error)
+{
+    const Node *map = value->node;
+    if (!node_expect(map, NODE_MAP, wanted, error))
+        return false;
+    json_t **object = value->field;
+    if (!*object)
+        *object = json_object();
+    for (size_t index = 0; index < map->keys->len; index++) {
+        const Node *name = map->keys->pdata[index];
+        size_t entered = cursor_enter(value->cursor, name);
+        if (!read_member(*object, name->text, map->values->pdata[index], value->cursor, error))
+            return false;
+        cursor_leave(value->cursor, entered);
+    }
+    return true;
+}
+
+json_t *object_write(const void *field)
+{
+    return json_deep_copy(*(json_t *const *)field);
+}
+
+void object_clear(void *field)
+{
+    g_clear_pointer((json_t **)field, json_decref);
+}

@@ -53,6 +53,12 @@ json_t *schema_write(const Key *keys, const void *structure);
 /* Unsets every field; this also prepares a structure of zeros. */
 void schema_clear(const Key *keys, void *structure);
 
+/* For a type whose field is a `json_t *` object, with a member for each key that the user chose. */
+typedef bool MemberReader(json_t *object, const char *name, const Node *node, Cursor *cursor, GError **error);
+bool object_read_members(const Value *value, const char *wanted, MemberReader *read_member, GError **error);
+json_t *object_write(const void *field);
+void object_clear(void *field);
+
 /* Moves the cursor to a member of the map that it is at; cursor_leave() takes the result. */
 size_t cursor_enter(Cursor *cursor, const Node *key);
 void cursor_leave(Cursor *cursor, size_t entered);

@@ -237,7 +237,7 @@ static void clear_list(void *field)
 }
 
 /* Shells drop other names, so a job would see them only as long as it had no `setup`. */
-static bool is_variable_name(const char *name)
+bool is_variable_name(const char *name)
 {
     return *name && !g_ascii_isdigit(*name) && strlen(name) <= WORD_LIMIT &&
            name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_")] == '\0';

@@ -49,6 +49,7 @@ extern const ValueType flag_type;
 /* The members of a SlurmOptions. */
 extern const Key slurm_option_keys[];
 
+bool is_variable_name(const char *name);
 bool variables_check_size(char *const *variables, GError **error);
 /* A number in plain digits: programs that write JSON may spell 0.5 as 5e-1, and 2 as 2.0. */
 char *plain_number(const char *text);

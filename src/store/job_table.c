@@ -2,6 +2,10 @@
 
 #include "base/hash.h"
 
+#define UNFINISHED_STATES "'queued', 'pending', 'preparing', 'running', 'stopping'"
+/* Lets a query use the index whose first column is the state. */
+#define ALL_STATES UNFINISHED_STATES ", 'succeeded', 'failed', 'stopped'"
+
 /* Returns the document's id, or 0 on error. */
 static int64_t use_document(Database *database, int64_t owner, const json_t *document, GError **error)
 {
@@ -32,9 +36,9 @@ static bool insert_job(Database *database, const json_t *arguments, json_t *colu
     json_object_set(columns, "request_key", json_object_get(arguments, "request_key"));
     return database_run(
         database,
-        "INSERT INTO jobs (id, owner, name, state, resumes, framework, package, request_key, spec, origin,"
-        " folded) VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
-        " iif(:type IS NULL, :framework, 0), :package, :request_key, :spec, :origin, :folded)",
+        "INSERT INTO jobs (id, owner, name, state, resumes, framework, sweep, package, request_key, spec,"
+        " origin, folded) VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
+        " iif(:type IS NULL, :framework, 0), :sweep, :package, :request_key, :spec, :origin, :folded)",
         columns, error);
 }
 
@@ -113,12 +117,14 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
     g_autoptr(json_t) event = json_copy(json_object_get(arguments, "event"));
     json_object_set(event, "job", json_object_get(job, "id"));
 
-    bool saved = json_object_get(arguments, "spec")
-                     ? insert_job(database, arguments, columns, error)
-                     : database_run(database,
-                                    "UPDATE jobs SET state = :state, deleting = ifnull(:deleting, 0),"
-                                    " folded = :folded WHERE id = :id",
-                                    columns, error);
+    bool saved =
+        json_object_get(arguments, "spec")
+            ? insert_job(database, arguments, columns, error)
+            : database_run(database,
+                           "UPDATE jobs SET state = :state, deleting = ifnull(:deleting, 0),"
+                           " owing = coalesce(:deleting, :owes_report, instr(:notify_on, :state), 0) > 0,"
+                           " folded = :folded WHERE id = :id",
+                           columns, error);
     if (!saved || !save_upload(database, job, json_object_get(arguments, "upload"), error))
         return NULL;
     return database_query(
@@ -158,9 +164,9 @@ json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED
     json_t *jobs =
         database_query(database,
                        "WITH unfinished AS (SELECT id, framework FROM jobs"
-                       " WHERE state IN ('queued', 'pending', 'preparing', 'running', 'stopping'))"
+                       " WHERE state IN (" UNFINISHED_STATES "))"
                        " SELECT folded AS job_json FROM jobs WHERE id IN (SELECT id FROM unfinished"
-                       " UNION SELECT framework FROM unfinished UNION SELECT id FROM jobs WHERE deleting"
+                       " UNION SELECT framework FROM unfinished UNION SELECT id FROM jobs WHERE owing"
                        " UNION SELECT id FROM uploads) ORDER BY id",
                        NULL, error);
     jobs = with_further_tasks(database, jobs, error);
@@ -190,6 +196,13 @@ json_t *job_table_find(Database *database, const json_t *arguments, GError **err
     return load_further_tasks(database, row, error) ? g_steal_pointer(&row) : NULL;
 }
 
+json_t *job_table_reference(int64_t owner, const char *reference)
+{
+    bool is_id = *reference && strspn(reference, G_CSET_DIGITS) == strlen(reference);
+    return json_pack("{sI so}", "owner", (json_int_t)owner, is_id ? "id" : "name",
+                     is_id ? json_integer(g_ascii_strtoll(reference, NULL, 10)) : json_from_bytes(reference));
+}
+
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error)
 {
     return database_query_row(database,
@@ -217,7 +230,7 @@ json_t *job_table_list(Database *database, const json_t *arguments, GError **err
 {
 #define REST_OF_QUERY " AND state = :state AND id < :before AND owner = :owner ORDER BY id DESC LIMIT :limit"
     static const char by_state[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_state"
-                                   " WHERE framework IS NOT 0" REST_OF_QUERY;
+                                   " WHERE framework IS NOT 0 AND sweep IS :sweep" REST_OF_QUERY;
     static const char by_framework[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_framework"
                                        " WHERE framework = :framework" REST_OF_QUERY;
     g_autoptr(json_t) found = json_array();
@@ -240,6 +253,30 @@ json_t *job_table_list(Database *database, const json_t *arguments, GError **err
     for (index = 0; index < sorted->len && index < JOB_TABLE_PAGE; index++)
         json_array_append(page, sorted->pdata[index]);
     return with_further_tasks(database, page, error);
+}
+
+json_t *job_table_sweep(Database *database, const json_t *arguments, GError **error)
+{
+    g_autoptr(json_t) documents = job_table_documents(database, arguments, error);
+    g_autoptr(json_t) upload = documents ? job_table_upload(database, arguments, error) : NULL;
+    if (!upload)
+        return NULL;
+    json_object_update(documents, upload);
+    json_t *marks =
+        database_query(database,
+                       "SELECT json_extract(folded, '$.marks') AS marks_json FROM jobs"
+                       " WHERE state IN (" ALL_STATES ") AND sweep = :id AND marks_json IS NOT NULL",
+                       arguments, error);
+    return marks ? json_pack("{sO so}", "documents", documents, "marks", marks) : NULL;
+}
+
+json_t *job_table_trials(Database *database, const json_t *arguments, GError **error)
+{
+    json_t *rows = database_query(database,
+                                  "SELECT folded AS job_json FROM jobs WHERE state IN (" ALL_STATES ")"
+                                  " AND sweep = :id LIMIT :limit",
+                                  arguments, error);
+    return with_further_tasks(database, rows, error);
 }
 
 json_t *job_table_events(Database *database, const json_t *arguments, GError **error)

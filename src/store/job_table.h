@@ -18,18 +18,25 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);
 
-/* -> {jobs: [{job}] that are unfinished or the framework of one that is, owe an upload or are being deleted,
+/* -> {jobs: [{job}] that are unfinished or the framework of one that is, owe anything or are being deleted,
  * keys: [{owner, request_key, id}], both oldest first, last_id} */
 json_t *job_table_load(Database *database, const json_t *arguments, GError **error);
 /* {owner, and id or name} -> {job, spec}, or null. A name means its newest job. */
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error);
+/* The arguments for that, from an id or a name as users give them. */
+json_t *job_table_reference(int64_t owner, const char *reference);
 /* {id} -> {spec, origin}, or null */
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error);
 /* {id} -> {upload}, as it was saved, or null */
 json_t *job_table_upload(Database *database, const json_t *arguments, GError **error);
-/* {owner, before, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A framework of
- * 0 gives the frameworks, and none gives all other jobs. */
+/* {owner, before, sweep, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A
+ * framework of 0 gives the frameworks, and none gives all other jobs: the trials of `sweep`, or without that
+ * those that are no trial. */
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
+/* {id, limit} -> [{job}]: some of that sweep's trials */
+json_t *job_table_trials(Database *database, const json_t *arguments, GError **error);
+/* {id} -> {documents: {spec, origin, and perhaps upload}, marks: [{marks}] of its trials that have any} */
+json_t *job_table_sweep(Database *database, const json_t *arguments, GError **error);
 /* {id, after} -> {state, or none if there is no such job; events: a page of them} */
 json_t *job_table_events(Database *database, const json_t *arguments, GError **error);
 /* {files_of} -> [{id, state}] of the jobs that use those files, less those deleted that have ended */

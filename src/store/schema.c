@@ -13,14 +13,16 @@ const char *const schema_migrations[] = {
     "    uses INTEGER NOT NULL, hash TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (owner, hash));"
 
     /* `folded` is the job's state; the columns before it repeat the parts that are searched. `framework` is
-     * the one that the job runs in, or 0 if it is one. */
+     * the one that the job runs in, or 0 if it is one; `sweep` the one that it is a trial of. A job is
+     * `owing` if something is left to do once it has ended. */
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
     "    name TEXT NOT NULL, state TEXT NOT NULL, deleting INTEGER NOT NULL DEFAULT 0, resumes INTEGER,"
+    "    owing INTEGER NOT NULL DEFAULT 0, sweep INTEGER,"
     "    framework INTEGER, package TEXT, request_key TEXT, spec INTEGER NOT NULL, origin INTEGER NOT NULL,"
     "    folded TEXT NOT NULL);"
     "CREATE INDEX jobs_by_name ON jobs (owner, name);"
-    "CREATE INDEX jobs_by_state ON jobs (state);"
-    "CREATE INDEX jobs_deleting ON jobs (deleting) WHERE deleting;"
+    "CREATE INDEX jobs_by_state ON jobs (state, sweep);"
+    "CREATE INDEX jobs_owing ON jobs (owing) WHERE owing;"
     "CREATE INDEX jobs_by_framework ON jobs (framework, state) WHERE framework IS NOT NULL;"
     "CREATE INDEX jobs_resuming ON jobs (resumes) WHERE resumes IS NOT NULL;"
 

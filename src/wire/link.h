@@ -106,6 +106,15 @@ typedef enum LinkOperation {
     LINK_SESSION = 50,
     /* Of the GPUs that CONTENT offers, as a plan does, gives the DEVICES that are in use without Stoker. */
     LINK_FOREIGN_GPUS = 60,
+
+    /* Sends what LINK_LIST would list, each file's record followed by its bytes. */
+    LINK_PACK = 70,
+    /* Reads that into the folder PATH. A file that is there and no older stays. */
+    LINK_RECEIVE = 71,
+    /* Does both at once, by hard links into TARGET, if the path WITNESS exists. Then COUNT is 1. */
+    LINK_BORROW = 72,
+    /* Lays out the package NAME from the blobs in SOURCE at PATH, unless that is there. */
+    LINK_UNPACK = 73,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -135,6 +144,8 @@ typedef enum RequestField {
     REQUEST_ROLE = 160,
 
     REQUEST_SHARED_FOLDER = 200, /* text: one more for LINK_WRITE to make, open to all users */
+    REQUEST_TARGET = 280,
+    REQUEST_WITNESS = 281,
 } RequestField;
 
 typedef enum StreamField {

@@ -26,9 +26,10 @@ import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -144,6 +145,20 @@ class Lab:
 
     def restore(self, host):
         self._call("restore", host)
+
+    def crash(self, host):
+        """Kills all that runs on the host, daemons too."""
+        network = self.network(host).readlink()
+        victims = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (folder / "ns/net").readlink() == network and int(folder.name) != self._holder(host):
+                    victims.append(int(folder.name))
+        # Stopped first, so that none lives to report the death of another.
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in victims:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
 
     def restart_api_server(self):
         self._call("restart-api")

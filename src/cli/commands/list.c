@@ -21,7 +21,10 @@ static const Option options[] = {
 /* Why it waits, why it failed, or what its upload lacks. The state says enough about the others. */
 static char *job_note(const json_t *job)
 {
-    if (!job_is_in(job, "succeeded"))
+    bool is_sweep = json_is_object(json_object_get(job, "sweep"));
+    if (job_is_in(job, "failed") && !is_sweep)
+        return job_describe_failure(job);
+    if (!job_is_in(job, "succeeded") || is_sweep)
         return json_get_bytes(job, "message");
     g_autofree char *upload = outputs_are_stored(job) ? NULL : outputs_describe(job);
     return upload ? g_strconcat("the upload ", upload, NULL) : NULL;
@@ -103,7 +106,7 @@ const Command list_command = {
     .summary = "List the unfinished jobs and the newest 20 others",
     .details =
         "The states are queued, pending, preparing, running, stopping, succeeded, failed and stopped.\n"
-        "Frameworks have `framework list`.",
+        "Frameworks have `framework list`, and a sweep's trials have `trials`.",
     .examples = "list -s running -s queued",
     .options = OPTION_TABLES(state_options, framework_filter_options, options, common_options),
     .run = list,

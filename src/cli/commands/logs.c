@@ -13,6 +13,7 @@ static const Option options[] = {
      .aliases = "--tail"},
     {.names = "--task", .value = "TASK", .help = "Only this rank, task (worker-1) or role"},
     {.names = "--process", .value = "INDEX", .help = "Only this process of each task, from 0"},
+    {.names = "--attempt", .value = "NUMBER", .help = "Only this attempt, from 1 (default: all in turn)"},
     {.names = "--download", .help = "Write each stream to job-ID[.TASK].STREAM.log, and print the paths"},
     {0},
 };
@@ -50,6 +51,7 @@ static bool show_logs(Call *call, bool follow, GError **error)
         .process = LOG_NONE,
     };
     if (!arguments_number(arguments, "--lines", &query.lines, error) ||
+        !arguments_number(arguments, "--attempt", &query.attempt, error) ||
         !arguments_number(arguments, "--process", &query.process, error))
         return false;
     g_autoptr(json_t) jobs = jobs_choose(call, error);

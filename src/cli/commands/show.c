@@ -7,6 +7,7 @@
 #include "cli/outputs.h"
 #include "cli/table.h"
 #include "cli/task_table.h"
+#include "cli/trial_table.h"
 
 typedef struct Field {
     const char *title;
@@ -78,11 +79,49 @@ static char *describe_upload(const json_t *job, const char *key G_GNUC_UNUSED)
     return outputs_describe(job);
 }
 
+static char *describe_failure(const json_t *job, const char *key G_GNUC_UNUSED)
+{
+    return job_describe_failure(job);
+}
+
+static char *describe_retries(const json_t *job, const char *key)
+{
+    return json_get_number(job, key) > 0 ? field_number(job, key) : NULL;
+}
+
+static char *describe_after(const json_t *job, const char *key)
+{
+    const json_t *ids = json_object_get(job, key);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t index = 0; index < json_array_size(ids); index++)
+        g_string_append_printf(text, "%s%" JSON_INTEGER_FORMAT, index ? ", " : "",
+                               json_integer_value(json_array_get(ids, index)));
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
+static char *describe_trial(const json_t *job, const char *key)
+{
+    const json_t *trial = json_object_get(job, key);
+    if (!json_is_object(trial))
+        return NULL;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" PRId64 " of sweep %" PRId64 ":", json_get_number(trial, "number"),
+                    json_get_number(trial, "sweep"));
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach(json_object_get(trial, "parameters"), name, value) {
+        g_autofree char *bytes = json_to_bytes(value);
+        g_string_append_printf(text, " %s=%s", name, bytes);
+    }
+    return g_string_free(text, FALSE);
+}
+
 // clang-format off
 static const Field fields[] = {
     {"Status", "status", json_get_bytes},
     {"Cause", "cause", json_get_bytes},
     {"Message", "message", json_get_bytes},
+    {"Why", "category", describe_failure},
     {"Exit code", "exit_code", field_number},
     {"Command", "command", json_get_bytes},
     {"Setup", "setup", describe_code},
@@ -99,6 +138,9 @@ static const Field fields[] = {
     {"Tasks", "size", describe_size},
     {"Processes", "processes", describe_processes},
     {"Attempt", "attempt", field_number},
+    {"Retries", "retries", describe_retries},
+    {"After", "after", describe_after},
+    {"Trial", "trial", describe_trial},
     {"Priority", "priority", field_number},
     {"CPU", "cpu", field_number},
     {"Memory", "memory", field_size},
@@ -106,6 +148,7 @@ static const Field fields[] = {
     {"NPUs", "npus", describe_devices},
     {"Device ids", "tasks", describe_ids},
     {"Timeout", "timeout", field_duration},
+    {"Hang timeout", "hang_timeout", describe_from_spec},
     {"Idle timeout", "idle_timeout", describe_from_spec},
     {"Submitted", "submitted_at", field_time},
     {"Started", "started_at", field_time},
@@ -154,21 +197,25 @@ static void print_job(const json_t *job)
         putchar('\n');
         print_roles(job);
     }
-    if (json_get_number(job, "size") > 1) {
+    if (json_get_number(job, "size") > 1 && !json_is_object(json_object_get(job, "sweep"))) {
         putchar('\n');
         print_tasks(job);
     }
+    print_earlier_attempts(job);
     print_last_lines(job);
 }
 
 static bool show(Call *call, GError **error)
 {
     g_autoptr(json_t) job = job_fetch(call->client, arguments_word(&call->arguments, 0), error);
-    if (job && call->json)
+    if (!job)
+        return false;
+    if (call->json) {
         print_json(job);
-    else if (job)
-        print_job(job);
-    return job != NULL;
+        return true;
+    }
+    print_job(job);
+    return trials_print_best(call->client, job, stdout, error);
 }
 
 const Command show_command = {

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "cli/chore.h"
 #include "cli/jobs.h"
 #include "cli/made_files.h"
 #include "storage/objects.h"
@@ -183,17 +184,9 @@ static bool upload_job(Uploader *uploader, GError **error)
     return send_files(uploader, entries, error);
 }
 
-static void *exit_with_server(void *unused G_GNUC_UNUSED)
-{
-    char byte = 0;
-    (void)TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
-    _exit(EXIT_FAILURE);
-}
-
 static bool run_uploader(Call *call, GError **error G_GNUC_UNUSED)
 {
-    g_thread_unref(g_thread_new("server", exit_with_server, NULL));
-    client_never_start_server(call->client);
+    chore_attach(call);
     Uploader uploader = {.call = call};
     g_autoptr(GError) failure = NULL;
     bool done = upload_job(&uploader, &failure);

@@ -16,6 +16,7 @@
 #endif
 
 enum {
+    STRONGEST_PREFERENCE = 100,
     /* Seconds. A finished Job is the evidence of how it ended, until a server has seen it. */
     FINISHED_JOB_LIFE = 7 * 24 * 3600,
     /* Seconds beyond the job's grace, for the runner's last records and the copy of them. */
@@ -201,6 +202,21 @@ static void add_names(json_t *pod, const Cluster *cluster, const char *service)
     json_object_set_new(pod, "dnsConfig", json_pack("{s[s]}", "searches", domain));
 }
 
+/* Only a preference: a suspect node is better than none. */
+static void avoid_suspects(json_t *pod, const Job *job)
+{
+    if (!job->suspects)
+        return;
+    json_t *fields = json_array();
+    for (size_t index = 0; index < json_array_size(job->suspects); index++)
+        json_array_append_new(fields, json_pack("{ss ss s[O]}", "key", "metadata.name", "operator", "NotIn",
+                                                "values", json_array_get(job->suspects, index)));
+    json_object_set_new(pod, "affinity",
+                        json_pack("{s{s[{si s{so}}]}}", "nodeAffinity",
+                                  "preferredDuringSchedulingIgnoredDuringExecution", "weight",
+                                  STRONGEST_PREFERENCE, "preference", "matchFields", fields));
+}
+
 static void add_volcano_queue(json_t *metadata, json_t *pod, const char *queue, int64_t count)
 {
     json_t *annotations = json_object_get(metadata, "annotations");
@@ -229,6 +245,7 @@ json_t *manifest_of_role(const Placement *first, const JobSpec *spec)
     json_object_set_new(pod, "terminationGracePeriodSeconds", json_integer(job->grace / 1000 + GRACE_MARGIN));
     set_text(pod, "runtimeClassName", either(own->runtime_class, common->runtime_class));
     add_command(pod, cluster, first);
+    avoid_suspects(pod, first->job);
     add_resources(pod, cluster, role, spec);
     volumes_add_task(pod, first, spec);
     if (job->size > 1)

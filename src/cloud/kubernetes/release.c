@@ -193,6 +193,8 @@ static void begin_release(void *data, const GError *error)
 {
     Release *release = data;
     const Placement *placement = release->placement;
+    if (release->slot->pod && release->slot->pod->node)
+        json_object_set_new(placement->ending, "machine", json_from_bytes(release->slot->pod->node));
     if (error) {
         release->done(release->data, error);
     } else if (release->cluster->config->storage || placement->task->record_offset == 0) {

@@ -5,6 +5,7 @@
 #include "cloud/slurm/cluster.h"
 #include "cloud/slurm/layout.h"
 
+#define EXCLUDE_OPTION "--exclude="
 #define GRES_OPTION "--gres="
 
 enum {
@@ -58,14 +59,21 @@ static char *describe_devices(const Placement *placement, const JobSpec *spec)
     return count ? g_strdup_printf("%s%s%" PRId64, either(type, ""), type ? ":" : "", count) : NULL;
 }
 
+/* Its value, or NULL. */
+static const char *last_option(const GPtrArray *arguments, const char *option)
+{
+    const char *value = NULL;
+    for (guint index = 0; index < arguments->len; index++) {
+        if (g_str_has_prefix(arguments->pdata[index], option))
+            value = (const char *)arguments->pdata[index] + strlen(option);
+    }
+    return value;
+}
+
 /* For each node. Only the last --gres counts, so this one repeats what an earlier one asks for. */
 static void add_gres(GPtrArray *arguments, const Role *role, const char *devices)
 {
-    const char *others = NULL;
-    for (guint index = 0; index < arguments->len; index++) {
-        if (g_str_has_prefix(arguments->pdata[index], GRES_OPTION))
-            others = (const char *)arguments->pdata[index] + strlen(GRES_OPTION);
-    }
+    const char *others = last_option(arguments, GRES_OPTION);
     g_ptr_array_add(arguments, g_strdup_printf(GRES_OPTION "%s:%s%s%s", role->npus ? "npu" : "gpu", devices,
                                                others ? "," : "", either(others, "")));
 }
@@ -76,7 +84,20 @@ static void add_options(GPtrArray *arguments, const SlurmOptions *options)
     add_text(arguments, "--account=", options->account);
     add_text(arguments, "--qos=", options->qos);
     add_text(arguments, "--constraint=", options->constraint);
-    add_text(arguments, "--exclude=", options->exclude);
+    add_text(arguments, EXCLUDE_OPTION, options->exclude);
+}
+
+/* Slurm mostly knows a node by the first part of its host's name. Only the last --exclude counts. */
+static void add_suspects(GPtrArray *arguments, const Job *job)
+{
+    if (!job->suspects)
+        return;
+    GString *option = g_string_new(last_option(arguments, EXCLUDE_OPTION));
+    for (size_t index = 0; index < json_array_size(job->suspects); index++) {
+        g_autofree char *host = json_to_bytes(json_array_get(job->suspects, index));
+        g_string_append_printf(option, "%s%.*s", option->len ? "," : "", (int)strcspn(host, "."), host);
+    }
+    g_ptr_array_add(arguments, g_string_free(g_string_prepend(option, EXCLUDE_OPTION), FALSE));
 }
 
 /* One core is also what a task reserves that asks for nothing, and then the site's default is better. */
@@ -135,6 +156,7 @@ static void add_job(GPtrArray *arguments, Gang gang, int64_t component, int64_t 
     /* Of two options with one name the later wins. */
     add_options(own, &placement->site->cloud->config->slurm);
     add_options(own, &gang.specs[0]->slurm);
+    add_suspects(own, placement->job);
     g_autoptr(GPtrArray) tasks = layout_tasks(placement->job, component);
     if (placement->job->size == 1)
         add_single_task(own, placement, gang.specs[0]);

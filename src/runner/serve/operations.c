@@ -32,6 +32,10 @@ static const Operation operations[] = {
     [LINK_REGISTRY_LOGINS] = {.quick = read_registry_logins, .path_is_optional = true},
     [LINK_SESSION] = {.helper = relay_session},
     [LINK_FOREIGN_GPUS] = {.helper = find_foreign_gpus, .path_is_optional = true},
+    [LINK_PACK] = {.helper = pack_changes},
+    [LINK_RECEIVE] = {.helper = receive_changes},
+    [LINK_BORROW] = {.helper = borrow_changes},
+    [LINK_UNPACK] = {.helper = unpack_requested_package},
 };
 
 static bool is_known(int64_t number)

@@ -54,6 +54,12 @@ Action store_blobs;
 Action list_changes;
 Action prune_unchanged;
 
+/* transfer.c */
+Action pack_changes;
+Action receive_changes;
+Action borrow_changes;
+Action unpack_requested_package;
+
 /* storage.c */
 Action write_requested_file;
 Action send_requested_file;

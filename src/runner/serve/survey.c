@@ -1,5 +1,7 @@
 /* Tells what a job made in its folder from what was unpacked there, to list the one or remove the other.
  * Both walk the folder in the same way, so that nothing a listing would show can be pruned. */
+#include "runner/serve/survey.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,7 +12,6 @@
 #include "runner/serve/helper.h"
 #include "runner/serve/operations.h"
 #include "runner/system/files.h"
-#include "wire/manifest.h"
 #include "wire/message.h"
 #include "wire/record.h"
 
@@ -31,7 +32,8 @@ struct Survey {
     const char *root;
     Manifest manifest;
     Visitor *visit;
-    Buffer listing;
+    ChangeHandler *handle;
+    void *context;
     int64_t kept;
 };
 
@@ -142,32 +144,40 @@ static bool run_survey(Survey *survey, Failure *failure)
     return surveyed;
 }
 
-static bool send_listing(Survey *survey, Failure *failure)
+static bool pass_on_change(Survey *survey, int parent, const ManifestEntry *entry, Finding finding,
+                           Failure *failure)
 {
-    bool sent = helper_send(buffer_bytes(&survey->listing), failure);
-    buffer_clear(&survey->listing);
+    return finding != FOUND_CHANGE || survey->handle(survey->context, parent, entry, failure);
+}
+
+bool survey_changes(Bytes request, ChangeHandler *handle, void *context, Failure *failure)
+{
+    Survey survey = {.request = request, .visit = pass_on_change, .handle = handle, .context = context};
+    return run_survey(&survey, failure);
+}
+
+static bool send_listing(Buffer *listing, Failure *failure)
+{
+    bool sent = helper_send(buffer_bytes(listing), failure);
+    buffer_clear(listing);
     return sent;
 }
 
-static bool list_entry(Survey *survey, int parent, const ManifestEntry *entry, Finding finding,
-                       Failure *failure)
+static bool list_entry(void *context, int parent, const ManifestEntry *entry, Failure *failure)
 {
     (void)parent;
-    if (finding != FOUND_CHANGE)
-        return true;
+    Buffer *listing = context;
     AUTO_BUFFER message = {0};
     entry_encode(&message, entry);
-    record_append(&survey->listing, buffer_bytes(&message));
-    return survey->listing.size < LINK_CHUNK || send_listing(survey, failure);
+    record_append(listing, buffer_bytes(&message));
+    return listing->size < LINK_CHUNK || send_listing(listing, failure);
 }
 
 bool list_changes(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)reply;
-    Survey survey = {.request = request, .visit = list_entry};
-    bool listed = run_survey(&survey, failure) && send_listing(&survey, failure);
-    buffer_clear(&survey.listing);
-    return listed;
+    AUTO_BUFFER listing = {0};
+    return survey_changes(request, list_entry, &listing, failure) && send_listing(&listing, failure);
 }
 
 static bool remove_if_empty(const char *path, Failure *failure)

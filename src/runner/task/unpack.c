@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
-#include "wire/manifest.h"
 
 /* FICLONE, from the kernel's headers, which musl does not ship. */
 #define SHARE_EXTENTS _IOW(0x94, 9, int)
@@ -77,7 +76,7 @@ static bool create_entry(Layout *layout, const ManifestEntry *entry, Failure *fa
     return result == 0 || fail(failure, errno, "cannot create %s", entry->path);
 }
 
-static bool restore_time(const Layout *layout, const ManifestEntry *entry, Failure *failure)
+bool entry_restore_time(int folder, const char *path, const ManifestEntry *entry)
 {
     struct timespec modified = {entry->modified / NANOSECONDS_PER_SECOND,
                                 entry->modified % NANOSECONDS_PER_SECOND};
@@ -86,7 +85,12 @@ static bool restore_time(const Layout *layout, const ManifestEntry *entry, Failu
         modified.tv_nsec += NANOSECONDS_PER_SECOND;
     }
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, modified};
-    return utimensat(layout->folder, entry->path, times, AT_SYMLINK_NOFOLLOW) == 0 ||
+    return utimensat(folder, path, times, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool restore_time(const Layout *layout, const ManifestEntry *entry, Failure *failure)
+{
+    return entry_restore_time(layout->folder, entry->path, entry) ||
            fail(failure, errno, "cannot set the time of %s", entry->path);
 }
 

@@ -237,6 +237,16 @@ static bool apply_folder(const ForeignValue *value, GError **error)
     return set_variable(value, name, path->str, error) && set_variable(value, other_name, path->str, error);
 }
 
+/* There, a retry follows any failure. */
+static bool apply_retries(const ForeignValue *value, GError **error)
+{
+    if (!foreign_expect(value, NODE_TEXT, "a count", error))
+        return false;
+    return g_str_equal(value->node->text, "0") ||
+           (foreign_set(value, "retries", json_from_bytes(value->node->text), error) &&
+            foreign_set(value, "retry_on", json_string("any"), error));
+}
+
 static const ForeignKey job_keys[] = {
     {"jobName", .target = "name"},
     {"image", .apply = apply_image},
@@ -245,7 +255,7 @@ static const ForeignKey job_keys[] = {
     {"outputDir", "OUTPUT_DIR", .apply = apply_folder},
     {"codeDir", "CODE_DIR", .apply = apply_folder},
     {"taskRoles", .apply = apply_roles},
-    {"retryCount", .obstacle = "this version of Stoker runs a job once", .neutral = "0"},
+    {"retryCount", .apply = apply_retries},
     {"gpuType", .obstacle = "choose machines with --cloud, and a model with `gpu: MODEL:COUNT`"},
     {"virtualCluster", .obstacle = "choose machines with --cloud", .neutral = "default"},
     {"authFile", .obstacle = "log in to the registry with `docker login`"},

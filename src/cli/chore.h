@@ -1,0 +1,7 @@
+/* What the processes share that the server starts for a job that has ended. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Makes this one end with the server, and never bring that back. */
+void chore_attach(Call *call);

@@ -1,0 +1,118 @@
+#include "server/chore.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/home.h"
+#include "base/spawn.h"
+
+enum {
+    PROCESS_LIMIT = 4,
+    FIRST_PAUSE = 1000, /* milliseconds */
+    PAUSE_LIMIT = 5 * 60 * 1000,
+};
+
+static void start(void *data)
+{
+    Chore *chore = data;
+    chore->type->start(chore);
+}
+
+static void give_turns(Turns *turns)
+{
+    while (turns->running < PROCESS_LIMIT && !g_queue_is_empty(&turns->waiting)) {
+        Chore *chore = g_queue_pop_head(&turns->waiting);
+        chore->has_turn = true;
+        turns->running++;
+        lifetime_after(chore->lifetime, 0, start, chore);
+    }
+}
+
+static void await_turn(void *data)
+{
+    Chore *chore = data;
+    g_queue_push_tail(&chore->turns->waiting, chore);
+    give_turns(chore->turns);
+}
+
+static void end_try(void *data)
+{
+    Chore *chore = data;
+    g_clear_pointer(&chore->process, bufferevent_free);
+    g_clear_pointer(&chore->report, json_decref);
+    g_queue_remove(&chore->turns->waiting, chore);
+    chore->turns->running -= chore->has_turn;
+    chore->has_turn = false;
+    give_turns(chore->turns);
+}
+
+/* Takes over the report, which is a last line. */
+static void conclude_try(Chore *chore, json_t *last_report)
+{
+    g_autoptr(json_t) report = last_report;
+    const ChoreType *type = chore->type;
+    end_try(chore);
+    int64_t pause = MIN((int64_t)FIRST_PAUSE << chore->tries, PAUSE_LIMIT);
+    bool goes_on =
+        g_strcmp0(json_get_text(report, "result"), "delayed") == 0 && ++chore->tries < type->try_limit;
+    if (goes_on)
+        lifetime_after(chore->lifetime, pause, await_turn, chore);
+    chore->post(chore->data, &(JobEvent){goes_on ? type->delayed : type->ended, g_get_real_time(), report});
+}
+
+void chore_delay(Chore *chore, const char *reason)
+{
+    conclude_try(chore, json_pack("{ss so}", "result", "delayed", "message", json_from_bytes(reason)));
+}
+
+static void read_reports(struct bufferevent *process, void *data)
+{
+    Chore *chore = data;
+    for (;;) {
+        g_autofree char *line = evbuffer_readln(bufferevent_get_input(process), NULL, EVBUFFER_EOL_LF);
+        if (!line)
+            return;
+        json_decref(chore->report);
+        chore->report = json_loads(line, 0, NULL);
+    }
+}
+
+static void note_exit(struct bufferevent *process G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *data)
+{
+    Chore *chore = data;
+    if (json_get_text(chore->report, "result"))
+        conclude_try(chore, g_steal_pointer(&chore->report));
+    else
+        chore_delay(chore, "the process for it was killed");
+}
+
+bool chore_spawn(Chore *chore, char *const *environment, bool is_again)
+{
+    g_autofree char *id = g_strdup_printf("%" PRId64, chore->job->id);
+    const char *arguments[] = {
+        program_path(), "server", chore->type->word, id, is_again ? "--again" : NULL, NULL};
+    pid_t child = 0;
+    int descriptor = spawn_on_socket((char *const *)arguments, environment, STDERR_FILENO, &child);
+    if (descriptor < 0) {
+        g_autofree char *reason = g_strdup_printf("start %s: %s", program_path(), g_strerror(errno));
+        chore_delay(chore, reason);
+        return false;
+    }
+    evutil_make_socket_nonblocking(descriptor);
+    chore->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
+    bufferevent_setcb(chore->process, read_reports, NULL, note_exit, chore);
+    bufferevent_enable(chore->process, EV_READ);
+    return true;
+}
+
+Chore *chore_begin(Chore chore)
+{
+    Chore *own = lifetime_alloc(chore.lifetime, sizeof(Chore));
+    *own = chore;
+    lifetime_on_end(chore.lifetime, end_try, own);
+    await_turn(own);
+    return own;
+}

@@ -1,0 +1,55 @@
+/* Work for an ended job that blocks or takes long, such as an upload.
+ *
+ * Each try is a process, `stoker server WORD JOB`, and only a few of a kind run at once. It ends when its
+ * input does, and so with the server. It prints a JSON object a line; the last has `result` (done, delayed or
+ * failed) and perhaps `message`. */
+#pragma once
+
+#include "job/event.h"
+#include "server/context.h"
+
+typedef struct ChoreType ChoreType;
+
+/* Of the chores of one type. Starts as all zeros. */
+typedef struct Turns {
+    GQueue waiting;
+    unsigned running;
+} Turns;
+
+/* Takes an event for the job. After the type's last one the lifetime must be ended, which may be done at
+ * once.
+ */
+typedef void (*ChoreCallback)(void *data, const JobEvent *event);
+
+typedef struct Chore {
+    const ChoreType *type;
+    Turns *turns;
+    Server *server;
+    const Job *job;
+    Lifetime *lifetime;
+    ChoreCallback post;
+    void *data;
+
+    int tries;      /* that have ended */
+    json_t *report; /* the latest line of the try under way, or NULL */
+    bool has_turn;
+    struct bufferevent *process;
+} Chore;
+
+struct ChoreType {
+    const char *word;
+    int try_limit;
+    JobEventType delayed;
+    JobEventType ended;
+    /* Begins a try, with one of the last two functions below, now or later. */
+    void (*start)(Chore *chore);
+};
+
+extern const ChoreType upload_chore;
+extern const ChoreType notification_chore;
+
+/* Fill in the members up to `data`. It lasts as long as the lifetime, which the job must too. */
+Chore *chore_begin(Chore chore);
+/* `is_again` is passed on as --again. False if that has ended the try. */
+bool chore_spawn(Chore *chore, char *const *environment, bool is_again);
+void chore_delay(Chore *chore, const char *reason);

@@ -1,0 +1,14 @@
+/* Runs a sweep: makes its trials as there is room for them, hears how each ends, and stops those that fall
+ * behind. All that it has in memory can be had again from the states of the sweep and its trials. */
+#pragma once
+
+#include "server/live_job.h"
+
+typedef struct Sweep Sweep;
+
+/* It lasts as long as the lifetime, which must end with the sweep's last event. */
+Sweep *sweep_begin(LiveJob *live, Lifetime *lifetime);
+/* Does what the states of the sweep and its trials call for. Safe to repeat. */
+void sweep_advance(LiveJob *live);
+/* Has a trial that has ended report to its sweep. Its EVENT_SCORED must end the lifetime. */
+void sweep_take_report(LiveJob *trial, Lifetime *lifetime);
