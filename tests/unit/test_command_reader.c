@@ -133,7 +133,9 @@ static char *random_code(GRand *random)
         "echo # && cd a",
         "A=$(touch x.py)",
     };
-    static const char *const joints[] = {" && ", " && ", "; ", "\n", " || ", " | ", " || exit 1\n", " &&\n"};
+    /* The parts of a pipeline race, so the second does nothing. */
+    static const char *const joints[] = {" && ", " && ",      "; ",           "\n",
+                                         " || ", " | true; ", " || exit 1\n", " &&\n"};
     GString *code = g_string_new(PICK(random, commands));
     for (int count = g_rand_int_range(random, 0, 4); count > 0; count--)
         g_string_append_printf(code, "%s%s", PICK(random, joints), PICK(random, commands));
