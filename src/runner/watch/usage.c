@@ -8,8 +8,10 @@
 
 enum {
     GPU_PATIENCE = 500, /* milliseconds */
-    /* Walking the page tables takes at most one part in this many of the time. */
+    /* Walking the page tables takes one part in this many of the time, and may run ahead of that by so much.
+     */
     EXACT_LOOK_DIVISOR = 2000,
+    EXACT_LOOK_ADVANCE = 50 * MILLISECOND,
 };
 
 static int64_t measure_cpu_time(pid_t pid)
@@ -30,22 +32,33 @@ static int64_t read_cpu_time(const Meter *meter, const ProcessList *processes)
     return runner.cpu_time - runner.own_cpu_time + process_list_add_up(processes, measure_cpu_time);
 }
 
+/* A look is taken in advance when processes have come or gone, as a data loader's workers do. */
+static void find_unshared_part(Meter *meter, const ProcessList *processes, int64_t resident, Usage *usage)
+{
+    int64_t now = monotonic_time();
+    int64_t advance =
+        processes->count != meter->exact_count ? (int64_t)EXACT_LOOK_ADVANCE * EXACT_LOOK_DIVISOR : 0;
+    if (now + advance < meter->next_exact_look)
+        return;
+    int64_t began = own_cpu_time();
+    int64_t exact = process_list_add_up(processes, process_proportional_memory);
+    usage->paid_cost = own_cpu_time() - began;
+    meter->unshared = exact > 0 && exact < resident ? exact * 1000 / resident : 1000;
+    meter->exact_count = processes->count;
+    meter->next_exact_look =
+        (meter->next_exact_look > now ? meter->next_exact_look : now) + usage->paid_cost * EXACT_LOOK_DIVISOR;
+}
+
 /* Forked workers share most of their pages. How many is looked up only as often as can be afforded. */
-static int64_t read_memory(Meter *meter, const ProcessList *processes)
+static void read_memory(Meter *meter, const ProcessList *processes, Usage *usage)
 {
     Cgroup group = limits_counting_group(meter->limits, GROUP_MEMORY);
-    if (group.version)
-        return cgroup_memory_in_use(group);
-    int64_t resident = process_list_add_up(processes, process_resident_memory);
-    if (processes->count <= 1 || resident == 0)
-        return resident;
-    if (monotonic_time() >= meter->next_exact_look) {
-        int64_t began = own_cpu_time();
-        int64_t exact = process_list_add_up(processes, process_proportional_memory);
-        meter->unshared = exact > 0 && exact < resident ? exact * 1000 / resident : 1000;
-        meter->next_exact_look = monotonic_time() + (own_cpu_time() - began) * EXACT_LOOK_DIVISOR;
-    }
-    return resident / 1000 * meter->unshared;
+    usage->memory =
+        group.version ? cgroup_memory_in_use(group) : process_list_add_up(processes, process_resident_memory);
+    if (group.version || processes->count <= 1 || usage->memory == 0)
+        return;
+    find_unshared_part(meter, processes, usage->memory, usage);
+    usage->memory = usage->memory / 1000 * meter->unshared;
 }
 
 /* A driver that is slow to answer is asked nothing more until it has. */
@@ -70,10 +83,13 @@ Usage meter_read(Meter *meter, const ProcessList *processes)
     int64_t cpu_time = read_cpu_time(meter, processes);
     if (cpu_time > meter->cpu_time)
         meter->cpu_time = cpu_time;
-    return (Usage){meter->cpu_time, read_memory(meter, processes), gpus};
+    Usage usage = {.cpu_time = meter->cpu_time, .gpus = gpus};
+    read_memory(meter, processes, &usage);
+    return usage;
 }
 
-int64_t gpu_use(const GpuReading *reading)
+/* The mean, in percent. */
+static int64_t gpu_use(const GpuReading *reading)
 {
     int64_t total = 0;
     for (int64_t index = 0; index < reading->count; index++)

@@ -7,7 +7,8 @@
 typedef struct Usage {
     int64_t cpu_time; /* microseconds so far; never less than before */
     int64_t memory;
-    GpuReading gpus; /* its count is 0 if they have not answered */
+    GpuReading gpus;   /* its count is 0 if they have not answered */
+    int64_t paid_cost; /* the CPU time of this reading that the meter makes up for by itself */
 } Usage;
 
 /* The owner sets the first three members and zeroes the rest. */
@@ -19,11 +20,10 @@ typedef struct Meter {
     bool awaits_gpus;
     int64_t cpu_time;
     int64_t next_exact_look;
-    int64_t unshared; /* thousandths of the resident memory that were left when pages were counted once */
+    size_t exact_count; /* of the processes at the last */
+    int64_t unshared;   /* thousandths of the resident memory that were left when pages were counted once */
 } Meter;
 
 Usage meter_read(Meter *meter, const ProcessList *processes);
-/* The mean, in percent. */
-int64_t gpu_use(const GpuReading *reading);
 /* As a line of LOG_USAGE (wire/task.h). */
 void usage_print(const Usage *usage, Buffer *line);

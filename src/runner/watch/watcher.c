@@ -51,7 +51,7 @@ static int64_t is_working(pid_t pid)
     return strstr(buffer_text(&place), "nanosleep") != NULL;
 }
 
-/* Returns what the GPUs' probe has spent on it. */
+/* Returns what is to be added to the CPU time that it took. */
 static int64_t sample(Watcher *watcher, const ProcessList *processes, bool is_last)
 {
     AUTO_BUFFER report = {0};
@@ -68,7 +68,7 @@ static int64_t sample(Watcher *watcher, const ProcessList *processes, bool is_la
             monotonic_time() + larger(SHORTEST_USAGE_INTERVAL, age(watcher) / USAGE_AGE_DIVISOR);
     }
     helper_report(buffer_bytes(&report));
-    return usage.gpus.cost;
+    return usage.gpus.cost - usage.paid_cost;
 }
 
 /* Returns the CPU time that it took. */
