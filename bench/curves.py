@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from figures import LOG_LINE, MIB, Figure, Setting, milliseconds_since, require, take_turns
-from queues import execute
+from queues import execute, find_program
 
 POINTS_PER_MIB = 1000  # a million at the full scale
 DRAWN_LIMIT = 1025
@@ -54,7 +54,7 @@ def large_log(setting: Setting) -> Iterator[Figure]:
 
     def by_awk() -> float:
         start = time.monotonic_ns()
-        execute("awk", "{ loss += $6; accuracy += $8 } END { print loss, accuracy }", log)
+        execute(find_program("awk"), "{ loss += $6; accuracy += $8 } END { print loss, accuracy }", log)
         return milliseconds_since(start)
 
     ours, awk = take_turns(setting.scale.rounds, partial(time_cold, setting, "metrics", job), by_awk)

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from harness.devices import Nvml, card
-from harness.lab import FRAMEWORKS
+from harness.lab import FRAMEWORKS, targets
 from harness.terminal import Terminal
 from harness.waiting import wait_until
 
@@ -132,6 +132,16 @@ def test_a_gang_has_curves_for_each_process(stoker):
     assert curves(stoker, job, "--task", 1)["loss"]["last"] == 2
     every = sorted((row["rank"], row["process"], row["value"]) for row in rows(stoker, job, "--all"))
     assert every == [("0", "1", "1"), ("1", "0", "2"), ("1", "1", "3")]
+
+
+@pytest.mark.parametrize("target", targets("ssh", "slurm-login"))
+def test_curves_and_usage_come_from_other_machines(stoker_on, target):
+    stoker = stoker_on(target)
+    job = stoker.submit_spec(
+        run='echo loss=0.5; echo \'{"acc": 1}\' >>"$STOKER_METRICS"; sleep 1000', package="none"
+    )
+    wait_until(lambda: curves(stoker, job).keys() == {"loss", "acc"}, "both curves")
+    wait_until(lambda: stoker.json("top")["jobs"][0]["memory"], "a sample")
 
 
 def test_mistakes_are_explained(stoker):

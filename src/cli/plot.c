@@ -118,8 +118,9 @@ static void draw_dot(Canvas *canvas, size_t line, Dot dot)
 
 static void draw_segment(Canvas *canvas, size_t line, Dot from, Dot to)
 {
-    int length = MAX(MAX(ABS(to.across - from.across), ABS(to.down - from.down)), 1);
-    for (int done = 0; done <= length; done++) {
+    int length = MAX(ABS(to.across - from.across), ABS(to.down - from.down));
+    draw_dot(canvas, line, to);
+    for (int done = 0; done < length; done++) {
         Dot dot = {(from.across * (length - done) + to.across * done + length / 2) / length,
                    (from.down * (length - done) + to.down * done + length / 2) / length};
         draw_dot(canvas, line, dot);

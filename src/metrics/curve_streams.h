@@ -4,6 +4,10 @@
 #include "metrics/job_curves.h"
 #include "metrics/stream_parser.h"
 
+enum {
+    RECENT_SERIES_COUNT = 8,
+};
+
 typedef struct Stream {
     Curves *curves;
     Origin origin;
@@ -12,6 +16,7 @@ typedef struct Stream {
     GHashTable *series;
     GHashTable *bars;
     size_t series_count;
+    Series *recent[RECENT_SERIES_COUNT]; /* by place on the line, since most lines are like the one before */
 } Stream;
 
 struct Curves {

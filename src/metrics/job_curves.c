@@ -58,6 +58,15 @@ static Series *find_or_add_series(Stream *stream, const char *name, bool is_bar)
     return series;
 }
 
+static Series *find_series_at(Stream *stream, size_t place, const char *name, bool is_bar)
+{
+    Series **recent = &stream->recent[place % RECENT_SERIES_COUNT];
+    if (!*recent || ((*recent)->origin.source == SOURCE_PROGRESS) != is_bar ||
+        strcmp((*recent)->name, name) != 0)
+        *recent = find_or_add_series(stream, name, is_bar);
+    return *recent;
+}
+
 static bool repeats_last(const Curve *curve, Point point)
 {
     double last = curve_last(curve);
@@ -82,7 +91,7 @@ static void take_observation(void *data, const Observation *observation)
     const Position *position = &observation->position;
     for (size_t index = 0; index < observation->count; index++) {
         const Scalar *scalar = &observation->scalars[index];
-        Series *series = find_or_add_series(stream, scalar->name, position->is_bar);
+        Series *series = find_series_at(stream, index, scalar->name, position->is_bar);
         if (series)
             add_point(stream->curves, series, position, scalar->value);
     }

@@ -54,6 +54,14 @@ static const char *skip_word(const char *text)
     return text;
 }
 
+static size_t count_digits(const char *text)
+{
+    size_t count = 0;
+    while (is_digit(text[count]))
+        count++;
+    return count;
+}
+
 static const char *skip_spaces(const char *text)
 {
     while (*text == ' ')
@@ -104,11 +112,11 @@ static const char *skip_unit(const char *text)
 }
 
 /* Takes in the rest of "1,234,567". */
-static const char *scan_thousands(const char *start, const char *end, double *value)
+static inline const char *scan_thousands(const char *start, const char *end, double *value)
 {
-    if (*end != ',' || end - start > 3 || strspn(start, "0123456789") != (size_t)(end - start))
+    if (*end != ',' || end - start > 3 || count_digits(start) != (size_t)(end - start))
         return end;
-    for (; *end == ',' && strspn(end + 1, "0123456789") == 3; end += 4) {
+    for (; *end == ',' && count_digits(end + 1) == 3; end += 4) {
         double group = 0;
         const char *group_end = number_scan(end + 1, &group);
         *value = *value * 1000 + group;
@@ -193,7 +201,7 @@ static bool is_credible(const Scan *scan, Word name, NameKind kind, char separat
     bool is_tight_colon = separator == ':' && number.start == name.start + name.length + 1;
     if (separator != ' ' && !is_tight_colon)
         return true;
-    bool is_whole = strspn(number.start, "0123456789") >= number.length;
+    bool is_whole = count_digits(number.start) >= number.length;
     return !is_whole && (is_tight_colon || kind == NAME_QUALITY || kind == NAME_RATE);
 }
 
@@ -217,8 +225,9 @@ static bool may_be_number(const char *text, char separator)
 {
     if (is_digit(*text) || *text == '-' || *text == '.' || *text == '[' || *text == '#')
         return true;
-    double unused = 0;
-    return separator == ' ' ? number_scan(text, &unused) != NULL : *text != '\0';
+    if (separator != ' ')
+        return *text != '\0';
+    return strncmp(text, "nan", 3) == 0 || strncmp(text, "NaN", 3) == 0 || strncmp(text, "inf", 3) == 0;
 }
 
 static bool is_complaint(Word word)
@@ -269,9 +278,7 @@ static bool follows_bracket(const Scan *scan, const char *text)
 
 static const char *read_figure(Scan *scan, const char *text)
 {
-    const char *after = text;
-    while (is_digit(*after))
-        after++;
+    const char *after = text + count_digits(text);
     double count = 0;
     double total = 0;
     const char *end = *after == '/' || *after == 'i' ? scan_count(text, &count, &total) : NULL;

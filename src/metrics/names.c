@@ -78,13 +78,22 @@ static bool rule_fits(const Rule *rule, const char *name, size_t length)
     }
 }
 
-static NameKind apply_rules(const char *name, size_t length)
+G_GNUC_NO_INLINE static NameKind apply_rules(const char *name, size_t length)
 {
     for (const Rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
         if (rule_fits(rule, name, length))
             return rule->kind;
     }
     return NAME_PLAIN;
+}
+
+/* For a few bytes, this is quicker than a call of memcmp(). */
+static bool is_same(const char *one, const char *other, size_t length)
+{
+    size_t index = 0;
+    while (index < length && one[index] == other[index])
+        index++;
+    return index == length;
 }
 
 NameKind name_kind(const char *name, size_t length)
@@ -95,12 +104,11 @@ NameKind name_kind(const char *name, size_t length)
         return NAME_NOISE;
     if (length > MEMO_NAME_LIMIT)
         return apply_rules(name, length);
-    size_t hash = 0;
-    for (size_t index = 0; index < length; index++)
-        hash = hash * 33 + (unsigned char)name[index];
+    const unsigned char *bytes = (const unsigned char *)name;
+    size_t hash = ((length * 33 + bytes[0]) * 33 + bytes[length / 2]) * 33 + bytes[length - 1];
     Memo *memo = &memos[hash % MEMO_SIZE];
     for (const Memo *known = memo; known <= memo + 1; known++) {
-        if (known->length == length && memcmp(known->name, name, length) == 0)
+        if (known->length == length && is_same(known->name, name, length))
             return known->kind;
     }
     memo[1] = memo[0];

@@ -11,16 +11,22 @@ enum {
     FULL_WIDTH_SHIFT = 0xfee0,
 };
 
+static bool is_plain_word(const uint8_t *bytes)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return !(((word - EACH_BYTE(' ')) | word) & EACH_BYTE(0x80));
+}
+
 /* How many bytes at the start are surely printable ASCII, looking at eight at a time. */
 static size_t count_plain(Bytes line)
 {
     size_t count = 0;
-    for (uint64_t word = 0; count + sizeof word <= line.size; count += sizeof word) {
-        memcpy(&word, line.data + count, sizeof word);
-        if (((word - EACH_BYTE(' ')) | word) & EACH_BYTE(0x80))
-            break;
+    for (; count + sizeof(uint64_t) <= line.size; count += sizeof(uint64_t)) {
+        if (!is_plain_word(line.data + count))
+            return count;
     }
-    return count;
+    return count > 0 && is_plain_word(line.data + line.size - sizeof(uint64_t)) ? line.size : count;
 }
 
 static const uint8_t *skip_escape_sequence(const uint8_t *at, const uint8_t *end)
