@@ -125,6 +125,13 @@ def test_a_running_job_is_read_on_from_where_it_was(stoker):
     assert curves(stoker, job)["loss"]["points"] == [[1, 7], [2, 0.25]]
 
 
+def test_attempts_continue_one_curve(stoker):
+    run = 'printf "loss=$STOKER_ATTEMPT"; [ "$STOKER_ATTEMPT" = 3 ]'
+    job = finish(stoker, run, retries=2, retry_on=["any"])
+    assert curves(stoker, job)["loss"]["points"] == [[1, 1], [2, 2], [3, 3]]
+    assert [row["value"] for row in rows(stoker, job)] == ["1", "2", "3"]
+
+
 def test_a_gang_has_curves_for_each_process(stoker):
     run = '[ "$RANK" = 0 ] || echo loss=$RANK'
     job = finish(stoker, run, replicas=2, launcher="torch", processes=2, resources={"cpu": 0})
@@ -134,7 +141,7 @@ def test_a_gang_has_curves_for_each_process(stoker):
     assert every == [("0", "1", "1"), ("1", "0", "2"), ("1", "1", "3")]
 
 
-@pytest.mark.parametrize("target", targets("ssh", "slurm-login"))
+@pytest.mark.parametrize("target", targets("ssh", "slurm-login", sanitized=("ssh",)))
 def test_curves_and_usage_come_from_other_machines(stoker_on, target):
     stoker = stoker_on(target)
     job = stoker.submit_spec(
