@@ -27,4 +27,4 @@ typedef struct Watcher {
 } Watcher;
 
 /* Takes a Watcher whose last two members are 0. */
-void watcher_work(void *watcher);
+void watcher_work(void *context);
