@@ -497,6 +497,126 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Error"}
 
+  /jobs/{job}/why:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      summary: Why a job failed or what it waits for, and what to try
+      operationId: explainJob
+      responses:
+        "200":
+          description: The diagnosis, which was stored when the job ended
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Why"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/stacks:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getStacks
+      summary: Gives where a job's processes stand now, or stood when it hung
+      parameters:
+        - $ref: "#/components/parameters/Tasks"
+        - name: attempt
+          in: query
+          description: An earlier attempt that hung; by default the latest attempt
+          schema: {type: integer, minimum: 1}
+      responses:
+        "200":
+          description: The stacks
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stacks"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/metrics:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getMetrics
+      summary: The job's curves and its tasks' usage
+      parameters:
+        - $ref: "#/components/parameters/Tasks"
+        - {name: name, in: query, description: "Only these curves; * and ? match", schema: {type: array, items: {type: string}}}
+        - {name: all, in: query, description: "Every task's, process's and source's curve", schema: {type: boolean}}
+        - {name: points, in: query, description: "The most of each curve: 0, or 5 and up", schema: {type: integer, default: 1024}}
+      responses:
+        "200":
+          description: The curves
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Metrics"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/points:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: getPoints
+      summary: Every point of the job's curves, streamed
+      parameters:
+        - $ref: "#/components/parameters/Tasks"
+        - {name: name, in: query, description: "Only these curves; usage must be named", schema: {type: array, items: {type: string}}}
+        - {name: all, in: query, description: "Every task's, process's and source's curve", schema: {type: boolean}}
+        - {name: points, in: query, description: Thins each curve to this many, schema: {type: integer}}
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: Rows of job, rank, process, source, name, step and value
+          content:
+            application/x-ndjson: {}
+            text/csv: {}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /usage:
+    get:
+      operationId: getUsage
+      summary: What the unfinished jobs use, and their latest values
+      responses:
+        "200":
+          description: Jobs under way first, then queued ones
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Usage"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /metrics:
+    get:
+      operationId: scrape
+      summary: Gauges for Prometheus
+      responses:
+        "200":
+          description: Prometheus's text format
+          content:
+            text/plain: {}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/diff:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: diffPackages
+      summary: Says how another job's package differs from this one's
+      parameters:
+        - {name: to, in: query, required: true, description: The other job's id or name, schema: {type: string}}
+      responses:
+        "200":
+          description: The files that differ, by path
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Diff"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
 components:
   parameters:
     Task:
@@ -914,7 +1034,7 @@ components:
         attempt: {type: integer}
         retries: {type: integer, description: How many it may have}
         past_attempts: {type: integer, description: How many attempts were followed by a return to the queue}
-        earlier_attempts:
+        earlier_attempts: &earlier_attempts
           description: The last ten of those
           type: array
           items:
@@ -1066,3 +1186,177 @@ components:
         modified: {type: integer, description: Nanoseconds since 1970}
         inode: {type: integer, description: "With the time, tells one file that two hosts share from two files"}
         target: {type: [string, "null"], description: Of a link}
+
+    Why:
+      type: object
+      required: [id, name, state, message, task, task_name, host, cause, category, finding, evidence, advice]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        message: {type: [string, "null"], description: "How it ended, or what it waits for"}
+        task: {type: [integer, "null"], description: "The rank that failed first, if one task is to blame"}
+        task_name: {type: [string, "null"]}
+        host: {type: [string, "null"], description: Of that task}
+        cause: {type: [string, "null"]}
+        category: *category
+        earlier_attempts: *earlier_attempts
+        finding: {type: [string, "null"], description: "What the log showed, in one line"}
+        evidence: {type: array, items: {type: string}, description: "Lines, made printable; empty unless it failed"}
+        advice: {type: [string, "null"]}
+
+    StackProcess:
+      type: object
+      required: [task, pid, rank]
+      properties:
+        task: {type: integer, description: The rank of its task}
+        pid: {type: integer, description: As the task sees it}
+        rank: {type: [integer, "null"], description: Its RANK or MPI rank}
+
+    Stacks:
+      type: object
+      required: [summary, odd, groups, missing, stored, attempt]
+      properties:
+        summary: {type: string, description: One line}
+        odd:
+          oneOf: [{$ref: "#/components/schemas/StackProcess"}, {type: "null"}]
+        groups:
+          type: array
+          description: Of processes that are alike, with the odd one's first. The texts are of one member
+          items:
+            type: object
+            required: [odd, processes, command, frames, doing, state, text]
+            properties:
+              odd: {type: boolean}
+              processes: {type: array, items: {$ref: "#/components/schemas/StackProcess"}}
+              command: {type: string}
+              frames: {type: array, items: {type: string}, description: "Of Python's main thread, innermost first"}
+              doing: {type: string, description: By /proc}
+              state: {type: string}
+              text: {type: string, description: All that was captured of it}
+        missing:
+          type: array
+          description: The tasks that gave none
+          items:
+            type: object
+            required: [task, reason]
+            properties:
+              task: {type: integer}
+              reason: {type: string}
+        stored: {type: boolean, description: Whether they were kept from a hang}
+        attempt: {type: integer}
+
+    MetricValue:
+      oneOf:
+        - {type: number}
+        - {type: string, enum: ["NaN", "Infinity", "-Infinity"]}
+
+    Curve:
+      type: object
+      required: [name, rank, task, process, source, count, not_finite, last, last_step, min, max, thinned, points]
+      properties:
+        name: {type: string}
+        rank: {type: integer}
+        task: {type: string}
+        process: {type: integer}
+        source: {type: string, enum: [metrics, tensorboard, stdout, stderr, progress, usage]}
+        count: {type: integer}
+        not_finite: {type: integer}
+        last: {$ref: "#/components/schemas/MetricValue"}
+        last_step: {type: number}
+        min: {type: [number, "null"], description: Of the finite values}
+        max: {type: [number, "null"]}
+        thinned: {type: boolean}
+        points:
+          type: array
+          description: Pairs of step and value
+          items: {type: array, items: {$ref: "#/components/schemas/MetricValue"}}
+
+    Metrics:
+      type: object
+      required: [id, name, state, crowded, curves, usage]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        state: {type: string}
+        crowded: {type: boolean, description: Some names were left out because of a limit}
+        curves: {type: array, items: {$ref: "#/components/schemas/Curve"}}
+        usage: {type: array, items: {$ref: "#/components/schemas/Curve"}}
+
+    LatestValue:
+      type: [object, "null"]
+      required: [name, value, step]
+      properties:
+        name: {type: string}
+        value: {$ref: "#/components/schemas/MetricValue"}
+        step: {type: number}
+
+    TaskUsage:
+      type: object
+      required: [rank, name, state, host, cpu, memory, gpu, gpu_memory, loss]
+      properties:
+        rank: {type: integer}
+        name: {type: string}
+        state: {type: string}
+        host: {type: [string, "null"]}
+        cpu: {type: [number, "null"], description: Cores}
+        memory: {type: [number, "null"], description: Bytes}
+        gpu: {type: [number, "null"], description: Percent}
+        gpu_memory: {type: [number, "null"], description: Bytes}
+        loss: {$ref: "#/components/schemas/LatestValue"}
+
+    JobUsage:
+      type: object
+      required: [id, name, state, cloud, attempt, size, started_at, behind, cpu, memory, gpu, gpu_memory, loss, curves, tasks]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        state: {type: string}
+        cloud: {type: string}
+        attempt: {type: integer}
+        size: {type: integer}
+        started_at: {type: [string, "null"]}
+        behind: {type: boolean, description: "Its log is still being read, so it has no loss or curves yet"}
+        cpu: {type: [number, "null"], description: The sum over its tasks}
+        memory: {type: [number, "null"]}
+        gpu: {type: [number, "null"], description: The mean over its tasks}
+        gpu_memory: {type: [number, "null"]}
+        loss: {$ref: "#/components/schemas/LatestValue"}
+        curves: {type: array, items: {$ref: "#/components/schemas/LatestValue"}}
+        tasks: {type: array, items: {$ref: "#/components/schemas/TaskUsage"}}
+
+    Usage:
+      type: object
+      required: [jobs, omitted]
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/JobUsage"}}
+        omitted: {type: integer, description: Jobs beyond the first 1000}
+
+    Diff:
+      type: object
+      required: [files, unlisted]
+      properties:
+        files:
+          type: array
+          items:
+            type: object
+            description: A link that changes, or becomes a file, is removed and added
+            required: [path, change, a, b, added_lines, removed_lines, omitted, patch]
+            properties:
+              path: {type: string}
+              change: {enum: [added, removed, changed, mode]}
+              a: {$ref: "#/components/schemas/DiffSide"}
+              b: {$ref: "#/components/schemas/DiffSide"}
+              added_lines: {type: integer}
+              removed_lines: {type: integer}
+              omitted: {enum: [binary, oversized, limit, null], description: Why there is no patch}
+              patch: {type: [string, "null"], description: A unified diff with git's headers}
+        unlisted: {type: integer, description: "How many more differ, beyond the first 10,000"}
+
+    DiffSide:
+      type: [object, "null"]
+      required: [type, mode, size]
+      properties:
+        type: {enum: [file, link]}
+        mode: {type: string, description: In octal}
+        size: {type: integer}

@@ -81,7 +81,9 @@ def test_a_webhook_is_tried_until_it_answers_and_a_command_runs_once(stoker, web
     webhook.statuses = [503]
     command = 'echo "$STOKER_JOB_NAME $STOKER_STATE $STOKER_EXIT_CODE" >>told; cat >payload'
     name = "$(touch injected) 训练"
-    job = stoker.submit("-n", name, "-e", "KEY=hidden", "--webhook", webhook.address, "--on-end", command, "exit 3")
+    job = stoker.submit(
+        "-n", name, "-e", "KEY=hidden", "--webhook", webhook.address, "--on-end", command, "exit 3"
+    )
     assert notified(stoker, job) == "its end was notified"
     assert (stoker.work / "told").read_text() == f"{name} failed 3\n"
     assert webhook.posts == [json.loads((stoker.work / "payload").read_text())] * 2

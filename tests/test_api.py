@@ -88,6 +88,11 @@ def tour_files(api, job):
     assert api.request("GET", f"/jobs/{job}/file?area=output&path=a%20b&task=0").body == b"model"
     assert refusal(api, "GET", f"/jobs/{job}/file?area=output&path=absent") == (404, "not-found")
     assert refusal(api, "GET", f"/jobs/{job}/file?area=output&path=../code/result") == (400, "invalid")
+    plain = finish(api, spec={"run": "true"})["id"]
+    assert api.get(f"/jobs/{job}/diff?to={job}") == {"files": [], "unlisted": 0}
+    assert refusal(api, "GET", f"/jobs/{job}/diff") == (400, "invalid")
+    assert refusal(api, "GET", f"/jobs/{job}/diff?to={plain}") == (409, "conflict")
+    api.call("DELETE", f"/jobs/{plain}")
     assert api.call("DELETE", f"/jobs/{job}?outputs=true")["kept"] == []
     assert api.post("/gc")["packages"] == 1
 
@@ -192,6 +197,20 @@ def tour_experiments(api):
     assert follower["after"] == [sweep["id"]]
 
 
+def tour_insight(api):
+    job = api.post("/jobs", {"spec": {"run": "echo step=1 loss=2; sleep 1000"}})["id"]
+    wait_until(lambda: api.get(f"/jobs/{job}/metrics?task=0&name=loss&all=true&points=5")["curves"])
+    points = api.request("GET", f"/jobs/{job}/points?task=0&name=loss&all=true&points=5&format=csv")
+    assert points.body.rstrip().endswith(b"loss,1,2")
+    assert [listed["id"] for listed in api.get("/usage")["jobs"]] == [job]
+    assert b'state="running"' in api.request("GET", "/metrics").body
+    assert api.get(f"/jobs/{job}/stacks?task=0&attempt=1")["groups"]
+    api.post(f"/jobs/{job}/stop")
+    api.get(f"/jobs/{job}?wait=true")
+    assert refusal(api, "GET", f"/jobs/{job}/stacks") == (409, "conflict")
+    assert api.get(f"/jobs/{finish(api, spec={'run': 'exit 1'})['id']}/why")["category"] == "unknown"
+
+
 def test_the_server_does_all_that_the_document_says(api):
     tour_files(api, tour_packages(api))
     tour_a_job(api)
@@ -200,6 +219,7 @@ def test_the_server_does_all_that_the_document_says(api):
     tour_sessions(api)
     tour_frameworks(api)
     tour_experiments(api)
+    tour_insight(api)
     assert api.post("/server/stop") == {}
 
     # test_ray.py has the one answer that takes a real Ray.

@@ -170,7 +170,9 @@ def test_slurm_loses_a_node_under_ddp_and_ends_a_job_at_its_partition_s_limit(ow
     assert re.findall(r"weights \w+", output) == weights == [weights[0]] * 2
     assert re.search(r"starting after step [1-5]0", output)
     ended = stoker.show(shaken)
-    assert [(attempt["cause"], attempt["host"]) for attempt in ended["earlier_attempts"]] == [("node-lost", victim)]
+    assert [(attempt["cause"], attempt["host"]) for attempt in ended["earlier_attempts"]] == [
+        ("node-lost", victim)
+    ]
     assert victim not in [task["host"] for task in ended["tasks"]]
 
     assert stoker.succeed(long_job, 120) == "1\nwarned\n2\n"

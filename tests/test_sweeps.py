@@ -65,7 +65,11 @@ def test_trials_are_ranked_and_the_best_one_s_outputs_go_to_the_next_job(stoker)
 
 
 def test_random_trials_are_within_bounds_and_the_same_for_one_seed(stoker):
-    space = {"lr": {"min": "1e-5", "max": "1e-1", "scale": "log"}, "layers": {"min": 2, "max": 4}, "act": ["a", "b"]}
+    space = {
+        "lr": {"min": "1e-5", "max": "1e-1", "scale": "log"},
+        "layers": {"min": 2, "max": 4},
+        "act": ["a", "b"],
+    }
 
     def draw(**keys):
         sweep = stoker.submit_spec(run=["true"], **FREE, sweep={"parameters": space, "trials": 30} | keys)
@@ -155,7 +159,9 @@ def test_trials_that_fall_behind_are_stopped_early(stoker):
     stoker.write("end")
     assert stoker.wait(sweep)["state"] == "succeeded"
     assert trials(stoker, sweep)[0]["trial"]["number"] == left[-1]
-    assert re.match(r"stopped early: at step 1, \d of \d trials had a better loss", stoker.show(sweep + 8)["message"])
+    assert re.match(
+        r"stopped early: at step 1, \d of \d trials had a better loss", stoker.show(sweep + 8)["message"]
+    )
 
 
 def test_a_sweep_runs_in_a_framework_and_ends_with_it(stoker):
@@ -192,8 +198,12 @@ def test_mistakes_are_refused(stoker, keys, words):
 
 
 def test_a_dry_run_shows_the_first_trial(stoker):
-    answer = json.loads(stoker.run("submit", "--json", "--dry-run", "--sweep", "lr=0.1,0.2", "--sweep", "n=1..3", "echo", "{lr}").stdout)
-    assert (answer["trials"], answer["plan"]["processes"][0]["argv"]) == (6, ["echo", "0.1"])
+    answer = json.loads(
+        stoker.run(
+            "submit", "--json", "--dry-run", "--sweep", "lr=0.1,0.2", "--sweep", "n=1..3", "echo", "{lr}"
+        ).stdout
+    )
+    assert (answer["trials"], answer["plan"]["command"]) == (6, ["echo", "0.1"])
 
 
 @pytest.mark.parametrize("target", targets("slurm-login", sanitized=()))

@@ -40,6 +40,10 @@ static const char *const state_advice[JOB_STATE_COUNT] = {
 
 const char *standing_advise(const Job *job, const char *reason)
 {
+    if (job_is_sweep(job) && job->trials_made > 0)
+        return "`stoker trials` shows how each of its trials stands.";
+    if (job->is_held && job->past_attempts > 0)
+        return "It is tried again by itself after a short pause. `stoker logs` shows the attempts so far.";
     for (size_t index = 0; reason && !job_state_is_final(job->state) && index < G_N_ELEMENTS(obstacles);
          index++) {
         if (g_pattern_match_simple(obstacles[index].reason, reason))

@@ -2,6 +2,7 @@
 #include "job/standing.h"
 #include "server/routes.h"
 #include "server/task_choice.h"
+#include "server/view.h"
 
 static json_t *view_lines(const char *text)
 {
@@ -47,5 +48,6 @@ void route_why(Call *call)
                              "state", job_state_name(job->state), "message", json_from_bytes(message));
     add_culprit(view, find_culprit(job));
     add_diagnosis(view, job, message);
+    json_object_set_new(view, "earlier_attempts", view_earlier_attempts(job));
     call_reply(call, 200, view);
 }

@@ -1,7 +1,6 @@
 #include "spec/sweep.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/library.h"
 #include "spec/job_spec.h"
@@ -117,7 +116,7 @@ static json_t *draw(const json_t *parameter, uint64_t chance)
     if (count_values(parameter) != COUNTLESS)
         return value_at(parameter, (int64_t)(chance % (uint64_t)count_values(parameter)));
     Interval interval = interval_of(parameter);
-    double share = ldexp((double)(chance >> 11), -53);
+    double share = (double)(chance >> 11) * 0x1p-53;
     double most = interval.most + interval.is_whole;
     double number = interval.is_logarithmic ? interpolate_logarithms(interval.least, most, share)
                                             : interval.least * (1 - share) + most * share;

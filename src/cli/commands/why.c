@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/jobs.h"
+#include "cli/task_table.h"
 
 enum {
     TEXT_WIDTH = 100,
@@ -91,6 +92,7 @@ static bool why(Call *call, GError **error)
     print_failure(job, answer);
     print_evidence(answer);
     print_advice(answer);
+    print_earlier_attempts(answer);
     return true;
 }
 
