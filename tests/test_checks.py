@@ -213,6 +213,26 @@ def test_a_framework_that_is_not_up_may_yet_make_a_file(project):
     assert "gone.py" in refusal(project, run="python gone.py", package=".", framework=framework)
 
 
+def test_an_earlier_job_may_yet_make_a_file(project):
+    made = project.work / "made"
+    after = ["--after", project.submit("until [ -e go ]; do sleep 0.05; done; mkdir made; touch made/it.py")]
+    jobs = [
+        project.submit(*after, "python3", "made/it.py"),
+        project.submit(*after, "--workdir", made, "python3", "it.py"),
+        project.submit(*after, "-u", ".", "python3", made / "it.py"),
+    ]
+    assert "made/it.py" in project.fail("submit", *after, "-u", ".", "python3", "made/it.py")
+    project.write("go")
+    for job in jobs:
+        project.succeed(job)
+
+
+def test_a_sweep_is_checked_but_for_its_placeholders(project):
+    sweep = {"parameters": {"script": ["train", "tools/eval"]}}
+    assert warning(project, run="python {script}.py", package=".", sweep=sweep) == ""
+    assert "gone.py" in refusal(project, run="python gone.py {script}", package=".", sweep=sweep)
+
+
 def test_a_link_may_lead_anywhere(project):
     (project.work / "data").symlink_to("/no/such/place")
     assert warning(project, run="python data/gone.py", package=".") == ""

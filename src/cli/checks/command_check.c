@@ -105,7 +105,8 @@ bool command_check(const JobSpec *spec, const Package *package, const char *fold
     g_autoptr(json_t) surroundings = has_doubts(roles, files) ? ask(data) : NULL;
     if (!surroundings)
         return true;
-    files.sees_this_machine = json_get_flag(surroundings, "local");
+    /* An earlier job may yet make files here. */
+    files.sees_this_machine = json_get_flag(surroundings, "local") && !spec->after;
     Scene scene = {
         .files = files,
         .cloud = json_get_text(surroundings, "cloud"),
