@@ -229,8 +229,8 @@ def test_an_earlier_job_may_yet_make_a_file(project):
 
 def test_a_sweep_is_checked_but_for_its_placeholders(project):
     sweep = {"parameters": {"script": ["train", "tools/eval"]}}
-    assert warning(project, run="python {script}.py", package=".", sweep=sweep) == ""
-    assert "gone.py" in refusal(project, run="python gone.py {script}", package=".", sweep=sweep)
+    assert warning(project, run=["python", "{script}.py"], package=".", sweep=sweep) == ""
+    assert "gone.py" in refusal(project, run=["python", "gone.py", "{script}"], package=".", sweep=sweep)
 
 
 def test_a_link_may_lead_anywhere(project):
