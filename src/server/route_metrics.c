@@ -75,7 +75,9 @@ static void reply(void *data, const Curves *curves, const GError *error)
 
 void route_metrics(Call *call)
 {
-    call->state = curves_query_new(call, DEFAULT_POINTS);
-    if (call->state)
-        curves_read(call->server, call->job, call->lifetime, reply, call);
+    CurvesQuery *query = curves_query_new(call, DEFAULT_POINTS);
+    if (!query)
+        return;
+    call->state = query;
+    curves_read(call->server, call->job, call->lifetime, reply, call);
 }
