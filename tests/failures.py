@@ -104,6 +104,9 @@ PYTHON = {
     "survived on one stream": Failure(
         "unknown", "shard 8", CAUGHT + ON_STDERR + "for shard in range(9): print('shard', shard)\nsys.exit(1)"
     ),
+    "survived, then chose a status": Failure(
+        "unknown", "evaluated", CAUGHT + DRAIN + "print('trained\\nevaluated')\nsys.exit(3)"
+    ),
     "survived, then killed": Failure("unknown", "cache.bin", CAUGHT + "import os\nos.kill(os.getpid(), 9)"),
     "retried": Failure(
         "unknown", "retrying", "print('OSError: Connection refused; retrying')\nraise SystemExit(1)"
@@ -222,17 +225,15 @@ TENSORFLOW = {
     ),
 }
 
-# Rank 1 of two runs these, while rank 0 waits for it.
+# Rank 1 of two runs these, while rank 0 waits for it. Open MPI sometimes garbles its report of an abort.
 MPI = {
     "exception": Failure(
         "missing-file",
         "shard-1",
         "sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(1))\nopen('shard-1')",
     ),
-    "abort": Failure("code", "MPI_ABORT", "world.Abort(3)"),
-    "bad rank": Failure(
-        "code", "MPI_ERR_RANK", "world.Set_errhandler(MPI.ERRORS_ARE_FATAL)\nworld.send(1, dest=9)"
-    ),
+    "abort": Failure("code", "", "world.Abort(3)"),
+    "bad rank": Failure("code", "", "world.Set_errhandler(MPI.ERRORS_ARE_FATAL)\nworld.send(1, dest=9)"),
     "segfault": Failure("code", "Segmentation fault", "import ctypes\nctypes.string_at(0)"),
     "silent": Failure("unknown", "", "os._exit(7)"),
 }

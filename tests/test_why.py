@@ -137,6 +137,14 @@ def test_a_timeout_outranks_the_log(stoker):
     assert "-t" in answer["advice"]
 
 
+def test_a_hang_is_shown_by_the_stacks_of_the_odd_rank(stoker):
+    run = "if [ $STOKER_RANK = 2 ]; then exec tail -f /dev/null; fi; exec sleep 1000"
+    answer = why(stoker, stoker.submit_spec(run=run, replicas=3, hang_timeout="2s"))
+    assert (answer["cause"], answer["category"], answer["task"]) == ("hang", "hang", 2)
+    assert "tail" in "\n".join(answer["evidence"])
+    assert "--hang-timeout" in answer["advice"]
+
+
 def test_a_runner_that_is_lost(stoker):
     job = stoker.submit_spec(run="echo 'ValueError: x'; kill -9 $PPID; sleep 1000")
     answer = why(stoker, job)

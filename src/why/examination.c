@@ -11,7 +11,7 @@ enum {
 
     /* How many lines may follow an error that was fatal. */
     LINES_AFTER_A_LINE = 1,
-    LINES_AFTER_A_TRACEBACK = 10,
+    LINES_AFTER_A_TRACEBACK = 4,
     /* Before an echo, the other processes were still running. */
     LINES_BEFORE_AN_ECHO = 60,
     PROGRESS_BEFORE_AN_ECHO = 8,
@@ -33,7 +33,8 @@ typedef struct Sequel {
     size_t progress;
     bool has_recovered;
     bool leads_to_echo;
-    GHashTable *shapes; /* how many lines there are of each */
+    bool may_be_uncaught; /* it ends with the status of an exception */
+    GHashTable *shapes;   /* how many lines there are of each */
 } Sequel;
 
 /* One line */
@@ -92,13 +93,15 @@ static void add_to_sequel(Sequel *sequel, const Entry *entry, Meaning meaning)
 
 /* The search */
 
-static size_t count_lines_allowed(Clue clue)
+/* A traceback with any other status than an exception's was caught, and the program chose to exit. */
+static size_t count_lines_allowed(Clue clue, const Sequel *sequel)
 {
     if (clue.rule->lines_after != SPEC_UNSET)
         return (size_t)clue.rule->lines_after;
     const Entry *exception = clue.entry->exception;
     bool is_traceback = exception && exception->has_stack;
-    return is_traceback || clue.rule->is_echo > 0 ? LINES_AFTER_A_TRACEBACK : LINES_AFTER_A_LINE;
+    return (is_traceback && sequel->may_be_uncaught) || clue.rule->is_echo > 0 ? LINES_AFTER_A_TRACEBACK
+                                                                               : LINES_AFTER_A_LINE;
 }
 
 static bool is_last_word_of_its_process(const Outline *outline, const Rules *rules, const Entry *entry)
@@ -116,7 +119,8 @@ static bool is_last_word_of_its_process(const Outline *outline, const Rules *rul
 static bool was_fatal(const Outline *outline, const Rules *rules, Clue clue, const Sequel *sequel)
 {
     if (!sequel->leads_to_echo)
-        return !sequel->has_recovered && sequel->progress == 0 && sequel->lines <= count_lines_allowed(clue);
+        return !sequel->has_recovered && sequel->progress == 0 &&
+               sequel->lines <= count_lines_allowed(clue, sequel);
     if (entry_has_prefix(clue.entry) && clue.entry->exception)
         return is_last_word_of_its_process(outline, rules, clue.entry);
     return !sequel->has_recovered && sequel->progress <= PROGRESS_BEFORE_AN_ECHO &&
@@ -124,10 +128,10 @@ static bool was_fatal(const Outline *outline, const Rules *rules, Clue clue, con
 }
 
 /* If nothing but echoes is found, the last one that has a finding stands. */
-static Clue find_fatal_error(const Outline *outline, const Rules *rules)
+static Clue find_fatal_error(const Outline *outline, const Rules *rules, int64_t exit_code)
 {
     g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Sequel sequel = {.shapes = shapes};
+    Sequel sequel = {.may_be_uncaught = exit_code == EXIT_OF_AN_EXCEPTION, .shapes = shapes};
     Clue echo = {0};
     for (size_t index = outline->count; index > 0; index--) {
         Clue clue = {.entry = &outline->entries[index - 1]};
@@ -228,7 +232,7 @@ json_t *examine_log(const GPtrArray *lines, const GPtrArray *site_books, int64_t
     g_auto(Outline) outline = outline_make(lines, &rules);
     if (exit_code == EXIT_OF_AN_EXCEPTION)
         outline_allow_for_overtaking(&outline);
-    Clue clue = prefer_stated_cause(&rules, find_fatal_error(&outline, &rules));
+    Clue clue = prefer_stated_cause(&rules, find_fatal_error(&outline, &rules, exit_code));
     if (is_signal && (!clue.rule || g_str_equal(clue.rule->category, "unknown")) && rules_for_signal(&rules))
         clue = (Clue){.rule = rules_for_signal(&rules)};
 

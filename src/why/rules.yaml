@@ -25,7 +25,7 @@ asides:
 
 recovery:
   - '(?i)\b(retrying|will retry|trying again|recovered|recovering|continuing|continues|carrying on|resuming)\b'
-  - '(?i)\b(falling back|skipping|skipped|ignoring|(?<!un|not )handled|reducing (the )?batch|halving)\b'
+  - '(?i)\b(falling back|skipping|skipped|ignoring|(?<!un|not )handled|(reducing|halving) (the )?batch|^using a smaller|(training|run) (finished|completed?|done))\b'
 
 progress:
   - '(?i)^(?!.*\b(sav(ed|ing)|fail|abort|exit|crash|stopp|interrupt)).*?\b(step|epoch|iter|iteration|batch)\b\W{0,3}\d'
@@ -178,6 +178,7 @@ rules:
     finding: local rank {rank} exited with {status} and gave no reason
   - match: 'MPI_ABORT was invoked on rank (?<rank>\d+)'
     echo: true
+    lines_after: 10
     category: code
     finding: rank {rank} called MPI_Abort
     advice: The program gave up by itself; have it print the reason before it calls MPI_Abort.
@@ -191,8 +192,14 @@ rules:
     lines_after: 40
     category: unknown
     finding: an MPI process exited early and gave no reason
+  - match: 'ORTE_ERROR_LOG: .*show_help\.c'
+    echo: true
+    category: code
+    finding: a rank aborted, and Open MPI lost the text of its message
+    advice: A rank called MPI_Abort or made a bad MPI call, whose code is the exit status. Have the program print the reason itself.
   - match: 'ChildFailedError|CalledProcessError|ProcessRaisedException|BrokenProcessPool|DataLoader worker .* exited unexpectedly|Primary job +terminated normally|exits with return code = |^srun: error: .*Exited with exit code'
     echo: true
+    lines_after: 10
     category: unknown
   - match: '(?<what>Watchdog caught collective operation timeout|Timed out waiting \d+ms for (send|recv) operation to complete)'
     echo: true
