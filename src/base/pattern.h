@@ -6,7 +6,7 @@
 typedef struct Pattern Pattern;
 
 Pattern *pattern_new(const char *text, GError **error);
-void pattern_free(void *pattern);
+void pattern_free(void *data);
 
 bool pattern_has_group(const Pattern *pattern, const char *name);
 /* A match that runs into a limit is none. */
