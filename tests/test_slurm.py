@@ -233,6 +233,7 @@ def test_slurms_final_states_become_causes(slurm):
     edits.write_text("".join(lines) + f"/^stoker-{odd}-/{{/RUNNING/!d; s/RUNNING/WOBBLING/}}\n")
     stoker.lab.run("login", "scancel", *(slurm_id(stoker, job) for job in jobs.values()))
     assert {state: outcome(stoker, job) for state, job in jobs.items()} == causes
+    assert stoker.json("why", jobs["PREEMPTED"])["category"] == "preempted"
 
     wait_for_message(stoker, odd, "is WOBBLING")
     stoker.write("go")
