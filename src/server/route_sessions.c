@@ -53,6 +53,9 @@ static bool check_running(const Call *call, GError **error)
 {
     if (visited_state(call) == JOB_RUNNING)
         return true;
+    if (job_is_sweep(call->job))
+        return error_set(error, ERROR_CONFLICT,
+                         "a sweep runs nothing itself; name one of its `stoker trials`");
     g_autofree char *state = describe_state(call);
     return error_set(error, ERROR_CONFLICT, "%s; %s", state,
                      visited_state(call) < JOB_RUNNING ? "try again when it is running"

@@ -226,6 +226,24 @@ static bool check_shell_code(const char *code, const char *name, GError **error)
                      placeholder, plain);
 }
 
+static bool check_placeholders(const json_t *keys, const char *name, GError **error)
+{
+    g_autofree char *placeholder = g_strdup_printf("{%s}", name);
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach((json_t *)keys, key, value) {
+        const char *text = json_string_value(value);
+        bool is_code = g_str_equal(key, "run") || g_str_equal(key, "setup");
+        if (is_code && !check_shell_code(text, name, error))
+            return false;
+        if (!is_code && text && strstr(text, placeholder))
+            return error_set(error, ERROR_INVALID,
+                             "%s is not filled in within `%s`; only arguments and `env` can vary",
+                             placeholder, key);
+    }
+    return true;
+}
+
 static bool check_parameter(const SweepSpec *sweep, const char *name, const json_t *job, GError **error)
 {
     if (sweep->trials == SPEC_UNSET && count_values(json_object_get(sweep->parameters, name)) == COUNTLESS)
@@ -235,10 +253,10 @@ static bool check_parameter(const SweepSpec *sweep, const char *name, const json
     const char *role = NULL;
     const json_t *keys = NULL;
     json_object_foreach(json_object_get(job, "roles"), role, keys) {
-        if (!check_shell_code(json_get_text(keys, "run"), name, error))
+        if (!check_placeholders(keys, name, error))
             return false;
     }
-    return check_shell_code(json_get_text(job, "run"), name, error);
+    return check_placeholders(job, name, error);
 }
 
 static bool check_objective(const SweepSpec *sweep, GError **error)
