@@ -1169,7 +1169,7 @@ components:
         type:
           enum: [submitted, dispatched, accepted, waiting, claimed, step, running, notice, stopping, ended,
                  stop-requested, given-up, updated, delete-requested, upload-requested, uploading, upload-delayed,
-                 upload-ended, preceded, released, trials-made, trial-ended, sweep-ended, marked, scored,
+                 upload-ended, upload-cancelled, preceded, released, trials-made, trial-ended, sweep-ended, marked, scored,
                  notification-delayed, notified]
         state: {$ref: "#/components/schemas/State", description: The job's state after the event}
         message: {type: string}

@@ -336,6 +336,21 @@ def test_run_waits_for_the_upload_of_a_gang(stoker, store, folder, place):
     assert store.objects(folder) == {"0": b"2\n", "1": b"2\n"}
 
 
+def test_each_trial_of_a_sweep_uploads_its_own_and_none_holds_up_a_deletion(stoker, store, relay, folder, place):
+    sweep = ["--sweep", "i=5,6", "--outputs", place, "echo $i >$STOKER_OUTPUT/i"]
+    stoker.run("run", *sweep)
+    assert store.objects(folder) == {"trial-1/i": b"5\n", "trial-2/i": b"6\n"}
+    assert upload_of(stoker, 1)["state"] == "done"
+
+    refused = stoker.submit(*sweep, env=READ_ONLY_KEY)
+    assert "one of its trials" in stoker.fail("wait", refused)
+
+    relay.interfere = lambda _request: True
+    stuck = stoker.submit(*sweep, env={"AWS_MAX_ATTEMPTS": "1"})
+    wait_until(lambda: [trial["state"] for trial in stoker.json("trials", stuck)] == ["succeeded"] * 2)
+    assert stoker.run("delete", stuck).stdout.count("/output") == 2
+
+
 @pytest.mark.parametrize("target", targets("ssh", "slurm-login", "kubernetes-storageless", sanitized=()))
 def test_the_hosts_of_a_cloud_need_neither_the_store_nor_the_key(
     stoker_on, target, store, cleanups, folder, place

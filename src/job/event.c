@@ -309,6 +309,12 @@ static char *apply_upload_ended(Job *job, const JobEvent *event)
     return g_strdup_printf("its files (%s) are in %s", size, job->outputs);
 }
 
+static char *apply_upload_cancelled(Job *job, const JobEvent *event G_GNUC_UNUSED)
+{
+    job->upload_state = UPLOAD_CANCELLED;
+    return g_strdup("its upload was cancelled, since its sweep is being deleted");
+}
+
 static char *apply_preceded(Job *job, const JobEvent *event)
 {
     g_autofree char *id = json_to_text(json_object_get(event->data, "id"));
@@ -397,6 +403,7 @@ static const struct {
     [EVENT_UPLOADING] = {"uploading", apply_uploading},
     [EVENT_UPLOAD_DELAYED] = {"upload-delayed", apply_upload_delayed},
     [EVENT_UPLOAD_ENDED] = {"upload-ended", apply_upload_ended},
+    [EVENT_UPLOAD_CANCELLED] = {"upload-cancelled", apply_upload_cancelled},
     [EVENT_PRECEDED] = {"preceded", apply_preceded},
     [EVENT_RELEASED] = {"released", apply_released},
     [EVENT_TRIALS_MADE] = {"trials-made", apply_trials_made},

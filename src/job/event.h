@@ -23,12 +23,13 @@ typedef enum JobEventType {
     EVENT_DELETE_REQUESTED, /* outputs */
     EVENT_UPLOAD_REQUESTED, /* outputs, an address */
     EVENT_UPLOADING,
-    EVENT_UPLOAD_DELAYED, /* the last line of server/chore.h */
-    EVENT_UPLOAD_ENDED,   /* likewise */
-    EVENT_PRECEDED,       /* by a job that it follows: id, and files as job_locate_files() gives them */
-    EVENT_RELEASED,       /* from its hold */
-    EVENT_TRIALS_MADE,    /* count */
-    EVENT_TRIAL_ENDED,    /* see job/tally.h */
+    EVENT_UPLOAD_DELAYED,   /* the last line of server/chore.h */
+    EVENT_UPLOAD_ENDED,     /* likewise */
+    EVENT_UPLOAD_CANCELLED, /* of a trial, by the deletion of its sweep */
+    EVENT_PRECEDED,         /* by a job that it follows: id, and files as job_locate_files() gives them */
+    EVENT_RELEASED,         /* from its hold */
+    EVENT_TRIALS_MADE,      /* count */
+    EVENT_TRIAL_ENDED,      /* see job/tally.h */
     EVENT_SWEEP_ENDED,
     EVENT_MARKED,               /* of a trial: marks */
     EVENT_SCORED,               /* likewise, and score, once it has ended */

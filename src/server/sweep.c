@@ -11,7 +11,8 @@
 enum {
     /* Enough that a place which comes free is taken at once, and so few that other jobs get their turn. */
     QUEUED_LIMIT = 2,
-    BATCH_LIMIT = 64, /* of trials made in one turn of the loop */
+    BACKLOG_LIMIT = 256, /* of trials that have ended and wait for their uploads */
+    BATCH_LIMIT = 64,    /* of trials made in one turn of the loop */
     LOOK_INTERVAL = 1000,
     READ_AGAIN_DELAY = 1000,
     RUNG_LIMIT = 64,
@@ -43,7 +44,8 @@ static bool has_room(const Sweep *sweep)
         queued += trial->state == JOB_QUEUED && !trial->is_held;
         unfinished += !job_state_is_final(trial->state);
     }
-    return queued < QUEUED_LIMIT && unfinished < sweep_parallel(&sweep->spec->sweep);
+    return queued < QUEUED_LIMIT && unfinished < sweep_parallel(&sweep->spec->sweep) &&
+           live->trials.length - unfinished < BACKLOG_LIMIT;
 }
 
 /* Their events and the count share a commit. */
@@ -61,16 +63,23 @@ static void make_trials(const Sweep *sweep)
     cloud_connect_if_needed(live->cloud->parent ? live->cloud->parent : live->cloud);
 }
 
-/* A framework that has ended sees its jobs off by itself. */
+static void stop_trial(const Job *sweep, LiveJob *trial)
+{
+    const Job *job = trial->job;
+    if (sweep->deleting && job_owes_upload(job))
+        live_job_report(trial, EVENT_UPLOAD_CANCELLED, json_object());
+    bool is_news = sweep->kill_requested ? !job->kill_requested : !job->stop_requested;
+    /* A framework that has ended sees its jobs off by itself. */
+    if (is_news && !job_state_is_final(job->state) && !sweep->stop_reason)
+        live_job_report(trial, EVENT_STOP_REQUESTED, json_pack("{sb}", "now", sweep->kill_requested));
+}
+
+/* Those that were queued may have held up other jobs. */
 static void stop_trials(const LiveJob *live)
 {
-    const Job *job = live->job;
-    for (const GList *item = live->trials.head; item && !job->stop_reason; item = item->next) {
-        LiveJob *trial = trial_at(live, item);
-        bool is_news = job->kill_requested ? !trial->job->kill_requested : !trial->job->stop_requested;
-        if (is_news && !job_state_is_final(trial->job->state))
-            live_job_report(trial, EVENT_STOP_REQUESTED, json_pack("{sb}", "now", job->kill_requested));
-    }
+    for (const GList *item = live->trials.head; item; item = item->next)
+        stop_trial(live->job, trial_at(live, item));
+    jobs_schedule(live->jobs);
 }
 
 void sweep_advance(LiveJob *live)
