@@ -56,6 +56,7 @@ static const Field job_fields[] = {
     FIELD(Job, maximizes),
     FIELD(Job, best_trial),
     FIELD(Job, first_failed_trial),
+    FIELD(Job, trial_pools),
     FIELD(Job, sweep),
     FIELD(Job, trial),
     FIELD(Job, parameters),
@@ -334,8 +335,6 @@ void task_reset(Task *task)
 
 json_t *task_locate_files(const Job *job, const Task *task)
 {
-    if (!task->started_at)
-        return json_deep_copy(task->earlier_files);
     g_autofree char *witness = job_task_folder(job, job->attempt, task->rank);
     Task place = {.pool = task->pool, .base = task->base};
     Job source = {.id = job->id,
@@ -362,6 +361,23 @@ json_t *job_locate_files(const Job *job)
             json_array_append_new(sources, task_locate_files(job, task));
     }
     return sources;
+}
+
+const char *located_pool(const json_t *source)
+{
+    return json_get_text(json_array_get(json_object_get(source, "tasks"), 0), "pool");
+}
+
+json_t *job_list_pools(const Job *job)
+{
+    json_t *pools = job->trial_pools ? json_copy(job->trial_pools) : json_object();
+    for (size_t index = 0; index < json_array_size(job->former_files); index++)
+        json_object_set_new(pools, located_pool(json_array_get(job->former_files, index)), json_true());
+    JOB_FOREACH_TASK(task, job) {
+        if (task->pool)
+            json_object_set_new(pools, task->pool, json_true());
+    }
+    return pools;
 }
 
 /* Takes over the object. */

@@ -167,6 +167,7 @@ typedef struct Job {
     bool maximizes;
     json_t *best_trial; /* these two are the data of an EVENT_TRIAL_ENDED */
     json_t *first_failed_trial;
+    json_t *trial_pools; /* job_list_pools() of all that have ended */
 
     /* Of a trial. */
     int64_t sweep;
@@ -252,11 +253,15 @@ void task_reset(Task *task);
 void outcome_reset(Outcome *outcome);
 json_t *outcome_to_json(const Outcome *outcome);
 
-/* Where a task that has started keeps its files: a stored job of that one task, with what finds them, and as
+/* Where a task that has been placed keeps its files: a stored job of that one task, with what finds them, and as
  * `witness` a stored path that exists only where they can be seen. */
 json_t *task_locate_files(const Job *job, const Task *task);
 /* An array with one of those for each of its sites. A sweep has those of its best trial. */
 json_t *job_locate_files(const Job *job);
+/* The pool in one of those stored jobs. */
+const char *located_pool(const json_t *source);
+/* An object whose keys are all the pools that it has been placed in. */
+json_t *job_list_pools(const Job *job);
 
 /* The stored form: an object with a member for each field above that is set. Its `tasks` are the first and
  * `changed`, or all if that is NULL. */

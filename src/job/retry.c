@@ -44,10 +44,16 @@ static int64_t start_of_attempt(const Job *job)
     return start;
 }
 
+/* A task that was lost is taken to end when the server learns of that, which may be days later. */
 static int64_t length_of_attempt(const Job *job)
 {
     int64_t start = start_of_attempt(job);
-    return start ? (job->ended_at - start) / 1000 : 0;
+    int64_t end = start;
+    JOB_FOREACH_TASK(task, job) {
+        if (task->started_at && g_strcmp0(task->outcome.cause, "node-lost") != 0)
+            end = MAX(end, task->ended_at);
+    }
+    return (end - start) / 1000;
 }
 
 /* A program that is warned may save and then give up by itself. */
@@ -117,22 +123,43 @@ static void note_history(Job *job)
 static bool has_been_in(const Job *job, const char *pool)
 {
     for (size_t index = 0; index < json_array_size(job->former_files); index++) {
-        const json_t *tasks = json_object_get(json_array_get(job->former_files, index), "tasks");
-        if (g_strcmp0(json_get_text(json_array_get(tasks, 0), "pool"), pool) == 0)
+        if (g_strcmp0(located_pool(json_array_get(job->former_files, index)), pool) == 0)
             return true;
     }
     return false;
+}
+
+/* For its deletion. */
+static void remember_place(Job *job, const Task *task)
+{
+    if (!has_been_in(job, task->pool))
+        append_to_last(&job->former_files, task_locate_files(job, task), SIZE_MAX);
+}
+
+/* A task that was sent to another host and never started there has its files where they were. */
+static void return_to_files(Job *job)
+{
+    for (Task *task = job->tasks; task < job->tasks + job->size; task++) {
+        if (task->started_at || !task->earlier_files)
+            continue;
+        remember_place(job, task);
+        g_autoptr(Job) earlier = job_from_json(task->earlier_files);
+        g_free(task->pool);
+        g_free(task->base);
+        task->pool = g_steal_pointer(&earlier->tasks->pool);
+        task->base = g_steal_pointer(&earlier->tasks->base);
+    }
 }
 
 static void reset_tasks(Job *job, const Task *suspect)
 {
     g_autofree char *bad_seat = suspect ? g_strdup(task_seat(suspect)) : NULL;
     for (Task *task = job->tasks; task < job->tasks + job->size; task++) {
-        json_t *files = task_locate_files(job, task);
-        if (files && task->started_at && !has_been_in(job, task->pool))
-            append_to_last(&job->former_files, json_deep_copy(files), SIZE_MAX);
-        json_decref(task->earlier_files);
-        task->earlier_files = files;
+        remember_place(job, task);
+        if (task->started_at) {
+            json_decref(task->earlier_files);
+            task->earlier_files = task_locate_files(job, task);
+        }
         task_reset(task);
         task->is_suspect = bad_seat && g_str_equal(task_seat(task), bad_seat);
     }
@@ -182,7 +209,10 @@ static char *announce(const Job *job, Sequel sequel)
 char *retry_consider(Job *job, int64_t time)
 {
     Sequel sequel = choose_sequel(job);
-    if (sequel == SEQUEL_NONE || (costs_a_retry(job, sequel) && job->retries_used == job->retries))
+    bool is_over = sequel == SEQUEL_NONE || (costs_a_retry(job, sequel) && job->retries_used == job->retries);
+    if (is_over || sequel == SEQUEL_AMNESTY)
+        return_to_files(job);
+    if (is_over)
         return NULL;
     job->retries_used += costs_a_retry(job, sequel);
     job->held_until = time + (sequel == SEQUEL_RETRY ? choose_pause(job) * 1000 : 0);

@@ -34,13 +34,13 @@ json_t *tally_report(const Job *trial)
 {
     g_autofree char *parameters = describe_parameters(trial);
     bool has_succeeded = trial->state == JOB_SUCCEEDED;
-    return json_pack("{sI sb sI ss ss so* so* so* so*}", "id", (json_int_t)trial->id, "upload_failed",
-                     trial->upload_state == UPLOAD_FAILED, "trial", (json_int_t)trial->trial, "state",
-                     job_state_name(trial->state), "parameters", parameters, "score",
-                     json_deep_copy(trial->score), "message",
-                     trial->message ? json_from_bytes(trial->message) : NULL, "outcome",
-                     has_succeeded ? NULL : outcome_to_json(&trial->outcome), "files",
-                     has_succeeded && trial->score ? job_locate_files(trial) : NULL);
+    return json_pack(
+        "{sI sb sI ss ss so* so* so* so* so}", "id", (json_int_t)trial->id, "upload_failed",
+        trial->upload_state == UPLOAD_FAILED, "trial", (json_int_t)trial->trial, "state",
+        job_state_name(trial->state), "parameters", parameters, "score", json_deep_copy(trial->score),
+        "message", trial->message ? json_from_bytes(trial->message) : NULL, "outcome",
+        has_succeeded ? NULL : outcome_to_json(&trial->outcome), "files",
+        has_succeeded && trial->score ? job_locate_files(trial) : NULL, "pools", job_list_pools(trial));
 }
 
 static bool is_hopeless(const Job *sweep)
@@ -110,6 +110,9 @@ char *tally_count_ended(Job *sweep, const json_t *report)
         sweep->trials_stopped++;
     else if (sweep->trials_failed++ == 0)
         sweep->first_failed_trial = json_deep_copy(report);
+    if (!sweep->trial_pools)
+        sweep->trial_pools = json_object();
+    json_object_update(sweep->trial_pools, json_object_get(report, "pools"));
     update_message(sweep);
 
     g_autofree char *message = json_get_bytes(report, "message");

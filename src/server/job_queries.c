@@ -3,6 +3,7 @@
 #include "cloud/framework/allocation.h"
 #include "server/jobs.h"
 #include "server/live_job.h"
+#include "server/outlying.h"
 
 LiveJob *live_job_find(const Jobs *jobs, int64_t id)
 {
@@ -99,8 +100,9 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     if (!live)
         return NULL;
     const Job *job = live->job;
-    if (job->is_held || job_is_sweep(job))
-        return NULL;
+    char *outlying = outlying_explain_trouble(jobs, job);
+    if (outlying || job->is_held || (job_is_sweep(job) && live->cloud))
+        return outlying;
     char *unreachable = server_explain_unreachable(jobs->server, job);
     if (unreachable || job_state_is_final(job->state))
         return unreachable;

@@ -215,11 +215,6 @@ static void add_loads(Provision *provision, const json_t *source, const char *ou
     }
 }
 
-static const char *pool_of(const json_t *source)
-{
-    return json_get_text(json_array_get(json_object_get(source, "tasks"), 0), "pool");
-}
-
 static void add_earlier_files(Provision *provision)
 {
     const Job *job = provision->job;
@@ -230,7 +225,7 @@ static void add_earlier_files(Provision *provision)
         g_hash_table_add(pools, provision->task->pool);
     JOB_FOREACH_TASK(task, job) {
         if (task->earlier_files && g_str_equal(task->pool, provision->task->pool) &&
-            g_hash_table_add(pools, (void *)pool_of(task->earlier_files)))
+            g_hash_table_add(pools, (void *)located_pool(task->earlier_files)))
             add_loads(provision, task->earlier_files, output, copy);
     }
 }

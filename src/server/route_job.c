@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cloud/probe.h"
+#include "server/outlying.h"
 #include "server/routes.h"
 #include "server/view.h"
 #include "store/job_table.h"
@@ -15,6 +16,7 @@ static void reply_with_job(Call *call)
 static void give_up_without_site(Call *call, Callback give_up)
 {
     const Job *job = jobs_latest(call->server->jobs, call->job);
+    outlying_await_trouble(call->server->jobs, job, call->lifetime, give_up, call);
     JOB_FOREACH_TASK(task, job) {
         if (!task_is_first_in_pool(job, task))
             continue;
