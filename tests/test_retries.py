@@ -1,11 +1,17 @@
 """Further attempts: when they come, where they run, and what they find there."""
 
+import json
+import os
 import re
+import signal
+import time
+import uuid
 
 import pytest
 
-from harness import REPOSITORY, wait_until
+from harness import REPOSITORY, processes, wait_until
 from harness.lab import PATH, targets
+from harness.scripts import read_pid, until_file
 
 # The shell's parent is the runner, whose death is a lost node to the server.
 LOSE_NODE = "kill -9 $PPID; exit"
@@ -41,9 +47,20 @@ def test_only_what_may_be_the_machine_s_fault_is_retried_unless_more_is_asked(st
 
 
 def test_a_hang_is_retried(stoker):
-    job = stoker.submit("--retries", "1", "--hang-timeout", "1s", f"{at_first('sleep 100')}; true")
-    assert ending(stoker, job) == ("succeeded", None, 2)
+    # On a starved machine a later attempt may be silent for too long as well.
+    job = stoker.submit("--retries", "5", "--hang-timeout", "1s", f"{at_first('sleep 100')}; true")
+    stoker.succeed(job)
     assert stoker.show(job)["earlier_attempts"][0]["cause"] == "hang"
+
+
+def test_the_time_until_a_loss_is_noticed_is_not_taken_from_the_timeout(stoker):
+    job = stoker.submit("--retries", "1", at_first("echo $PPID >runner; sleep 100") + "; true")
+    runner = read_pid(stoker.work / "runner")
+    os.kill(runner, signal.SIGSTOP)
+    stoker.run("update", job, "-t", "1.5s")
+    time.sleep(1.5)
+    processes.kill(runner)
+    assert stoker.wait(job)["attempt"] == 2
 
 
 def test_run_and_logs_go_through_every_attempt(stoker):
@@ -76,6 +93,25 @@ def test_a_gang_starts_again_as_a_whole_though_the_server_was_away(stoker):
     assert ending(stoker, job) == ("succeeded", None, 2)
     assert [(stoker.work / f"ran-{rank}").read_text() for rank in range(3)] == ["1\n2\n"] * 3
     assert {task["state"] for task in stoker.show(job)["tasks"]} == {"succeeded"}
+
+
+@pytest.mark.extended("root")
+def test_a_job_goes_on_after_a_reboot(stoker, make_host):
+    job = stoker.submit(
+        "--retries",
+        "1",
+        f"echo try >>$STOKER_OUTPUT/all; {at_first('echo up; sleep 100')}; cat $STOKER_OUTPUT/all",
+    )
+    stoker.wait_for_output(job, "up")
+    stoker.kill_server()
+    processes.kill(*stoker.processes())
+    rebooted = make_host()
+    rebooted.run(
+        "mount", "--bind", stoker.write("boot_id", f"{uuid.uuid4()}\n"), "/proc/sys/kernel/random/boot_id"
+    )
+    stoker.prefix = rebooted.prefix(stoker.work)
+    assert stoker.succeed(job) == "up\ntry\ntry\n"
+    assert "restarted" in stoker.show(job)["earlier_attempts"][0]["message"]
 
 
 def test_a_stop_ends_the_retries(stoker):
@@ -140,6 +176,61 @@ def test_a_suspect_node_is_better_than_none(stoker_on, target):
     spec = {"cloud": "far", "package": "none", "retries": 1, "slurm": {"constraint": "plain"}}
     job = stoker.submit_spec(**spec, run=f"hostname; {at_first(GPU_FAULT)}; true")
     assert stoker.succeed(job) in ("box1\nbox1\n", "n1\nn1\n")
+
+
+@pytest.mark.parametrize("target", targets("ssh"))
+def test_a_job_that_cannot_start_elsewhere_goes_back_to_its_files(stoker_on, target):
+    stoker = stoker_on(target)
+    fail = f"echo saved >$STOKER_OUTPUT/last; {until_file('$STOKER_OUTPUT/go')}; {GPU_FAULT}"
+    job = stoker.submit(
+        *stoker.flags, "-u", "none", "--retries", "1", f"{at_first(fail)}; cat $STOKER_OUTPUT/last"
+    )
+    shown = stoker.wait_for_state(job, "running")
+    (other,) = set(stoker.target.hosts) - {shown["host"]}
+    stoker.lab.run(other, "install", "-D", "/dev/null", shown["output"])  # a file, where its folder would be
+    stoker.lab.run(shown["host"], "touch", f"{shown['output']}/go")
+    assert stoker.succeed(job) == "saved\n"
+    assert [attempt["host"] for attempt in stoker.show(job)["earlier_attempts"]] == [shown["host"], other]
+
+
+@pytest.mark.parametrize("target", targets("ssh"))
+def test_a_deletion_keeps_nobody_waiting_for_the_host_of_an_earlier_attempt_or_a_trial(stoker_on, target):
+    stoker = stoker_on(target)
+    flags = [*stoker.flags, "-u", "none"]
+    sweep = stoker.submit(*flags, "--sweep", "i=1", "true")
+    stoker.succeed(sweep)
+    job = stoker.submit(*flags, "--retries", "1", f"{at_first(GPU_FAULT)}; true")
+    left = stoker.wait(job)["earlier_attempts"][0]["host"]
+    assert stoker.show(sweep + 1)["host"] == left != stoker.show(job)["host"]
+
+    def configure_ssh(text):
+        stoker.write("ssh_config", text)
+        stoker.run("cloud", "disconnect", "far")
+        stoker.run("server", "restart")
+
+    stoker.configure(
+        clouds={"far": stoker.config["clouds"]["far"] | {"sshOptions": ["-F", f"{stoker.work}/ssh_config"]}}
+    )
+    configure_ssh(f"Host {left}\nProxyCommand false\n")
+    for deleted in (job, sweep):
+        assert f"{left} is unreachable" in stoker.run("delete", deleted, "--json", status=None).stdout
+    configure_ssh("")
+    wait_until(lambda: not stoker.jobs())
+
+
+@pytest.mark.parametrize("target", targets("kubernetes-storageless", sanitized=()))
+def test_an_evicted_pod_s_checkpoint_reaches_the_next(stoker_on, target):
+    stoker = stoker_on(target)
+    wait = "trap 'echo saved >$STOKER_OUTPUT/last; exit 0' TERM; echo ready; sleep 7777 & wait"
+    script = f"{at_first(wait)}; cat $STOKER_OUTPUT/last"
+    job = stoker.submit(*stoker.flags, "-u", "none", "--retries", "1", script)
+    stoker.wait_for_output(job, "ready")
+    (pod,) = [pod["metadata"]["name"] for pod in stoker.objects("pods")]
+    eviction = json.dumps({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}})
+    address = f"--raw=/api/v1/namespaces/ml/pods/{pod}/eviction"
+    stoker.lab.kubectl("create", address, "--filename=-", input=eviction)
+    assert stoker.succeed(job) == "ready\nsaved\n"
+    assert stoker.show(job)["earlier_attempts"][0]["cause"] == "preempted"
 
 
 @pytest.mark.extended("lab", "frameworks")

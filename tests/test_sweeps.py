@@ -93,6 +93,7 @@ def test_trials_are_made_as_there_is_room_and_go_with_their_sweep(stoker):
     wait_until(lambda: states(stoker, sweep) == ["running"] * 3 + ["succeeded"])
     assert stoker.show(sweep)["sweep"]["made"] == 4
     assert "is a sweep" in stoker.fail("get", sweep)
+    assert "runs nothing itself" in stoker.fail("exec", sweep, "--", "true")
     stoker.run("stop", sweep)
     assert stoker.wait(sweep)["cause"] == "user"
     assert states(stoker, sweep) == ["stopped"] * 3 + ["succeeded"]
@@ -112,6 +113,30 @@ def test_a_sweep_leaves_room_for_other_jobs(stoker):
     stoker.write("go")
     stoker.succeed(other)
     assert stoker.show(sweep)["sweep"]["succeeded"] <= 3
+
+
+def test_a_stopped_sweep_makes_way_at_once(stoker):
+    stoker.configure(local={"cpus": 2})
+    stoker.submit("sleep 1000")
+    sweep = stoker.submit("-c", "2", "--sweep", "i=1..9", "true")
+    wait_until(lambda: states(stoker, sweep) == ["queued"] * 2)
+    behind = stoker.submit("true")
+    assert stoker.show(behind)["state"] == "queued"
+    stoker.run("stop", sweep)
+    stoker.succeed(behind)
+
+
+@pytest.mark.parametrize("target", targets("ssh", sanitized=()))
+def test_a_sweep_says_that_its_cloud_has_left_the_configuration(stoker_on, target):
+    stoker = stoker_on(target)
+    first = stoker.submit("--cloud", "local", until_file("go"))
+    sweep = stoker.submit(*stoker.flags, "-u", "none", "--after", first, "--sweep", "i=1..9", "true")
+    del stoker.config["clouds"]
+    stoker.configure()
+    stoker.run("server", "restart")
+    stoker.write("go")
+    wait_until(lambda: stoker.show(sweep)["message"] == "far is no longer in the configuration")
+    stoker.run("delete", sweep)
 
 
 def test_each_trial_runs_once_though_the_server_is_killed(stoker):
@@ -143,19 +168,21 @@ def test_trials_that_fall_behind_are_stopped_early(stoker):
     space = {"parameters": {"i": {"min": 1, "max": 8}}, "minimize": "loss"}
     sweep = stoker.submit_spec(run=script, **FREE, sweep=space | {"halving": {"first_step": 1, "factor": 2}})
 
-    def survivors():
-        alive = [trial for trial in trials(stoker, sweep) if trial["state"] != "stopped"]
-        return sorted(trial["trial"]["number"] for trial in alive)
+    def count_marks(number):
+        return [event["type"] for event in stoker.json("events", sweep + number)].count("marked")
 
-    def has_marks(number, count):
-        return [event["type"] for event in stoker.json("events", sweep + number)].count("marked") == count
+    def halve(numbers, rung, laggards):
+        """Returns who is left. Those that come early are judged among few, so more than the laggards may go."""
+        wait_until(lambda: all(count_marks(number) == rung for number in numbers))
+        wait_until(lambda: all(stoker.show(sweep + number)["state"] == "stopped" for number in laggards))
+        return [number for number in numbers if stoker.show(sweep + number)["state"] == "running"]
 
-    wait_until(lambda: stoker.show(sweep)["sweep"]["stopped"] >= 4 and not {5, 6, 7, 8} & set(survivors()))
-    left = survivors()
+    wait_until(lambda: stoker.show(sweep)["sweep"]["made"] == 8)
+    left = halve(range(1, 9), 1, laggards=[5, 6, 7, 8])
     assert 1 in left
     stoker.kill_server()
     stoker.write("second")
-    wait_until(lambda: has_marks(left[-1], 2) and len(survivors()) == (len(left) + 1) // 2)
+    assert left[-1] in halve(left, 2, laggards=left[: len(left) // 2])
     stoker.write("end")
     assert stoker.wait(sweep)["state"] == "succeeded"
     assert trials(stoker, sweep)[0]["trial"]["number"] == left[-1]
@@ -195,6 +222,12 @@ def test_a_sweep_runs_in_a_framework_and_ends_with_it(stoker):
 def test_mistakes_are_refused(stoker, keys, words):
     stoker.write("job.yaml", f"run: echo {{rate}}\nsweep: {keys}\n")
     assert words in stoker.fail("submit", "job.yaml", status=None)
+
+
+def test_a_placeholder_that_would_stay_is_refused(stoker):
+    submit = ["submit", "--sweep", "lr=1,2"]
+    assert 'write "$lr" there' in stoker.fail(*submit, "--setup", "echo {lr}", "true", status=None)
+    assert "{lr} is not filled in within `name`" in stoker.fail(*submit, "-n", "run-{lr}", "true", status=None)
 
 
 def test_a_dry_run_shows_the_first_trial(stoker):
