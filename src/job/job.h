@@ -253,8 +253,8 @@ void task_reset(Task *task);
 void outcome_reset(Outcome *outcome);
 json_t *outcome_to_json(const Outcome *outcome);
 
-/* Where a task that has been placed keeps its files: a stored job of that one task, with what finds them, and as
- * `witness` a stored path that exists only where they can be seen. */
+/* Where a task that has been placed keeps its files: a stored job of that one task, with what finds them, and
+ * as `witness` a stored path that exists only where they can be seen. */
 json_t *task_locate_files(const Job *job, const Task *task);
 /* An array with one of those for each of its sites. A sweep has those of its best trial. */
 json_t *job_locate_files(const Job *job);
