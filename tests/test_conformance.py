@@ -129,7 +129,7 @@ def test_a_packaged_job_from_submit_to_delete(stoker_on, target):
     wait_until(lambda: not made(), "the job's files to be deleted")
 
 
-@on_every_target
+@pytest.mark.parametrize("target", targets(sanitized=("ssh", "kubernetes-storageless")))
 def test_a_python_environment_is_built_once(stoker_on, target):
     stoker = stoker_on(target, cloud={"hosts": ["box1"]} if target == "ssh" else None)
     wheel = build_wheel(stoker.work, "needed", "4.2")

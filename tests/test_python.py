@@ -15,6 +15,9 @@ import pytest
 from harness import REPOSITORY, processes, wait_until
 from harness.wheels import build_wheel
 
+# The time goes to pip and uv, and test_conformance.py takes the same C through the sanitizers.
+pytestmark = pytest.mark.unsanitized
+
 SYSTEM_PYTHON = "/usr/bin/python3"
 BUNDLED_WHEELS = Path("/usr/share/python-wheels")
 CACHE = "cache/python/*"

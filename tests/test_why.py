@@ -93,6 +93,7 @@ def test_replayed_gpu_messages(stoker, failure):
 
 @pytest.mark.extended("frameworks", "root")
 @pytest.mark.unsanitized
+@pytest.mark.xdist_group("warm-torch")
 @each(failures.TORCH)
 def test_pytorch(stoker, torch, failure):
     check(
@@ -102,6 +103,7 @@ def test_pytorch(stoker, torch, failure):
 
 @pytest.mark.extended("frameworks")
 @pytest.mark.unsanitized
+@pytest.mark.xdist_group("warm-tensorflow")
 @each(failures.TENSORFLOW)
 def test_tensorflow(stoker, tensorflow, failure):
     script = stoker.write("train.py", "import tensorflow as tf\n" + failure.program)
