@@ -197,10 +197,6 @@ paths:
           in: query
           description: Only the jobs in these frameworks
           schema: {type: array, items: {type: integer, minimum: 1}, maxItems: 99}
-        - name: sweep
-          in: query
-          description: The trials of this sweep, which are otherwise left out
-          schema: {type: integer, minimum: 1}
         - name: frameworks
           in: query
           description: The frameworks themselves, which are otherwise left out
@@ -493,6 +489,31 @@ paths:
       responses:
         "101": {description: The WebSocket}
         "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/trials:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    get:
+      operationId: listTrials
+      summary: Ranks a sweep's trials
+      parameters:
+        - name: limit
+          in: query
+          description: Only the best so many
+          schema: {type: integer, minimum: 0}
+        - name: state
+          in: query
+          description: Only trials in these states
+          schema: {type: array, items: {$ref: "#/components/schemas/State"}}
+      responses:
+        "200":
+          description: Those that succeeded, the unfinished, the stopped and the failed, each by their score
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Job"}}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Error"}

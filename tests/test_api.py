@@ -187,7 +187,8 @@ def tour_experiments(api):
     spec = {"run": 'echo loss=0.5; [ "$STOKER_ATTEMPT" = 2 ]', "retries": 1, "retry_on": ["any"], "sweep": space}
     assert api.post("/jobs", {"spec": spec, "dry_run": True})["trials"] == 1
     sweep = finish(api, spec=spec)
-    (trial,) = api.get(f"/jobs?sweep={sweep['id']}")
+    (trial,) = api.get(f"/jobs/{sweep['id']}/trials?state=succeeded&limit=5")
+    assert refusal(api, "GET", f"/jobs/{trial['id']}/trials") == (409, "conflict")
     assert (sweep["sweep"]["best"], trial["trial"]["score"]) == (trial["id"], 0.5)
     assert len(api.get(f"/jobs/{trial['id']}")["earlier_attempts"]) == 1
     assert api.request("GET", f"/jobs/{trial['id']}/logs?stream=stdout&attempt=1").body == b"loss=0.5\n"

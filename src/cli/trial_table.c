@@ -1,7 +1,6 @@
 #include "cli/trial_table.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "cli/fields.h"
 #include "cli/jobs.h"
@@ -17,46 +16,11 @@ static const json_t *member_of_trial(const json_t *job, const char *key)
     return json_object_get(json_object_get(job, "trial"), key);
 }
 
-static double cost_of(const json_t *job, bool maximize)
+json_t *trials_fetch(Client *client, const json_t *sweep, int64_t limit, const char *filter, GError **error)
 {
-    const json_t *score = member_of_trial(job, "score");
-    return !json_is_number(score) ? INFINITY
-           : maximize             ? -json_number_value(score)
-                                  : json_number_value(score);
-}
-
-/* The score of one that ended early says little beside that of one that finished. */
-static int tier_of(const json_t *job)
-{
-    return job_is_in(job, "succeeded") ? 0 : !job_has_ended(job) ? 1 : job_is_in(job, "stopped") ? 2 : 3;
-}
-
-static int compare_trials(const void *one, const void *other, void *sweep)
-{
-    const json_t *first = *(json_t *const *)one;
-    const json_t *second = *(json_t *const *)other;
-    bool maximize = json_get_flag(sweep, "maximize");
-    if (tier_of(first) != tier_of(second))
-        return tier_of(first) - tier_of(second);
-    if (cost_of(first, maximize) != cost_of(second, maximize))
-        return cost_of(first, maximize) < cost_of(second, maximize) ? -1 : 1;
-    return (job_id(first) > job_id(second)) - (job_id(first) < job_id(second));
-}
-
-json_t *trials_fetch_ranked(Client *client, const json_t *sweep, const char *filter, GError **error)
-{
-    g_autofree char *target = g_strdup_printf("/jobs?all=true&sweep=%" PRId64 "%s", job_id(sweep), filter);
-    g_autoptr(json_t) trials = client_call(client, "GET", target, NULL, error);
-    if (!trials)
-        return NULL;
-    g_autoptr(GPtrArray) order = g_ptr_array_new();
-    for (size_t index = 0; index < json_array_size(trials); index++)
-        g_ptr_array_add(order, json_array_get(trials, index));
-    g_ptr_array_sort_with_data(order, compare_trials, json_object_get(sweep, "sweep"));
-    json_t *ranked = json_array();
-    for (guint index = 0; index < order->len; index++)
-        json_array_append(ranked, order->pdata[index]);
-    return ranked;
+    g_autofree char *rest = g_strdup_printf("/trials?limit=%" PRId64 "%s", limit, filter);
+    g_autofree char *target = job_target(sweep, rest);
+    return client_call(client, "GET", target, NULL, error);
 }
 
 static void add_header(Table *table, const char *objective, const json_t *first)
@@ -111,15 +75,15 @@ void trials_print(const json_t *sweep, const json_t *trials, size_t limit, FILE 
     table_fit_terminal(table);
     table_print(table, stream);
     if (count > limit)
-        print_note("%zu more are not shown; `%s trials %" PRId64 " --all` shows them.", count - limit,
-                   g_get_prgname(), job_id(sweep));
+        print_note("The others are not shown; `%s trials %" PRId64 " --all` shows them.", g_get_prgname(),
+                   job_id(sweep));
 }
 
 bool trials_print_best(Client *client, const json_t *job, FILE *stream, GError **error)
 {
     if (json_get_number(json_object_get(job, "sweep"), "made") == 0)
         return true;
-    g_autoptr(json_t) trials = trials_fetch_ranked(client, job, "", error);
+    g_autoptr(json_t) trials = trials_fetch(client, job, BEST_COUNT + 1, "", error);
     if (trials) {
         (void)fputc('\n', stream);
         trials_print(job, trials, BEST_COUNT, stream);

@@ -1,4 +1,7 @@
-/* The list of jobs, sent a page at a time so that its length costs neither memory nor a long stall. */
+/* The lists of jobs and of trials, sent a page at a time so that their length costs neither memory nor a long
+ * stall. */
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "server/routes.h"
 #include "server/view.h"
@@ -14,13 +17,14 @@ typedef struct Listing {
     bool wanted[JOB_STATE_COUNT];
     int64_t frameworks[FRAMEWORK_LIMIT]; /* as job_table_list() takes them */
     size_t framework_count;
-    int64_t sweep;
     int64_t finished_left;
     int64_t before;
     int64_t sent;
-} Listing;
+    Callback fetch_page;
 
-static void fetch_page(void *data);
+    json_t *ranking; /* the ids of a sweep's trials */
+    size_t picked;
+} Listing;
 
 static void add_framework(Listing *listing, int64_t id)
 {
@@ -46,7 +50,7 @@ static bool read_frameworks(Listing *listing, GError **error)
     return true;
 }
 
-static bool read_filters(Listing *listing, GError **error)
+static bool read_states(Listing *listing, GError **error)
 {
     const HttpRequest *request = listing->call->request;
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
@@ -64,8 +68,13 @@ static bool read_filters(Listing *listing, GError **error)
         }
         listing->wanted[state] = true;
     }
+    return true;
+}
+
+static bool read_filters(Listing *listing, GError **error)
+{
     listing->finished_left = call_flag(listing->call, "all") ? INT64_MAX : DEFAULT_FINISHED_LIMIT;
-    return read_frameworks(listing, error) && call_number(listing->call, "sweep", &listing->sweep, error) &&
+    return read_states(listing, error) && read_frameworks(listing, error) &&
            call_number(listing->call, "limit", &listing->finished_left, error);
 }
 
@@ -95,18 +104,19 @@ static void send_page(void *data, json_t *page, const GError *error)
     call_begin_stream(listing->call, "application/json");
     for (size_t index = 0; index < json_array_size(page); index++)
         append_job(listing, json_array_get(page, index), text);
-    bool last = json_array_size(page) < JOB_TABLE_PAGE;
+    bool last = listing->ranking ? listing->picked == json_array_size(listing->ranking)
+                                 : json_array_size(page) < JOB_TABLE_PAGE;
     g_string_append(text, last ? "]" : "");
     bool keeping_up = call_write(listing->call, text->str);
     if (last)
         http_respond_end(request);
     else if (keeping_up)
-        fetch_page(listing);
+        listing->fetch_page(listing);
     else
-        http_respond_when_drained(request, fetch_page, listing);
+        http_respond_when_drained(request, listing->fetch_page, listing);
 }
 
-static void fetch_page(void *data)
+static void fetch_newest(void *data)
 {
     Listing *listing = data;
     const Call *call = listing->call;
@@ -122,18 +132,73 @@ static void fetch_page(void *data)
     }
     json_t *arguments = json_pack("{sI sI so}", "owner", (json_int_t)call->owner, "before",
                                   (json_int_t)listing->before, "states", states);
-    if (listing->sweep)
-        json_object_set_new(arguments, "sweep", json_integer(listing->sweep));
     store_read(call->server->store, call->lifetime, job_table_list, arguments, send_page, listing);
 }
 
 void route_list(Call *call)
 {
     Listing *listing = lifetime_alloc(call->lifetime, sizeof(Listing));
-    *listing = (Listing){.call = call, .before = INT64_MAX};
+    *listing = (Listing){.call = call, .before = INT64_MAX, .fetch_page = fetch_newest};
     g_autoptr(GError) error = NULL;
     if (read_filters(listing, &error))
-        fetch_page(listing);
+        fetch_newest(listing);
     else
         call_fail(call, error);
+}
+
+static void fetch_ranked(void *data)
+{
+    Listing *listing = data;
+    json_t *ids = json_array();
+    while (listing->picked < json_array_size(listing->ranking) && json_array_size(ids) < JOB_TABLE_PAGE)
+        json_array_append_new(ids, json_copy(json_array_get(listing->ranking, listing->picked++)));
+    store_read(listing->call->server->store, listing->call->lifetime, job_table_pick,
+               json_pack("{so}", "ids", ids), send_page, listing);
+}
+
+static void take_ranking(void *data, json_t *found, const GError *error)
+{
+    Listing *listing = data;
+    if (error) {
+        call_fail(listing->call, error);
+        return;
+    }
+    listing->ranking = json_incref(json_object_get(found, "ids"));
+    fetch_ranked(listing);
+}
+
+static void drop_ranking(void *listing)
+{
+    json_decref(((Listing *)listing)->ranking);
+}
+
+static json_t *name_wanted_states(const Listing *listing)
+{
+    json_t *states = json_array();
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
+        if (listing->wanted[state])
+            json_array_append_new(states, json_string(job_state_name(state)));
+    }
+    return states;
+}
+
+void route_trials(Call *call)
+{
+    const Job *sweep = call->job;
+    Listing *listing = lifetime_alloc(call->lifetime, sizeof(Listing));
+    *listing = (Listing){.call = call, .finished_left = INT64_MAX, .fetch_page = fetch_ranked};
+    lifetime_on_end(call->lifetime, drop_ranking, listing);
+    int64_t limit = INT64_MAX;
+    g_autoptr(GError) error = NULL;
+    if (!job_is_sweep(sweep))
+        call_refuse(call, ERROR_CONFLICT, "job %" PRId64 " is no sweep; `sweep:` or --sweep makes one",
+                    sweep->id);
+    else if (!read_states(listing, &error) || !call_number(call, "limit", &limit, &error))
+        call_fail(call, error);
+    else
+        store_read(call->server->store, call->lifetime, job_table_ranking,
+                   json_pack("{sI so si sI}", "id", (json_int_t)sweep->id, "states",
+                             name_wanted_states(listing), "sign", sweep->maximizes ? -1 : 1, "limit",
+                             (json_int_t)limit),
+                   take_ranking, listing);
 }

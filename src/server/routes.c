@@ -39,6 +39,7 @@ static const Route routes[] = {
     {"POST", "/jobs/{job}/upload", route_upload, true},
     {"GET", "/jobs/{job}/events", route_events, false},
     {"GET", "/jobs/{job}/logs", route_logs, false},
+    {"GET", "/jobs/{job}/trials", route_trials, false},
     {"GET", "/jobs/{job}/why", route_why, false},
     {"GET", "/jobs/{job}/stacks", route_stacks, false},
     {"GET", "/jobs/{job}/metrics", route_metrics, false},

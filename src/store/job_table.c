@@ -230,7 +230,7 @@ json_t *job_table_list(Database *database, const json_t *arguments, GError **err
 {
 #define REST_OF_QUERY " AND state = :state AND id < :before AND owner = :owner ORDER BY id DESC LIMIT :limit"
     static const char by_state[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_state"
-                                   " WHERE framework IS NOT 0 AND sweep IS :sweep" REST_OF_QUERY;
+                                   " WHERE framework IS NOT 0 AND sweep IS NULL" REST_OF_QUERY;
     static const char by_framework[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_framework"
                                        " WHERE framework = :framework" REST_OF_QUERY;
     g_autoptr(json_t) found = json_array();
@@ -268,6 +268,27 @@ json_t *job_table_sweep(Database *database, const json_t *arguments, GError **er
                        " WHERE state IN (" ALL_STATES ") AND sweep = :id AND marks_json IS NOT NULL",
                        arguments, error);
     return marks ? json_pack("{sO so}", "documents", documents, "marks", marks) : NULL;
+}
+
+/* The score of one that ended early says little beside that of one that finished. */
+json_t *job_table_ranking(Database *database, const json_t *arguments, GError **error)
+{
+    return database_query_row(
+        database,
+        "SELECT json_group_array(id) AS ids_json FROM (SELECT id FROM jobs"
+        " WHERE state IN (SELECT value FROM json_each(:states)) AND sweep = :id"
+        " ORDER BY CASE state WHEN 'succeeded' THEN 0 WHEN 'stopped' THEN 2 WHEN 'failed' THEN 3 ELSE 1 END,"
+        " json_extract(folded, '$.score') * :sign NULLS LAST, id LIMIT :limit)",
+        arguments, error);
+}
+
+json_t *job_table_pick(Database *database, const json_t *arguments, GError **error)
+{
+    json_t *rows = database_query(database,
+                                  "SELECT folded AS job_json FROM json_each(:ids) AS picked"
+                                  " CROSS JOIN jobs ON jobs.id = picked.value ORDER BY picked.key",
+                                  arguments, error);
+    return with_further_tasks(database, rows, error);
 }
 
 json_t *job_table_trials(Database *database, const json_t *arguments, GError **error)

@@ -29,10 +29,14 @@ json_t *job_table_reference(int64_t owner, const char *reference);
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error);
 /* {id} -> {upload}, as it was saved, or null */
 json_t *job_table_upload(Database *database, const json_t *arguments, GError **error);
-/* {owner, before, sweep, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A
- * framework of 0 gives the frameworks, and none gives all other jobs: the trials of `sweep`, or without that
- * those that are no trial. */
+/* {owner, before, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A
+ * framework of 0 gives the frameworks, and none gives all other jobs but trials. */
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
+/* {id, states, sign, limit} -> {ids} of that sweep's trials, the best first: by state, then by their scores
+ * times the sign, lowest first */
+json_t *job_table_ranking(Database *database, const json_t *arguments, GError **error);
+/* {ids} -> [{job}] of those that still exist, in that order */
+json_t *job_table_pick(Database *database, const json_t *arguments, GError **error);
 /* {id, limit} -> [{job}]: some of that sweep's trials */
 json_t *job_table_trials(Database *database, const json_t *arguments, GError **error);
 /* {id} -> {documents: {spec, origin, and perhaps upload}, marks: [{marks}] of its trials that have any} */

@@ -1,6 +1,4 @@
 /* stoker trials */
-#include <inttypes.h>
-
 #include "cli/jobs.h"
 #include "cli/trial_table.h"
 
@@ -22,16 +20,11 @@ static bool show_trials(Call *call, GError **error)
     if (!filter || !arguments_number(arguments, "--limit", &limit, error))
         return false;
     g_autoptr(json_t) sweep = job_fetch(call->client, arguments_word(arguments, 0), error);
-    if (!sweep)
-        return false;
-    if (!json_is_object(json_object_get(sweep, "sweep")))
-        return error_set(error, ERROR_INVALID, "job %" PRId64 " is no sweep; `sweep:` or --sweep makes one",
-                         job_id(sweep));
-    g_autoptr(json_t) trials = trials_fetch_ranked(call->client, sweep, filter, error);
+    /* The table asks for one more than it shows, to learn whether there are others. */
+    int64_t asked = MIN(limit, INT64_MAX - 1) + !call->json;
+    g_autoptr(json_t) trials = sweep ? trials_fetch(call->client, sweep, asked, filter, error) : NULL;
     if (!trials)
         return false;
-    while (call->json && json_array_size(trials) > (size_t)limit)
-        json_array_remove(trials, json_array_size(trials) - 1);
     if (call->json)
         print_json(trials);
     else if (json_array_size(trials) == 0)
