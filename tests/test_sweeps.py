@@ -56,6 +56,7 @@ def test_trials_are_ranked_and_the_best_one_s_outputs_go_to_the_next_job(stoker)
     result = stoker.run("run", "--sweep", "x=3,nan,1.5,2", "--minimize", "loss", script)
     assert re.match(r"\s*RANK +ID +STATE +loss +x +TIME +NOTE\n1 +4 +succeeded +1.5 +1.5 ", result.stdout)
     assert "the best is job 4 (x=1.5) with loss 1.5" in result.stderr
+    assert "the best is job 4" in stoker.run("wait", 1).stdout
     assert [trial["trial"]["score"] for trial in trials(stoker, 1)] == [1.5, 2, 3, None]
     assert stoker.succeed(stoker.submit("--after", 1, "cat $STOKER_INPUT/x")) == "1.5\n"
     highest = stoker.submit("--sweep", "x=1..3", "--maximize", "loss", script)

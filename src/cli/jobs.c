@@ -186,7 +186,8 @@ char *job_describe_outcome(const json_t *job)
 {
     g_autofree char *label = job_label(job);
     bool is_plain = job_is_in(job, "succeeded") || g_strcmp0(json_get_text(job, "cause"), "user") == 0;
-    g_autofree char *message = is_plain ? NULL : describe_message(job);
+    bool is_sweep = json_is_object(json_object_get(job, "sweep"));
+    g_autofree char *message = is_plain && !is_sweep ? NULL : describe_message(job);
     return g_strdup_printf("%s %s %s%s%s%s", job_noun(job), label, job_has_ended(job) ? "" : "is ",
                            json_get_text(job, "state"), message ? ": " : "", message ? message : "");
 }
