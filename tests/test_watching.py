@@ -147,6 +147,10 @@ for step in range(200):
     assert not list(stoker.scratch.iterdir())
 
 
+def test_the_fifo_leaves_the_scratch_folder_empty(stoker):
+    assert stoker.succeed(stoker.submit('test -p "$STOKER_METRICS" && ls -A "$STOKER_SCRATCH"')) == ""
+
+
 def test_metrics_count_towards_the_limit_of_the_log(stoker):
     stoker.configure(logs={"limit": "64K"})
     job = stoker.submit('seq 100000 >"$STOKER_METRICS"')

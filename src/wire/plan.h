@@ -20,7 +20,7 @@ enum {
 #define PLAN_OWN_PREFIX "STOKER_"
 /* A scratch folder is named by this and the token. */
 #define PLAN_SCRATCH_PREFIX "stoker-"
-/* A task that may change its user has a second folder, named as that and then this, for its metrics' FIFO. */
+/* A task has a second folder, named as that and then this, for its metrics' FIFO. */
 #define PLAN_METRICS_SUFFIX "-metrics"
 #define PLAN_SCRATCH_VARIABLE "STOKER_SCRATCH"
 /* A program that is used like ssh. As a host it takes a task's address, its node's name, or this and its

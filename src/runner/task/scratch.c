@@ -17,17 +17,19 @@ static char *folder_path(Bytes plan, const char *suffix)
                        message_text(plan, PLAN_TOKEN), suffix);
 }
 
-/* Only root's processes can become another user, whom the scratch folder keeps out. So theirs is in a folder
- * that all may pass and none may list, under a name that only the task is told. */
-static char *make_fifo(Bytes plan, const char *scratch)
+/* It is not in the scratch folder, which a job may copy, or expect to be empty. Root's processes can become
+ * another user, so all may pass its folder and none may list it, and only the task is told its name. */
+static char *make_fifo(Bytes plan)
 {
     bool is_for_all = geteuid() == 0;
-    AUTO_FREE char *folder = is_for_all ? folder_path(plan, PLAN_METRICS_SUFFIX) : NULL;
+    AUTO_FREE char *folder = folder_path(plan, PLAN_METRICS_SUFFIX);
     uint64_t secret = 0;
-    if (is_for_all && (mkdir(folder, 0700) != 0 || chmod(folder, 0711) != 0 ||
-                       getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret))
+    if (mkdir(folder, 0700) != 0)
         return NULL;
-    char *path = is_for_all ? text_format("%s/%016" PRIx64, folder, secret) : path_join(scratch, ".metrics");
+    if (is_for_all &&
+        (chmod(folder, 0711) != 0 || getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret))
+        return NULL;
+    char *path = text_format("%s/%016" PRIx64, folder, secret);
     if (mkfifo(path, 0600) != 0 || (is_for_all && chmod(path, 0622) != 0))
         memory_clear(&path);
     return path;
@@ -36,7 +38,7 @@ static char *make_fifo(Bytes plan, const char *scratch)
 static void open_metrics(Bytes plan, Facts *facts, Logs *logs)
 {
     Failure failure;
-    facts->metrics = make_fifo(plan, facts->scratch);
+    facts->metrics = make_fifo(plan);
     if (!facts->metrics)
         (void)fail(&failure, errno, "cannot make a FIFO in %s", message_text(plan, PLAN_SCRATCH_PARENT));
     else if (logs_follow_fifo(logs, LOG_METRICS, facts->metrics, &failure))
