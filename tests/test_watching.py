@@ -233,6 +233,9 @@ def warnings(stoker, job):
     [
         ("step 7 loss=nan lr=0.1", "loss=nan"),
         ("Epoch 2 - Val_Loss: -inf", "Val_Loss: -inf"),
+        ("Step 9, Minibatch Loss= nan", "Loss= nan"),
+        ("best validation loss: inf", None),
+        pytest.param("best_loss=inf".ljust(4096 + len("best_") - 1), None, id="cut-in-a-name"),
         ("{'loss': nan, 'epoch': 1}", "'loss': nan"),
         ('{"train/loss": Infinity}', '"train/loss": Infinity'),
         (

@@ -25,7 +25,7 @@ static void warn(Supervisor *supervisor, WarningKind kind, const char *text)
 
 static bool warn_of_bad_loss(void *supervisor, Bytes tail)
 {
-    Bytes words = find_bad_loss(tail);
+    Bytes words = find_bad_loss(tail, tail.size >= LOSS_SEARCH_SIZE);
     if (words.size == 0)
         return false;
     AUTO_FREE char *text = text_format("has a loss that is not a finite number (%.*s)", (int)words.size,

@@ -7,6 +7,7 @@
 enum {
     NAME_LIMIT = 48,
     GAP_LIMIT = 12,
+    QUALIFIER_LIMIT = 2, /* words */
 };
 
 static bool has_at(Bytes text, size_t place, const char *word)
@@ -20,20 +21,42 @@ static bool is_in_name(uint8_t letter)
     return isalnum(letter) || letter == '_' || letter == '/';
 }
 
-/* These begin as infinity, or are no loss at all. The qualifier may be the word before, as in "best loss". */
+/* Where the words begin that may qualify a name, as "best validation" does "loss". */
+static size_t start_of_qualifiers(Bytes output, size_t start)
+{
+    size_t from = start;
+    for (int words = 0; words < QUALIFIER_LIMIT && from > 1; words++) {
+        if (output.data[from - 1] != ' ' || !isalpha(output.data[from - 2]))
+            break;
+        for (from--; from > 0 && isalpha(output.data[from - 1]) && start - from < NAME_LIMIT;)
+            from--;
+    }
+    return from;
+}
+
+/* These begin as infinity, or are no loss at all. */
 static bool may_be_infinite(Bytes output, size_t start, size_t end)
 {
     static const char *const words[] = {"best", "min",  "max",    "lowest", "prev",
                                         "last", "scal", "thresh", "limit"};
-    size_t from = start;
-    if (from > 0 && output.data[from - 1] == ' ')
-        for (from--; from > 0 && isalpha(output.data[from - 1]) && start - from < NAME_LIMIT;)
-            from--;
-    for (size_t place = from; place < end; place++)
+    for (size_t place = start_of_qualifiers(output, start); place < end; place++) {
+        if ((place > 0 && islower(output.data[place - 1])) || has_at(output, place, "minibatch") ||
+            has_at(output, place, "mini_batch"))
+            continue;
         for (size_t index = 0; index < sizeof words / sizeof *words; index++)
-            if (has_at(output, place, words[index]) && (place == 0 || !islower(output.data[place - 1])))
+            if (has_at(output, place, words[index]))
                 return true;
+    }
     return false;
+}
+
+/* Words at a cut may have lost their qualifier. */
+static size_t count_cut_words(Bytes output)
+{
+    size_t count = 0;
+    while (count < output.size && (is_in_name(output.data[count]) || output.data[count] == ' '))
+        count++;
+    return count;
 }
 
 /* Returns where the value that follows a name ends if it is a bad one, else 0. */
@@ -54,9 +77,9 @@ static size_t end_of_bad_value(Bytes output, size_t name_end)
     return 0;
 }
 
-Bytes find_bad_loss(Bytes output)
+Bytes find_bad_loss(Bytes output, bool is_cut)
 {
-    for (size_t place = 0; place < output.size; place++) {
+    for (size_t place = is_cut ? count_cut_words(output) : 0; place < output.size; place++) {
         if (tolower(output.data[place]) != 'l' || !has_at(output, place, "loss"))
             continue;
         size_t start = place;
