@@ -8,6 +8,7 @@
 
 enum {
     OBJECT_FAILURE_LIMIT = 4, /* each may cost a pass over the line */
+    QUALIFIER_LIMIT = 2,      /* words */
 };
 
 typedef struct Word {
@@ -18,9 +19,9 @@ typedef struct Word {
 typedef struct Scan {
     const char *line;
     Observation *observation;
-    Word previous;       /* the word before the present one */
-    Word split;          /* the latest "train" or "val" that was part of a name */
-    unsigned call_depth; /* inside "Linear(...)" */
+    Word previous[QUALIFIER_LIMIT]; /* the words before the present one, the nearest first */
+    Word split;                     /* the latest "train" or "val" that was part of a name */
+    unsigned call_depth;            /* inside "Linear(...)" */
     unsigned object_failures;
     bool is_complaint; /* an exception or a warning */
 
@@ -162,30 +163,43 @@ static bool is_variable(Word word)
     return memchr(word.start, '_', word.length) != NULL;
 }
 
-/* "Val Loss: 0.4 Acc: 0.9" has Val_Loss and Val_Acc. */
-static Word find_qualifier(Scan *scan, Word name, NameKind kind)
+/* NAME_PLAIN unless `word` stands just before `next`. */
+static NameKind kind_of_neighbour(Word word, Word next)
 {
-    Word before = scan->previous;
-    bool is_adjacent =
-        before.start && before.start + before.length + 1 == name.start && name.start[-1] == ' ';
-    NameKind before_kind = is_adjacent ? name_kind(before.start, before.length) : NAME_PLAIN;
-    if (before_kind == NAME_SPLIT)
-        scan->split = before;
-    if (before_kind == NAME_SPLIT || before_kind == NAME_ADJECTIVE)
-        return before;
-    return scan->split.start && kind == NAME_QUALITY && !memchr(name.start, '_', name.length) ? scan->split
-                                                                                              : (Word){0};
+    bool is_adjacent = word.start && word.start + word.length + 1 == next.start && next.start[-1] == ' ';
+    return is_adjacent ? name_kind(word.start, word.length) : NAME_PLAIN;
 }
 
+/* Extends `name` to the words before it that qualify it, as in "best val loss". */
+static Word add_qualifiers(Scan *scan, Word name)
+{
+    for (size_t index = 0; index < QUALIFIER_LIMIT; index++) {
+        Word before = scan->previous[index];
+        NameKind kind = kind_of_neighbour(before, name);
+        if (kind != NAME_SPLIT && kind != NAME_ADJECTIVE)
+            break;
+        if (kind == NAME_SPLIT)
+            scan->split = before;
+        name = (Word){before.start, before.length + 1 + name.length};
+    }
+    return name;
+}
+
+/* "Val Loss: 0.4 Acc: 0.9" has Val_Loss and Val_Acc. */
 static void add_value(Scan *scan, Word name, NameKind kind, double value)
 {
-    Word qualifier = find_qualifier(scan, name, kind);
-    if (!qualifier.start) {
+    Word whole = add_qualifiers(scan, name);
+    bool is_qualified = whole.length > name.length;
+    bool inherits =
+        !is_qualified && scan->split.start && kind == NAME_QUALITY && !memchr(name.start, '_', name.length);
+    if (!is_qualified && !inherits) {
         observation_add(scan->observation, name.start, name.length, value);
         return;
     }
-    char joined[2 * METRIC_NAME_LIMIT + 1];
-    memcpy(joined, qualifier.start, qualifier.length);
+    Word qualifier = inherits ? scan->split : (Word){whole.start, whole.length - name.length - 1};
+    char joined[(QUALIFIER_LIMIT + 1) * (METRIC_NAME_LIMIT + 1)];
+    for (size_t index = 0; index < qualifier.length; index++)
+        joined[index] = (char)(qualifier.start[index] == ' ' ? '_' : qualifier.start[index]);
     joined[qualifier.length] = '_';
     memcpy(joined + qualifier.length + 1, name.start, name.length);
     observation_add(scan->observation, joined, qualifier.length + 1 + name.length, value);
@@ -260,7 +274,8 @@ static const char *read_word(Scan *scan, const char *text)
                                                 : read_value(scan, word, kind, separator, value);
     }
     scan->is_complaint |= *end == ':' && is_complaint(word);
-    scan->previous = word;
+    scan->previous[1] = scan->previous[0];
+    scan->previous[0] = word;
     if (value_end)
         return value_end;
     if (*end != '(')

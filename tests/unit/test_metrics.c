@@ -35,6 +35,8 @@ static const Example log_examples[] = {
      "loss 3:0.5"},
     {"iter 10: loss 3.25, time 100.5ms, lr 1e-3", "loss 10:3.25; lr 10:0.001"},
     {"step 0: train loss 4.5, val loss 4.75", "train_loss 0:4.5; val_loss 0:4.75"},
+    {"val loss: 0.5, best val loss: 0.25", "best_val_loss 1:0.25; val_loss 1:0.5"},
+    {"Train avg loss: 1\nTest avg loss: 2", "Test_avg_loss 1:2; Train_avg_loss 1:1"},
     {"val Loss: 0.5 Acc: 91.5%", "val_Acc 1:91.5; val_Loss 1:0.5"},
     {"step=1,000 tokens=1,234,567 took=12ms train/x=1.", "tokens 1000:1234567; took 1000:12; train/x 1000:1"},
     {"loss=tensor(0.5, device='cuda:0', grad_fn=<Mean>) x=np.float32(2.5)", "loss 1:0.5; x 1:2.5"},
