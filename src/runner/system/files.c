@@ -102,6 +102,16 @@ bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failur
     return fail(failure, EFBIG, "%s holds more than %zu bytes", path, limit);
 }
 
+void read_file_tail(const char *path, size_t size, Buffer *tail)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return;
+    off_t start = lseek(file, 0, SEEK_END) - (off_t)size;
+    ssize_t count = pread(file, buffer_reserve(tail, size), size, start > 0 ? start : 0);
+    buffer_commit(tail, count > 0 ? (size_t)count : 0);
+}
+
 int64_t find_counter(const Buffer *contents, const char *key)
 {
     size_t length = strlen(key);

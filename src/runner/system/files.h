@@ -26,6 +26,8 @@ char *path_parent(const char *path) __attribute__((returns_nonnull));
 
 /* Appends the whole file to `contents`; one of more than `limit` bytes fails with EFBIG. */
 bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure);
+/* Appends up to its last `size` bytes, or nothing if it cannot be read. */
+void read_file_tail(const char *path, size_t size, Buffer *tail);
 /* The number on the line "KEY NUMBER", as the kernel lists counters; 0 if there is none. */
 int64_t find_counter(const Buffer *contents, const char *key);
 /* For a blocking descriptor. On failure errno is set, and a part may have been written. */

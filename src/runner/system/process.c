@@ -97,12 +97,17 @@ bool process_read_status(pid_t pid, ProcessStatus *ret_status)
     return true;
 }
 
-Buffer process_read_file(pid_t pid, const char *name)
+static Buffer read_up_to(pid_t pid, const char *name, size_t limit)
 {
     AUTO_FREE char *path = text_format("/proc/%d/%s", (int)pid, name);
     Buffer contents = {0};
-    (void)read_file(path, PROCESS_FILE_LIMIT, &contents, NULL);
+    (void)read_file(path, limit, &contents, NULL);
     return contents;
+}
+
+Buffer process_read_file(pid_t pid, const char *name)
+{
+    return read_up_to(pid, name, PROCESS_FILE_LIMIT);
 }
 
 static Buffer read_as_line(pid_t pid, const char *name)
@@ -132,6 +137,12 @@ char *process_program_name(pid_t pid)
     (void)!readlink(link, path, sizeof path - 1);
     const char *slash = strrchr(path, '/');
     return text_format("%s", slash ? slash + 1 : path);
+}
+
+int64_t process_cpu_time(pid_t pid)
+{
+    ProcessStatus status;
+    return process_read_status(pid, &status) ? status.cpu_time : 0;
 }
 
 int64_t process_resident_memory(pid_t pid)
@@ -233,16 +244,26 @@ void process_find_descendants_except(pid_t ancestor, const ProcessList *left_out
     census_clear(&census);
 }
 
+Buffer process_read_environment(pid_t pid)
+{
+    return read_up_to(pid, "environ", PROC_FILE_LIMIT);
+}
+
+const char *environment_find(const Buffer *environment, const char *start)
+{
+    const char *text = buffer_text(environment);
+    size_t length = strlen(start);
+    for (size_t offset = 0; offset < environment->size; offset += strlen(text + offset) + 1)
+        if (strncmp(text + offset, start, length) == 0)
+            return text + offset + length;
+    return NULL;
+}
+
 static bool environment_holds(pid_t pid, const char *entry)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/environ", (int)pid);
-    AUTO_BUFFER environment = {0};
-    (void)read_file(path, PROC_FILE_LIMIT, &environment, NULL);
-    const char *text = buffer_text(&environment);
-    for (size_t offset = 0; offset < environment.size; offset += strlen(text + offset) + 1)
-        if (strcmp(text + offset, entry) == 0)
-            return true;
-    return false;
+    AUTO_BUFFER environment = process_read_environment(pid);
+    const char *rest = environment_find(&environment, entry);
+    return rest && !*rest;
 }
 
 void process_find_by_environment(const char *entry, ProcessList *found)

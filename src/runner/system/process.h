@@ -34,8 +34,14 @@ Buffer process_read_file(pid_t pid, const char *name);
 /* Its name, and its arguments with spaces between, each on one line. The second may block. */
 Buffer process_read_name(pid_t pid);
 Buffer process_read_command(pid_t pid);
+/* Its variables, each ended by a zero byte. It may block. */
+Buffer process_read_environment(pid_t pid);
+/* The rest of the first of those that begins with `start`, such as "PATH="; or NULL. */
+const char *environment_find(const Buffer *environment, const char *start);
 /* The last part of its program's path, or ""; the caller frees it. */
 char *process_program_name(pid_t pid);
+/* ProcessStatus.cpu_time, or 0. */
+int64_t process_cpu_time(pid_t pid);
 /* Bytes, less file pages, which can be dropped. The first is quick, but counts a page once for each process
  * that shares it. The second is exact, but walks the page tables. */
 int64_t process_resident_memory(pid_t pid);

@@ -109,12 +109,10 @@ bool container_hand_over(Bytes plan, Failure *failure)
 static bool complains_of_memory(const char *errors_path)
 {
     static const char *const symptoms[] = {"Bus error", "No space left on device", "shared memory"};
-    char tail[TAIL_SIZE];
-    AUTO_CLOSE int file = open(errors_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    off_t size = file < 0 ? 0 : lseek(file, 0, SEEK_END);
-    ssize_t count = size > 0 ? pread(file, tail, sizeof tail, size > TAIL_SIZE ? size - TAIL_SIZE : 0) : 0;
-    for (size_t index = 0; count > 0 && index < sizeof symptoms / sizeof *symptoms; index++) {
-        if (memmem(tail, (size_t)count, symptoms[index], strlen(symptoms[index])))
+    AUTO_BUFFER tail = {0};
+    read_file_tail(errors_path, TAIL_SIZE, &tail);
+    for (size_t index = 0; tail.size > 0 && index < sizeof symptoms / sizeof *symptoms; index++) {
+        if (memmem(tail.data, tail.size, symptoms[index], strlen(symptoms[index])))
             return true;
     }
     return false;

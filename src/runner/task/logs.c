@@ -296,10 +296,7 @@ void logs_drain(Logs *logs)
 
 static void read_tail(const LogStream *stream, size_t size, Buffer *tail)
 {
-    AUTO_CLOSE int file = open(stream->data.name, O_RDONLY | O_CLOEXEC);
-    int64_t start = stream->data.size - (int64_t)size;
-    ssize_t count = pread(file, buffer_reserve(tail, size), size, start > 0 ? start : 0);
-    buffer_commit(tail, count > 0 ? (size_t)count : 0);
+    read_file_tail(stream->data.name, size, tail);
     buffer_append(tail, stream->lost_tail.data, stream->lost_tail.size);
 }
 

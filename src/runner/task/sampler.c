@@ -12,12 +12,6 @@ enum {
     OVERHEAD_DIVISOR = 20,
 };
 
-static int64_t measure_cpu_time(pid_t pid)
-{
-    ProcessStatus status;
-    return process_read_status(pid, &status) ? status.cpu_time : 0;
-}
-
 /* False if they have no process. The task's own are judged at the next sample. */
 static bool kill_in_sessions(const ProcessList *sessions)
 {
@@ -47,7 +41,7 @@ static void enforce_memory(Sampler *sampler, const ProcessList *processes)
 static int64_t enforce_cpu(Sampler *sampler, const ProcessList *processes, int64_t elapsed)
 {
     /* The total dips while a child is being reaped, so only its growth counts. */
-    int64_t cpu_time = reaped_cpu_time() + process_list_add_up(processes, measure_cpu_time);
+    int64_t cpu_time = reaped_cpu_time() + process_list_add_up(processes, process_cpu_time);
     if (cpu_time > sampler->cpu_time) {
         sampler->cpu_credit -= cpu_time - sampler->cpu_time;
         sampler->cpu_time = cpu_time;
@@ -89,7 +83,7 @@ void sampler_start(Sampler *sampler, Loop *loop)
         return;
     AUTO_PROCESS_LIST processes = {0};
     find_task_processes(getpid(), &processes);
-    sampler->cpu_time = reaped_cpu_time() + process_list_add_up(&processes, measure_cpu_time);
+    sampler->cpu_time = reaped_cpu_time() + process_list_add_up(&processes, process_cpu_time);
     sampler->sampled_at = monotonic_time();
     sampler->loop = loop;
     sampler->timer = (Timer){.handler = on_sample, .context = sampler};

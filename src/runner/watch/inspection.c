@@ -29,21 +29,11 @@ enum {
 
 /* In the inspector. It prints a line with the command, a line with the rank, and what py-spy prints. */
 
-static const char *find_variable(const Buffer *environment, const char *name)
-{
-    const char *text = buffer_text(environment);
-    size_t length = strlen(name);
-    for (size_t offset = 0; offset < environment->size; offset += strlen(text + offset) + 1)
-        if (strncmp(text + offset, name, length) == 0 && text[offset + length] == '=')
-            return text + offset + length + 1;
-    return NULL;
-}
-
 static const char *find_rank(const Buffer *environment)
 {
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK"};
+    static const char *const names[] = {"RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK="};
     for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
-        const char *rank = find_variable(environment, names[index]);
+        const char *rank = environment_find(environment, names[index]);
         if (rank && *rank && !rank[strspn(rank, "0123456789")])
             return rank;
     }
@@ -85,11 +75,11 @@ static bool dump(const char *profiler, pid_t target, const Command *job)
 static void inspect(pid_t pid, const Command *job)
 {
     AUTO_BUFFER command = process_read_command(pid);
-    AUTO_BUFFER environment = process_read_file(pid, "environ");
+    AUTO_BUFFER environment = process_read_environment(pid);
     (void)dprintf(STDOUT_FILENO, "%s\n%s\n", buffer_text(&command), find_rank(&environment));
     if (!is_python(pid))
         return;
-    AUTO_FREE char *profiler = find_profiler(find_variable(&environment, "PATH"));
+    AUTO_FREE char *profiler = find_profiler(environment_find(&environment, "PATH="));
     if (!profiler)
         profiler = find_profiler(command_variable(job, "PATH"));
     if (!profiler)

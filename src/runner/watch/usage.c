@@ -14,12 +14,6 @@ enum {
     EXACT_LOOK_ADVANCE = 50 * MILLISECOND,
 };
 
-static int64_t measure_cpu_time(pid_t pid)
-{
-    ProcessStatus status;
-    return process_read_status(pid, &status) ? status.cpu_time : 0;
-}
-
 static int64_t read_cpu_time(const Meter *meter, const ProcessList *processes)
 {
     Cgroup group = limits_counting_group(meter->limits, GROUP_CPU);
@@ -29,7 +23,7 @@ static int64_t read_cpu_time(const Meter *meter, const ProcessList *processes)
     /* Parents before children, so that one that is reaped meanwhile is not counted twice. */
     ProcessStatus runner = {0};
     (void)process_read_status(meter->runner, &runner);
-    return runner.cpu_time - runner.own_cpu_time + process_list_add_up(processes, measure_cpu_time);
+    return runner.cpu_time - runner.own_cpu_time + process_list_add_up(processes, process_cpu_time);
 }
 
 /* A look is taken in advance when processes have come or gone, as a data loader's workers do. */
