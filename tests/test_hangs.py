@@ -8,7 +8,7 @@ import pytest
 
 from harness import processes, wait_until
 from harness.lab import FRAMEWORKS
-from harness.scripts import read_pid, until_file
+from harness.scripts import chatter_until, read_pid, until_file
 
 PROFILER = FRAMEWORKS.with_name("tools") / "bin/py-spy"
 
@@ -157,6 +157,18 @@ def test_stacks_on_demand_group_what_is_alike_and_leave_the_job_running(profiled
     assert "has no task '2'" in profiled.fail("stacks", job, "--task", 2)
     assert "has no attempt 2" in profiled.fail("stacks", job, "--attempt", 2)
     assert profiled.show(job)["state"] == "running"
+
+
+def test_the_profiler_is_the_first_to_go_when_memory_runs_out(stoker):
+    """A stand-in for py-spy notes its own standing."""
+    score = stoker.work / "score"
+    spy = stoker.write(stoker.root / "tools/py-spy", f"#!/bin/sh\ncat /proc/self/oom_score_adj >{score}\n", 0o755)
+    stoker.env["PATH"] = f"{spy.parent}:{stoker.env['PATH']}"
+    code = "import time; open('up', 'w'); time.sleep(1000)"
+    wait_for_hang(
+        stoker, stoker.submit("--hang-timeout", "1s", f'{chatter_until("up")} & exec python3 -c "{code}"')
+    )
+    assert score.read_text() == "1000\n"
 
 
 def test_a_stopped_process_stands_out_among_those_of_a_users_own_launcher(stoker):

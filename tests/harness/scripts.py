@@ -11,6 +11,11 @@ def until_file(name):
     return f"until [ -e {name} ]; do sleep 0.02; done"
 
 
+def chatter_until(name):
+    """Prints until this file exists, so that a slow start beside it is no hang."""
+    return f"until [ -e {name} ]; do echo starting; sleep 0.1; done"
+
+
 def escapee(pid_file):
     """Leaves a process that double-forks, starts a session and ignores TERM, and waits until it has."""
     daemon = f"trap '' TERM HUP; echo \\$\\$ >{pid_file}; exec sleep 1000"

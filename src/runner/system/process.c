@@ -161,6 +161,12 @@ int64_t process_proportional_memory(pid_t pid)
     return KIBIBYTE * (size > 0 ? size : find_counter(&counters, "Pss:"));
 }
 
+void process_become_expendable(void)
+{
+    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    (void)write_all(score, bytes_of_text("1000"));
+}
+
 pid_t process_await_child(int64_t deadline)
 {
     sigset_t child;

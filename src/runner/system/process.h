@@ -46,6 +46,8 @@ int64_t process_cpu_time(pid_t pid);
  * that shares it. The second is exact, but walks the page tables. */
 int64_t process_resident_memory(pid_t pid);
 int64_t process_proportional_memory(pid_t pid);
+/* Has the kernel kill the caller and its later children first when memory runs out. */
+void process_become_expendable(void);
 /* Reaps a child, or returns 0 if there is none or none ends by that monotonic time. CHLD must be blocked. */
 pid_t process_await_child(int64_t deadline);
 /* True if the process that started at `start_ticks` still has this pid, and is no zombie. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 #include "runner/task/container.h"
 #include "runner/task/execute.h"
 #include "runner/task/snapshot.h"
@@ -31,8 +32,7 @@ static void lead_session(int input)
 {
     (void)setsid();
     (void)ioctl(input, TIOCSCTTY, 0);
-    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    (void)write_all(score, bytes_of_text("1000"));
+    process_become_expendable();
 }
 
 static void become_child(const Spawn *spawn, pid_t runner)

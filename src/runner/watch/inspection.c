@@ -64,6 +64,8 @@ static bool dump(const char *profiler, pid_t target, const Command *job)
     AUTO_FREE char *number = text_format("%d", (int)target);
     pid_t pid = fork();
     if (pid == 0) {
+        /* In a container it shares the task's memory. */
+        process_become_expendable();
         (void)execve(profiler, (char *[]){PROFILER, "dump", "--nonblocking", "--pid", number, NULL},
                      job->environment.items);
         _exit(EXIT_FAILURE);
