@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import struct
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from harness import wait_until
 from harness.devices import Nvml, card
-from harness.scripts import until_file
+from harness.scripts import chatter_until, until_file
 
 MEBIBYTE = 1 << 20
 
@@ -216,12 +217,23 @@ def test_a_brief_job_has_its_events_found_beside_a_large_folder(stoker):
 
 def test_event_files_are_a_sign_of_life(stoker):
     code = """
+append("up", b"")
 path = name("runs")
 for step in range(15):
     append(path, frame(b"step"))
     time.sleep(0.2)
 """
-    stoker.succeed(submit_writer(stoker, code, "--hang-timeout", "2s"))
+    stoker.write("write.py", EVENT_WRITER + code)
+    stoker.succeed(stoker.submit("--hang-timeout", "2s", f"{chatter_until('up')} & exec python3 write.py"))
+
+
+def test_a_stuck_watcher_holds_up_neither_a_hang_nor_the_end(stoker):
+    job = stoker.submit("--hang-timeout", "1s", f"{chatter_until('stopped')}; sleep 1000")
+    (watcher,) = wait_until(lambda: stoker.processes("aid"), "the watcher")
+    os.kill(watcher, signal.SIGSTOP)
+    stoker.write("stopped")
+    assert stoker.wait(job)["cause"] == "hang"
+    assert stoker.processes("aid") == []
 
 
 def warnings(stoker, job):

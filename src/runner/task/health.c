@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_PULSE_INTERVAL = 10 * SECOND,
+    LOOK_PATIENCE = 5 * SECOND,
     LOSS_SEARCH_SIZE = 4 * 1024,
     FEWEST_IDLE_SAMPLES = 4,
 };
@@ -133,17 +134,34 @@ static void on_captured(void *context, Bytes text)
     membership_tell_vigil(supervisor, CALL_STACKS, buffer_bytes(&briefs));
 }
 
-void health_capture(Supervisor *supervisor)
+static void begin_capture(void *context)
 {
+    Supervisor *supervisor = context;
     Health *health = &supervisor->health;
     if (supervisor->phase != PHASE_RUNNING)
         return;
     send_pulse(supervisor);
-    helper_nudge(&supervisor->watch.watcher);
     if (health->is_capturing && helper_is_at_work(&health->capturer))
         return;
     health->is_capturing = true;
     helper_start(&health->capturer, &supervisor->loop, capture, supervisor, -1);
+}
+
+/* The watcher goes first, since an event file that it has yet to find or read shows that there is no hang. */
+void health_capture(Supervisor *supervisor)
+{
+    const Helper *watcher = &supervisor->watch.watcher;
+    if (supervisor->phase != PHASE_RUNNING)
+        return;
+    send_pulse(supervisor);
+    helper_nudge(watcher);
+    timer_start(&supervisor->loop, &supervisor->health.look, helper_is_at_work(watcher) ? LOOK_PATIENCE : 0);
+}
+
+void health_take_answer(Supervisor *supervisor)
+{
+    if (supervisor->health.look.running)
+        timer_start(&supervisor->loop, &supervisor->health.look, 0);
 }
 
 static void keep_capture(Supervisor *supervisor, int64_t odd_pid)
@@ -178,6 +196,7 @@ void health_begin(Supervisor *supervisor)
     health->told_bytes = supervisor->logs.heard_bytes;
     health->capturer = (Helper){.heard = on_captured, .context = supervisor};
     health->pulse = (Timer){.handler = send_pulse, .context = supervisor};
+    health->look = (Timer){.handler = begin_capture, .context = supervisor};
     membership_begin_vigil(supervisor);
     if (message_has(supervisor->plan, PLAN_GANG) || message_has(supervisor->plan, PLAN_HANG_TIMEOUT))
         timer_start(&supervisor->loop, &health->pulse,

@@ -99,6 +99,7 @@ typedef struct Health {
     Timer pulse;
     Pace pace;          /* since the last pulse */
     int64_t told_bytes; /* of output, by then */
+    Timer look;         /* runs while a capture waits for the watcher */
     Helper capturer;
     bool is_capturing;
     Buffer capture; /* the latest (wire/stacks.h) */
@@ -210,6 +211,8 @@ int64_t watch_interval(Bytes plan, int64_t longest);
 void health_begin(Supervisor *supervisor);
 /* Takes a report of the watcher (runner/watch/watcher.h) that has a sample. */
 void health_take_sample(Supervisor *supervisor, Bytes report);
+/* The watcher has looked, as a capture asked it to. */
+void health_take_answer(Supervisor *supervisor);
 /* Looks for a bad loss in what has come since the last time. */
 void health_check_output(Supervisor *supervisor);
 /* For a child, since it blocks. */

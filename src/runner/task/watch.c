@@ -55,6 +55,8 @@ static void on_report(void *context, Bytes report)
     logs_add_own(&supervisor->logs, LOG_USAGE, message_bytes(report, REPORT_USAGE));
     if (message_has(report, REPORT_PROCESSES))
         health_take_sample(supervisor, report);
+    if (message_has(report, REPORT_ANSWER))
+        health_take_answer(supervisor);
 }
 
 /* Returns the descriptor that leads to it, or -1. */

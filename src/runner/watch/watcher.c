@@ -115,12 +115,22 @@ static int64_t look(Watcher *watcher, bool is_last)
     return larger(watcher->interval, cost * SAMPLE_DIVISOR);
 }
 
+static void answer_nudge(void)
+{
+    AUTO_BUFFER report = {0};
+    message_add_number(&report, REPORT_ANSWER, true);
+    helper_report(buffer_bytes(&report));
+}
+
 void watcher_work(void *context)
 {
     Watcher *watcher = context;
-    for (;;) {
+    for (bool is_nudged = false;;) {
         int pause = (int)smaller(look(watcher, false) / MILLISECOND, INT32_MAX);
-        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, pause) != 1)
+        if (is_nudged)
+            answer_nudge();
+        is_nudged = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, pause) == 1;
+        if (!is_nudged)
             continue;
         if (read(STDIN_FILENO, &(char){0}, 1) != 1)
             break;

@@ -13,6 +13,7 @@ typedef enum ReportField {
     REPORT_PROCESSES = 3, /* how many there are */
     REPORT_WORKING = 4,   /* in a gang, how many of them wait for no other process */
     REPORT_GPU_USE = 5,   /* bytes: percent, for each card */
+    REPORT_ANSWER = 6,    /* alone: the look that a nudge brought about is over */
 } ReportField;
 
 typedef struct Watcher {
