@@ -179,6 +179,11 @@ def test_a_stopped_process_stands_out_among_those_of_a_users_own_launcher(stoker
     assert wait_for_odd_one(stoker, job, "it is stopped")["odd"] == {"task": 0, "pid": pid, "rank": 1}
 
 
+def test_a_sweep_has_no_stacks_of_its_own(stoker):
+    job = stoker.submit_spec(run=["sleep", "{time}"], sweep={"parameters": {"time": [1000]}})
+    assert "name one of its trials" in stoker.fail("stacks", job)
+
+
 def test_roles_are_not_compared_and_a_rank_that_left_is_named(stoker):
     roles = {"gone": {"run": "true"}, "ps": {"run": "sleep 1000"}, "worker": {"run": "cat fifo", "replicas": 2}}
     os.mkfifo(stoker.work / "fifo")

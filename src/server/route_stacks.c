@@ -225,7 +225,11 @@ void route_stacks(Call *call)
     g_autoptr(GError) error = NULL;
     RankRange ranks = {0};
     int64_t attempt = call->job->attempt;
-    if (!call_choose_tasks(call, &ranks, &error) || !call_number(call, "attempt", &attempt, &error))
+    if (job_is_sweep(call->job))
+        call_refuse(call, ERROR_CONFLICT,
+                    "job %" PRId64 " is a sweep, and has no processes; name one of its trials",
+                    call->job->id);
+    else if (!call_choose_tasks(call, &ranks, &error) || !call_number(call, "attempt", &attempt, &error))
         call_fail(call, error);
     else if (attempt != call->job->attempt && (attempt < 1 || attempt > call->job->attempt))
         call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " has no attempt %" PRId64 "; it has had %" PRId64,
