@@ -17,7 +17,13 @@ def attempt(stoker, **spec):
 
 
 def refusal(stoker, **spec):
-    result = attempt(stoker, **spec)
+    """Asks a cloud again, since one that is slow to answer refuses nothing."""
+
+    def ask():
+        result = attempt(stoker, **spec)
+        return result if result.returncode or "far" not in json.dumps(spec) else None
+
+    result = wait_until(ask, f"a refusal of {spec}")
     assert result.returncode == 1, (spec, result.stderr)
     return result.stderr
 

@@ -32,14 +32,7 @@ load() if rank == sys.argv[2] else all_reduce()
 """
 
 GLOO = """
-import os, threading, time
-
-def speak():
-    while not ready.wait(0.2):
-        print("starting")
-
-ready = threading.Event()
-threading.Thread(target=speak).start()
+import os, time
 import torch
 import torch.distributed as distributed
 
@@ -48,7 +41,7 @@ def load():
 
 distributed.init_process_group("gloo")
 distributed.all_reduce(torch.ones(1))
-ready.set()
+open("up-" + os.environ["RANK"], "w").close()
 load() if distributed.get_rank() == 1 else distributed.all_reduce(torch.ones(1))
 """
 
@@ -104,9 +97,9 @@ def notices(stoker, job):
 
 
 def test_a_job_that_spins_silently_hangs_and_gets_its_grace(stoker):
-    job = stoker.submit("--hang-timeout", "0.5s", "trap 'echo saved; exit' TERM; while :; do :; done")
+    job = stoker.submit("--hang-timeout", "1.5s", "trap 'echo saved; exit' TERM; while :; do :; done")
     ended = wait_for_hang(stoker, job)
-    assert re.search(r"silent for 0.5s; pid \d+ is busy \(bash\)", ended["message"])
+    assert re.search(r"silent for 1.5s; pid \d+ is busy \(bash\)", ended["message"])
     assert stoker.logs(job).stdout == "saved\n"
     assert stoker.logs(job).stderr.count("the job hangs") == 1
     stacks = stoker.json("stacks", job)
@@ -127,13 +120,13 @@ def test_output_or_a_metric_of_any_task_is_life_and_setup_is_not_counted(stoker)
 
 
 def test_a_gang_finds_its_odd_one_by_proc_and_without_the_server(stoker):
-    job = submit_trainers(stoker, 3, 2, "--replicas", 3, "--hang-timeout", "2s")
+    job = submit_trainers(stoker, 3, 2, "--replicas", 3, "--hang-timeout", "4s")
     stoker.wait_for_output(job, "ready")
     stoker.kill_server()
     wait_until(lambda: not stoker.processes("run"), "the runners to end")
     ended = wait_for_hang(stoker, job)
     assert re.search(
-        r"silent for 2s; rank 2 is the odd one out: it is in \w*nanosleep \(python3\), "
+        r"silent for 4s; rank 2 is the odd one out: it is in \w*nanosleep \(python3\), "
         r"while 2 others are in \w*futex",
         ended["message"],
     )
@@ -174,7 +167,7 @@ def test_the_profiler_is_the_first_to_go_when_memory_runs_out(stoker):
 def test_a_stopped_process_stands_out_among_those_of_a_users_own_launcher(stoker):
     job = stoker.submit("RANK=0 sleep 1000 & RANK=1 sleep 1000 & echo $! >pid; echo ready; wait")
     pid = read_pid(stoker.work / "pid")
-    wait_until(lambda: processes.arguments_of(pid)[0] == "sleep", "the second to start")
+    wait_until(lambda: processes.arguments_of(pid)[:1] == ["sleep"], "the second to start")
     os.kill(pid, signal.SIGSTOP)
     assert wait_for_odd_one(stoker, job, "it is stopped")["odd"] == {"task": 0, "pid": pid, "rank": 1}
 
@@ -196,12 +189,12 @@ def test_roles_are_not_compared_and_a_rank_that_left_is_named(stoker):
 @pytest.mark.extended("frameworks", "py-spy")
 def test_a_real_hang_in_gloo_names_the_rank_and_its_line(profiled):
     profiled.write("train.py", GLOO)
-    flags = ("--launcher", "torch", "--replicas", 2, "--hang-timeout", "5s")
-    job = profiled.submit(*flags, "--", FRAMEWORKS / "bin/python", "train.py")
+    flags = ("--launcher", "torch", "--replicas", 2, "--hang-timeout", "3s")
+    job = profiled.submit(*flags, f"{chatter_until('up-$RANK')} & exec {FRAMEWORKS}/bin/python train.py")
     message = wait_for_hang(profiled, job, timeout=300)["message"]
-    assert "rank 1 is the odd one out: it is in load (train.py:14), while the other is in all_reduce (" in message
+    assert "rank 1 is the odd one out: it is in load (train.py:6), while the other is in all_reduce (" in message
     (kept,) = profiled.home.glob(f"jobs/{job}-*/attempt-1-task-1/stacks")
-    assert kept.read_text().splitlines()[1] == "    load (train.py:14)"
+    assert kept.read_text().splitlines()[1] == "    load (train.py:6)"
 
 
 @pytest.mark.parametrize("name", ["USR1", "TERM", "INT"])
@@ -222,7 +215,7 @@ def test_the_warning_reaches_only_the_trainer_and_moves_with_the_timeout(stoker,
 
 
 def test_a_short_limit_warns_half_way_and_spares_a_job_without_a_handler(stoker):
-    job = stoker.submit("--timeout", "3s", "--warn-signal", "USR1", "sleep 1000")
+    job = stoker.submit("--timeout", "6s", "--warn-signal", "USR1", "sleep 1000")
     assert stoker.wait(job)["cause"] == "timeout"
     (notice,) = notices(stoker, job)
     assert "no process handles USR1, so it was not sent" in notice

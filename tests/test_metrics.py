@@ -185,7 +185,7 @@ def test_top_and_prometheus_show_what_is_under_way(stoker):
 
     def measured():
         jobs = stoker.json("top")["jobs"]
-        return jobs if jobs[0]["cpu"] is not None and jobs[0]["loss"] else None
+        return jobs if jobs[0]["cpu"] is not None and jobs[0]["gpu"] and jobs[0]["loss"] else None
 
     running, queued = wait_until(measured, "two samples")
     assert (running["id"], queued["id"], queued["state"]) == (job, waiting, "queued")

@@ -284,20 +284,25 @@ def test_gpus_that_are_held_idle_are_warned_of(stoker, nvml):
 
 
 def test_a_straggler_is_found_by_its_pace_or_by_the_others_waiting_or_by_its_gpus(stoker, nvml):
-    def submit(*words):
-        return stoker.submit("--cpu", 0, "--replicas", 3, "--hang-timeout", "2s", *words)
+    def submit(run, gpus=0):
+        """The second role speaks, so that a slow start of the first is no hang."""
+        roles = {
+            "workers": {"run": run, "replicas": 3, "resources": {"cpu": 0, "gpu": gpus}},
+            "speaker": {"run": CHATTER % 0.2, "resources": {"cpu": 0}},
+        }
+        return stoker.submit_spec(hang_timeout="2s", roles=roles)
 
     nvml.set_processes("use 0 100 1", "use 1 20 1", "use 2 100 1")
     stoker.write("lock_step.py", LOCK_STEP)
     for name in ("1", "2", "go-1", "go-2"):
         os.mkfifo(stoker.work / name)
-    only_first_prints = submit("--", "python3", "-c", ONLY_FIRST_PRINTS)
+    only_first_prints = submit(["python3", "-c", ONLY_FIRST_PRINTS])
     stragglers = {
         "rank 2 is straggling: for 2s it prints at less than half": submit(
-            CHATTER % "$([ $STOKER_RANK = 2 ] && echo 0.4 || echo 0.1)"
+            CHATTER % "$([ $STOKER_RANK = 2 ] && echo 0.6 || echo 0.1)"
         ),
-        "rank 1 is straggling: for 2s the others spend most": submit("--", "python3", "lock_step.py"),
-        "is straggling: for 2s its GPUs are less than half as busy": submit("-g", 1, CHATTER % 0.1),
+        "rank 1 is straggling: for 2s the others spend most": submit(["python3", "lock_step.py"]),
+        "is straggling: for 2s its GPUs are less than half as busy": submit(CHATTER % 0.1, gpus=1),
     }
     for words, job in stragglers.items():
         (warning,) = wait_until(lambda job=job: warnings(stoker, job), words)

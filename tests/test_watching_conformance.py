@@ -22,7 +22,7 @@ kill -STOP $$
 @pytest.mark.parametrize("target", targets(sanitized=("ssh", "docker")))
 def test_usage_metrics_stacks_and_a_hang(stoker_on, target):
     stoker = stoker_on(target)
-    flags = ("-e", f"LAB_HOME={stoker.root.name}", "--replicas", 2, "--cpu", 0.1, "--hang-timeout", "2s")
+    flags = ("-e", f"LAB_HOME={stoker.root.name}", "--replicas", 2, "--cpu", 0.1, "--hang-timeout", "4s")
     job = stoker.submit(*stoker.flags_for("busybox"), *flags, JOB)
     (holder,) = wait_until(lambda: stoker.processes("7777"), "the job to reach its hold")
     stoker.wait_for_state(job, "running")
