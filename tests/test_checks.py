@@ -5,6 +5,8 @@ import tarfile
 
 import pytest
 
+from harness import processes
+from harness.scripts import read_pid
 from harness.waiting import wait_until
 
 in_lab = pytest.mark.extended("lab")
@@ -437,6 +439,17 @@ def test_a_broken_sinfo_refuses_no_job(slurm, fault):
     accept(stoker, **on(resources={"cpu": 9}))
     stoker.succeed(stoker.submit_spec(**on(timeout="1m")))
     stoker.write("go")
+
+
+def test_a_hung_sinfo_ends_with_the_server(stoker):
+    """It needs no Slurm, since the stand-in never answers."""
+    stoker.configure(clouds={"far": {"type": "slurm", "root": str(stoker.root / "far")}})
+    stoker.env["PATH"] = f"{stoker.root}/bin:{stoker.env['PATH']}"
+    replace_sinfo(stoker, f"echo $$ >{stoker.work}/pid; exec sleep 1000")
+    accept(stoker, **on())
+    pid = read_pid(stoker.work / "pid")
+    stoker.run("server", "stop")
+    wait_until(lambda: not processes.arguments_of(pid), "sinfo to end")
 
 
 @in_lab

@@ -39,6 +39,8 @@ bool helper_sleep(int milliseconds, Failure *failure)
 
 static _Noreturn void run_helper(const Channel *channel, int data, int result)
 {
+    /* The server ends a link on its own machine by killing the process group. */
+    (void)setpgid(0, 0);
     if (dup2(data, STDIN_FILENO) < 0 || dup2(data, STDOUT_FILENO) < 0 || dup2(result, RESULT_DESCRIPTOR) < 0)
         _exit(1);
     close_descriptors_from(RESULT_DESCRIPTOR + 1);
