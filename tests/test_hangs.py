@@ -192,9 +192,9 @@ def test_a_real_hang_in_gloo_names_the_rank_and_its_line(profiled):
     flags = ("--launcher", "torch", "--replicas", 2, "--hang-timeout", "3s")
     job = profiled.submit(*flags, f"{chatter_until('up-$RANK')} & exec {FRAMEWORKS}/bin/python train.py")
     message = wait_for_hang(profiled, job, timeout=300)["message"]
-    assert "rank 1 is the odd one out: it is in load (train.py:6), while the other is in all_reduce (" in message
+    assert "rank 1 is the odd one out: it is in load (train.py:7), while the other is in all_reduce (" in message
     (kept,) = profiled.home.glob(f"jobs/{job}-*/attempt-1-task-1/stacks")
-    assert kept.read_text().splitlines()[1] == "    load (train.py:6)"
+    assert kept.read_text().splitlines()[1] == "    load (train.py:7)"
 
 
 @pytest.mark.parametrize("name", ["USR1", "TERM", "INT"])
