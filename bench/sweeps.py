@@ -34,9 +34,8 @@ def measure_sweeps(setting: Setting) -> Iterator[Figure]:
 
     (accepted,) = take_turns(setting.scale.rounds, accept)
     yield Figure(f"Accepting a sweep of {TRIALS:,} trials", "ms", accepted).under(1000)
-    yield Figure(
-        f"A sweep of {count} `true`, beside xargs", "ms", *take_turns(setting.scale.rounds, drain, run_xargs)
-    )
+    drained, by_xargs = take_turns(setting.scale.rounds, drain, run_xargs)
+    yield Figure(f"A sweep of {count} `true`, beside xargs", "ms", drained, by_xargs)
 
 
 MEASUREMENTS = {"sweeps": measure_sweeps}

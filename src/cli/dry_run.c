@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "cli/fields.h"
 #include "cli/table.h"
