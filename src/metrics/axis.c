@@ -16,6 +16,9 @@ static double count_laps(const Axis *axis, const Position *position, bool resume
 {
     const Position *latest = &axis->latest;
     double epochs = epochs_between(latest, position);
+    /* Lightning resets its bar first, and then gives it the next epoch's number. */
+    if (axis->is_reset && epochs > 0)
+        return epochs - 1;
     if ((resumes && axis->lap > 0) || (epochs > 0 && position->step <= latest->step))
         return epochs;
     bool is_counter = position->is_bar || !isnan(position->total);
@@ -43,6 +46,8 @@ double axis_advance(Axis *axis, const Position *position, bool resumes)
     double laps = axis->has_steps ? count_laps(axis, position, resumes) : 0;
     if (laps != 0)
         start_laps(axis, position, laps);
+    bool stays_at_zero = position->step == 0 && epochs_between(&axis->latest, position) == 0;
+    axis->is_reset = stays_at_zero && (axis->is_reset || laps > 0);
     axis->has_steps = true;
     axis->latest = *position;
     axis->step = axis->offset + position->step;

@@ -11,6 +11,7 @@ typedef struct Axis {
     Position latest; /* of the last such point */
     double offset;   /* where the present lap starts */
     double lap;      /* the length of the one before */
+    bool is_reset;   /* the lap began at 0 under the last epoch's number, and has not moved since */
 } Axis;
 
 /* The step of the next point. `resumes` says that it is the first of a further attempt. */
