@@ -151,6 +151,16 @@ def test_curves_and_usage_come_from_other_machines(stoker_on, target):
     wait_until(lambda: stoker.json("top")["jobs"][0]["memory"], "a sample")
 
 
+def test_a_finished_job_shows_the_memory_that_it_last_held(stoker):
+    code = "import os, time\nheld = b'x' * (60 << 20)\nwhile not os.path.exists('go'): time.sleep(0.02)"
+    job = stoker.submit("--", "python3", "-c", code)
+    wait_until(lambda: (stoker.json("top")["jobs"][0]["memory"] or 0) > 60 << 20, "a sample")
+    (stoker.work / "go").touch()
+    assert stoker.wait(job)["state"] == "succeeded"
+    held = [float(row["value"]) for row in rows(stoker, job, "--usage") if row["name"] == "memory"]
+    assert held[-1] > 1 << 20
+
+
 def test_mistakes_are_explained(stoker):
     job = finish(stoker, FALLING)
     assert "there are acc, loss" in stoker.fail("metrics", job, "--name", "los")

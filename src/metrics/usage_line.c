@@ -55,7 +55,9 @@ void usage_line_read(UsageContext *context, const char *line, Observation *obser
         double used = MAX(columns[COLUMN_CPU_TIME] - context->cpu_time, 0);
         add_usage(observation, USAGE_CPU, to_thousandths(used / (time - context->time)));
     }
-    add_usage(observation, USAGE_MEMORY, columns[COLUMN_MEMORY]);
+    /* The sample that follows the last process's end has none. */
+    if (columns[COLUMN_MEMORY] > 0)
+        add_usage(observation, USAGE_MEMORY, columns[COLUMN_MEMORY]);
     if (count > COLUMN_GPU_MEMORY) {
         add_usage(observation, USAGE_GPU, columns[COLUMN_GPU]);
         add_usage(observation, USAGE_GPU_MEMORY, columns[COLUMN_GPU_MEMORY]);

@@ -54,6 +54,12 @@ static const Example log_examples[] = {
      "loss 1:2 10:1 11:0.5"},
     {"\rTraining: 37it [00:01, 30.00it/s, loss=0.5]", "loss 37:0.5"},
     {"Epoch 0:  50%|██  | 5/10 [00:01<00:01, 4.9it/s, v_num=3, train_loss=0.5]", "train_loss 5:0.5"},
+    {"\rEpoch 0: 100%|████| 5/5 [00:01<00:00, 4.9it/s, v_num=0, loss=3]"
+     "\rEpoch 0:   0%|    | 0/5 [00:00<?, ?it/s, v_num=0, loss=3]"
+     "\rEpoch 1:   0%|    | 0/5 [00:00<?, ?it/s, v_num=0, loss=3]"
+     "\rEpoch 1: 100%|████| 5/5 [00:01<00:00, 4.9it/s, v_num=0, loss=2]",
+     "loss 5:3 10:2"},
+    {"epoch 0 step 0/5 loss=3\nepoch 1 step 0/5 loss=2\nepoch 2 step 0/5 loss=1", "loss 0:3 5:2 10:1"},
     {"Epoch 1/2\n4/4 [====] - 1s 2ms/step - loss: 0.5\nEpoch 2/2\n4/4 [====] - ETA: 0s - loss: 0.25",
      "loss 4:0.5 8:0.25"},
     {"{'loss': 0.5, 'learning_rate': 5e-05, 'epoch': 0.25}\n{'loss': '0.25', 'epoch': '0.5'}",
@@ -312,10 +318,11 @@ TEST(cpu_use_is_the_rate_between_two_samples_of_an_attempt)
     g_autoptr(Curves) curves = curves_of(SOURCE_USAGE);
     curves_feed(curves, 0, bytes_of_text("1000000 0 5\n3000000 3000000 7 80 9 1\n"));
     curves_end_attempt(curves);
-    curves_feed(curves, 0, bytes_of_text("9000000 100 6\n"));
+    curves_feed(curves, 0, bytes_of_text("9000000 100 6\n9000000 100 0\n"));
     const Curve *cpu = curves_usage(curves, 0, USAGE_CPU)->curve;
     assert_true(curve_count(cpu) == 1 && curve_last(cpu) == 1.5 && curve_last_step(cpu) == 2);
     assert_true(curve_last_step(curves_usage(curves, 0, USAGE_MEMORY)->curve) == 8);
+    assert_true(curve_last(curves_usage(curves, 0, USAGE_MEMORY)->curve) == 6);
     assert_true(curve_last(curves_usage(curves, 0, USAGE_GPU)->curve) == 80);
 }
 

@@ -73,11 +73,13 @@ static GpuReading read_gpus(Meter *meter)
 
 Usage meter_read(Meter *meter, const ProcessList *processes)
 {
-    GpuReading gpus = read_gpus(meter);
     int64_t cpu_time = read_cpu_time(meter, processes);
     if (cpu_time > meter->cpu_time)
         meter->cpu_time = cpu_time;
-    Usage usage = {.cpu_time = meter->cpu_time, .gpus = gpus};
+    Usage usage = {.cpu_time = meter->cpu_time};
+    if (processes->count == 0)
+        return usage;
+    usage.gpus = read_gpus(meter);
     read_memory(meter, processes, &usage);
     return usage;
 }

@@ -5,8 +5,8 @@
 #include "runner/task/limits.h"
 
 typedef struct Usage {
-    int64_t cpu_time; /* microseconds so far; never less than before */
-    int64_t memory;
+    int64_t cpu_time;  /* microseconds so far; never less than before */
+    int64_t memory;    /* 0 once no process is left, and then the GPUs are not asked */
     GpuReading gpus;   /* its count is 0 if they have not answered */
     int64_t paid_cost; /* the CPU time of this reading that the meter makes up for by itself */
 } Usage;
