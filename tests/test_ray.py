@@ -36,6 +36,21 @@ kill -KILL "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
 END
 chmod +x stoker-runner
 """
+# The first `ray start` finds its raylet's port taken.
+CRASH_FIRST_RAYLET = """
+mkdir "$STOKER_SCRATCH/bin"
+PATH=$STOKER_SCRATCH/bin:$PATH
+cat >"$STOKER_SCRATCH/bin/ray" <<'END'
+#!/run/ray/bin/python3
+import os, socket, sys
+os.unlink(sys.argv[0])
+port = int(os.environ["STOKER_RAY_PORTS"].split()[0])
+taken = socket.create_server(("127.0.0.1", port))
+taken.set_inheritable(True)
+os.execvp("ray", ["ray", *sys.argv[1:]])
+END
+chmod +x "$STOKER_SCRATCH/bin/ray"
+"""
 
 
 def with_example(stoker):
@@ -149,6 +164,16 @@ def test_two_pods(stoker_on):
     assert re.search(r"pi = 3.141593, from \S+-0 and \S+-1", stoker.succeed(job, RAY_PATIENCE))
     stoker.run("framework", "stop", framework)
     wait_until(lambda: not [pod for pod in stoker.containers() if "link" not in pod], "the pods to go")
+
+
+@pytest.mark.unsanitized
+def test_ray_is_started_again_when_its_raylet_does_not_come_up(stoker_on):
+    stoker = stoker_on("local", own_laptop=True, cloud={"setup": SETUP})
+    framework = stoker.launch(stoker.write("ray.yaml", json.dumps({"type": "ray", "setup": CRASH_FIRST_RAYLET})))
+    assert stoker.succeed(stoker.submit("-f", framework, "echo up"), RAY_PATIENCE) == "up\n"
+    said = stoker.logs(framework).stderr
+    assert ("Failed to start the grpc server" in said, said.count("trying again")) == (True, 1), said
+    assert len(parts_named(stoker, "/gcs_server")) == 1
 
 
 def test_a_missing_ray_is_named_and_holds_no_nodes(stoker_on):

@@ -35,12 +35,19 @@ START_OPTIONS = {
 HEAD_OPTIONS = {"gcs": "--port", "dashboard": "--dashboard-port", "client": "--ray-client-server-port"}
 HEAD_VARIABLES = {"dashboard-metrics": "DASHBOARD_METRIC_PORT", "autoscaler-metrics": "AUTOSCALER_METRIC_PORT"}
 PORT_NAMES = (*START_OPTIONS, *HEAD_OPTIONS, *HEAD_VARIABLES)
+# The dashboard starts ten Pythons at once. On a busy node or a slow file system, Ray's own limits are too short.
+SLOW_START_VARIABLES = {
+    "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "300",
+    "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "300",
+}
 
 GROUP_VARIABLE = "STOKER_RAY_GROUP"  # the process group of Ray's parts
 LOOPBACK = "127.0.0.1"
 REQUEST_SECONDS = 60
-SUBMIT_TRIES = 3
+TRIES = 3
 ANSWER_LIMIT = 64 * 1024 * 1024
+COMPLAINT_LIMIT = 16 * 1024
+RAYLET_IS_LATE = "node timed out during startup"
 
 
 class Node(NamedTuple):
@@ -117,7 +124,7 @@ def head_address() -> str:
     return f"{host}:{HEAD.ports['gcs']}"
 
 
-def start_ray() -> None:
+def start_command() -> list[str]:
     options = {**START_OPTIONS, **(HEAD_OPTIONS if IS_HEAD else {})}
     command = ["ray", "start", f"--node-ip-address={OWN.address}", "--min-worker-port=0", "--max-worker-port=0"]
     command += [f"{option}={OWN.ports[name]}" for name, option in options.items()]
@@ -130,16 +137,43 @@ def start_ray() -> None:
         ]
     else:
         command.append(f"--address={head_address()}")
-    command += json.loads(os.environ["STOKER_RAY_OPTIONS"])
-    environment = {**os.environ, **{variable: str(HEAD.ports[name]) for name, variable in HEAD_VARIABLES.items()}}
-    # What it says of a success is advice that does not apply here, such as to run `ray stop`.
+    return [*command, *json.loads(os.environ["STOKER_RAY_OPTIONS"])]
+
+
+def raylet_complaint() -> str:
+    """Of a raylet that has crashed, `ray start` says only that it timed out."""
+    try:
+        with open(os.path.join(TEMPORARY, "session_latest", "logs", "raylet.err"), errors="replace") as errors:
+            return errors.read(COMPLAINT_LIMIT)
+    except OSError:
+        return ""
+
+
+def try_to_start() -> tuple[int, str]:
+    """Returns the status of `ray start`, and what it said."""
+    ports = {variable: str(HEAD.ports[name]) for name, variable in HEAD_VARIABLES.items()}
+    environment = {**SLOW_START_VARIABLES, **os.environ, **ports}
     with open(os.path.join(os.environ["STOKER_SCRATCH"], "ray-start.log"), "w+", errors="replace") as log:
-        ray = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
+        ray = subprocess.Popen(start_command(), stdout=log, stderr=log, env=environment, start_new_session=True)
         os.environ[GROUP_VARIABLE] = str(ray.pid)
         status = ray.wait()
         log.seek(0)
-        if status != 0:
-            sys.exit(f"{log.read(ANSWER_LIMIT)}`ray start` exited with {status}")
+        return status, log.read(ANSWER_LIMIT)
+
+
+def start_ray() -> None:
+    """Ray gives its raylet a fixed 30 seconds. That is no reason to give up nodes that were long waited for."""
+    for number in range(1, TRIES + 1):
+        status, output = try_to_start()
+        # What it says of a success is advice that does not apply here, such as to run `ray stop`.
+        if status == 0:
+            return
+        complaint = f"{raylet_complaint()}{output}`ray start` exited with {status}"
+        if number == TRIES or RAYLET_IS_LATE not in output:
+            sys.exit(complaint)
+        print(f"{complaint}; trying again", file=sys.stderr)
+        kill_parts()
+        wait_for("Ray's ports to be free", lambda: not any(listens(OWN.endpoint(name)) for name in OWN.ports))
 
 
 def all_have_joined() -> bool:
@@ -234,20 +268,24 @@ def send(submission: str, folder: str) -> None:
 
 def submit(submission: str, folder: str) -> None:
     """Ray's supervisor of a job may crash as it starts. With no claim nothing has run, so it is sent again."""
-    for number in range(1, SUBMIT_TRIES + 1):
+    for number in range(1, TRIES + 1):
         send(submission, folder)
         ended = await_claim(submission, folder)
         if not ended:
             return
-        if ended["status"] != "FAILED" or number == SUBMIT_TRIES:
+        if ended["status"] != "FAILED" or number == TRIES:
             refuse(f"Ray could not start it: {' '.join(str(ended['message']).split())}")
         ask("DELETE", f"/api/jobs/{submission}")
 
 
-def end_ray() -> None:
+def kill_parts() -> None:
     """Given TERM, its parts would wait for one another, holding the nodes. They have nothing to save."""
     with contextlib.suppress(KeyError, OSError):
         os.killpg(int(os.environ[GROUP_VARIABLE]), signal.SIGKILL)
+
+
+def end_ray() -> None:
+    kill_parts()
     with contextlib.suppress(OSError):
         os.unlink(TEMPORARY)
 
