@@ -142,6 +142,9 @@ make_cgroups() {
         elif [[ $group == "/sys/fs/cgroup/$name" ]]; then
             sed 's/[a-z]\+/+&/g' "$group/cgroup.controllers" >"$group/cgroup.subtree_control"
         fi
+        # It holds the containers of several tests, and would else get the processor time of one job outside it.
+        [[ ! -e $group/cpu.shares ]] || echo 3072 >"$group/cpu.shares"
+        [[ ! -e $group/cpu.weight ]] || echo 300 >"$group/cpu.weight"
     done
 }
 
