@@ -7,7 +7,10 @@ from paddle.distributed import fleet
 
 
 def main() -> None:
-    fleet.init(is_collective=True)
+    # Data parallelism needs one process group. This mode skips the further ones, whose set-up is racy on CPUs.
+    strategy = fleet.DistributedStrategy()
+    strategy.heter_ccl_mode = True
+    fleet.init(is_collective=True, strategy=strategy)
     rank, size = fleet.worker_index(), fleet.worker_num()
     layer = paddle.nn.Linear(1, 1, bias_attr=False)
     model = paddle.DataParallel(layer)
