@@ -200,7 +200,7 @@ def test_a_job_stopped_at_any_moment_of_its_start_leaves_no_container(stoker_on)
 @in_lab
 def test_an_environment_is_not_shared_with_the_next_image_of_that_name(stoker_on):
     stoker = stoker_on("docker")
-    image = f"localhost/{stoker.root.name.lower()}:test"
+    image = f"localhost/{stoker.root.name}:test"
     wheel = build_wheel(stoker.work, "needed", "1")
     stoker.write(f"project/{wheel.name}", wheel.read_bytes())
     stoker.write("project/requirements.txt", f"./{wheel.name}\n")

@@ -256,7 +256,7 @@ def test_jobs_run_once_whenever_the_server_dies(stoker_on, target):
 def test_the_link_s_pod_is_replaced_and_the_log_has_no_gap(stoker_on):
     stoker = stoker_on("kubernetes")
     # With a label, the pod is this test's alone.
-    label = {"labels": {"test": stoker.root.name[-8:].replace("_", "u")}}
+    label = {"labels": {"test": stoker.root.name}}
     stoker.configure(clouds={"far": stoker.config["clouds"]["far"] | {"kubernetes": label}})
     selector = f"--selector=test={label['labels']['test']},app.kubernetes.io/component=link"
     job = submit(stoker, f"seq 50000; {HOLD}; seq 50001 100000")
@@ -273,7 +273,7 @@ def test_the_link_s_pod_is_replaced_and_the_log_has_no_gap(stoker_on):
 def test_a_wrong_cloud_is_named_and_restricted_pod_security_is_met(stoker_on):
     stoker = stoker_on("kubernetes", cloud={"storage": "absent"})
     kubectl = stoker.lab.kubectl
-    namespace = stoker.root.name.replace("_", "u")
+    namespace = stoker.root.name
     kubectl("create", "namespace", namespace)
     kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
     role = (REPOSITORY / "examples/kubernetes/role.yaml").read_text()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -37,7 +38,9 @@ class Stoker:
 
     def __init__(self, work, home_name="home", cgroups=True, parent=None):
         self.work = Path(work)
-        self.root = Path(tempfile.mkdtemp(prefix="stoker-test-", dir=parent))
+        # Tests name images, namespaces and labels after this folder. Those refuse the underscores of mkdtemp().
+        self.root = Path(parent or tempfile.gettempdir(), f"stoker-test-{secrets.token_hex(4)}")
+        self.root.mkdir(mode=0o700)
         self.home = self.root / home_name
         self.scratch = self.root / "scratch"
         self.reports = self.root / "reports"
