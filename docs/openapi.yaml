@@ -638,6 +638,20 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
 
+  # Accounts
+
+  # Queues
+
+  # Secrets and keys
+
+  # Datasets
+
+  # Files
+
+  # Pages of jobs
+
+  # Images
+
 components:
   parameters:
     Task:
@@ -700,7 +714,7 @@ components:
           required: [code, message]
           properties:
             code: {enum: [failed, invalid, not-found, conflict, too-large, disk-full, busy, unreachable, package-missing,
-                          package-needed, cloud-unreachable]}
+                          package-needed, cloud-unreachable, unauthenticated, forbidden, throttled]}
             message: {type: string}
 
     Server:
@@ -1381,3 +1395,17 @@ components:
         type: {enum: [file, link]}
         mode: {type: string, description: In octal}
         size: {type: integer}
+
+    # Accounts
+
+    # Queues
+
+    # Secrets and keys
+
+    # Datasets
+
+    # Files
+
+    # Pages of jobs
+
+    # Images

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import REPOSITORY
-from harness.openapi import OPERATIONS, CheckedApi, schema_named, validate
+from harness.openapi import OPERATIONS, CheckedApi, assert_all_is_seen, schema_named, validate
 from harness.scripts import until_file
 from harness.waiting import wait_until
 
@@ -224,17 +224,8 @@ def test_the_server_does_all_that_the_document_says(api):
     assert api.post("/server/stop") == {}
 
     # test_ray.py has the one answer that takes a real Ray.
-    assert api.seen | {("GET", "/jobs/{job}/dashboard", "200")} == {
-        (*route, status)
-        for route, operation in OPERATIONS.items()
-        for status in operation["responses"]
-        if status != "default"
-    }
-    assert api.used == {
-        (*route, parameter["name"])
-        for route, operation in OPERATIONS.items()
-        for parameter in operation.get("parameters", [])
-    }
+    api.seen.add(("GET", "/jobs/{job}/dashboard", "200"))
+    assert_all_is_seen(None, api)
 
 
 def test_the_document_has_exactly_the_servers_routes():

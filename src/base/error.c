@@ -15,6 +15,9 @@ static const char *const code_names[] = {
     [ERROR_PACKAGE_MISSING] = "package-missing",
     [ERROR_PACKAGE_NEEDED] = "package-needed",
     [ERROR_CLOUD_UNREACHABLE] = "cloud-unreachable",
+    [ERROR_UNAUTHENTICATED] = "unauthenticated",
+    [ERROR_FORBIDDEN] = "forbidden",
+    [ERROR_THROTTLED] = "throttled",
 };
 
 GQuark stoker_error_quark(void)

@@ -20,6 +20,9 @@ typedef enum ErrorCode {
     ERROR_PACKAGE_MISSING, /* send the package, then repeat the request */
     ERROR_PACKAGE_NEEDED,  /* the job cannot run in the submitter's folder; repeat with that as its package */
     ERROR_CLOUD_UNREACHABLE, /* the server is there, but not the cloud; repeating at once will not help */
+    ERROR_UNAUTHENTICATED,
+    ERROR_FORBIDDEN,
+    ERROR_THROTTLED, /* asked too often; the message says when to try again */
 } ErrorCode;
 
 GQuark stoker_error_quark(void);

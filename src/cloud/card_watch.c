@@ -90,7 +90,7 @@ static bool has_cards_that_nvml_knows(const Site *site)
 
 void card_watch_begin(Site *site, Lifetime *connection)
 {
-    if (!has_cards_that_nvml_knows(site))
+    if (site->card_watch || !has_cards_that_nvml_knows(site))
         return;
     CardWatch *watch = lifetime_alloc(connection, sizeof(CardWatch));
     *watch = (CardWatch){site, connection, .is_needed = site->cloud->sites->len > 1,
@@ -100,10 +100,15 @@ void card_watch_begin(Site *site, Lifetime *connection)
     tick(watch);
 }
 
+static CardWatch *watch_of_pool(const Site *site)
+{
+    return site->common->keeper ? site->common->keeper->card_watch : NULL;
+}
+
 void card_watch_demand(Cloud *cloud)
 {
     for (guint index = 0; index < cloud->sites->len; index++) {
-        CardWatch *watch = ((Site *)cloud->sites->pdata[index])->card_watch;
+        CardWatch *watch = watch_of_pool(cloud->sites->pdata[index]);
         if (watch)
             watch->is_needed = true;
     }
@@ -121,7 +126,7 @@ void card_watch_refresh(Cloud *cloud, Lifetime *lifetime, Callback done, void *d
     *refresh = (Refresh){.done = done, .data = data};
     lifetime_on_end(lifetime, abandon_refresh, refresh);
     for (guint index = 0; index < cloud->sites->len; index++) {
-        CardWatch *watch = ((Site *)cloud->sites->pdata[index])->card_watch;
+        CardWatch *watch = watch_of_pool(cloud->sites->pdata[index]);
         if (!is_worth_asking(watch))
             continue;
         refresh->unanswered++;

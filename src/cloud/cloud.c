@@ -4,6 +4,7 @@
 
 #include "base/home.h"
 #include "base/json.h"
+#include "cloud/user_cloud.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
 
@@ -34,6 +35,11 @@ static void free_site(void *site)
     site_free(site);
 }
 
+static void free_cloud(void *cloud)
+{
+    cloud_free(cloud);
+}
+
 static void add_sites(Cloud *cloud)
 {
     const CloudConfig *config = cloud->config;
@@ -52,6 +58,9 @@ Cloud *cloud_new_of_type(const CloudType *type, const CloudConfig *config, Callb
         .lifetime = lifetime_new(),
         .sites = g_ptr_array_new_with_free_func(free_site),
         .queue = queue_new(),
+        .jobs = g_hash_table_new(NULL, NULL),
+        .common = cloud,
+        .user_clouds = g_ptr_array_new_with_free_func(free_cloud),
         .room_appeared = room_appeared,
         .data = data,
     };
@@ -72,14 +81,52 @@ Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, 
     return NULL;
 }
 
+Cloud *cloud_new_beside(Cloud *common, const CloudType *type, const CloudConfig *config,
+                        const Identity *identity)
+{
+    Cloud *cloud = cloud_new_of_type(type, config, common->room_appeared, common->data);
+    queue_free(cloud->queue);
+    cloud->queue = common->queue;
+    cloud->identity = identity;
+    cloud->common = common;
+    cloud->barred = g_hash_table_new(g_str_hash, g_str_equal);
+    add_sites(cloud);
+    for (guint index = 0; index < cloud->sites->len; index++) {
+        Site *site = cloud->sites->pdata[index];
+        site->common = common->sites->pdata[index];
+        g_hash_table_add(cloud->barred, (char *)site->name);
+    }
+    g_ptr_array_add(common->user_clouds, cloud);
+    return cloud;
+}
+
 void cloud_free(Cloud *cloud)
 {
+    g_ptr_array_unref(cloud->user_clouds);
     lifetime_end(cloud->lifetime);
     g_ptr_array_unref(cloud->sites);
     if (cloud->type->clear)
         cloud->type->clear(cloud);
-    queue_free(cloud->queue);
+    if (cloud->common == cloud)
+        queue_free(cloud->queue);
+    else
+        user_cloud_free_settings(cloud);
+    g_clear_pointer(&cloud->barred, g_hash_table_unref);
+    g_hash_table_unref(cloud->jobs);
     g_free(cloud);
+}
+
+void cloud_note_job(Cloud *cloud, int64_t id, bool is_in_queue)
+{
+    if (is_in_queue)
+        g_hash_table_add(cloud->jobs, GSIZE_TO_POINTER(id));
+    else
+        g_hash_table_remove(cloud->jobs, GSIZE_TO_POINTER(id));
+}
+
+bool cloud_has_jobs(const Cloud *cloud)
+{
+    return g_hash_table_size(cloud->jobs) > 0;
 }
 
 Site *cloud_find_site(const Cloud *cloud, const char *name)
@@ -163,7 +210,9 @@ static bool have_same_pools(const Demand *one, const Demand *other)
 static Need need_of(const Cloud *cloud, const Job *job, bool may_flee)
 {
     Demand *demands = g_new(Demand, job->size);
-    Need need = {.demands = demands, .resumes = job->files_of != job->id || job->past_attempts > 0};
+    Need need = {.demands = demands,
+                 .resumes = job->files_of != job->id || job->past_attempts > 0,
+                 .barred = cloud->barred};
     const Role *role = NULL;
     JOB_FOREACH_TASK(task, job) {
         if (job_state_is_final(task->state))
@@ -280,6 +329,8 @@ void cloud_connect_if_needed(Cloud *cloud)
 {
     for (guint index = 0; index < cloud->sites->len; index++)
         site_connect_if_needed(cloud->sites->pdata[index]);
+    for (guint index = 0; index < cloud->user_clouds->len; index++)
+        cloud_connect_if_needed(cloud->user_clouds->pdata[index]);
 }
 
 static void finish_preparation(void *data)
@@ -337,6 +388,12 @@ void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, vo
 char *cloud_stored_path(const Cloud *cloud, const char *name)
 {
     return g_build_filename(cloud->config->root ? cloud->config->root : "", name, NULL);
+}
+
+char *cloud_user_home(const Cloud *cloud)
+{
+    const Cloud *files = cloud_of_files(cloud);
+    return files->config->userhome ? g_strdup(files->config->userhome) : cloud_stored_path(files, "userhome");
 }
 
 static char *owned_folder(const Cloud *cloud, const char *kind, int64_t owner)

@@ -3,6 +3,7 @@
  * never names. */
 #pragma once
 
+#include "cloud/identity.h"
 #include "cloud/site.h"
 #include "job/event.h"
 #include "spec/config.h"
@@ -112,8 +113,14 @@ struct Cloud {
     const CloudConfig *config;
     Lifetime *lifetime;
     GPtrArray *sites; /* at least one */
-    Queue *queue;
-    void *state; /* its type's own */
+    Queue *queue;     /* of `common` */
+    GHashTable *jobs; /* the ids of those that it has put there */
+    /* See cloud/user_cloud.h. */
+    const Identity *identity; /* NULL for the server's own account */
+    Cloud *common;            /* itself, for that account */
+    GPtrArray *user_clouds;   /* of a common one */
+    GHashTable *barred;       /* of a user's: the names of its sites that are not ready */
+    void *state;              /* its type's own */
     /* A framework is a cloud too (cloud/framework/allocation.h). Its sites only start and watch runners;
      * files go through the sites of the cloud that it runs on, its parent. */
     Cloud *parent;
@@ -135,7 +142,14 @@ Cloud *cloud_new(const CloudConfig *config, Callback room_appeared, void *data, 
 /* The same for a type that no configuration names. It has no site yet. */
 Cloud *cloud_new_of_type(const CloudType *type, const CloudConfig *config, Callback room_appeared,
                          void *data);
+/* For cloud/user_cloud.h. */
+Cloud *cloud_new_beside(Cloud *common, const CloudType *type, const CloudConfig *config,
+                        const Identity *identity);
 void cloud_free(Cloud *cloud);
+
+/* Notes whether a job has a place in the queue. Only while some job has are its sites kept connected. */
+void cloud_note_job(Cloud *cloud, int64_t id, bool is_in_queue);
+bool cloud_has_jobs(const Cloud *cloud);
 
 Site *cloud_find_site(const Cloud *cloud, const char *name);
 /* The cloud whose sites have its jobs' files: itself, or a framework's parent. */
@@ -178,6 +192,8 @@ void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, vo
 /* Paths are stored relative to their site's base where they can be, so that a home can be moved; with a root
  * that is absolute they are too, so that the root can be changed. Each of these gives a stored path. */
 char *cloud_stored_path(const Cloud *cloud, const char *name);
+/* The user's folder that outlasts all jobs, and that containers have as /userhome. */
+char *cloud_user_home(const Cloud *cloud);
 char *cloud_blob_cache(const Cloud *cloud, int64_t owner);
 char *cloud_python_cache(const Cloud *cloud, int64_t owner);
 

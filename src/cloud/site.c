@@ -67,15 +67,50 @@ static void update_pool(Site *site)
     queue_set_pool(site->cloud->queue, site->name, site->capacity, (const PoolDevice *)devices->data);
 }
 
+static void keep_pool(Site *site)
+{
+    site->common->keeper = site;
+    site->withheld = 0;
+    update_pool(site);
+    card_watch_begin(site, site->connection);
+}
+
+/* The server's own account has the last word on what a machine has. */
 static void open_pool(Site *site)
 {
     g_clear_pointer(&site->inventory, g_free);
     if (site->cloud->type->runs_on_sites)
         site->inventory = inventory_new(site->config, buffer_bytes(&site->facts));
     site->capacity = capacity_of(site);
-    site->withheld = 0;
-    update_pool(site);
-    card_watch_begin(site, site->connection);
+    if (site->cloud->barred)
+        g_hash_table_remove(site->cloud->barred, site->name);
+    if (!site->common->keeper || site == site->common)
+        keep_pool(site);
+}
+
+static Site *find_successor(const Site *common)
+{
+    const GPtrArray *clouds = common->cloud->user_clouds;
+    for (guint index = 0; index < clouds->len; index++) {
+        Site *site = cloud_find_site(clouds->pdata[index], common->name);
+        if (site->ready)
+            return site;
+    }
+    return NULL;
+}
+
+static void close_pool(Site *site)
+{
+    Site *common = site->common;
+    if (site->cloud->barred)
+        g_hash_table_add(site->cloud->barred, (char *)site->name);
+    if (common->keeper && common->keeper != site)
+        return;
+    common->keeper = find_successor(common);
+    if (common->keeper)
+        keep_pool(common->keeper);
+    else
+        queue_set_pool(site->cloud->queue, site->name, (Resources){0}, NULL);
 }
 
 static void take_facts(void *data, Bytes reply, const GError *error)
@@ -133,7 +168,7 @@ static void dial(void *data)
 
 void site_connect_if_needed(Site *site)
 {
-    if (!site->ready && !site->is_closed && cloud_is_open(site->cloud) && !queue_is_empty(site->cloud->queue))
+    if (!site->ready && !site->is_closed && cloud_is_open(site->cloud) && cloud_has_jobs(site->cloud))
         site_prepare(site, site->cloud->lifetime, NULL, NULL);
 }
 
@@ -153,7 +188,7 @@ static void note_loss(void *data, const GError *error)
     g_free(site->trouble);
     site->trouble = g_strdup(error->message);
     if (!site->is_of_one_task)
-        queue_set_pool(site->cloud->queue, site->name, (Resources){0}, NULL);
+        close_pool(site);
     site->pause = CLAMP(2 * site->pause, FIRST_PAUSE, LONGEST_PAUSE);
     begin_phase(site, true);
     lifetime_after(site->connection, site->pause, end_pause, site);
@@ -164,6 +199,7 @@ Site *site_new(Cloud *cloud, const char *name, const char *destination)
     Site *site = g_new(Site, 1);
     *site = (Site){.cloud = cloud,
                    .config = cloud->config,
+                   .common = site,
                    .name = name,
                    .destination = destination,
                    .link = link_new(dial, note_loss, site)};
@@ -246,7 +282,7 @@ void site_expect(Site *site, Resources capacity, const char *model)
 
 void site_withhold_gpus(Site *site, DeviceSet ids)
 {
-    if (!site->ready || ids == site->withheld)
+    if (site->common->keeper != site || ids == site->withheld)
         return;
     site->withheld = ids;
     update_pool(site);

@@ -1,6 +1,6 @@
 /* A site: a machine that the server has a link to. That is this machine, an SSH host, a Slurm login node or a
  * pod. Each but a task's own is one pool of its cloud's queue, which is empty while the site cannot be
- * reached.
+ * reached. Each user of a team has a site of their own for the machine, and one that is ready keeps the pool.
  *
  * The link connects on first use. After a failure it refuses calls for a while, longer each time, so that
  * many waiting jobs make few connections; and it tries again by itself as long as the cloud has any job. */
@@ -23,6 +23,8 @@ typedef struct Site {
     const char *destination; /* for ssh; NULL for this machine */
     bool is_of_one_task;     /* see `task_site` in cloud/cloud.h */
     Link *link;
+    struct Site *common; /* the same machine's in the common cloud; perhaps itself */
+    struct Site *keeper; /* of a common site: the one whose facts make the pool, or NULL */
 
     Buffer facts;          /* the latest reply to LINK_INSPECT */
     Resources capacity;    /* what may be handed out, by those facts */

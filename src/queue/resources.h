@@ -39,6 +39,8 @@ typedef struct Need {
     Demand *demands;
     size_t demand_count;
     bool resumes; /* it names pools because its files are there */
+    /* The names of pools that its user cannot reach just now; or NULL. The set is borrowed, and changes. */
+    GHashTable *barred;
 } Need;
 
 /* Where one task is. */

@@ -25,6 +25,10 @@ static int status_of(ErrorCode code)
     case ERROR_USAGE:
     case ERROR_INVALID:
         return 400;
+    case ERROR_UNAUTHENTICATED:
+        return 401;
+    case ERROR_FORBIDDEN:
+        return 403;
     case ERROR_NOT_FOUND:
         return 404;
     case ERROR_CONFLICT:
@@ -33,6 +37,8 @@ static int status_of(ErrorCode code)
         return 409;
     case ERROR_TOO_LARGE:
         return 413;
+    case ERROR_THROTTLED:
+        return 429;
     case ERROR_UNREACHABLE:
     case ERROR_CLOUD_UNREACHABLE:
         return 502;

@@ -3,6 +3,7 @@
 
 #include "net/http_server.h"
 #include "server/jobs.h"
+#include "server/users.h"
 
 typedef struct Call Call;
 typedef void (*RouteHandler)(Call *call);
@@ -11,11 +12,12 @@ struct Call {
     Server *server;
     HttpRequest *request;
     Lifetime *lifetime;
-    int64_t owner;
-    json_t *body; /* an object, if the route takes one */
-    Job *job;     /* as stored, if the route names one */
-    json_t *spec; /* that job's */
-    void *state;  /* the route's own */
+    const User *user; /* for whom it is made */
+    int64_t owner;    /* that one's id */
+    json_t *body;     /* an object, if the route takes one */
+    Job *job;         /* as stored, if the route names one */
+    json_t *spec;     /* that job's */
+    void *state;      /* the route's own */
 
     bool streaming;
     LinkCall *source; /* where a streamed answer comes from, if over a link */

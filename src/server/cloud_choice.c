@@ -13,11 +13,12 @@ typedef struct Search {
     DoneCallback done;
 } Search;
 
-static bool choose_cloud(const Server *server, SubmitRequest *submission, GError **error)
+static bool choose_cloud(const Call *call, SubmitRequest *submission, GError **error)
 {
+    const Server *server = call->server;
     const char *choice = submission->spec->cloud ? submission->spec->cloud : server->config->default_cloud;
     g_auto(GStrv) parts = g_strsplit(choice, ":", 2);
-    submission->cloud = server_find_cloud(server, parts[0], error);
+    submission->cloud = server_find_cloud(server, call->owner, parts[0], error);
     submission->group = g_strdup(parts[1]);
     if (submission->cloud && submission->group && submission->cloud->type->runs_on_sites)
         return error_set(error, ERROR_INVALID, "cloud %s has no partitions; leave out the colon and the rest",
@@ -27,13 +28,13 @@ static bool choose_cloud(const Server *server, SubmitRequest *submission, GError
     return submission->cloud != NULL;
 }
 
-static bool choose_for_own_framework(const Server *server, SubmitRequest *submission, GError **error)
+static bool choose_for_own_framework(const Call *call, SubmitRequest *submission, GError **error)
 {
     SubmitRequest *own = submission->own_framework = g_new(SubmitRequest, 1);
     *own =
         (SubmitRequest){.spec = job_spec_own_framework(submission->spec), .rename = true, .is_paired = true};
     submission->is_paired = true;
-    if (!choose_cloud(server, own, error))
+    if (!choose_cloud(call, own, error))
         return false;
     submission->cloud = own->cloud;
     return true;
@@ -80,7 +81,7 @@ static bool enter_found(Call *call, const json_t *found, GError **error)
     }
     if (!jobs_check_ready(call->server->jobs, error) || !check_not_over(framework, error) ||
         !check_same_cloud(submission->spec, framework, error) ||
-        !server_find_cloud(call->server, framework->cloud, error))
+        !server_find_cloud(call->server, call->owner, framework->cloud, error))
         return false;
     Cloud *allocation = jobs_allocation(call->server->jobs, framework->id);
     if (allocation)
@@ -114,6 +115,6 @@ void cloud_choice_make(Call *call, DoneCallback done)
         return;
     }
     g_autoptr(GError) error = NULL;
-    (void)(framework ? choose_for_own_framework : choose_cloud)(call->server, submission, &error);
+    (void)(framework ? choose_for_own_framework : choose_cloud)(call, submission, &error);
     done(call, error);
 }

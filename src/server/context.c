@@ -5,12 +5,30 @@
 #include "base/home.h"
 #include "base/text.h"
 #include "cloud/probe.h"
+#include "cloud/user_cloud.h"
 #include "server/jobs.h"
+#include "server/users.h"
 
-Cloud *server_find_cloud(const Server *server, const char *name, GError **error)
+const GPtrArray *server_clouds(const Server *server, int64_t owner)
 {
-    for (guint index = 0; index < server->clouds->len; index++) {
-        Cloud *cloud = server->clouds->pdata[index];
+    if (owner == PERSONAL_OWNER)
+        return server->clouds;
+    GPtrArray *clouds = g_hash_table_lookup(server->user_clouds, GSIZE_TO_POINTER(owner));
+    if (clouds)
+        return clouds;
+    clouds = g_ptr_array_new();
+    const Identity *identity = &users_find(server->users, owner)->identity;
+    for (guint index = 0; index < server->clouds->len; index++)
+        g_ptr_array_add(clouds, user_cloud_new(server->clouds->pdata[index], identity));
+    g_hash_table_insert(server->user_clouds, GSIZE_TO_POINTER(owner), clouds);
+    return clouds;
+}
+
+Cloud *server_find_cloud(const Server *server, int64_t owner, const char *name, GError **error)
+{
+    const GPtrArray *clouds = server_clouds(server, owner);
+    for (guint index = 0; index < clouds->len; index++) {
+        Cloud *cloud = clouds->pdata[index];
         if (g_str_equal(cloud->config->name, name))
             return cloud;
     }
@@ -28,7 +46,7 @@ Cloud *server_cloud_of(const Server *server, const Job *job)
 {
     bool is_tenant = job->framework && !job_state_is_final(job->state);
     Cloud *allocation = is_tenant ? jobs_allocation(server->jobs, job->framework) : NULL;
-    return allocation ? allocation : server_find_cloud(server, job->cloud, NULL);
+    return allocation ? allocation : server_find_cloud(server, job->owner, job->cloud, NULL);
 }
 
 Site *server_own_site(const Server *server)

@@ -5,18 +5,21 @@
 #include "store/store.h"
 
 enum {
-    /* A personal server has one user. */
+    /* The server's own account: a personal server's one user. */
     PERSONAL_OWNER = 1,
 };
 
 typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
+typedef struct Users Users;
 
 typedef struct Server {
     Lifetime *lifetime;
     Config *config;
     Store *store;
-    GPtrArray *clouds; /* of Cloud, as in the configuration */
+    Users *users;
+    GPtrArray *clouds;       /* of Cloud, as in the configuration: the common ones */
+    GHashTable *user_clouds; /* such an array for each other user who has needed one, by id */
     Jobs *jobs;
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
@@ -27,13 +30,15 @@ typedef struct Server {
     bool collecting;
 } Server;
 
-/* ERROR_INVALID, naming those there are, for an unknown one. */
-Cloud *server_find_cloud(const Server *server, const char *name, GError **error);
+/* Of Cloud: all, as that user has them (cloud/user_cloud.h). */
+const GPtrArray *server_clouds(const Server *server, int64_t owner);
+/* One of those. ERROR_INVALID, naming those there are, for an unknown one. */
+Cloud *server_find_cloud(const Server *server, int64_t owner, const char *name, GError **error);
 
 /* Its framework while it is unfinished, if it has one; else the cloud that it names. NULL if that has left
  * the configuration. */
 Cloud *server_cloud_of(const Server *server, const Job *job);
-/* The machine that the server runs on. */
+/* The machine that the server runs on, as the server's own account. Never give it a path of a user's. */
 Site *server_own_site(const Server *server);
 /* Where the task's files are; NULL if it has none yet, or that site has left the configuration. */
 Site *server_site_of(const Server *server, const Job *job, const Task *task);

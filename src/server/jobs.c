@@ -29,12 +29,18 @@ static void end_action(LiveJob *live)
     live->sweep = NULL;
 }
 
+static void take_from_queue(const LiveJob *live)
+{
+    queue_remove(live->cloud->queue, live->job->id);
+    cloud_note_job(live->cloud, live->job->id, false);
+}
+
 static void leave_cloud(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
     LiveJob *live = data;
     end_action(live);
     if (live->cloud)
-        queue_remove(live->cloud->queue, live->job->id);
+        take_from_queue(live);
     live->cloud = NULL;
 }
 
@@ -56,7 +62,8 @@ static void live_job_free(void *data)
 static LiveJob *adopt(Jobs *jobs, Job *job, const char *cloud)
 {
     LiveJob *live = g_new(LiveJob, 1);
-    *live = (LiveJob){.jobs = jobs, .job = job, .cloud = server_find_cloud(jobs->server, cloud, NULL)};
+    *live = (LiveJob){
+        .jobs = jobs, .job = job, .cloud = server_find_cloud(jobs->server, job->owner, cloud, NULL)};
     g_hash_table_insert(jobs->live, &job->id, live);
     return live;
 }
@@ -90,6 +97,7 @@ static void put_in_queue(const LiveJob *live)
             *next++ = (Seat){.pool = task_seat(task), .devices = (DeviceSet)task->devices};
     }
     queue_put(live->cloud->queue, job->id, job->priority, need, seats);
+    cloud_note_job(live->cloud, job->id, true);
 }
 
 /* Brings what is derived from the job's state, its hold on a name and its place in a queue, into line. */
@@ -105,7 +113,7 @@ static void reflect(LiveJob *live)
     if (unfinished && !job->is_held && !job_is_sweep(job))
         put_in_queue(live);
     else
-        queue_remove(live->cloud->queue, job->id);
+        take_from_queue(live);
 }
 
 typedef struct Admission {

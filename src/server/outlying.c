@@ -18,7 +18,7 @@ static json_t *list_pools(const Jobs *jobs, const Job *job)
 static GPtrArray *list_sites(const Jobs *jobs, const Job *job)
 {
     GPtrArray *sites = g_ptr_array_new();
-    const Cloud *cloud = server_find_cloud(jobs->server, job->cloud, NULL);
+    const Cloud *cloud = server_find_cloud(jobs->server, job->owner, job->cloud, NULL);
     g_autoptr(json_t) pools = cloud ? list_pools(jobs, job) : NULL;
     for (void *item = json_object_iter(pools); item; item = json_object_iter_next(pools, item)) {
         Site *site = cloud_find_site(cloud, json_object_iter_key(item));

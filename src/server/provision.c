@@ -171,7 +171,7 @@ static void unpack(Provision *provision)
 
 static Site *find_site(const Provision *provision, const Job *source, GError **error)
 {
-    const Cloud *cloud = server_find_cloud(provision->server, source->cloud, error);
+    const Cloud *cloud = server_find_cloud(provision->server, provision->job->owner, source->cloud, error);
     Site *site = cloud ? cloud_pool_of(cloud, source->tasks) : NULL;
     if (cloud && !site)
         error_set(error, ERROR_INVALID, "it is no longer in the configuration");

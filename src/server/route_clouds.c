@@ -179,7 +179,7 @@ static void overview_clear(void *data)
 
 void route_clouds(Call *call)
 {
-    const GPtrArray *clouds = call->server->clouds;
+    const GPtrArray *clouds = server_clouds(call->server, call->owner);
     bool checks = call_flag(call, "check");
     Overview *overview = lifetime_alloc(call->lifetime, sizeof(Overview));
     *overview = (Overview){call, checks, checks ? CHECK_LIMIT : PROBE_LIMIT, json_array(), clouds->len};

@@ -139,7 +139,7 @@ static void choose_sites(void *data)
     Collection *collection = data;
     if (--collection->unprobed > 0)
         return;
-    const GPtrArray *clouds = collection->server->clouds;
+    const GPtrArray *clouds = server_clouds(collection->server, collection->owner);
     for (guint index = 0; index < clouds->len; index++) {
         const GPtrArray *sites = ((Cloud *)clouds->pdata[index])->sites;
         for (guint place = 0; place < sites->len; place++) {
@@ -155,7 +155,7 @@ static void choose_sites(void *data)
 
 static void probe_clouds(Collection *collection)
 {
-    const GPtrArray *clouds = collection->server->clouds;
+    const GPtrArray *clouds = server_clouds(collection->server, collection->owner);
     collection->unprobed = clouds->len;
     for (guint index = 0; index < clouds->len; index++)
         cloud_probe(clouds->pdata[index], PROBE_LIMIT, collection->lifetime, choose_sites, collection);

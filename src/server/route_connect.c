@@ -34,7 +34,8 @@ static void count_answer(void *data, const GError *error G_GNUC_UNUSED)
 void route_connect(Call *call)
 {
     g_autoptr(GError) error = NULL;
-    Cloud *cloud = server_find_cloud(call->server, http_request_path(call->request)[CLOUD_SEGMENT], &error);
+    Cloud *cloud =
+        server_find_cloud(call->server, call->owner, http_request_path(call->request)[CLOUD_SEGMENT], &error);
     if (!cloud) {
         call_fail(call, error);
         return;

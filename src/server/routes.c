@@ -1,55 +1,50 @@
 #include "server/routes.h"
 
-#include "base/text.h"
-
-enum {
-    JSON_BODY_LIMIT = 4 * 1024 * 1024,
-    JOB_SEGMENT = 3, /* api, v1, jobs, JOB */
-};
-
-typedef struct Route {
-    const char *method;
-    const char *path; /* below /api/v1 */
-    RouteHandler handler;
-    bool takes_json;
-} Route;
-
-typedef struct Dispatch {
-    Call call;
-    const Route *route;
-} Dispatch;
-
 // clang-format off
 static const Route routes[] = {
-    {"GET", "/server", route_server, false},
-    {"POST", "/server/stop", route_server_stop, false},
-    {"GET", "/metrics", route_prometheus, false},
-    {"GET", "/usage", route_usage, false},
-    {"GET", "/clouds", route_clouds, false},
-    {"POST", "/clouds/{cloud}/connect", route_connect, false},
-    {"POST", "/gc", route_collect, false},
-    {"POST", "/packages", route_add_package, false},
-    {"POST", "/blobs", route_add_blobs, false},
-    {"POST", "/jobs", route_submit, true},
-    {"GET", "/jobs", route_list, false},
-    {"GET", "/jobs/{job}", route_show, false},
-    {"PATCH", "/jobs/{job}", route_update, true},
-    {"DELETE", "/jobs/{job}", route_delete, false},
-    {"POST", "/jobs/{job}/stop", route_stop, false},
-    {"POST", "/jobs/{job}/upload", route_upload, true},
-    {"GET", "/jobs/{job}/events", route_events, false},
-    {"GET", "/jobs/{job}/logs", route_logs, false},
-    {"GET", "/jobs/{job}/trials", route_trials, false},
-    {"GET", "/jobs/{job}/why", route_why, false},
-    {"GET", "/jobs/{job}/stacks", route_stacks, false},
-    {"GET", "/jobs/{job}/metrics", route_metrics, false},
-    {"GET", "/jobs/{job}/points", route_points, false},
-    {"GET", "/jobs/{job}/diff", route_diff, false},
-    {"GET", "/jobs/{job}/files", route_files, false},
-    {"GET", "/jobs/{job}/file", route_file, false},
-    {"GET", "/jobs/{job}/terminal", route_terminal, false},
-    {"GET", "/jobs/{job}/tunnel", route_tunnel, false},
-    {"GET", "/jobs/{job}/dashboard", route_dashboard, false},
+    {"GET", "/server", route_server, 0},
+    {"POST", "/server/stop", route_server_stop, ROUTE_FOR_ADMINS},
+    {"GET", "/metrics", route_prometheus, 0},
+    {"GET", "/usage", route_usage, 0},
+    {"GET", "/clouds", route_clouds, 0},
+    {"POST", "/clouds/{cloud}/connect", route_connect, 0},
+    {"POST", "/gc", route_collect, 0},
+    {"POST", "/packages", route_add_package, 0},
+    {"POST", "/blobs", route_add_blobs, 0},
+    {"POST", "/jobs", route_submit, ROUTE_TAKES_JSON},
+    {"GET", "/jobs", route_list, 0},
+    {"GET", "/jobs/{job}", route_show, 0},
+    {"PATCH", "/jobs/{job}", route_update, ROUTE_TAKES_JSON},
+    {"DELETE", "/jobs/{job}", route_delete, 0},
+    {"POST", "/jobs/{job}/stop", route_stop, 0},
+    {"POST", "/jobs/{job}/upload", route_upload, ROUTE_TAKES_JSON},
+    {"GET", "/jobs/{job}/events", route_events, 0},
+    {"GET", "/jobs/{job}/logs", route_logs, 0},
+    {"GET", "/jobs/{job}/trials", route_trials, 0},
+    {"GET", "/jobs/{job}/why", route_why, 0},
+    {"GET", "/jobs/{job}/stacks", route_stacks, 0},
+    {"GET", "/jobs/{job}/metrics", route_metrics, 0},
+    {"GET", "/jobs/{job}/points", route_points, 0},
+    {"GET", "/jobs/{job}/diff", route_diff, 0},
+    {"GET", "/jobs/{job}/files", route_files, 0},
+    {"GET", "/jobs/{job}/file", route_file, 0},
+    {"GET", "/jobs/{job}/terminal", route_terminal, 0},
+    {"GET", "/jobs/{job}/tunnel", route_tunnel, 0},
+    {"GET", "/jobs/{job}/dashboard", route_dashboard, 0},
+
+    /* Accounts */
+
+    /* Queues */
+
+    /* Secrets and keys */
+
+    /* Datasets */
+
+    /* Files */
+
+    /* Pages of jobs */
+
+    /* Images */
 };
 // clang-format on
 
@@ -65,7 +60,7 @@ static bool path_matches(const char *pattern, const char *const *segments)
     return !*pattern && !*segments;
 }
 
-static const Route *find_route(const HttpRequest *request)
+const Route *routes_find(const HttpRequest *request)
 {
     const char *const *segments = http_request_path(request);
     bool is_versioned = g_strcmp0(segments[0], "api") == 0 && g_strcmp0(segments[1], "v1") == 0;
@@ -78,56 +73,4 @@ static const Route *find_route(const HttpRequest *request)
             return &routes[index];
     }
     return NULL;
-}
-
-static void run_route(Dispatch *dispatch)
-{
-    Call *call = &dispatch->call;
-    if (strstr(dispatch->route->path, "{job}"))
-        call_find_job(call, http_request_path(call->request)[JOB_SEGMENT], dispatch->route->handler);
-    else
-        dispatch->route->handler(call);
-}
-
-static void take_json(void *data, Bytes body, bool last G_GNUC_UNUSED)
-{
-    Dispatch *dispatch = data;
-    Call *call = &dispatch->call;
-    json_error_t fault = {0};
-    call->body =
-        json_loadb(body.size ? (const char *)body.data : "", body.size, JSON_REJECT_DUPLICATES, &fault);
-    if (!call->body)
-        call_refuse(call, ERROR_INVALID, "the body is not JSON: line %d: %s", fault.line, fault.text);
-    else if (!json_is_object(call->body))
-        call_refuse(call, ERROR_INVALID, "the body must be a JSON object");
-    else
-        run_route(dispatch);
-}
-
-static void call_clear(void *data)
-{
-    Call *call = data;
-    json_decref(call->body);
-    job_free(call->job);
-    json_decref(call->spec);
-}
-
-void routes_dispatch(void *server, HttpRequest *request)
-{
-    Lifetime *lifetime = http_request_lifetime(request);
-    Dispatch *dispatch = lifetime_alloc(lifetime, sizeof(Dispatch));
-    dispatch->call =
-        (Call){.server = server, .request = request, .lifetime = lifetime, .owner = PERSONAL_OWNER};
-    dispatch->route = find_route(request);
-    lifetime_on_end(lifetime, call_clear, &dispatch->call);
-    if (!dispatch->route) {
-        g_autofree char *path = g_strjoinv("/", (char **)http_request_path(request));
-        g_autofree char *shown = text_escape(path);
-        call_refuse(&dispatch->call, ERROR_NOT_FOUND, "there is no route %s /%s",
-                    http_request_method(request), shown);
-    } else if (dispatch->route->takes_json) {
-        http_request_read_body(request, JSON_BODY_LIMIT, take_json, dispatch);
-    } else {
-        run_route(dispatch);
-    }
 }

@@ -3,8 +3,20 @@
 
 #include "server/call.h"
 
-/* An HttpHandler; `server` is the Server. */
-void routes_dispatch(void *server, HttpRequest *request);
+typedef enum RouteFlag {
+    ROUTE_TAKES_JSON = 1,
+    ROUTE_FOR_ADMINS = 2,
+} RouteFlag;
+
+typedef struct Route {
+    const char *method;
+    const char *path; /* below /api/v1 */
+    RouteHandler handler;
+    RouteFlag flags;
+} Route;
+
+/* NULL if there is none. */
+const Route *routes_find(const HttpRequest *request);
 
 void route_server(Call *call);
 void route_server_stop(Call *call);
@@ -35,3 +47,17 @@ void route_file(Call *call);
 void route_terminal(Call *call);
 void route_tunnel(Call *call);
 void route_dashboard(Call *call);
+
+/* Accounts */
+
+/* Queues */
+
+/* Secrets and keys */
+
+/* Datasets */
+
+/* Files */
+
+/* Pages of jobs */
+
+/* Images */

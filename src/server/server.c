@@ -12,7 +12,9 @@
 
 #include "base/files.h"
 #include "base/home.h"
-#include "server/routes.h"
+#include "server/dispatch.h"
+#include "server/jobs.h"
+#include "server/users.h"
 
 typedef struct Process {
     Server server;
@@ -116,7 +118,7 @@ static bool open_socket(Process *process, GError **error)
         descriptor_close(&listener);
         return false;
     }
-    process->http = http_server_new(listener, routes_dispatch, &process->server);
+    process->http = http_server_new(listener, dispatch_request, &process->server);
     return true;
 }
 
@@ -160,7 +162,9 @@ static void shut_down(Process *process)
     bool idle = process->http && jobs_are_settled(server->jobs);
     lifetime_end(server->lifetime);
     g_clear_pointer(&server->jobs, jobs_free);
+    g_hash_table_unref(server->user_clouds);
     g_ptr_array_unref(server->clouds);
+    users_free(server->users);
     g_clear_pointer(&server->store, store_free);
     /* From another host, jobs that still run here could only be mistaken for lost. */
     if (idle)
@@ -181,6 +185,8 @@ bool server_run(int ready, GError **error)
     Process process = {
         .server.lifetime = lifetime_new(),
         .server.clouds = g_ptr_array_new_with_free_func(free_cloud),
+        .server.user_clouds = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .server.users = users_new(),
         .server.started_at = g_get_real_time(),
     };
     g_autoptr(GError) failure = NULL;

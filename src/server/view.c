@@ -218,7 +218,7 @@ static const char *framework_status(const Server *server, const Job *job)
 json_t *view_job(const Server *server, const Job *job)
 {
     const Task *task = &job->tasks[0];
-    const Cloud *cloud = server_find_cloud(server, job->cloud, NULL);
+    const Cloud *cloud = server_find_cloud(server, job->owner, job->cloud, NULL);
     Resources total = total_of(job);
     bool has_paths = task->pool || (cloud && cloud->type->is_submitters_machine && !job_is_sweep(job));
     g_autofree char *obstacle =

@@ -7,7 +7,6 @@
 #include "wire/link.h"
 
 #define FIELD(member) .offset = offsetof(CloudConfig, member)
-#define DEFAULT_REMOTE_ROOT ".stoker"
 #define POD_SCRATCH "/stoker-scratch"
 
 enum {
@@ -18,6 +17,7 @@ enum {
 // clang-format off
 #define COMMON_KEYS \
     {"scratch", &cloud_path_type, FIELD(scratch)}, \
+    {"userhome", &remote_path_type, FIELD(userhome)}, \
     {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
     {"env", &variables_type, FIELD(env)}, \
     {"cpus_per_gpu", &cores_type, FIELD(millicores_per_gpu)}, \

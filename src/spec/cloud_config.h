@@ -5,6 +5,7 @@
 #include "spec/schema.h"
 
 #define LOCAL_CLOUD "local"
+#define DEFAULT_REMOTE_ROOT ".stoker"
 #define DEFAULT_SCRATCH "/tmp"
 
 enum {

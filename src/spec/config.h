@@ -15,9 +15,10 @@ typedef struct CloudConfig {
     char **gpu_guests;          /* names of programs that do not make a card count as in use */
     int64_t millicores_per_gpu; /* what a job with GPUs reserves unless it says */
     int64_t memory_per_gpu;
-    char *cgroup;  /* a path, or "none" */
-    char *root;    /* where jobs' folders and caches go; absolute, or from the remote home */
-    char *scratch; /* default /tmp */
+    char *cgroup;   /* a path, or "none" */
+    char *root;     /* where jobs' folders and caches go; absolute, or from the remote home */
+    char *scratch;  /* default /tmp */
+    char *userhome; /* as `root`; see cloud_user_home() */
     char *setup;
     char **env;   /* never NULL */
     char *engine; /* for jobs with an image */

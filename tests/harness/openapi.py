@@ -85,3 +85,15 @@ class CheckedApi(Api):
             self.used |= {(*route, name) for name in query}
         self.seen.add((*route, str(response.status)))
         return response
+
+
+def assert_all_is_seen(tag, *apis):
+    """These clients have had every answer, and used every parameter, of the operations with this tag or none."""
+    operations = {route: item for route, item in OPERATIONS.items() if item.get("tags", [None]) == [tag]}
+    answers = {(*route, status) for route, item in operations.items() for status in item["responses"]}
+    parameters = {
+        (*route, each["name"]) for route, item in operations.items() for each in item.get("parameters", [])
+    }
+    assert operations
+    assert {answer for answer in answers if answer[2] != "default"} <= set().union(*(api.seen for api in apis))
+    assert parameters <= set().union(*(api.used for api in apis))

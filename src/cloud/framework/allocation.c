@@ -132,6 +132,7 @@ Cloud *allocation_new(Cloud *parent, const Job *framework)
     Cloud *cloud =
         cloud_new_of_type(&allocation->type, &allocation->config, parent->room_appeared, parent->data);
     cloud->state = allocation;
+    cloud->identity = parent->identity;
     cloud->parent = parent;
     cloud->framework = framework;
     for (int64_t rank = 0; rank < allocation->node_count; rank++)
