@@ -12,6 +12,7 @@ typedef struct Step {
 typedef struct Search {
     const Pools *pools;
     Room *rooms;
+    GHashTable *barred;
     Step *steps; /* the tasks, in the order in which they are seated */
     Spot *spots; /* by rank */
     int64_t seated;
@@ -96,6 +97,8 @@ static bool advance(Search *search, size_t *pool)
         Room *room = &search->rooms[*pool];
         if (!room_has_cores_and_memory(room, demand->amount) || !pool_is_open_to(candidate, demand))
             continue;
+        if (search->barred && g_hash_table_contains(search->barred, candidate->name))
+            continue;
         DeviceSet devices = wants_devices ? choose_devices(candidate, room, demand) : 0;
         if (wants_devices && !devices)
             continue;
@@ -121,7 +124,7 @@ static int64_t search_spots(const Pools *pools, Room *rooms, Need need, Spot *sp
 {
     int64_t count = need_task_count(need);
     g_autofree Step *steps = list_steps(need, count);
-    Search search = {pools, rooms, steps, spots, 0};
+    Search search = {pools, rooms, need.barred, steps, spots, 0};
     int retreats_left = need.demand_count > 1 && pools->count > 1 ? RETREAT_LIMIT : 0;
     int64_t most = 0;
     size_t pool = 0;

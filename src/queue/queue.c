@@ -22,7 +22,15 @@ struct Queue {
 static bool could_ever_start(const void *queue, Need need)
 {
     const Pools *pools = &((const Queue *)queue)->pools;
+    need.barred = NULL;
     return packing_is_possible(pools, pools->whole, need);
+}
+
+/* The set changes without notice, so this is asked anew in every pass. */
+static bool is_barred(const Queue *queue, Need need)
+{
+    return need.barred && g_hash_table_size(need.barred) > 0 &&
+           !packing_is_possible(&queue->pools, queue->pools.whole, need);
 }
 
 static void entry_free(void *data)
@@ -224,7 +232,7 @@ void queue_schedule(Queue *queue, QueueStartCallback start, void *data)
         has_changed = spots || !spare;
         if (spots && spare)
             rooms_charge(spare, ticket->need, spots, 1);
-        if (!spots && !spare)
+        if (!spots && !spare && !is_barred(queue, ticket->need))
             spots = reserve(queue, ticket, &spare);
         if (spots)
             admit(queue, ticket, spots, start, data);
@@ -236,6 +244,7 @@ char *queue_explain_misfit(const Queue *queue, Need need)
     g_autofree Room *rooms = pools_with_withheld(&queue->pools);
     Pools pools = queue->pools;
     pools.whole = rooms;
+    need.barred = NULL;
     return packing_is_possible(&pools, rooms, need) ? NULL : explain_misfit(&pools, need);
 }
 
@@ -253,9 +262,13 @@ char *queue_explain_wait(const Queue *queue, int64_t id)
     Need need = entry->ticket.need;
     if (!could_ever_start(queue, need))
         return explain_exclusion(queue, need);
+    if (is_barred(queue, need))
+        return g_strdup("waiting for a connection to the machines that could run it");
     if (!packing_is_possible(&queue->pools, queue->pools.free, need))
         return explain_shortage(&queue->pools, need);
     const Ticket *first = waiting_line_next(queue->line, NULL);
+    while (is_barred(queue, first->need))
+        first = waiting_line_next(queue->line, &first->rank);
     if (first == &entry->ticket)
         return g_strdup("next to start");
     return g_strdup_printf("waiting behind job %" PRId64 ", which needs the resources that are free",

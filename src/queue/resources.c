@@ -88,6 +88,7 @@ static int compare_demands(const Demand *left, const Demand *right)
 int need_compare(Need left, Need right)
 {
     int order = COMPARE(left.demand_count, right.demand_count);
+    order = order ? order : COMPARE((uintptr_t)left.barred, (uintptr_t)right.barred);
     for (size_t index = 0; index < left.demand_count && order == 0; index++)
         order = compare_demands(&left.demands[index], &right.demands[index]);
     return order;

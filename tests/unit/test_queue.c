@@ -144,6 +144,25 @@ static void test_a_pinned_job_starts_only_in_its_pool(void **state G_GNUC_UNUSED
     assert_starts(queue, "2b");
 }
 
+static void test_a_job_keeps_off_pools_that_its_user_cannot_reach(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GHashTable) barred = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Queue) queue = queue_with_pool(SIZE(2, 4));
+    g_hash_table_add(barred, "a");
+    Need need = NEED(1, 0);
+    need.barred = barred;
+    queue_put(queue, 1, 0, need, NULL);
+    queue_put(queue, 2, 0, NEED(1, 0), NULL);
+    queue_put(queue, 3, 0, NEED(1, 0), NULL);
+    assert_starts(queue, "2a 3a");
+    assert_null(queue_explain_misfit(queue, need));
+    assert_text(queue_explain_wait(queue, 1), "waiting for a connection to the machines that could run it");
+    queue_remove(queue, 2);
+    assert_starts(queue, "");
+    g_hash_table_remove(barred, "a");
+    assert_starts(queue, "1a");
+}
+
 static Queue *queue_with_cards(void)
 {
     Queue *queue = queue_new();
@@ -335,6 +354,7 @@ int main(void)
         cmocka_unit_test(test_a_misfit_holds_up_nobody_and_starts_when_a_pool_grows),
         cmocka_unit_test(test_recovered_jobs_may_exceed_the_capacity),
         cmocka_unit_test(test_a_pinned_job_starts_only_in_its_pool),
+        cmocka_unit_test(test_a_job_keeps_off_pools_that_its_user_cannot_reach),
         cmocka_unit_test(test_gpus_are_packed_by_model),
         cmocka_unit_test(test_a_lack_of_gpus_names_those_that_there_are),
         cmocka_unit_test(test_halves_on_two_cards_make_no_whole),
