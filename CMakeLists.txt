@@ -52,11 +52,17 @@ foreach(alias cloudml opus)
     endif()
 endforeach()
 
-install(TARGETS stoker)
+add_executable(stoker-helper src/helper/main.c)
+target_include_directories(stoker-helper PRIVATE src)
+add_dependencies(stoker stoker-helper)
+
+install(TARGETS stoker stoker-helper)
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner TYPE BIN)
 foreach(processor aarch64 x86_64)
     install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner-${processor} TYPE BIN OPTIONAL)
 endforeach()
+install(DIRECTORY packaging/systemd/ DESTINATION lib/systemd/system)
+install(DIRECTORY packaging/sysusers/ DESTINATION lib/sysusers.d)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 

@@ -16,6 +16,7 @@ BUILD = BINARY.parent.parent
 MAY_INCLUDE = {
     "wire": set(),
     "runner": {"wire"},
+    "helper": {"wire"},
     "base": {"wire"},
     "loop": {"base"},
     "queue": {"base", "wire"},

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 
 #define CUT_TEXT "the link to stoker-runner was lost"
 
 enum {
     BANNER_LIMIT = 64 * 1024,
+    REFUSAL_LIMIT = 500, /* characters */
 };
 
 struct FrameStream {
@@ -40,6 +42,12 @@ bool frame_stream_was_cut(const GError *loss)
     return g_str_equal(loss->message, CUT_TEXT);
 }
 
+static void take_refusal(FrameStream *stream, const char *reason)
+{
+    g_autofree char *shown = text_shorten(reason, REFUSAL_LIMIT);
+    frame_stream_fail(stream, shown);
+}
+
 static void take_greeting(FrameStream *stream, Bytes *rest)
 {
     while (!stream->greeted && !stream->failure) {
@@ -51,7 +59,9 @@ static void take_greeting(FrameStream *stream, Bytes *rest)
         *rest = bytes_after(*rest, length + 1);
         stream->banner_size += length + 1;
         stream->greeted = g_str_has_suffix(line, LINK_GREETING);
-        if (!stream->greeted && strstr(line, LINK_GREETING_PREFIX))
+        if (g_str_has_prefix(line, LINK_REFUSAL_PREFIX))
+            take_refusal(stream, line + strlen(LINK_REFUSAL_PREFIX));
+        else if (!stream->greeted && strstr(line, LINK_GREETING_PREFIX))
             frame_stream_fail(stream,
                               "stoker-runner is of another version than this server; install them together");
     }
@@ -102,9 +112,11 @@ static void write_output(evutil_socket_t descriptor, short events G_GNUC_UNUSED,
     }
     if (descriptor < 0 || evbuffer_get_length(stream->output) == 0)
         return;
-    if (evbuffer_write(stream->output, descriptor) < 0 && errno != EAGAIN && errno != EINTR)
+    bool has_failed = evbuffer_write(stream->output, descriptor) < 0 && errno != EAGAIN && errno != EINTR;
+    /* Before the greeting there may be a refusal still to read, and then the end. */
+    if (has_failed && stream->greeted)
         frame_stream_fail(stream, CUT_TEXT);
-    else if (evbuffer_get_length(stream->output) > 0)
+    else if (!has_failed && evbuffer_get_length(stream->output) > 0)
         event_add(stream->writable, NULL);
 }
 

@@ -20,7 +20,7 @@
 #define SYSTEM "Linux "
 
 enum {
-    NAME_DIGITS = 16,
+    DRAFT_DIGITS = 16,
     /* How long ssh's complaints may trail the end of its output. */
     LAST_WORDS_LIMIT = 500,
 };
@@ -29,7 +29,7 @@ enum {
 typedef struct Runner {
     char *machine;
     GString *content;
-    Hash hash;
+    char *name;
 } Runner;
 
 typedef struct Handshake {
@@ -52,6 +52,7 @@ static void clear_runner(void *data)
 {
     Runner *runner = data;
     g_free(runner->machine);
+    g_free(runner->name);
     if (runner->content)
         g_string_free(runner->content, TRUE);
 }
@@ -68,7 +69,7 @@ static bool load_runner(void *task, GError **error)
         return error_set(error, ERROR_FAILED, "it is %s, and jobs run on Linux only", runner->machine);
     runner->content = runner_file_read(runner->machine + strlen(SYSTEM), error);
     if (runner->content)
-        runner->hash = hash_of((Bytes){(const uint8_t *)runner->content->str, runner->content->len});
+        runner->name = runner_file_name(runner->content);
     return runner->content != NULL;
 }
 
@@ -135,12 +136,16 @@ static void call_serve(void *data, const GError *failure)
         return;
     }
     const char *root = handshake->site->cloud->config->root;
-    g_autofree char *file =
-        g_strdup_printf("%s%s/" INSTALLED_RUNNERS_FOLDER "/" INSTALLED_RUNNER_PREFIX "%.*s",
-                        *root == '/' ? "" : "./", root, NAME_DIGITS, handshake->runner->hash.text);
+    g_autofree char *folder = g_strconcat(*root == '/' ? "" : "./", root, NULL);
+    g_autofree char *file = g_build_filename(folder, INSTALLED_RUNNERS_FOLDER, handshake->runner->name, NULL);
     g_autofree char *size = g_strdup_printf("%zu", handshake->runner->content->len);
-    g_autofree char *token = random_token(NAME_DIGITS);
+    g_autofree char *token = random_token(DRAFT_DIGITS);
     g_autofree char *draft = g_strdup_printf("%s.%s", file, token);
+    if (handshake->site->cloud->identity) {
+        send_text(handshake, "claim");
+        send_word(handshake, folder);
+        send_text(handshake, "; ");
+    }
     send_text(handshake, "serve");
     send_word(handshake, file);
     send_word(handshake, size);
@@ -228,8 +233,10 @@ void handshake_start(Site *site, const char *const *arguments, Lifetime *lifetim
         .sign_in = g_strdup_printf("stoker cloud connect %s", config->name),
         .output = evbuffer_new(),
     };
-    handshake->target = (SshTarget){
-        .destination = site->destination, .options = config->ssh_options, .sign_in = handshake->sign_in};
+    handshake->target = (SshTarget){.destination = site->destination,
+                                    .options = config->ssh_options,
+                                    .sign_in = handshake->sign_in,
+                                    .is_for_team = site->cloud->identity != NULL};
     lifetime_on_end(lifetime, clear_handshake, handshake);
 
     g_autoptr(GError) error = NULL;

@@ -10,6 +10,15 @@ describe() {
     say "machine $(uname -s) $(uname -m)"
 }
 
+# claim ROOT. Whoever else owned it could change what runs.
+claim() {
+    cd && (umask 077 && mkdir -p "$1") || exit
+    if [ -z "$(find "$1" -prune \( -user "$(id -u)" -o -type l -user 0 \))" ]; then
+        echo "it belongs to another user" >&2
+        exit 1
+    fi
+}
+
 # usable FILE SIZE
 usable() {
     [ -f "$1" ] && [ $(($(wc -c <"$1"))) -eq "$2" ] && "$1" --version >/dev/null

@@ -82,6 +82,11 @@ static void receive_data(LinkCall *call, Bytes payload)
 {
     const Link *link = call->link;
     uint32_t channel = call->channel;
+    /* A user can take over their end of the link, and must not be able to fill the server's memory. */
+    if (call->owed > LINK_WINDOW + FRAME_PAYLOAD_LIMIT) {
+        link_fail(call->link, "stoker-runner sent more than it was asked for");
+        return;
+    }
     call->owed += payload.size;
     if (call->handlers.data)
         call->handlers.data(call->data, payload);

@@ -3,10 +3,13 @@
 #include <sys/utsname.h>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/home.h"
+#include "wire/link.h"
 
 enum {
     RUNNER_SIZE_LIMIT = 64 * 1024 * 1024,
+    NAME_DIGITS = 16,
 };
 
 GString *runner_file_read(const char *processor, GError **error)
@@ -21,4 +24,10 @@ GString *runner_file_read(const char *processor, GError **error)
         return NULL;
     }
     return file_read(same ? runner_path() : path, RUNNER_SIZE_LIMIT, error);
+}
+
+char *runner_file_name(const GString *program)
+{
+    Hash hash = hash_of((Bytes){(const uint8_t *)program->str, program->len});
+    return g_strdup_printf(INSTALLED_RUNNER_PREFIX "%.*s", NAME_DIGITS, hash.text);
 }

@@ -120,6 +120,11 @@ static void take_facts(void *data, Bytes reply, const GError *error)
         link_fail(site->link, error->message);
         return;
     }
+    if (site->cloud->identity && !site->is_of_one_task && !site->host &&
+        *message_text(reply, NODE_HOME) != '/') {
+        link_fail(site->link, "the account has no home folder there; ask an administrator to make one");
+        return;
+    }
     buffer_clear(&site->facts);
     buffer_append(&site->facts, reply.data, reply.size);
     site->ready = true;

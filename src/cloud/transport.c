@@ -6,6 +6,7 @@
 #include "base/home.h"
 #include "base/spawn.h"
 #include "cloud/handshake.h"
+#include "cloud/helper_link.h"
 
 void transport_open_here(Site *site, const char *cgroup, SiteOpened opened)
 {
@@ -20,12 +21,16 @@ void transport_open_here(Site *site, const char *cgroup, SiteOpened opened)
 
 void transport_open(Site *site, Lifetime *lifetime, SiteOpened opened)
 {
-    const char *cgroup = site->cloud->config->cgroup;
+    const Cloud *cloud = site->cloud;
+    const char *cgroup = cloud->config->cgroup;
+    const char *const *arguments = cloud->type->runs_on_sites
+                                       ? (const char *[]){cgroup ? "--cgroup" : NULL, cgroup, NULL}
+                                       : (const char *[]){"--shared", NULL};
+    if (cloud->identity && !site->destination)
+        helper_link_open(site, arguments, lifetime, opened);
     /* Compute nodes need the runner under the root, even if the site is this machine. */
-    if (!site->cloud->type->runs_on_sites)
-        handshake_start(site, (const char *[]){"--shared", NULL}, lifetime, opened);
-    else if (site->destination)
-        handshake_start(site, (const char *[]){cgroup ? "--cgroup" : NULL, cgroup, NULL}, lifetime, opened);
+    else if (site->destination || !cloud->type->runs_on_sites)
+        handshake_start(site, arguments, lifetime, opened);
     else
         transport_open_here(site, cgroup, opened);
 }

@@ -41,6 +41,8 @@ static CloudConfig derive_config(const CloudConfig *common, const Identity *iden
     CloudConfig config = *common;
     bool is_in_servers_home = !common->root || g_str_has_prefix(common->root, home_folder());
     config.root = own_folder(is_in_servers_home ? DEFAULT_REMOTE_ROOT : common->root, identity);
+    /* A cgroup that is named is the server's own. */
+    config.cgroup = g_strcmp0(common->cgroup, "none") == 0 ? common->cgroup : NULL;
     config.userhome = own_folder(common->userhome, identity);
     config.ssh_options = own_ssh_options(common->ssh_options, identity);
     return config;

@@ -218,13 +218,22 @@ static bool blames_network(const char *words)
     return false;
 }
 
+static bool refuses_key(const char *words)
+{
+    return strstr(words, "Permission denied (") || strstr(words, "Too many authentication failures");
+}
+
 static char *advise(const char *words, const SshTarget *target)
 {
+    if (target->is_for_team && refuses_key(words))
+        return g_strdup("add the line that `stoker user key` prints to ~/.ssh/authorized_keys there");
+    if (target->is_for_team)
+        return g_strdup("tell an administrator of this server");
     if (strstr(words, "has changed and you have requested"))
         return g_strdup("if its administrator confirms the new key, remove the old one with `ssh-keygen -R`");
     if (strstr(words, "Host key verification failed"))
         return g_strdup_printf("its host key is unknown: check and accept it with `%s`", target->sign_in);
-    if (strstr(words, "Permission denied (") || strstr(words, "Too many authentication failures"))
+    if (refuses_key(words))
         return g_strdup_printf("it refused your key: install one with `ssh-copy-id`, or sign in with `%s`",
                                target->sign_in);
     if (blames_network(words))

@@ -20,6 +20,7 @@ typedef struct SshTarget {
     char *const *options;    /* further arguments; may be NULL */
     const char *sign_in;     /* the command by which a person signs in there, for messages */
     bool lingers;            /* a session's connection stays open for a while, for the next session */
+    bool is_for_team;        /* the server signs in for one of its users, who has no shell on its machine */
 } SshTarget;
 
 /* A remote `sh`. A failure shows as the end of its stream, and `complaints` then says why. */

@@ -55,6 +55,7 @@ add_executable(stoker-runner
     serve/operations.c
     serve/records.c
     serve/release.c
+    serve/root.c
     serve/serve.c
     serve/sessions.c
     serve/storage.c

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "idle") == 0)
         return pod_idle();
     if (argc >= 2 && strcmp(argv[1], "serve") == 0)
-        return serve_main(argc - 1, argv + 1);
+        return serve_main(argv + 2);
     if (argc == 3 && strcmp(argv[1], "attach") == 0)
         return attach_main(argv[2]);
     if (argc == 2 && strcmp(argv[1], "snapshot") == 0)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "server/permission.h"
 #include "server/reservation.h"
 #include "server/submit_request.h"
 #include "spec/device_values.h"
@@ -198,7 +199,8 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     const JobSpec *spec = submission->spec;
     Cloud *cloud = submission->cloud;
     g_autoptr(RoleList) roles = role_list_new(spec);
-    if (!cloud_check_job(cloud, roles, submission->group, error) ||
+    if (!permission_check_job(call, submission, roles, error) ||
+        !cloud_check_job(cloud, roles, submission->group, error) ||
         !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;

@@ -20,6 +20,7 @@ enum {
     {"userhome", &remote_path_type, FIELD(userhome)}, \
     {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
     {"env", &variables_type, FIELD(env)}, \
+    {"allow", FIELD(allow), .members = allowance_keys}, \
     {"cpus_per_gpu", &cores_type, FIELD(millicores_per_gpu)}, \
     {"memory_per_gpu", &size_type, FIELD(memory_per_gpu)}
 
@@ -43,6 +44,7 @@ enum {
 const Key local_cloud_keys[] = {
     PACKED_KEYS,
     {"root", &path_type, FIELD(root)},
+    {"helper", &path_type, FIELD(helper)},
     COMMON_KEYS,
     {0},
 };
@@ -57,6 +59,7 @@ static const Key ssh_keys[] = {
 
 static const Key slurm_keys[] = {
     {"loginNode", &word_type, FIELD(login_node)},
+    {"helper", &path_type, FIELD(helper)},
     {"partition", &word_type, FIELD(slurm.partition)},
     {"slurm", FIELD(slurm), .members = slurm_option_keys},
     {"poll_interval", &duration_type, FIELD(poll_interval)},

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "spec/allowance.h"
 #include "spec/job_spec.h"
 
 typedef struct CloudConfig {
@@ -23,6 +24,10 @@ typedef struct CloudConfig {
     char **env;   /* never NULL */
     char *engine; /* for jobs with an image */
     char *engine_socket;
+
+    /* For a team's users. */
+    char *helper; /* the root helper's socket */
+    Allowance allow;
 
     char **hosts;     /* ssh destinations */
     char *login_node; /* one too */

@@ -12,6 +12,8 @@
 
 #define LINK_GREETING_PREFIX "stoker-link "
 #define LINK_GREETING LINK_GREETING_PREFIX "1"
+/* Begins a line that says why there will be no greeting. */
+#define LINK_REFUSAL_PREFIX "stoker-refuses: "
 
 /* In a root, a runner is named by this prefix and the first 16 digits of its hash. */
 #define INSTALLED_RUNNERS_FOLDER "bin"

@@ -2,6 +2,8 @@
 # The lab's accounts, which exist only on its hosts, and its ssh servers.
 
 declare -A uids=([lab]=23001 [labcsh]=23002 [labpass]=23003)
+# A team's server and its users, each with a group of their own, and with no key.
+declare -A team_uids=([stoker]=23010 [alice]=23011 [bob]=23012)
 lab_gid=23001
 
 # hash_password SALT: the lab's one password, in the scheme that the salt names.
@@ -10,7 +12,7 @@ hash_password() {
 }
 
 make_accounts() {
-    local etc=$lab/public/etc key
+    local etc=$lab/public/etc key user
     # shellcheck disable=SC2016 # the dollars belong to the salt
     cat - <(grep -E '^(sshd|nobody):' /etc/passwd) >"$etc/passwd" <<END
 root:*:0:0::/root:/bin/bash
@@ -19,6 +21,11 @@ labcsh:*:${uids[labcsh]}:$lab_gid::/home/labcsh:/bin/tcsh
 labpass:$(hash_password '$6$stokerlab'):${uids[labpass]}:$lab_gid::/home/labpass:/bin/bash
 END
     printf '%s\n' root:x:0: tty:x:5: "lab:x:$lab_gid:" nogroup:x:65534: >"$etc/group"
+    for user in "${!team_uids[@]}"; do
+        echo "$user:*:${team_uids[$user]}:${team_uids[$user]}::/home/$user:/bin/bash" >>"$etc/passwd"
+        echo "$user:x:${team_uids[$user]}:" >>"$etc/group"
+    done
+    echo stoker-users:x:23020:alice,bob >>"$etc/group"
     touch "$etc/shadow"
 
     mkdir "$lab/public/ssh"
@@ -52,6 +59,9 @@ make_homes() {
             printf '%s\n' 'echo "Welcome, user 4711. 98 of 100 GB used"' 'echo -n "Maintenance in 12"' >"$home/.cshrc"
         fi
         chown -R "${uids[$user]}:$lab_gid" "$home"
+    done
+    for user in "${!team_uids[@]}"; do
+        install --directory --mode=700 --owner="${team_uids[$user]}" --group="${team_uids[$user]}" "$1/home/$user"{,/.ssh}
     done
 }
 

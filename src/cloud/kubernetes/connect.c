@@ -1,6 +1,5 @@
 /* Opens the link to a cloud's site, which is ready only once the cluster has the runner and its pods are
  * being followed. */
-#include "base/hash.h"
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/names.h"
 #include "cloud/kubernetes/operations.h"
@@ -8,10 +7,6 @@
 #include "cloud/runner_file.h"
 #include "cloud/transport.h"
 #include "loop/workers.h"
-
-enum {
-    NAME_DIGITS = 16,
-};
 
 /* Counted, since a worker fills in the last two members. */
 typedef struct Connection {
@@ -44,8 +39,7 @@ static bool read_files(void *task, GError **error)
     g_autoptr(GString) program = runner_file_read(connection->processor, error);
     if (!program)
         return false;
-    Hash hash = hash_of((Bytes){(const uint8_t *)program->str, program->len});
-    g_autofree char *name = g_strdup_printf(INSTALLED_RUNNER_PREFIX "%.*s", NAME_DIGITS, hash.text);
+    g_autofree char *name = runner_file_name(program);
     connection->runner = manifest_of_runner(name, program);
     return true;
 }
@@ -110,11 +104,24 @@ static const char *processor_of(const char *architecture)
     return g_str_equal(architecture, "arm64") ? "aarch64" : g_intern_string(architecture);
 }
 
+/* Without a claim the site is this machine, and the server itself would write what pods have made. */
+static void refuse_user(Site *site, SiteOpened opened)
+{
+    g_autoptr(GError) error = NULL;
+    error_set(&error, ERROR_FAILED,
+              "a team's users keep their files on a claim; ask an administrator to give the cloud `storage`");
+    opened(site, -1, error);
+}
+
 void kubernetes_open_link(Site *site, Lifetime *lifetime, SiteOpened opened)
 {
     Cluster *cluster = kube_cluster_of(site->cloud);
     if (site->is_of_one_task) {
         pod_open_link(g_hash_table_lookup(cluster->slots, site->name), site, lifetime, opened);
+        return;
+    }
+    if (site->cloud->identity && !cluster->config->storage) {
+        refuse_user(site, opened);
         return;
     }
     Connection *connection = g_rc_box_new(Connection);

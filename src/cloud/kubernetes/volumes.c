@@ -6,6 +6,8 @@
 #include "spec/container_values.h"
 #include "spec/values.h"
 
+#define USERS_FOLDER "users"
+
 typedef struct Attachment {
     const char *target;
     const char *folder; /* within the volume, or NULL */
@@ -60,23 +62,33 @@ static void attach_claim(json_t *pod, const char *claim, Attachment attachment)
     attach(pod, "persistentVolumeClaim", json_pack("{so}", "claimName", json_from_bytes(claim)), attachment);
 }
 
+/* The cloud's own claim, of which a team's user gets only their part. */
+static void attach_storage(json_t *pod, const Cloud *cloud, Attachment attachment)
+{
+    g_autofree char *own =
+        cloud->identity ? g_build_filename(USERS_FOLDER, cloud->identity->account, attachment.folder, NULL)
+                        : NULL;
+    attachment.folder = own ? own : attachment.folder;
+    attach_claim(pod, cloud->config->cluster.storage, attachment);
+}
+
 void volumes_add_basics(json_t *pod, const Cluster *cluster)
 {
     attach(pod, "configMap", json_pack("{ss si}", "name", cluster->runner_map, "defaultMode", 0555),
            (Attachment){RUNNER_FOLDER, .read_only = true});
     if (cluster->config->storage)
-        attach_claim(pod, cluster->config->storage, (Attachment){.target = STORAGE_PATH});
+        attach_storage(pod, cluster->cloud, (Attachment){.target = STORAGE_PATH});
     else
         attach(pod, "emptyDir", json_object(), (Attachment){.target = cluster->cloud->config->root});
 }
 
 /* Without a type, a path that the node lacks would be made there, empty. */
-static void add_mount(json_t *pod, const CloudConfig *config, const Mount *mount)
+static void add_mount(json_t *pod, const Cloud *cloud, const Mount *mount)
 {
     Attachment attachment = {mount->target, .read_only = mount->read_only};
     if (path_is_from_home(mount->source)) {
         attachment.folder = mount->source + strspn(mount->source + 1, "/") + 1;
-        attach_claim(pod, config->cluster.storage, attachment);
+        attach_storage(pod, cloud, attachment);
     } else if (g_str_has_prefix(mount->source, CLAIM_SOURCE_PREFIX)) {
         g_auto(GStrv) parts = g_strsplit(mount->source + strlen(CLAIM_SOURCE_PREFIX), "/", 2);
         attachment.folder = parts[0] ? parts[1] : NULL;
@@ -91,7 +103,7 @@ void volumes_add_task(json_t *pod, const Placement *placement, const JobSpec *sp
 {
     const CloudConfig *config = placement->site->cloud->config;
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++)
-        add_mount(pod, config, spec->mounts->pdata[index]);
+        add_mount(pod, placement->site->cloud, spec->mounts->pdata[index]);
     /* Only what is used of it takes memory, and that counts towards the task's limit. */
     g_autofree char *size = spec->shm > 0 ? g_strdup_printf("%" PRId64, spec->shm) : NULL;
     attach(pod, "emptyDir", json_pack("{ss ss*}", "medium", "Memory", "sizeLimit", size),

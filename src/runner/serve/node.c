@@ -25,18 +25,20 @@ enum {
 
 static Controller controllers[RESOURCE_COUNT];
 static Logout logout;
+static const char *runner;
 
 static void export(const char *name, const char *value)
 {
     (void)(value ? setenv(name, value, true) : unsetenv(name));
 }
 
-void node_prepare(const char *cgroup)
+void node_prepare(const char *cgroup, const char *program)
 {
+    runner = program;
     if (!cgroup)
         systemd_enter_scope();
     /* Held until the exit, against collect_runners() on other hosts. */
-    (void)flock(open(program_path(), O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
+    (void)flock(open(runner, O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
     logout = systemd_judge_logout();
     controllers_prepare(controllers, cgroup);
     export(MEMORY_CGROUPS_VARIABLE, controllers[RESOURCE_MEMORY].parent);
@@ -107,7 +109,7 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_number(reply, NODE_SURVIVES_LOGOUT, logout.survives);
     message_add_text(reply, NODE_LOGOUT, logout.text);
     message_add_text(reply, NODE_HOME, getenv("HOME"));
-    message_add_text(reply, NODE_RUNNER, program_path());
+    message_add_text(reply, NODE_RUNNER, runner);
     describe_devices(reply);
     return true;
 }

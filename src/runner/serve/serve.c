@@ -8,13 +8,22 @@
 
 #include "runner/serve/channel.h"
 #include "runner/serve/node.h"
+#include "runner/serve/root.h"
 #include "runner/serve/transport.h"
 #include "runner/serve/watch.h"
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 
 enum {
     EXIT_USAGE = 2,
 };
+
+typedef struct Options {
+    const char *cgroup;
+    bool is_shared;   /* the tasks run on other hosts, which share this one's files */
+    const char *root; /* these two come with a team's user (runner/serve/root.h) */
+    const char *name;
+} Options;
 
 static void prepare_to_serve(void)
 {
@@ -32,24 +41,54 @@ static void prepare_to_serve(void)
     }
 }
 
-int serve_main(int argc, char **argv)
+static bool read_options(char **words, Options *options)
 {
-    bool names_cgroup = argc == 3 && strcmp(argv[1], "--cgroup") == 0;
-    /* The tasks run on other hosts, which share this one's files. */
-    bool is_shared = argc == 2 && strcmp(argv[1], "--shared") == 0;
-    if (argc != 1 && !names_cgroup && !is_shared) {
-        (void)fputs("usage: stoker-runner serve [--cgroup NAME|none | --shared]\n", stderr);
+    for (; *words; words++) {
+        if (strcmp(*words, "--shared") == 0)
+            options->is_shared = true;
+        else if (strcmp(*words, "--cgroup") == 0 && words[1])
+            options->cgroup = *++words;
+        else if (strcmp(*words, "--root") == 0 && words[1])
+            options->root = *++words;
+        else if (strcmp(*words, "--name") == 0 && words[1])
+            options->name = *++words;
+        else
+            return false;
+    }
+    return !options->root == !options->name;
+}
+
+/* The program that tasks are to be started with, for as long as this process lives; or NULL. */
+static const char *provide_runner(const Options *options, Failure *failure)
+{
+    if (options->root && !root_claim(options->root, failure))
+        return NULL;
+    return options->root && options->is_shared ? root_install_runner(options->root, options->name, failure)
+                                               : program_path();
+}
+
+int serve_main(char **arguments)
+{
+    Options options = {0};
+    if (!read_options(arguments, &options)) {
+        (void)fputs(
+            "usage: stoker-runner serve [--cgroup NAME|none | --shared] [--root FOLDER --name NAME]\n",
+            stderr);
         return EXIT_USAGE;
     }
     close_descriptors_from(3);
     (void)signal(SIGCHLD, SIG_DFL);
-    if (is_shared)
+    Failure failure;
+    const char *runner = provide_runner(&options, &failure);
+    if (!runner) {
+        (void)printf(LINK_REFUSAL_PREFIX "%s\n", failure.text);
+        return 1;
+    }
+    if (options.is_shared)
         watch_expect_other_hosts();
-    const char *cgroup = names_cgroup ? argv[2] : NULL;
-    node_prepare(is_shared ? "none" : cgroup);
+    node_prepare(options.is_shared ? "none" : options.cgroup, runner);
     prepare_to_serve();
 
-    Failure failure;
     if (transport_run(channel_handle_frame, &failure))
         return 0;
     (void)fprintf(stderr, "stoker-runner serve: %s\n", failure.text);

@@ -1,0 +1,75 @@
+#include "server/permission.h"
+
+#include "spec/container_values.h"
+#include "spec/values.h"
+
+static bool pods_are_root(const Cloud *cloud)
+{
+    const char *user = cloud->config->cluster.user;
+    return !user || g_ascii_strtoll(user, NULL, 10) == 0;
+}
+
+/* Elsewhere a mount gives only what the user's account may have. A kubelet mounts as root, and would follow a
+ * link that the user has put below an allowed folder. */
+static bool check_mount(const Cloud *cloud, const Mount *mount, GError **error)
+{
+    bool is_node_path = cloud->type->is_container_service && *mount->source == '/';
+    if (!allowance_check_mount(&cloud->config->allow, mount->source, mount->read_only, is_node_path, error))
+        return false;
+    return !is_node_path || !pods_are_root(cloud) ||
+           error_set(error, ERROR_FORBIDDEN,
+                     "pods run as root here, so they get no folder of a node; mount a claim, or ask an "
+                     "administrator to give the cloud a `user`");
+}
+
+/* An engine mounts the folder that a job works in, unless the job has it already. */
+static bool check_workdir(const Cloud *cloud, const JobSpec *spec, GError **error)
+{
+    bool is_mounted = spec->workdir && !cloud->type->is_container_service &&
+                      !g_str_equal(spec->workdir, "/") && !mounts_cover(spec->mounts, spec->workdir);
+    return !is_mounted || allowance_check_mount(&cloud->config->allow, spec->workdir, false, false, error);
+}
+
+static bool check_container(const Cloud *cloud, const JobSpec *spec, GError **error)
+{
+    if (g_strcmp0(spec->image, cloud->config->image) != 0 &&
+        !allowance_check_image(&cloud->config->allow, spec->image, error))
+        return false;
+    for (guint index = 0; spec->mounts && index < spec->mounts->len; index++) {
+        if (!check_mount(cloud, spec->mounts->pdata[index], error))
+            return false;
+    }
+    return check_workdir(cloud, spec, error);
+}
+
+/* A job in a framework is inside whatever that is, which was checked in its turn. */
+static bool check_task(const Cloud *cloud, const JobSpec *spec, GError **error)
+{
+    if (spec->image)
+        return check_container(cloud_of_files(cloud), spec, error);
+    return cloud->parent || cloud->config->allow.host_jobs != 0 ||
+           error_set(error, ERROR_FORBIDDEN,
+                     "jobs run only in containers; choose an image with -d (`stoker image list` shows some)");
+}
+
+static bool check_job(const SubmitRequest *submission, const RoleList *roles, GError **error)
+{
+    const Cloud *cloud = submission->cloud;
+    ROLE_FOREACH(role, roles) {
+        if (!check_task(cloud, role->spec, error))
+            return false;
+    }
+    /* On Kubernetes the group can only be the cloud's own namespace. */
+    const char *partition = cloud->type->is_container_service ? NULL : submission->group;
+    return !cloud->type->scheduler ||
+           allowance_check_options(&cloud->config->allow, submission->spec, partition, error);
+}
+
+bool permission_check_job(const Call *call, const SubmitRequest *submission, const RoleList *roles,
+                          GError **error)
+{
+    if (call->owner == PERSONAL_OWNER || check_job(submission, roles, error))
+        return true;
+    g_prefix_error(error, "on %s, ", submission->cloud->config->name);
+    return false;
+}
