@@ -4,6 +4,7 @@
 
 #include "base/home.h"
 #include "base/json.h"
+#include "cloud/lasting_folders.h"
 #include "cloud/user_cloud.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
@@ -305,6 +306,8 @@ bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GEr
     if (!cloud->type->is_container_service && mounts_a_claim(roles->job))
         return error_set(error, ERROR_INVALID, "only Kubernetes has claims; on %s, mount a path",
                          cloud->config->name);
+    if (!lasting_check_job(cloud, roles->job, error))
+        return false;
     return !cloud->type->check_job || cloud->type->check_job(cloud, roles, group, error);
 }
 
@@ -392,8 +395,7 @@ char *cloud_stored_path(const Cloud *cloud, const char *name)
 
 char *cloud_user_home(const Cloud *cloud)
 {
-    const Cloud *files = cloud_of_files(cloud);
-    return files->config->userhome ? g_strdup(files->config->userhome) : cloud_stored_path(files, "userhome");
+    return lasting_stored_path(cloud, LASTING_USER_HOME);
 }
 
 static char *owned_folder(const Cloud *cloud, const char *kind, int64_t owner)

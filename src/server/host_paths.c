@@ -1,6 +1,7 @@
 #include "server/host_paths.h"
 
 #include "base/text.h"
+#include "cloud/lasting_folders.h"
 #include "cloud/path_probe.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
@@ -44,7 +45,8 @@ static void add_path(GArray *paths, const char *path, bool is_workdir)
 
 static void add_paths(GArray *paths, const JobSpec *spec)
 {
-    if (!spec->workdir || !mounts_cover(spec->mounts, spec->workdir))
+    bool is_made_on_use = g_strcmp0(spec->workdir, CONTAINED_USER_HOME) == 0;
+    if (spec->workdir && !is_made_on_use && !mounts_cover(spec->mounts, spec->workdir))
         add_path(paths, spec->workdir, true);
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++)
         add_path(paths, ((const Mount *)spec->mounts->pdata[index])->source, false);
@@ -149,12 +151,19 @@ static void take_states(void *data, const char *states)
         refuse(search);
 }
 
+static char *locate(const Site *site, const HostPath *wanted)
+{
+    if (wanted->is_workdir && lasting_covers(wanted->path))
+        return site_path(site, lasting_translate(site->cloud, wanted->path));
+    const char *home = site->cloud->type->is_submitters_machine ? g_get_home_dir() : site_base(site);
+    return path_expand_home(wanted->path, home);
+}
+
 static void ask(Search *search, Site *site, Lifetime *lifetime)
 {
-    const char *home = site->cloud->type->is_submitters_machine ? g_get_home_dir() : site_base(site);
     g_auto(GStrv) paths = g_new0(char *, search->paths->len + 1);
     for (guint index = 0; index < search->paths->len; index++)
-        paths[index] = path_expand_home(g_array_index(search->paths, HostPath, index).path, home);
+        paths[index] = locate(site, &g_array_index(search->paths, HostPath, index));
     Question *question = lifetime_alloc(lifetime, sizeof(Question));
     *question = (Question){search, site};
     path_probe(site, (const char *const *)paths, lifetime, take_states, question);

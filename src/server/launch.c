@@ -1,6 +1,7 @@
 #include "server/launch.h"
 
 #include "cloud/container/mounts.h"
+#include "cloud/lasting_folders.h"
 #include "cloud/preparation.h"
 #include "loop/waiters.h"
 #include "server/provision.h"
@@ -156,6 +157,7 @@ static void write_plan(Launch *launch, const Placement *placement, Buffer *prepa
     message_add_bytes(&request, REQUEST_CONTENT, buffer_bytes(&plan));
     message_add_number(&request, REQUEST_SPACE, SPACE_TO_START);
     message_add_text(&request, REQUEST_FOLDER, gang_folder);
+    lasting_request_folders(placement, &request);
     if (task->role->image)
         container_request_folders(placement, &request);
     launch->unwritten++;

@@ -1,5 +1,6 @@
 #include "server/task_plan.h"
 
+#include "cloud/lasting_folders.h"
 #include "server/launch.h"
 #include "spec/plan_builder.h"
 
@@ -43,6 +44,13 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         site = cloud_ready_site(cloud);
     g_autofree char *scratch_parent = task_user_path(task, site->config->scratch);
     g_autofree char *meeting_file = job->size > 1 ? task_path(task, job_meeting_file(job)) : NULL;
+    bool has_container = spec->image || (cloud->framework && site->host->role->image);
+    g_autofree char *user_home = lasting_task_path(cloud, task, LASTING_USER_HOME, has_container);
+    g_autofree char *gdata = lasting_task_path(cloud, task, LASTING_GDATA, has_container);
+    if (!has_container && job->workdir && lasting_covers(job->workdir)) {
+        g_free(workdir);
+        workdir = task_path(task, lasting_translate(cloud, job->workdir));
+    }
     PlanInput input = {
         .spec = &placed,
         .roles = roles,
@@ -75,6 +83,8 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .workdir = workdir,
         .output = output,
         .input = inputs,
+        .user_home = user_home,
+        .gdata = gdata,
         .scratch_parent = scratch_parent,
         .package = job->package,
         .blobs = blobs,

@@ -18,6 +18,7 @@ enum {
 #define COMMON_KEYS \
     {"scratch", &cloud_path_type, FIELD(scratch)}, \
     {"userhome", &remote_path_type, FIELD(userhome)}, \
+    {"gdata", &remote_path_type, FIELD(gdata)}, \
     {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
     {"env", &variables_type, FIELD(env)}, \
     {"allow", FIELD(allow), .members = allowance_keys}, \
@@ -151,6 +152,11 @@ static bool check_cloud(const CloudConfig *cloud, const Key *keys, GError **erro
     return check_destination(cloud->login_node, error);
 }
 
+static bool needs_storage(const char *folder)
+{
+    return folder && *folder != '/' && !g_str_has_prefix(folder, CLAIM_SOURCE_PREFIX);
+}
+
 /* Without storage the jobs' files end up on this machine, and have the same paths in the pods. */
 static bool settle_kubernetes(CloudConfig *cloud, GError **error)
 {
@@ -160,6 +166,9 @@ static bool settle_kubernetes(CloudConfig *cloud, GError **error)
     if (!cloud->cluster.storage && root && *root != '/')
         return error_set(error, ERROR_INVALID,
                          "without `storage`, `root` is a folder of this machine; give its absolute path");
+    if (!cloud->cluster.storage && (needs_storage(cloud->userhome) || needs_storage(cloud->gdata)))
+        return error_set(error, ERROR_INVALID,
+                         "without `storage`, give `userhome` and `gdata` as claim=NAME/FOLDER");
     if (!cloud->cluster.storage && !root)
         cloud->root = g_build_filename(home_folder(), "clouds", cloud->name, NULL);
     if (!cloud->scratch)

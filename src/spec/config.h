@@ -20,6 +20,7 @@ typedef struct CloudConfig {
     char *root;     /* where jobs' folders and caches go; absolute, or from the remote home */
     char *scratch;  /* default /tmp */
     char *userhome; /* as `root`; see cloud_user_home() */
+    char *gdata;    /* likewise; see cloud/lasting_folders.h */
     char *setup;
     char **env;   /* never NULL */
     char *engine; /* for jobs with an image */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/embedded.h"
+#include "base/files.h"
 #include "base/units.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
@@ -241,7 +242,9 @@ static void add_host_folders(const PlanInput *input, Buffer *plan)
         message_add_text(plan, PLAN_OWN_FOLDER, input->files);
     if (python_work(input) != PYTHON_NOTHING)
         message_add_text(plan, PLAN_SHARED_FOLDER, input->python_cache);
-    if (!input->package && !g_str_equal(input->workdir, "/"))
+    message_add_text(plan, PLAN_SHARED_FOLDER, input->user_home);
+    bool works_in_home = input->user_home && path_is_within(input->workdir, input->user_home);
+    if (!input->package && !g_str_equal(input->workdir, "/") && !works_in_home)
         message_add_text(plan, PLAN_SHARED_FOLDER, input->workdir);
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++) {
         const Mount *mount = spec->mounts->pdata[index];

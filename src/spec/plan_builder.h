@@ -42,7 +42,9 @@ typedef struct PlanInput {
     const char *task_folder;
     const char *workdir; /* with a package, where its copy goes */
     const char *output;
-    const char *input; /* or NULL */
+    const char *input;     /* or NULL */
+    const char *user_home; /* as the task sees it, like the next; NULL if there is none */
+    const char *gdata;
     const char *scratch_parent;
     const char *package; /* a manifest's hash, or NULL */
     const char *blobs;

@@ -74,6 +74,8 @@ void plan_add_variables(const LaunchTask *task, const Launcher *launcher, Buffer
         {"STOKER_SCRATCH", .reference = VALUE_SCRATCH},
         {"STOKER_METRICS", .reference = VALUE_METRICS},
         {"STOKER_OUTPUT", .text = input->output},
+        {"STOKER_USERHOME", .text = input->user_home},
+        {"STOKER_GDATA", .text = input->gdata},
         {0},
     };
     add_inherited(input, variables, plan);

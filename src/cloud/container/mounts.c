@@ -1,5 +1,6 @@
 #include "cloud/container/mounts.h"
 
+#include "cloud/lasting_folders.h"
 #include "spec/cloud_config.h"
 #include "spec/plan_devices.h"
 
@@ -36,6 +37,7 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
         g_autofree char *source = task_user_path(placement->task, mount->source);
         g_ptr_array_add(mounts, mount_new(source, mount->target, mount->read_only));
     }
+    g_ptr_array_extend_and_steal(mounts, lasting_mounts(placement, spec));
     g_autofree char *workdir = task_user_path(placement->task, job->workdir);
     if (workdir && !g_str_equal(workdir, "/") && !mounts_cover(mounts, workdir))
         add_in_place(mounts, g_canonicalize_filename(workdir, "/"), false);

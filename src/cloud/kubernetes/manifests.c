@@ -281,6 +281,7 @@ json_t *manifest_of_link(const Cluster *cluster)
     json_object_set_new(container_of(pod), "resources",
                         json_pack("{s{ss ss} s{ss ss}}", "requests", "cpu", "50m", "memory", "64Mi", "limits",
                                   "cpu", "1", "memory", "512Mi"));
+    volumes_add_link(pod, cluster);
     add_argument(pod, "idle");
     add_variable(pod, "HOME", STORAGE_PATH);
     json_t *manifest = job_new_manifest(metadata_new(cluster, "link", &none), pod, 1, 0);

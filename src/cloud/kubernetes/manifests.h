@@ -14,6 +14,7 @@ json_t *manifest_of_runner(const char *name, const GString *program);
 /* volumes.c: each adds to a pod's spec, which has its container. */
 /* The runner, and the cloud's storage or what stands in for that. */
 void volumes_add_basics(json_t *pod, const Cluster *cluster);
+void volumes_add_link(json_t *pod, const Cluster *cluster);
 void volumes_add_task(json_t *pod, const Placement *placement, const JobSpec *spec);
 
 /* How long a pod without storage waits for the server, in milliseconds. */

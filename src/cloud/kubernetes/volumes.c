@@ -3,6 +3,7 @@
 
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/names.h"
+#include "cloud/lasting_folders.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
 
@@ -99,11 +100,25 @@ static void add_mount(json_t *pod, const Cloud *cloud, const Mount *mount)
     }
 }
 
+/* Takes over the mounts. */
+static void add_own_mounts(json_t *pod, const Cloud *cloud, GPtrArray *mounts)
+{
+    for (guint index = 0; index < mounts->len; index++)
+        add_mount(pod, cloud, mounts->pdata[index]);
+    g_ptr_array_unref(mounts);
+}
+
+void volumes_add_link(json_t *pod, const Cluster *cluster)
+{
+    add_own_mounts(pod, cluster->cloud, lasting_link_mounts(cluster->cloud));
+}
+
 void volumes_add_task(json_t *pod, const Placement *placement, const JobSpec *spec)
 {
     const CloudConfig *config = placement->site->cloud->config;
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++)
         add_mount(pod, placement->site->cloud, spec->mounts->pdata[index]);
+    add_own_mounts(pod, placement->site->cloud, lasting_mounts(placement, spec));
     /* Only what is used of it takes memory, and that counts towards the task's limit. */
     g_autofree char *size = spec->shm > 0 ? g_strdup_printf("%" PRId64, spec->shm) : NULL;
     attach(pod, "emptyDir", json_pack("{ss ss*}", "medium", "Memory", "sizeLimit", size),

@@ -1,0 +1,33 @@
+"""The folders that outlast jobs: the user's home, and the shared datasets."""
+
+import pytest
+
+from harness.lab import UID, targets
+
+
+def test_a_host_job_is_told_of_its_home_and_may_work_there(stoker, tmp_path):
+    (tmp_path / "data/mnist").mkdir(parents=True)
+    stoker.configure(local={"gdata": str(tmp_path / "data")})
+    home = stoker.home / "userhome"
+    script = 'mkdir notes; echo "$PWD $STOKER_USERHOME"; ls "$STOKER_GDATA"'
+    job = stoker.submit("--workdir", "/userhome", "--", "sh", "-c", script)
+    assert stoker.succeed(job) == f"{home} {home}\nmnist\n"
+    assert home.stat().st_mode & 0o777 == 0o700
+    assert stoker.succeed(stoker.submit("--workdir", "/userhome/notes", "pwd")) == f"{home}/notes\n"
+    refusal = stoker.fail("submit", "--workdir", "/userhome/absent", "pwd")
+    assert "workdir /userhome/absent does not exist" in refusal
+
+
+@pytest.mark.parametrize(
+    "target", targets("docker", "podman", "slurm+apptainer", "kubernetes", sanitized=["docker"])
+)
+def test_every_container_has_the_home_and_the_shared_datasets(stoker_on, target):
+    stoker = stoker_on(target)
+    script = (
+        'mkdir -p a/b; echo kept > a/b/c; echo "$PWD $STOKER_USERHOME $STOKER_GDATA"; ls /gdata; ! touch /gdata/x'
+    )
+    job = stoker.submit(*stoker.flags, "--workdir", "/userhome", "--", "sh", "-c", script)
+    assert stoker.succeed(job) == "/userhome /userhome /gdata\n"
+    home = stoker.lab.path(stoker.target.hosts[0], (stoker.remote_root or stoker.home) / "userhome")
+    assert {path.stat().st_uid for path in (home, *home.rglob("*"))} == {UID}
+    assert (home / "a/b/c").read_text() == "kept\n"
