@@ -36,6 +36,8 @@ Buffer host_request_engine(const Site *site, const char *task_folder, const char
     bool needs_apptainer = !site->cloud->type->runs_on_sites || (image && image_is_path(image));
     Buffer request = link_request(LINK_CHOOSE_ENGINE, task_folder);
     message_add_text(&request, REQUEST_NAME, needs_apptainer ? ENGINE_APPTAINER : config->engine);
+    message_add_number(&request, REQUEST_ROOTLESS, site->cloud->identity != NULL);
+    message_add_number(&request, REQUEST_ONLY_LOOK, image == NULL);
     if (config->engine_socket) {
         g_autofree char *socket = g_canonicalize_filename(config->engine_socket, site_fact(site, NODE_HOME));
         message_add_text(&request, REQUEST_SOCKET, socket);

@@ -4,7 +4,7 @@
 
 #include "cloud/cloud.h"
 
-/* The start of a LINK_CHOOSE_ENGINE by the configuration. `image` may be NULL. */
+/* The start of a LINK_CHOOSE_ENGINE by the configuration. Without an `image` it only looks. */
 Buffer host_request_engine(const Site *site, const char *task_folder, const char *image);
 
 void host_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);

@@ -53,6 +53,7 @@ add_executable(stoker-runner
     serve/node.c
     serve/old_runners.c
     serve/operations.c
+    serve/podman_service.c
     serve/records.c
     serve/release.c
     serve/root.c

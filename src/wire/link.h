@@ -142,7 +142,9 @@ typedef enum RequestField {
 
     REQUEST_FOLDER = 140, /* repeated text */
     REQUEST_SOCKET = 141,
-    REQUEST_SOURCE = 142, /* repeated text */
+    REQUEST_SOURCE = 142,    /* repeated text */
+    REQUEST_ROOTLESS = 620,  /* if set, only such an engine will do */
+    REQUEST_ONLY_LOOK = 621, /* if set, no engine is started */
     REQUEST_ROLE = 160,
 
     REQUEST_SHARED_FOLDER = 200, /* text: one more for LINK_WRITE to make, open to all users */

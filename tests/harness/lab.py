@@ -45,8 +45,12 @@ FRAMEWORKS = REPOSITORY / "build/frameworks"  # /run/frameworks on the lab's hos
 RAY = REPOSITORY / "build/ray"  # likewise /run/ray
 KUBERNETES = REPOSITORY / "build/kubernetes"
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-SOCKETS = {"docker": "/run/docker.sock", "podman": "/run/podman/podman.sock"}
 UID = GID = 23001
+SOCKETS = {
+    "docker": "/run/docker.sock",
+    "podman": "/run/podman/podman.sock",
+    "rootless": f"/run/user/{UID}/podman/podman.sock",
+}
 PASSWORD = "secret"
 
 
@@ -92,6 +96,7 @@ TARGETS = {
     "local": Target(),
     "docker": Target(("docker",), engine="docker"),
     "podman": Target(("podman",), engine="podman"),
+    "rootless": Target(("rootless",), engine="rootless"),
     "apptainer": Target(("apptainer",), engine="apptainer"),
     "ssh": Target(("ssh",), {"type": "ssh", "hosts": ["box1", "box2"]}, hosts=("box1", "box2")),
     "ssh+docker": Target(("ssh-docker",), {"type": "ssh", "hosts": ["box2"]}, "docker", hosts=("box2",)),
@@ -238,7 +243,7 @@ class LabStoker(Stoker):
             self._configure_cluster(settings | extra)
             return
         if self.target.engine:
-            settings["engine"] = self.target.engine
+            settings["engine"] = self.target.engine.replace("rootless", "podman")
         if self.target.engine in SOCKETS:
             settings["engine_socket"] = SOCKETS[self.target.engine]
         if not self.target.cloud:

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # `lab` and the files that it reads set these
 # Docker, Podman's API service and two registries. The engines run as root at their usual sockets, which every
-# account of the lab may use. Their containers have no network but the host's, and that only if they ask for it.
+# account of the lab may use; an account can have a rootless Podman too.
+# Their containers have no network but the host's, and that only if they ask for it.
 
 # serve_engine HOST ENGINE COMMAND...
 serve_engine() {
@@ -18,10 +19,9 @@ start_docker() {
     load_images "$1" /run/docker.sock
 }
 
-start_podman() {
-    need laptop
-    # crun refuses a machine that has both versions of cgroups.
-    cat >"$lab/public/containers.conf" <<END
+# crun refuses a machine that has both versions of cgroups.
+podman_settings() {
+    cat <<END
 [containers]
 netns = "none"
 default_ulimits = []
@@ -30,15 +30,54 @@ runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 lock_type = "file"
-[network]
-network_config_dir = "/run/podman-networks"
 END
+}
+
+start_podman() {
+    need laptop
+    printf '%s\n' "$(podman_settings)" '[network]' 'network_config_dir = "/run/podman-networks"' \
+        >"$lab/public/containers.conf"
     on laptop mkdir /run/podman
     serve_engine laptop podman env CONTAINERS_CONF=/run/lab/containers.conf CONTAINERS_REGISTRIES_CONF=/dev/null \
         podman system service --time 0 unix:///run/podman/podman.sock
     load_images laptop /run/podman/podman.sock
     on laptop chown ":$lab_gid" /run/podman/podman.sock
     on laptop chmod 660 /run/podman/podman.sock
+}
+
+# Each account gets 65,536 ids of its own, and a folder such as logind would make for one that lingers.
+allow_rootless() {
+    local file user
+    need "$([[ $1 == box* ]] && echo ssh || echo "$1")"
+    for user in "${!uids[@]}"; do
+        echo "$user:$(((uids[$user] - 23000) * 100000)):65536"
+        on "$1" install --directory --mode=700 --owner="$user" "/run/user/${uids[$user]}"
+    done >"$lab/public/subids-$1"
+    for file in subuid subgid; do
+        on "$1" mount --no-mtab --bind "/run/lab/subids-$1" "/etc/$file"
+    done
+}
+
+# prepare_rootless USER@HOST: gives the account a Podman that works and has the lab's images, and starts nothing.
+prepare_rootless() {
+    local image
+    need "subids-${1#*@}" images
+    # shellcheck disable=SC2016 # for that shell
+    as_user "$1" sh -ec 'mkdir -p .config/containers; cd .config/containers; : >registries.conf
+        echo "$1" >containers.conf; printf "[storage]\ndriver = \"overlay\"\n" >storage.conf' sh "$(podman_settings)"
+    for image in "${images[@]}"; do
+        image_archive "$image" | as_user "$1" podman load --quiet >/dev/null 2>>"$lab/log/rootless.log" 9<&-
+    done
+}
+
+# The socket is where systemd would put it.
+start_rootless_podman() {
+    local folder=/run/user/${uids[lab]}/podman
+    need rootless-lab@laptop
+    as_user laptop mkdir -p "$folder"
+    serve laptop rootless --setuid "${uids[lab]}" --setgid "$lab_gid" env HOME=/home/lab USER=lab \
+        podman system service --time 0 "unix://$folder/podman.sock"
+    wait_for on laptop curl --fail --unix-socket "$folder/podman.sock" http://engine/_ping
 }
 
 # It is the only certificate that the lab's hosts trust.

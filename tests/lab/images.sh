@@ -75,14 +75,17 @@ make_images() {
     done
 }
 
+image_archive() {
+    tar --create --directory="$lab/public/images/$1" manifest.json config.json layer.tar
+}
+
 # load_images HOST SOCKET
 load_images() {
     local image
     need images
     wait_for on "$1" curl --fail --unix-socket "$2" http://engine/_ping
     for image in "${images[@]}"; do
-        tar --create --directory="$lab/public/images/$image" manifest.json config.json layer.tar |
-            on "$1" docker --host "unix://$2" load --quiet >/dev/null
+        image_archive "$image" | on "$1" docker --host "unix://$2" load --quiet >/dev/null
     done
 }
 

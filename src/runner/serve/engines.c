@@ -1,11 +1,13 @@
 /* Finds the node's container engine and the user's registry logins, where the engines' own commands would. */
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "runner/serve/operations.h"
+#include "runner/serve/podman_service.h"
 #include "runner/serve/task_files.h"
 #include "runner/serve/tunnel.h"
 #include "runner/system/files.h"
@@ -14,10 +16,24 @@
 #include "wire/task.h"
 
 #define SOCKET_SCHEME "unix://"
+#define RUNTIME_VARIABLE "XDG_RUNTIME_DIR"
+#define ROOTLESS_FIX                                                                                         \
+    "a team's jobs need a rootless engine, so have Podman and uidmap installed there, with a range for the " \
+    "account in /etc/subuid and /etc/subgid, and no `engine` or `engine_socket` that names another"
 
 enum {
     LOGINS_SIZE_LIMIT = 1024 * 1024,
+    INFO_SIZE_LIMIT = 1024 * 1024,
+    INFO_TIME_LIMIT = 60 * 1000, /* milliseconds */
 };
+
+/* What the search for an engine has come to. */
+typedef struct Search {
+    Bytes request;
+    char *socket;
+    Failure
+        refusal; /* about the first engine that is there and cannot be used; its text is empty if none is */
+} Search;
 
 /* The value of the variable, if there is one, and then the rest. */
 typedef struct Place {
@@ -30,8 +46,8 @@ static const struct {
     Place place;
 } engine_sockets[] = {
     {ENGINE_DOCKER, {NULL, "/var/run/docker.sock"}},
-    {ENGINE_DOCKER, {"XDG_RUNTIME_DIR", "/docker.sock"}},
-    {ENGINE_PODMAN, {"XDG_RUNTIME_DIR", "/podman/podman.sock"}},
+    {ENGINE_DOCKER, {RUNTIME_VARIABLE, "/docker.sock"}},
+    {ENGINE_PODMAN, {RUNTIME_VARIABLE, "/podman/podman.sock"}},
     {ENGINE_PODMAN, {NULL, "/run/podman/podman.sock"}},
 };
 
@@ -39,7 +55,7 @@ static const Place login_files[] = {
     {"REGISTRY_AUTH_FILE", ""},
     {"DOCKER_CONFIG", "/config.json"},
     {"HOME", "/.docker/config.json"},
-    {"XDG_RUNTIME_DIR", "/containers/auth.json"},
+    {RUNTIME_VARIABLE, "/containers/auth.json"},
     {"XDG_CONFIG_HOME", "/containers/auth.json"},
     {"HOME", "/.config/containers/auth.json"},
 };
@@ -48,13 +64,52 @@ static const Place login_files[] = {
 static char *place_path(Place place)
 {
     const char *start = place.variable ? getenv(place.variable) : "";
-    return start ? text_format("%s%s", start, place.rest) : NULL;
+    AUTO_FREE char *usual = !start && strcmp(place.variable, RUNTIME_VARIABLE) == 0 ? runtime_folder() : NULL;
+    return start || usual ? text_format("%s%s", start ? start : usual, place.rest) : NULL;
 }
 
-static bool answers(const char *socket, Failure *failure)
+/* In HTTP/1.0 the answer comes in one piece, and ends with the connection. */
+static bool reports_itself_rootless(int connection)
 {
-    AUTO_CLOSE int connection = connect_to_socket(socket, failure);
-    return connection >= 0;
+    AUTO_BUFFER answer = {0};
+    struct pollfd input = {.fd = connection, .events = POLLIN};
+    ssize_t count = write_all(connection, bytes_of_text("GET /info HTTP/1.0\r\nHost: engine\r\n\r\n"));
+    while (count > 0 && answer.size < INFO_SIZE_LIMIT && poll(&input, 1, INFO_TIME_LIMIT) > 0) {
+        count = read(connection, buffer_reserve(&answer, LINK_CHUNK), LINK_CHUNK);
+        buffer_commit(&answer, count > 0 ? (size_t)count : 0);
+    }
+    return strstr(buffer_text(&answer), "\"name=rootless\"") != NULL;
+}
+
+static bool must_be_rootless(const Search *search)
+{
+    return message_number(search->request, REQUEST_ROOTLESS) != 0;
+}
+
+static void note_refusal(Search *search, const char *start, const char *rest)
+{
+    if (!*search->refusal.text)
+        (void)fail(&search->refusal, 0, "%s%s", start, rest);
+}
+
+/* A socket that is only a guess may be absent. */
+static bool try_socket(Search *search, const char *path, bool is_guess)
+{
+    Failure failure;
+    AUTO_CLOSE int connection = connect_to_socket(path, &failure);
+    if (connection < 0 && is_guess && failure.code == ENOENT)
+        return false;
+    if (connection < 0 && failure.code != EACCES)
+        note_refusal(search, failure.text, "; start it, or set `engine_socket` in the configuration");
+    else if (connection < 0)
+        note_refusal(search, failure.text,
+                     must_be_rootless(search) ? "; " ROOTLESS_FIX
+                                              : "; ask for access to it, as by the group `docker`");
+    else if (!must_be_rootless(search) || reports_itself_rootless(connection))
+        search->socket = text_format("%s", path);
+    else
+        note_refusal(search, path, " does not report itself rootless; " ROOTLESS_FIX);
+    return search->socket != NULL;
 }
 
 static bool allows(Bytes request, const char *engine)
@@ -74,56 +129,60 @@ static const char *named_socket(Bytes request)
     return is_socket && allows(request, ENGINE_DOCKER) ? host + strlen(SOCKET_SCHEME) : NULL;
 }
 
-/* Without a result, `refusal` is about a socket that is there and cannot be used, if there is one. */
-static char *find_socket(Bytes request, Failure *refusal)
+static bool try_usual_sockets(Search *search)
 {
     for (size_t index = 0; index < sizeof engine_sockets / sizeof *engine_sockets; index++) {
-        char *path =
-            allows(request, engine_sockets[index].engine) ? place_path(engine_sockets[index].place) : NULL;
-        Failure failure;
-        if (path && answers(path, &failure))
-            return path;
-        if (path && failure.code != ENOENT && !refusal->code)
-            *refusal = failure;
-        free(path);
+        AUTO_FREE char *path = place_path(engine_sockets[index].place);
+        if (path && allows(search->request, engine_sockets[index].engine) && try_socket(search, path, true))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
-static bool has_program(const char *name)
+static bool has_program(const Search *search, const char *engine)
 {
     AUTO_FREE char *folders = text_format("%s", getenv("PATH") ? getenv("PATH") : "/usr/bin");
-    for (char *rest = folders; rest;) {
-        AUTO_FREE char *path = path_join(strsep(&rest, ":"), name);
+    for (char *rest = folders; rest && allows(search->request, engine);) {
+        AUTO_FREE char *path = path_join(strsep(&rest, ":"), engine);
         if (access(path, X_OK) == 0)
             return true;
     }
     return false;
 }
 
+/* It runs as this user, so it is rootless. Root has the system's socket for the asking. */
+static bool try_own_podman(Search *search)
+{
+    if (geteuid() == 0 || !has_program(search, ENGINE_PODMAN))
+        return false;
+    AUTO_FREE char *socket = podman_service_socket();
+    Failure failure;
+    if (message_number(search->request, REQUEST_ONLY_LOOK) || podman_service_ensure(socket, &failure))
+        search->socket = text_format("%s", socket);
+    else
+        (void)fail(&search->refusal, 0, "%s; see that `podman info` works for this account", failure.text);
+    return search->socket != NULL;
+}
+
 /* The socket stays NULL for Apptainer. */
 static bool find_engine(Bytes request, char **ret_socket, Failure *failure)
 {
     const char *named = named_socket(request);
-    Failure refusal = {0};
-    if (!named)
-        *ret_socket = find_socket(request, &refusal);
-    else if (answers(named, &refusal))
-        *ret_socket = text_format("%s", named);
-    if (*ret_socket || (!named && allows(request, ENGINE_APPTAINER) && has_program(ENGINE_APPTAINER)))
+    Search search = {.request = request};
+    if (named ? try_socket(&search, named, false)
+              : try_usual_sockets(&search) || try_own_podman(&search) ||
+                    has_program(&search, ENGINE_APPTAINER)) {
+        *ret_socket = search.socket;
         return true;
-    if (refusal.code) {
-        return fail(failure, 0, "the container engine on %s cannot be used: %s; %s", host_name(),
-                    refusal.text,
-                    refusal.code == EACCES ? "ask for access to it, as by the group `docker`"
-                                           : "start it, or set `engine_socket` in the configuration");
     }
+    if (*search.refusal.text)
+        return fail(failure, 0, "the container engine on %s cannot be used: %s", host_name(),
+                    search.refusal.text);
     const char *wanted = message_optional_text(request, REQUEST_NAME);
-    return fail(
-        failure, 0,
-        "%s was not found on %s; install Docker or Apptainer, start Podman's socket, or set `engine` and "
-        "`engine_socket` in the configuration",
-        wanted ? wanted : "a container engine", host_name());
+    return fail(failure, 0, "%s was not found on %s; %s", wanted ? wanted : "a container engine", host_name(),
+                must_be_rootless(&search) ? ROOTLESS_FIX
+                                          : "install Docker, Podman or Apptainer, or set `engine` and "
+                                            "`engine_socket` in the configuration");
 }
 
 static bool check_sources(Bytes request, Failure *failure)
@@ -136,7 +195,7 @@ static bool check_sources(Bytes request, Failure *failure)
     return true;
 }
 
-bool recall_engine(Bytes request, Buffer *reply, Failure *failure)
+static bool describe_engine(Bytes request, Buffer *reply, Failure *failure)
 {
     AUTO_FREE char *path = task_file_path(request, TASK_ENGINE_FILE);
     char socket[PATH_MAX] = "";
@@ -159,7 +218,18 @@ bool choose_engine(Bytes request, Buffer *reply, Failure *failure)
     AUTO_FREE char *path = task_file_path(request, TASK_ENGINE_FILE);
     if (socket && symlink(socket, path) != 0 && errno != EEXIST)
         return fail(failure, errno, "cannot create %s", path);
-    return recall_engine(request, reply, failure);
+    return describe_engine(request, reply, failure);
+}
+
+/* A service that does not come back is named by whoever then fails to connect. */
+bool recall_engine(Bytes request, Buffer *reply, Failure *failure)
+{
+    if (!describe_engine(request, reply, failure))
+        return false;
+    const char *socket = message_text(buffer_bytes(reply), REPLY_SOCKET);
+    if (is_podman_service_socket(socket))
+        (void)podman_service_ensure(socket, failure);
+    return true;
 }
 
 bool read_registry_logins(Bytes request, Buffer *reply, Failure *failure)

@@ -28,7 +28,7 @@ static const Operation operations[] = {
     [LINK_RUN] = {.helper = run_requested_command, .path_is_optional = true},
     [LINK_TUNNEL] = {.evented = &tunnel_handlers},
     [LINK_CHOOSE_ENGINE] = {.helper = choose_engine},
-    [LINK_RECALL_ENGINE] = {.quick = recall_engine},
+    [LINK_RECALL_ENGINE] = {.helper = recall_engine},
     [LINK_REGISTRY_LOGINS] = {.quick = read_registry_logins, .path_is_optional = true},
     [LINK_SESSION] = {.helper = relay_session},
     [LINK_FOREIGN_GPUS] = {.helper = find_foreign_gpus, .path_is_optional = true},

@@ -22,6 +22,7 @@
 
 enum {
     CAPABILITY_VERSION = 0x20080522,
+    ID_MAP_SIZE_LIMIT = 64 * 1024,
     TAIL_SIZE = 16 * 1024,
     FULL_SHARE = 100, /* less than one part in this many is free */
 };
@@ -44,11 +45,19 @@ bool is_child_in_container(Bytes plan)
 }
 
 /* The plan was written by the user, just before the task began. */
-static bool serves_another_user(Bytes plan, struct stat *ret_plan_status)
+static bool is_root_in_container(Bytes plan, struct stat *ret_plan_status)
 {
     bool is_tenant_in_container = message_has(plan, PLAN_IS_TENANT) && message_has(plan, PLAN_OWN_FOLDER);
     return (is_contained(plan) || is_tenant_in_container) && stat(TASK_PLAN_FILE, ret_plan_status) == 0 &&
-           geteuid() == 0 && ret_plan_status->st_uid != 0;
+           geteuid() == 0;
+}
+
+/* Only the machine's own user namespace maps every id. */
+static bool is_rootless(void)
+{
+    AUTO_BUFFER map = {0};
+    return read_file("/proc/self/uid_map", ID_MAP_SIZE_LIMIT, &map, NULL) &&
+           !strstr(buffer_text(&map), " 4294967295");
 }
 
 /* The kernel drops the capabilities that concern files when the id for files changes. */
@@ -67,7 +76,7 @@ static bool regain_capabilities(void)
 bool container_enter(Bytes plan, Failure *failure)
 {
     struct stat user;
-    if (!serves_another_user(plan, &user))
+    if (!is_root_in_container(plan, &user) || user.st_uid == 0)
         return true;
     if (setgid(user.st_gid) != 0)
         return fail(failure, errno, "cannot join the user's group %d in the container", (int)user.st_gid);
@@ -94,7 +103,7 @@ void container_prepare_child(Bytes plan)
 bool container_hand_over(Bytes plan, Failure *failure)
 {
     struct stat user;
-    if (!serves_another_user(plan, &user))
+    if (!is_root_in_container(plan, &user) || (user.st_uid == 0 && !is_rootless()))
         return true;
     Heir heir = {user.st_uid, user.st_gid, user.st_mtim};
     bool whole = true;

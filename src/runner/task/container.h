@@ -1,8 +1,9 @@
 /* The runner as the first process of a Docker or Podman container.
  *
  * There it and the job are root, while the task folder belongs to a user of the host. So the runner makes its
- * own files in that user's name, and at the end gives the user what the job has made. Where the two are one,
- * as without root or under Apptainer, there is nothing to do. Call these in the task folder. */
+ * own files in that user's name, and at the end gives the user what the job has made. In a rootless engine
+ * root is that user, and what is given is what the container's other users have made. Under Apptainer there
+ * is nothing to do. Call these in the task folder. */
 #pragma once
 
 #include "runner/system/failure.h"

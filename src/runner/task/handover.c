@@ -65,16 +65,22 @@ static bool is_made_by_job(const Walk *walk, const Level *level, const char *nam
     if (walk->takes_all)
         return true;
     gid_t group = level->status.st_mode & S_ISGID ? level->status.st_gid : walk->heir.group;
-    bool is_marked = status->st_uid == 0 && status->st_gid == group && group != 0;
+    bool is_marked = walk->heir.user == 0 ? status->st_uid != 0
+                                          : status->st_uid == 0 && status->st_gid == group && group != 0;
     return (level->is_jobs || is_marked) && is_new(walk, level, name, status);
 }
 
 static void give(Walk *walk, const Level *level, const char *name, const struct stat *status)
 {
     gid_t group = level->status.st_mode & S_ISGID ? level->status.st_gid : walk->heir.group;
+    bool is_rootless = walk->heir.user == 0;
+    /* A folder's group may have no id in a rootless container, whose root cannot take other people's files.
+     */
+    if (is_rootless && group != walk->heir.group)
+        group = (gid_t)-1;
     if (status->st_uid == walk->heir.user ||
         fchownat(dirfd(level->folder), name, walk->heir.user, group, AT_SYMLINK_NOFOLLOW) == 0 ||
-        errno == ENOENT)
+        errno == ENOENT || (is_rootless && errno == EPERM))
         return;
     walk->whole = fail(walk->failure, errno, "cannot give you %s, below %s", name, walk->root);
 }

@@ -8,7 +8,7 @@
 #include "runner/system/failure.h"
 
 typedef struct Heir {
-    uid_t user;
+    uid_t user;            /* 0 in a rootless container, where it is the other users' files that are given */
     gid_t group;           /* which the job had too */
     struct timespec since; /* when the task began, by the file system's clock */
 } Heir;
