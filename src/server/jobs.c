@@ -209,6 +209,14 @@ static void start_over(Jobs *jobs, const GError *error)
     load(jobs);
 }
 
+/* The write may have been no job's, and yet no later one works until the store is resumed. */
+static void note_failed_write(void *data, const GError *error)
+{
+    Jobs *jobs = data;
+    if (jobs->ready)
+        start_over(jobs, error);
+}
+
 static void take_attempt_event(void *data, const JobEvent *event)
 {
     LiveJob *live = data;
@@ -480,6 +488,7 @@ Jobs *jobs_new(Server *server, DoneCallback loaded, void *data)
         .era = lifetime_new(),
         .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, live_job_free),
     };
+    store_on_failure(server->store, note_failed_write, jobs);
     load(jobs);
     return jobs;
 }

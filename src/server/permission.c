@@ -1,5 +1,6 @@
 #include "server/permission.h"
 
+#include "cloud/lasting_folders.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
 
@@ -25,7 +26,7 @@ static bool check_mount(const Cloud *cloud, const Mount *mount, GError **error)
 /* An engine mounts the folder that a job works in, unless the job has it already. */
 static bool check_workdir(const Cloud *cloud, const JobSpec *spec, GError **error)
 {
-    bool is_mounted = spec->workdir && !cloud->type->is_container_service &&
+    bool is_mounted = spec->workdir && !lasting_covers(spec->workdir) && !cloud->type->is_container_service &&
                       !g_str_equal(spec->workdir, "/") && !mounts_cover(spec->mounts, spec->workdir);
     return !is_mounted || allowance_check_mount(&cloud->config->allow, spec->workdir, false, false, error);
 }

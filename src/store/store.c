@@ -30,6 +30,8 @@ struct Store {
     Batch *running;
     struct event *send_event;
     uint64_t era;
+    DoneCallback failed;
+    void *failed_data;
 
     /* The thread's. */
     Database *database;
@@ -118,12 +120,20 @@ static void call_back(void *data, void *unused G_GNUC_UNUSED)
         operation->callback(operation->data, operation->error ? NULL : operation->result, operation->error);
 }
 
+static void report_failure(const Store *store, const GPtrArray *writes)
+{
+    const Operation *last = writes->len > 0 ? writes->pdata[writes->len - 1] : NULL;
+    if (last && last->error && last->era == store->era && store->failed)
+        store->failed(store->failed_data, last->error);
+}
+
 static void finish_batch(void *data)
 {
     Batch *batch = data;
     Store *store = batch->store;
     g_ptr_array_foreach(batch->writes, call_back, NULL);
     g_ptr_array_foreach(batch->reads, call_back, NULL);
+    report_failure(store, batch->writes);
     g_clear_pointer(&store->running, batch_free);
     if (store->gathering)
         event_active(store->send_event, 0, 0);
@@ -223,6 +233,12 @@ void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_
 {
     store_jot(store, lifetime, function, arguments, callback, data);
     store->gathering->needs_sync = true;
+}
+
+void store_on_failure(Store *store, DoneCallback failed, void *data)
+{
+    store->failed = failed;
+    store->failed_data = data;
 }
 
 void store_resume(Store *store)

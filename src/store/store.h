@@ -5,7 +5,7 @@
  * none ever sees what is not yet on disk.
  *
  * If a write fails, so do the rest of its batch and all later writes, until store_resume(): they may have
- * been decided on a state that was never stored. */
+ * been decided on a state that was never stored. So a write must not fail on a user's mistake: it answers. */
 #pragma once
 
 #include "loop/lifetime.h"
@@ -33,5 +33,7 @@ void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_
  */
 void store_jot(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
                StoreCallback callback, void *data);
+/* For whoever resumes it: called after a batch's callbacks, if a write has failed and nobody has resumed. */
+void store_on_failure(Store *store, DoneCallback failed, void *data);
 /* Writes asked for from now on are tried again. */
 void store_resume(Store *store);

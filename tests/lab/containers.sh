@@ -47,11 +47,12 @@ start_podman() {
 
 # Each account gets 65,536 ids of its own, and a folder such as logind would make for one that lingers.
 allow_rootless() {
-    local file user
+    local file user uid
     need "$([[ $1 == box* ]] && echo ssh || echo "$1")"
-    for user in "${!uids[@]}"; do
-        echo "$user:$(((uids[$user] - 23000) * 100000)):65536"
-        on "$1" install --directory --mode=700 --owner="$user" "/run/user/${uids[$user]}"
+    for user in lab alice bob; do
+        uid=$(on "$1" id -u "$user")
+        echo "$user:$(((uid - 23000) * 100000)):65536"
+        on "$1" install --directory --mode=700 --owner="$user" "/run/user/$uid"
     done >"$lab/public/subids-$1"
     for file in subuid subgid; do
         on "$1" mount --no-mtab --bind "/run/lab/subids-$1" "/etc/$file"
