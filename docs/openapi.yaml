@@ -643,6 +643,109 @@ paths:
   # Queues
 
   # Secrets and keys
+  /secrets:
+    get:
+      tags: [secrets]
+      operationId: listSecrets
+      summary: Lists the caller's secrets by name, without their values
+      responses:
+        "200":
+          description: The secrets
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Secret"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /secrets/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/StoredName"}}
+    put:
+      tags: [secrets]
+      operationId: setSecret
+      summary: Stores a secret, in place of any of that name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [value]
+              properties:
+                value: {type: string, description: From 4 bytes to 32 KiB}
+      responses:
+        "200":
+          description: It is stored
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Secret"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      tags: [secrets]
+      operationId: deleteSecret
+      summary: Deletes a secret
+      responses:
+        "200":
+          description: It is deleted
+          content:
+            application/json:
+              schema: {type: object, required: [name], properties: {name: {type: string}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /keys:
+    get:
+      tags: [secrets]
+      operationId: listKeys
+      summary: Lists the caller's storage keys by name, without their values
+      responses:
+        "200":
+          description: The storage keys
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/StorageKey"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /keys/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/StoredName"}}
+    put:
+      tags: [secrets]
+      operationId: setKey
+      summary: Stores a storage key, in place of any of that name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [access_key, secret]
+              properties:
+                access_key: {type: string}
+                secret: {type: string}
+                token: {type: [string, "null"]}
+                endpoint: {type: [string, "null"], description: One that the server's `storage` lists}
+                region: {type: [string, "null"]}
+      responses:
+        "200":
+          description: It is stored
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StorageKey"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      tags: [secrets]
+      operationId: deleteKey
+      summary: Deletes a storage key
+      responses:
+        "200":
+          description: It is deleted
+          content:
+            application/json:
+              schema: {type: object, required: [name], properties: {name: {type: string}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
 
   # Datasets
 
@@ -746,6 +849,7 @@ components:
           properties:
             endpoint: {type: string}
             fds_endpoint: {type: string}
+            endpoints: {$ref: "#/components/schemas/Strings"}
             region: {type: string}
             profile: {type: string}
             bucket: {type: string}
@@ -858,6 +962,7 @@ components:
         python: {type: string}
         install: {type: boolean}
         env: {$ref: "#/components/schemas/Variables"}
+        secrets: {$ref: "#/components/schemas/Variables"}
         resources: &resources
           type: object
           properties:
@@ -1401,6 +1506,24 @@ components:
     # Queues
 
     # Secrets and keys
+    StoredName: {type: string, pattern: "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$"}
+    Secret:
+      type: object
+      required: [name, updated_at, readable]
+      properties:
+        name: {$ref: "#/components/schemas/StoredName"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        readable: {type: boolean, description: False if the server's key file is lost}
+    StorageKey:
+      type: object
+      required: [name, updated_at, readable, endpoint, region, has_token]
+      properties:
+        name: {$ref: "#/components/schemas/StoredName"}
+        updated_at: {$ref: "#/components/schemas/Time"}
+        readable: {type: boolean, description: False if the server's key file is lost}
+        endpoint: {type: [string, "null"]}
+        region: {type: [string, "null"]}
+        has_token: {type: boolean}
 
     # Datasets
 

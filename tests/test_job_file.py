@@ -100,7 +100,7 @@ def test_paths_start_from_the_files_folder_or_the_home(stoker):
         ("cpu: 2", "cpu: unknown key here; write it as `resources: {cpu: ...}`"),
         ("resources: {memory: 100}", "resources.memory: '100' has no unit"),
         ("timeout: 10:00", "timeout: '10:00' is ambiguous"),
-        ("secrets: [key]", "secrets: not supported by this version"),
+        ("secrets: [a-key]", "secrets: a variable's name has letters"),
         ("run: b", "run: already set on line 1"),
     ],
 )

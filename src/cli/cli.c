@@ -51,11 +51,22 @@ static const Command *const framework_commands[] = {
     &rayjob_list_command,      &rayjob_delete_command,    NULL,
 };
 
+static const Command *const secret_commands[] = {
+    &secret_set_command,
+    &secret_list_command,
+    &secret_delete_command,
+    &key_set_command,
+    &key_list_command,
+    &key_delete_command,
+    NULL,
+};
+
 static const Command *const training_commands[] = {&ascend_command, NULL};
 
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
     {"Frameworks", framework_commands},
+    {"Secrets and storage keys", secret_commands},
     {"Training", training_commands},
     {"This machine", machine_commands},
     {0},

@@ -78,6 +78,13 @@ extern const Command rayjob_list_command;
 extern const Command rayjob_delete_command;
 extern const Command ascend_command;
 
+extern const Command secret_set_command;
+extern const Command secret_list_command;
+extern const Command secret_delete_command;
+extern const Command key_set_command;
+extern const Command key_list_command;
+extern const Command key_delete_command;
+
 extern const Command cloud_list_command;
 extern const Command cloud_connect_command;
 extern const Command cloud_disconnect_command;

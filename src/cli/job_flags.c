@@ -32,6 +32,7 @@ const Option job_options[] = {
     {"-p, --ps", "COUNT", "Tasks in the role ps; implies --launcher tensorflow", "roles.ps", "--ps_count"},
     {"-w, --workers", "COUNT", "Tasks in the role worker; the same", "roles.worker", "--worker_count"},
     {"-e, --env", "NAME[=VALUE]", "Set a variable, or copy yours; may repeat", "env", NULL},
+    {"--secret", "[VARIABLE=]NAME", "Set a variable to a stored secret; may repeat", "secrets", NULL},
     {"-t, --timeout", "TIME", "End the job after this long, such as 90s or 12h", "timeout", NULL},
     {"--grace", "TIME", "From TERM to KILL (default: 30s)", "grace", NULL},
     {"--warn-signal", "SIGNAL", "Send this, such as USR1, before any time limit", "warn_signal", NULL},

@@ -18,6 +18,7 @@
 #include "cli/upload.h"
 #include "spec/dialects/finish.h"
 #include "spec/values.h"
+#include "wire/plan.h"
 
 enum {
     /* A file may change while it is packed, and `gc` may remove what was just sent. */
@@ -122,9 +123,13 @@ static json_t *describe_origin(GError **error)
     g_autofree char *folder = current_folder(error);
     if (!folder)
         return NULL;
+    /* An origin is stored as it is, so the secrets of a job that submits another stay out of it. */
+    const char *names = g_getenv(PLAN_SECRETS_VARIABLE);
+    g_auto(GStrv) secrets = g_strsplit(names ? names : "", ",", -1);
     json_t *environment = json_array();
     for (char **entry = environ; *entry; entry++) {
-        if (**entry != '=' && strchr(*entry, '='))
+        g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
+        if (*name && strchr(*entry, '=') && !g_strv_contains((const char *const *)secrets, name))
             json_array_append_new(environment, json_from_bytes(*entry));
     }
     mode_t mask = umask(0);

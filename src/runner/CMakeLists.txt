@@ -88,6 +88,7 @@ add_executable(stoker-runner
     task/helpers.c
     task/limits.c
     task/logs.c
+    task/mask.c
     task/membership.c
     task/pod.c
     task/records.c

@@ -68,6 +68,11 @@ void chore_delay(Chore *chore, const char *reason)
     conclude_try(chore, json_pack("{ss so}", "result", "delayed", "message", json_from_bytes(reason)));
 }
 
+void chore_fail(Chore *chore, const char *reason)
+{
+    conclude_try(chore, json_pack("{ss so}", "result", "failed", "message", json_from_bytes(reason)));
+}
+
 static void read_reports(struct bufferevent *process, void *data)
 {
     Chore *chore = data;

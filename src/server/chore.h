@@ -41,7 +41,7 @@ struct ChoreType {
     int try_limit;
     JobEventType delayed;
     JobEventType ended;
-    /* Begins a try, with one of the last two functions below, now or later. */
+    /* Begins a try, with one of the last three functions below, now or later. */
     void (*start)(Chore *chore);
 };
 
@@ -53,3 +53,4 @@ Chore *chore_begin(Chore chore);
 /* `is_again` is passed on as --again. False if that has ended the try. */
 bool chore_spawn(Chore *chore, char *const *environment, bool is_again);
 void chore_delay(Chore *chore, const char *reason);
+void chore_fail(Chore *chore, const char *reason);

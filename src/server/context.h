@@ -12,12 +12,14 @@ enum {
 typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
 typedef struct Users Users;
+typedef struct Vault Vault;
 
 typedef struct Server {
     Lifetime *lifetime;
     Config *config;
     Store *store;
     Users *users;
+    Vault *vault;
     GPtrArray *clouds;       /* of Cloud, as in the configuration: the common ones */
     GHashTable *user_clouds; /* such an array for each other user who has needed one, by id */
     Jobs *jobs;

@@ -5,6 +5,7 @@
 #include "cloud/preparation.h"
 #include "loop/waiters.h"
 #include "server/provision.h"
+#include "server/secrets/job_secrets.h"
 #include "server/task_plan.h"
 #include "store/job_table.h"
 #include "wire/task.h"
@@ -34,6 +35,7 @@ struct Launchpad {
     json_t *documents;
     JobSpec *spec;
     RoleList *roles;
+    char **secrets;
 };
 
 typedef struct Launch {
@@ -90,6 +92,9 @@ static bool read_spec(Launchpad *pad, GError **error)
     g_autoptr(JobSpec) spec = job_spec_new();
     if (!job_spec_read_json(spec, json_object_get(pad->documents, "spec"), "the stored job", error))
         return false;
+    pad->secrets = job_secrets_open(pad->server, pad->job->owner, spec, error);
+    if (!pad->secrets)
+        return false;
     pad->spec = g_steal_pointer(&spec);
     pad->roles = role_list_new(pad->spec);
     return true;
@@ -115,6 +120,7 @@ static void clear_pad(Launchpad *pad)
     for (guint index = 0; index < cloud_of_files(pad->cloud)->sites->len; index++)
         g_clear_pointer(&pad->deliveries[index].lifetime, lifetime_end);
     g_clear_pointer(&pad->roles, role_list_free);
+    g_clear_pointer(&pad->secrets, g_strfreev);
     g_clear_pointer(&pad->spec, job_spec_free);
     g_clear_pointer(&pad->documents, json_decref);
 }
@@ -150,7 +156,7 @@ static void write_plan(Launch *launch, const Placement *placement, Buffer *prepa
     const Task *task = placement->task;
     AUTO_BUFFER plan = {0};
     task_plan_build(pad->server, pad->cloud, job, task, pad->roles, json_object_get(pad->documents, "origin"),
-                    &plan, task_is_first_in_layer(job, task) ? preparation : NULL);
+                    pad->secrets, &plan, task_is_first_in_layer(job, task) ? preparation : NULL);
     g_autofree char *path = g_build_filename(placement->task_folder, TASK_PLAN_FILE, NULL);
     g_autofree char *gang_folder = job->size > 1 ? task_path(task, job_gang_folder(job, job->attempt)) : NULL;
     Buffer request = link_request(LINK_WRITE, path);

@@ -1,5 +1,6 @@
 #include "server/rehearsal.h"
 
+#include "server/secrets/job_secrets.h"
 #include "server/task_plan.h"
 #include "spec/plan_builder.h"
 
@@ -18,7 +19,8 @@ static json_t *describe_plan(const Server *server, const Cloud *cloud, const Job
                              const RoleSpec *role)
 {
     AUTO_BUFFER plan = {0};
-    task_plan_build(server, cloud, job, &job->tasks[role->first_rank], roles, NULL, &plan, NULL);
+    g_auto(GStrv) secrets = job_secrets_describe(role->spec);
+    task_plan_build(server, cloud, job, &job->tasks[role->first_rank], roles, NULL, secrets, &plan, NULL);
     return plan_describe(buffer_bytes(&plan), role);
 }
 

@@ -19,7 +19,8 @@ void route_server(Call *call)
                json_pack("{si ss so so so so so so so}", "pid", getpid(), "version", STOKER_VERSION, "host",
                          json_from_bytes(host_name()), "home", json_from_bytes(home_folder()), "socket",
                          json_from_bytes(server->socket_path), "started_at", view_time(server->started_at),
-                         "jobs", jobs, "limits", limits, "storage", config_describe_storage(config)));
+                         "jobs", jobs, "limits", limits, "storage",
+                         storage_config_describe(&config->storage, call->owner == PERSONAL_OWNER)));
 }
 
 void route_server_stop(Call *call)

@@ -13,6 +13,7 @@
 #include "server/rehearsal.h"
 #include "server/reservation.h"
 #include "server/routes.h"
+#include "server/secrets/admission.h"
 #include "server/submit_request.h"
 #include "server/view.h"
 #include "spec/device_values.h"
@@ -263,7 +264,8 @@ void route_submit(Call *call)
     lifetime_on_end(call->lifetime, clear_submission, submission);
     call->state = submission;
     g_autoptr(GError) error = NULL;
-    if (!submit_request_read(submission, call->body, &error))
+    if (!submit_request_read(submission, call->body, &error) ||
+        !admit_job(call->server, call->owner, submission->spec, submission->storage_variables, &error))
         call_fail(call, error);
     else if (!answer_repetition(call))
         earlier_jobs_find(call, choose_cloud);

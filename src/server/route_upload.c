@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "server/routes.h"
+#include "server/secrets/admission.h"
 #include "server/upload.h"
 #include "server/view.h"
 #include "storage/address.h"
@@ -42,7 +43,7 @@ static bool request_upload(Call *call, GError **error)
     g_autofree char *address = given ? json_to_bytes(given) : g_strdup(job->outputs);
     g_auto(Address) parsed = {0};
     if (!address_parse(address, &parsed, error) || !upload_check_variables(variables, error) ||
-        !check_job(jobs, job, error))
+        !admit_upload(call->server, job->owner, address, variables, error) || !check_job(jobs, job, error))
         return false;
     jobs_request_upload(jobs, call->job, address, variables);
     return true;

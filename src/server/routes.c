@@ -37,6 +37,12 @@ static const Route routes[] = {
     /* Queues */
 
     /* Secrets and keys */
+    {"GET", "/secrets", route_secrets, 0},
+    {"PUT", "/secrets/{name}", route_set_secret, ROUTE_TAKES_JSON},
+    {"DELETE", "/secrets/{name}", route_delete_secret, 0},
+    {"GET", "/keys", route_keys, 0},
+    {"PUT", "/keys/{name}", route_set_key, ROUTE_TAKES_JSON},
+    {"DELETE", "/keys/{name}", route_delete_key, 0},
 
     /* Datasets */
 

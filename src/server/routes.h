@@ -53,6 +53,12 @@ void route_dashboard(Call *call);
 /* Queues */
 
 /* Secrets and keys */
+void route_secrets(Call *call);
+void route_set_secret(Call *call);
+void route_delete_secret(Call *call);
+void route_keys(Call *call);
+void route_set_key(Call *call);
+void route_delete_key(Call *call);
 
 /* Datasets */
 

@@ -14,6 +14,7 @@
 #include "base/home.h"
 #include "server/dispatch.h"
 #include "server/jobs.h"
+#include "server/secrets/vault.h"
 #include "server/users.h"
 
 typedef struct Process {
@@ -85,9 +86,11 @@ static bool open_store(Process *process, GError **error)
     g_autofree char *blobs = server_blob_folder(PERSONAL_OWNER);
     Database *database =
         process->ownership && folder_make(blobs, error) ? database_open(home_folder(), error) : NULL;
-    if (database)
-        process->server.store = store_new(database, process->ownership);
-    return database != NULL;
+    if (!database)
+        return false;
+    process->server.vault = vault_load(database, error);
+    process->server.store = store_new(database, process->ownership);
+    return process->server.vault != NULL;
 }
 
 static struct sockaddr_un socket_address(const char *path)
@@ -166,6 +169,7 @@ static void shut_down(Process *process)
     g_ptr_array_unref(server->clouds);
     users_free(server->users);
     g_clear_pointer(&server->store, store_free);
+    vault_free(server->vault);
     /* From another host, jobs that still run here could only be mistaken for lost. */
     if (idle)
         ownership_renounce(process->ownership);

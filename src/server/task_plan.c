@@ -22,7 +22,8 @@ static int64_t optional_number(const json_t *object, const char *key)
 }
 
 void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, const Task *task,
-                     const RoleList *roles, const json_t *origin, Buffer *plan, Buffer *preparation)
+                     const RoleList *roles, const json_t *origin, char *const *secrets, Buffer *plan,
+                     Buffer *preparation)
 {
     const JobSpec *spec = role_list_at_rank(roles, task->rank)->spec;
     g_auto(GStrv) inherited =
@@ -74,6 +75,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .inventory = site->inventory,
         .device_model = task->device_model,
         .seat = (DeviceSet)task->devices,
+        .secrets = secrets,
         .inherited = (const char *const *)inherited,
         .umask = optional_number(origin, "umask"),
         .open_files = optional_number(origin, "open_files"),

@@ -1,6 +1,7 @@
 #include "server/upload.h"
 
 #include "server/chore.h"
+#include "server/secrets/storage_keys.h"
 #include "storage/settings.h"
 #include "store/job_table.h"
 
@@ -9,18 +10,6 @@ enum {
     VALUE_LIMIT = 16 * 1024,
 };
 
-/* With no variables of a request's, the server's own apply. */
-static char **make_environment(const json_t *variables)
-{
-    char **environment = g_get_environ();
-    for (const char *const *name = storage_variables; variables && *name; name++) {
-        g_autofree char *value = json_get_bytes(variables, *name);
-        environment = value ? g_environ_setenv(environment, *name, value, TRUE)
-                            : g_environ_unsetenv(environment, *name);
-    }
-    return environment;
-}
-
 static void take_variables(void *data, json_t *stored, const GError *error)
 {
     Chore *chore = data;
@@ -28,10 +17,14 @@ static void take_variables(void *data, json_t *stored, const GError *error)
         chore_delay(chore, error->message);
         return;
     }
+    const json_t *variables = json_object_get(json_object_get(stored, "upload"), "variables");
+    g_autoptr(GError) failure = NULL;
     g_auto(GStrv) environment =
-        make_environment(json_object_get(json_object_get(stored, "upload"), "variables"));
+        storage_key_environment(chore->server, chore->job->owner, chore->job->outputs, variables, &failure);
     g_autoptr(json_t) nothing = json_object();
-    if (chore_spawn(chore, environment, chore->job->upload_was_begun))
+    if (!environment)
+        chore_fail(chore, failure->message);
+    else if (chore_spawn(chore, environment, chore->job->upload_was_begun))
         chore->post(chore->data, &(JobEvent){EVENT_UPLOADING, g_get_real_time(), nothing});
 }
 

@@ -29,21 +29,13 @@ static const Key package_keys[] = {
     {0},
 };
 
-static const Key storage_keys[] = {
-    {"endpoint", &endpoint_type, .offset = offsetof(StorageConfig, endpoint)},
-    {"fds_endpoint", &endpoint_type, .offset = offsetof(StorageConfig, fds_endpoint)},
-    {"region", &word_type, .offset = offsetof(StorageConfig, region)},
-    {"profile", &word_type, .offset = offsetof(StorageConfig, profile)},
-    {"bucket", &bucket_type, .offset = offsetof(StorageConfig, bucket)},
-    {0},
-};
-
 static const Key config_keys[] = {
     {"default_cloud", &word_type, .offset = offsetof(ConfigFile, config.default_cloud)},
     {LOCAL_CLOUD, .offset = offsetof(ConfigFile, local), .members = local_cloud_keys},
     {"logs", .members = log_keys},
     {"packages", .members = package_keys},
-    {"storage", .offset = offsetof(ConfigFile, config.storage), .members = storage_keys},
+    {"storage", .offset = offsetof(ConfigFile, config.storage), .members = storage_config_keys},
+    {"notify", .offset = offsetof(ConfigFile, config.notify), .members = notify_config_keys},
     {"why", &rule_books_type, .offset = offsetof(ConfigFile, config.rule_books)},
     {"clouds", &clouds_type, .offset = offsetof(ConfigFile, config.clouds)},
     {0},
@@ -54,16 +46,12 @@ void config_free(Config *config)
     if (!config)
         return;
     g_free(config->default_cloud);
-    schema_clear(storage_keys, &config->storage);
+    schema_clear(storage_config_keys, &config->storage);
+    schema_clear(notify_config_keys, &config->notify);
     rule_books_type.clear(&config->rule_books);
     g_ptr_array_unref(config->clouds);
     g_ptr_array_unref(config->warnings);
     g_free(config);
-}
-
-json_t *config_describe_storage(const Config *config)
-{
-    return schema_write(storage_keys, &config->storage);
 }
 
 const CloudConfig *config_find_cloud(const Config *config, const char *name)

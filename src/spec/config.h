@@ -4,6 +4,7 @@
 
 #include "spec/allowance.h"
 #include "spec/job_spec.h"
+#include "spec/outside_config.h"
 
 typedef struct CloudConfig {
     char *name;
@@ -44,14 +45,6 @@ typedef struct CloudConfig {
     KubernetesOptions kubernetes;
 } CloudConfig;
 
-typedef struct StorageConfig {
-    char *endpoint;
-    char *fds_endpoint;
-    char *region;
-    char *profile;
-    char *bucket; /* an address */
-} StorageConfig;
-
 typedef struct Config {
     char *default_cloud;   /* default "local"; names one of `clouds` */
     GPtrArray *clouds;     /* of CloudConfig; the first is `local` */
@@ -59,6 +52,7 @@ typedef struct Config {
     int64_t package_size;  /* `packages.max_size`, default 2G */
     int64_t package_files; /* `packages.max_files`, default 100000 */
     StorageConfig storage;
+    NotifyConfig notify;
     GPtrArray *rule_books; /* `why`: of RuleBook (spec/rule_book.h), or NULL */
     GPtrArray *warnings;   /* of text: what was left out of opus's file */
 } Config;
@@ -67,7 +61,5 @@ typedef struct Config {
 Config *config_load(const char *path, GError **error);
 /* NULL if there is none. */
 const CloudConfig *config_find_cloud(const Config *config, const char *name);
-/* The section `storage`, as storage/settings.h takes it. */
-json_t *config_describe_storage(const Config *config);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

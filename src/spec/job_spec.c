@@ -6,6 +6,7 @@
 #include "spec/frameworks/framework_type.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
+#include "spec/secret_values.h"
 #include "spec/values.h"
 #include "spec/yaml_text.h"
 
@@ -70,6 +71,7 @@ static const Key job_keys[] = {
     {"python", &program_type, FIELD(python)},
     {"install", &flag_type, FIELD(install)},
     {"env", &variables_type, FIELD(env)},
+    {"secrets", &secrets_type, FIELD(secrets)},
     {"resources", .members = resource_keys},
     {"timeout", &timeout_type, FIELD(timeout)},
     {"grace", &duration_type, FIELD(grace)},
@@ -102,7 +104,6 @@ static const Key job_keys[] = {
     {"notify", FIELD(notify), .members = notify_keys},
     {"sweep", FIELD(sweep), .members = sweep_keys},
     {.name = "queue"},
-    {.name = "secrets"},
     {.name = "datasets"},
     {0},
 };

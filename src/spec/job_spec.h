@@ -42,6 +42,7 @@ typedef struct JobSpec {
     char *python;
     int64_t install; /* 0 or 1 */
     char **env;      /* "NAME=value", no name twice; never NULL */
+    json_t *secrets; /* spec/secret_values.h */
     int64_t millicores;
     int64_t memory;
     int64_t shm;

@@ -33,6 +33,8 @@ typedef struct PlanInput {
     const char *device_model;   /* of the devices that the queue chose */
     DeviceSet seat;             /* their ids */
 
+    char *const *secrets; /* "VARIABLE=value" for each of the spec's */
+
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */
     int64_t open_files;           /* or SPEC_UNSET */

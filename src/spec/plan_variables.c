@@ -36,6 +36,19 @@ static void add_entries(Buffer *plan, char *const *entries)
         plan_add_value(plan, PLAN_VARIABLE, *entries, 0);
 }
 
+static void add_secrets(Buffer *plan, char *const *entries)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (; entries && *entries; entries++) {
+        const char *equals = strchr(*entries, '=');
+        plan_add_value(plan, PLAN_VARIABLE, *entries, 0);
+        message_add_text(plan, PLAN_SECRET, equals + 1);
+        g_string_append_printf(names, "%s%.*s", names->len ? "," : "", (int)(equals - *entries), *entries);
+    }
+    if (names->len > 0)
+        plan_set_text(plan, PLAN_VARIABLE, PLAN_SECRETS_VARIABLE, names->str);
+}
+
 bool plan_inherits(const PlanInput *input, const char *name)
 {
     return g_environ_getenv((char **)input->inherited, name) != NULL;
@@ -85,6 +98,7 @@ void plan_add_variables(const LaunchTask *task, const Launcher *launcher, Buffer
         plan_set_text(plan, PLAN_VARIABLE, INPUT_VARIABLE, input->input);
     add_entries(plan, input->cloud->env);
     add_entries(plan, input->spec->env);
+    add_secrets(plan, input->secrets);
     for (const TaskVariable *variable = variables; variable->name; variable++) {
         g_autofree char *entry = g_strconcat(variable->name, "=", variable->text, NULL);
         plan_add_value(plan, PLAN_VARIABLE, entry, variable->reference);

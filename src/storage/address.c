@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/vault_name.h"
 
 enum {
     BUCKET_NAME_LIMIT = 255,
+    HTTP_PORT = 80,
+    HTTPS_PORT = 443,
 };
 
 static bool has_scheme(const char *text, const char *scheme)
@@ -32,6 +35,14 @@ bool address_parse(const char *text, Address *ret_address, GError **error)
         return error_set(error, ERROR_INVALID,
                          "expected an address, as in s3://BUCKET/PATH or fds://BUCKET/PATH");
     const char *bucket = strstr(text, "://") + strlen("://");
+    const char *at_sign = memchr(bucket, '@', strcspn(bucket, "/"));
+    g_autofree char *key_name = at_sign ? g_strndup(bucket, (size_t)(at_sign - bucket)) : NULL;
+    if (key_name && !vault_name_check(key_name, NULL))
+        return error_set(
+            error, ERROR_INVALID,
+            "a key does not belong in an address; store it with `stoker key set NAME`, and write "
+            "s3://NAME@BUCKET/PATH");
+    bucket = at_sign ? at_sign + 1 : bucket;
     size_t length = strspn(bucket, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-");
     if (!g_ascii_isalnum(*bucket) || length > BUCKET_NAME_LIMIT || (bucket[length] && bucket[length] != '/'))
         return error_set(error, ERROR_INVALID,
@@ -46,7 +57,8 @@ bool address_parse(const char *text, Address *ret_address, GError **error)
             error, ERROR_INVALID,
             "the address's path holds a control character, invalid UTF-8, or a part that is '.' or "
             "'..'; remove that");
-    *ret_address = (Address){has_scheme(text, "fds://"), g_strndup(bucket, length), g_strdup(key)};
+    *ret_address = (Address){has_scheme(text, "fds://"), g_strndup(bucket, length), g_strdup(key),
+                             g_steal_pointer(&key_name)};
     return true;
 }
 
@@ -54,6 +66,7 @@ void address_clear(Address *address)
 {
     g_clear_pointer(&address->bucket, g_free);
     g_clear_pointer(&address->key, g_free);
+    g_clear_pointer(&address->key_name, g_free);
 }
 
 char *address_key_below(const Address *address, const char *name)
@@ -64,7 +77,8 @@ char *address_key_below(const Address *address, const char *name)
 
 char *address_format(const Address *address, const char *key)
 {
-    return g_strconcat(address->is_fds ? "fds://" : "s3://", address->bucket, "/", key, NULL);
+    return g_strconcat(address->is_fds ? "fds://" : "s3://", address->key_name ? address->key_name : "",
+                       address->key_name ? "@" : "", address->bucket, "/", key, NULL);
 }
 
 GUri *endpoint_parse(const char *text, GError **error)
@@ -76,6 +90,33 @@ GUri *endpoint_parse(const char *text, GError **error)
         return g_steal_pointer(&uri);
     error_set(error, ERROR_INVALID, "expected an endpoint such as https://HOST:PORT, with no key in it");
     return NULL;
+}
+
+static int port_of(GUri *endpoint)
+{
+    if (g_uri_get_port(endpoint) >= 0)
+        return g_uri_get_port(endpoint);
+    return g_str_equal(g_uri_get_scheme(endpoint), "https") ? HTTPS_PORT : HTTP_PORT;
+}
+
+bool endpoints_share_origin(GUri *first, GUri *second)
+{
+    return g_str_equal(g_uri_get_scheme(first), g_uri_get_scheme(second)) &&
+           g_ascii_strcasecmp(g_uri_get_host(first), g_uri_get_host(second)) == 0 &&
+           port_of(first) == port_of(second);
+}
+
+size_t endpoint_path_length(GUri *endpoint)
+{
+    const char *path = g_uri_get_path(endpoint);
+    return strlen(path) - (g_str_has_suffix(path, "/") ? 1 : 0);
+}
+
+bool endpoints_are_same(GUri *first, GUri *second)
+{
+    size_t length = endpoint_path_length(first);
+    return endpoints_share_origin(first, second) && length == endpoint_path_length(second) &&
+           strncmp(g_uri_get_path(first), g_uri_get_path(second), length) == 0;
 }
 
 bool region_is_valid(const char *region)

@@ -37,8 +37,7 @@ Bucket *bucket_open(const char *address, const json_t *config, GError **error)
 {
     g_autoptr(Bucket) bucket = g_new0(Bucket, 1);
     if (!address_parse(address, &bucket->address, error) ||
-        !storage_settings_load(&bucket->settings, bucket->address.is_fds, config, error) ||
-        !libcurl_load(error))
+        !storage_settings_load(&bucket->settings, &bucket->address, config, error) || !libcurl_load(error))
         return NULL;
     bucket->connection = libcurl.easy_init();
     if (bucket->connection)

@@ -3,10 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "storage/address.h"
 #include "storage/profile.h"
 
-#define DEFAULT_REGION "us-east-1"
 #define FIRST_SET(...) first_set((const char *[]){__VA_ARGS__}, G_N_ELEMENTS(((const char *[]){__VA_ARGS__})))
 
 enum {
@@ -162,8 +160,25 @@ static bool find_habits(StorageSettings *settings, const json_t *config, const j
     return true;
 }
 
-bool storage_settings_load(StorageSettings *settings, bool is_fds, const json_t *config, GError **error)
+static bool load_stored_key(StorageSettings *settings, const char *name, GError **error)
 {
+    g_autofree char *source = g_strdup_printf("`stoker key set %s`", name);
+    const char *parts[] = {g_getenv("AWS_ACCESS_KEY_ID"), g_getenv("AWS_SECRET_ACCESS_KEY"),
+                           g_getenv("AWS_SESSION_TOKEN")};
+    return find_endpoint(settings, false, NULL, NULL, error) && find_habits(settings, NULL, NULL, error) &&
+           set_key(settings, source, parts, error);
+}
+
+bool storage_settings_load(StorageSettings *settings, const Address *address, const json_t *config,
+                           GError **error)
+{
+    if (g_getenv(STORED_KEY_VARIABLE))
+        return load_stored_key(settings, g_getenv(STORED_KEY_VARIABLE), error);
+    if (address->key_name)
+        return error_set(error, ERROR_INVALID,
+                         "only the server has the stored key '%s'; leave `%s@` out of the address",
+                         address->key_name, address->key_name);
+    bool is_fds = address->is_fds;
     const char *name = FIRST_SET(g_getenv("AWS_PROFILE"), json_get_text(config, "profile"));
     g_autoptr(json_t) profile = profile_read(name, error);
     return profile && find_endpoint(settings, is_fds, config, profile, error) &&

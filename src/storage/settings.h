@@ -2,8 +2,12 @@
  * profile, in that order (docs/storage.md). No instance metadata is ever asked. */
 #pragma once
 
-#include "base/error.h"
 #include "base/json.h"
+#include "storage/address.h"
+
+#define DEFAULT_REGION "us-east-1"
+/* Set by the server, to the name of the stored key that the variables hold. Then nothing else is read. */
+#define STORED_KEY_VARIABLE "STOKER_STORED_KEY"
 
 typedef struct StorageSettings {
     GUri *endpoint; /* NULL for Amazon's own */
@@ -19,7 +23,8 @@ typedef struct StorageSettings {
 } StorageSettings;
 
 /* `config` is the configuration's `storage`, as the API gives it. Clear the settings even if this fails. */
-bool storage_settings_load(StorageSettings *settings, bool is_fds, const json_t *config, GError **error);
+bool storage_settings_load(StorageSettings *settings, const Address *address, const json_t *config,
+                           GError **error);
 void storage_settings_clear(StorageSettings *settings);
 
 /* The names of the variables that are read, NULL-terminated. */

@@ -35,6 +35,10 @@ const char *const schema_migrations[] = {
     /* `id` is (job << 20) + sequence, so a job's events lie together and most inserts append. */
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL,"
     "    state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL);",
+
+    /* Secrets and storage keys, as server/secrets/vault.c seals them. */
+    "CREATE TABLE vault (owner INTEGER NOT NULL REFERENCES users, kind INTEGER NOT NULL, name TEXT NOT NULL,"
+    "    sealed TEXT NOT NULL, updated_at INTEGER NOT NULL, PRIMARY KEY (owner, kind, name));",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

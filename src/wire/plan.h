@@ -11,6 +11,7 @@ enum {
     PLAN_FORMAT = 1,
     PLAN_PORT_LIMIT = 256,
     PLAN_PROCESS_LIMIT = 256,
+    PLAN_LEAST_SECRET = 4, /* bytes */
     PLAN_SIZE_LIMIT = 8 * 1024 * 1024,
 };
 
@@ -18,6 +19,8 @@ enum {
 #define PLAN_TOKEN_VARIABLE "STOKER_TASK_TOKEN"
 /* How the names of the variables begin by which Stoker's programs talk to one another. */
 #define PLAN_OWN_PREFIX "STOKER_"
+/* The names of the variables that hold secrets, with commas. */
+#define PLAN_SECRETS_VARIABLE "STOKER_SECRETS"
 /* A scratch folder is named by this and the token. */
 #define PLAN_SCRATCH_PREFIX "stoker-"
 /* A task has a second folder, named as that and then this, for its metrics' FIFO. */
@@ -85,6 +88,8 @@ typedef enum PlanField {
     PLAN_WARN_SIGNAL = 285, /* its number */
     PLAN_WARN_NAME = 286,   /* text, as "USR1" */
     PLAN_WARN_BEFORE = 287, /* milliseconds before the timeout */
+
+    PLAN_SECRET = 460, /* repeated text: a value that is kept out of the logs */
 
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,

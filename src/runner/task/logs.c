@@ -33,6 +33,7 @@ struct LogStream {
     int64_t indexed_offset; /* of the last entry, or -1 */
     int64_t indexed_at;     /* on the monotonic clock */
     Buffer lost_tail;
+    Masking masking;
     bool is_log; /* rather than data */
     bool has_grown;
 };
@@ -128,8 +129,6 @@ static size_t count_within_limit(const Logs *logs, size_t wanted)
 static void keep_output(LogStream *stream, Bytes output)
 {
     Logs *logs = stream->logs;
-    logs->heard_bytes += (int64_t)output.size;
-    logs->heard_at = monotonic_time();
     size_t allowed = count_within_limit(logs, output.size);
     int64_t size_before = stream->data.size + stream->index.size;
     size_t written = stream_append(stream, (Bytes){output.data, allowed});
@@ -150,13 +149,32 @@ static void keep_output(LogStream *stream, Bytes output)
     lose(stream, bytes_after(output, written));
 }
 
+/* With a mask, some of it may be kept only later. */
+static void take_output(LogStream *stream, const Mask *mask, Bytes output)
+{
+    stream->logs->heard_bytes += (int64_t)output.size;
+    stream->logs->heard_at = monotonic_time();
+    AUTO_BUFFER masked = {0};
+    if (mask)
+        masking_feed(&stream->masking, mask, output, &masked);
+    keep_output(stream, mask ? buffer_bytes(&masked) : output);
+}
+
+static void finish_output(LogStream *stream)
+{
+    AUTO_BUFFER rest = {0};
+    masking_finish(&stream->masking, &rest);
+    if (rest.size > 0)
+        keep_output(stream, buffer_bytes(&rest));
+}
+
 /* Returns the count that read() did. */
 static ssize_t copy_once(LogStream *stream)
 {
     static uint8_t chunk[COPY_SIZE];
     ssize_t count = read(stream->outlet.descriptor, chunk, sizeof chunk);
     if (count > 0) {
-        keep_output(stream, (Bytes){chunk, (size_t)count});
+        take_output(stream, stream->logs->mask, (Bytes){chunk, (size_t)count});
         stream->has_grown = true;
     }
     return count;
@@ -268,7 +286,7 @@ bool logs_follow_fifo(Logs *logs, const char *name, const char *path, Failure *f
 void logs_add_output(Logs *logs, const char *name, Bytes output)
 {
     if (output.size > 0)
-        keep_output(data_stream(logs, name), output);
+        take_output(data_stream(logs, name), NULL, output);
 }
 
 void logs_add_own(Logs *logs, const char *name, Bytes text)
@@ -352,8 +370,10 @@ static void note_lost_tail(LogStream *stream)
 void logs_close(Logs *logs)
 {
     logs_drain(logs);
-    for (LogStream *stream = logs->streams; stream; stream = stream->next)
+    for (LogStream *stream = logs->streams; stream; stream = stream->next) {
+        finish_output(stream);
         note_lost_tail(stream);
+    }
     while (logs->streams) {
         LogStream *stream = logs->streams;
         logs->streams = stream->next;
@@ -361,4 +381,6 @@ void logs_close(Logs *logs)
     }
     stream_free(logs->notes);
     logs->notes = NULL;
+    mask_free(logs->mask);
+    logs->mask = NULL;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runner/system/loop.h"
+#include "runner/task/mask.h"
 #include "runner/task/records.h"
 
 typedef struct LogStream LogStream;
@@ -14,6 +15,7 @@ typedef struct Logs {
     Records *records;
     const char *folder;
     int64_t limit; /* 0 means none */
+    Mask *mask;    /* or NULL; it may be set before the first output, and is then the logs' own */
     LogStream *streams;
     LogStream *notes;
     const LogStream *last_written;

@@ -196,6 +196,7 @@ static void supervise(Supervisor *supervisor)
         (void)umask((mode_t)message_number(plan, PLAN_UMASK) & 0777);
     logs_init(&supervisor->logs, &supervisor->loop, &supervisor->records,
               message_optional_text(plan, PLAN_LOG_FOLDER), message_number(plan, PLAN_LOG_LIMIT));
+    supervisor->logs.mask = mask_of_plan(plan);
     Failure failure;
     if (!membership_begin(supervisor, &failure))
         ending_begin(supervisor, END_START_FAILED, (ExitStatus){0}, failure.text);
