@@ -10,10 +10,12 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/web_login.h"
 
 const Option common_options[] = {
     {.names = "--json", .help = "Print JSON"},
     {.names = LOGIN_BYPASS_FLAG},
+    {.names = "--as", .value = "NAME"},
     {.names = "-h, --help", .help = "Show this help"},
     {0},
 };
@@ -42,6 +44,7 @@ static const Command *const machine_commands[] = {
     &server_proxy_command,
     &server_upload_command,
     &server_notify_command,
+    &server_pam_command,
     NULL,
 };
 
@@ -61,6 +64,16 @@ static const Command *const secret_commands[] = {
     NULL,
 };
 
+static const Command *const account_commands[] = {
+    &user_add_command,      &user_list_command,
+    &user_disable_command,  &user_enable_command,
+    &user_promote_command,  &user_demote_command,
+    &user_password_command, &user_key_command,
+    &token_create_command,  &token_list_command,
+    &token_revoke_command,  &whoami_command,
+    &audit_command,         NULL,
+};
+
 static const Command *const training_commands[] = {&ascend_command, NULL};
 
 static const HelpSection sections[] = {
@@ -68,6 +81,7 @@ static const HelpSection sections[] = {
     {"Frameworks", framework_commands},
     {"Secrets and storage keys", secret_commands},
     {"Training", training_commands},
+    {"Accounts (an administrator may add `--as NAME` to any command)", account_commands},
     {"This machine", machine_commands},
     {0},
 };
@@ -208,15 +222,22 @@ static bool run_at_venue(const Command *command, char **words, Call *call, GErro
 {
     g_autoptr(Login) login = NULL;
     bool stays = command->venue == VENUE_HERE || arguments_have(&call->arguments, LOGIN_BYPASS_FLAG);
-    if (!stays && !login_load(&login, error))
+    if (!stays && !(login_load(&login, error) && web_login_read_environment(&login, error)))
         return false;
+    bool is_teams = login && url_is_web(login->url);
+    if (is_teams && command->venue != VENUE_CLIENT && command->venue != VENUE_SERVER_OR_CLIENT)
+        return error_set(error, ERROR_FAILED,
+                         "`%s` is for the administrator of %s, on its machine; add " LOGIN_BYPASS_FLAG
+                         " for this machine's server",
+                         command->name, login->url);
     if (login && command->venue == VENUE_SERVER_TERMINAL && isatty(STDIN_FILENO))
         return login_run_on_terminal(login, command->name, words, &call->exit_status, error);
-    if (login && command->venue != VENUE_CLIENT)
+    if (login && !is_teams && command->venue != VENUE_CLIENT)
         return login_run(login, command->name, words, &call->exit_status, error);
     g_autoptr(Client) client = client_new(login);
     call->client = client;
-    return command->run(call, error);
+    return client_act_for(client, arguments_value(&call->arguments, "--as"), error) &&
+           command->run(call, error);
 }
 
 static bool parse_and_run(const Command *command, char **words, Call *call, GError **error)

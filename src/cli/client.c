@@ -3,13 +3,17 @@
 #include <string.h>
 
 #include "base/home.h"
+#include "base/text.h"
 #include "cli/connect.h"
+#include "cli/web_login.h"
 #include "net/http_client.h"
 
 #define API_ROOT "/api/v1"
 
 enum {
     FIRST_ERROR_STATUS = 300,
+    FIRST_GATEWAY_STATUS = 502,
+    LAST_GATEWAY_STATUS = 504,
     /* With these pauses, a server that keeps failing is given up after about 20 seconds. */
     FAILURE_LIMIT = 50,
     PAUSE_STEP = 16 * 1000,
@@ -19,7 +23,10 @@ enum {
 
 struct Client {
     const Login *login;
-    SshSession *session; /* what carries a remote connection */
+    /* One of these carries a remote connection. */
+    SshSession *session;
+    WebConnector *connector;
+    const char *acts_for;
     bool has_connected;
     bool never_starts_server;
     char *socket_path;
@@ -39,6 +46,7 @@ Client *client_new(const Login *login)
 {
     Client *client = g_new0(Client, 1);
     client->login = login;
+    client->connector = login && url_is_web(login->url) ? web_connector_new(login) : NULL;
     return client;
 }
 
@@ -47,6 +55,7 @@ void client_free(Client *client)
     if (!client)
         return;
     client_disconnect(client);
+    g_clear_pointer(&client->connector, web_connector_free);
     g_free(client->socket_path);
     g_free(client);
 }
@@ -55,11 +64,26 @@ void client_disconnect(Client *client)
 {
     g_clear_pointer(&client->http, http_client_free);
     g_clear_pointer(&client->session, login_session_free);
+    if (client->connector)
+        web_connector_close(client->connector);
+}
+
+bool client_act_for(Client *client, const char *name, GError **error)
+{
+    if (name && (!*name || !text_is_printable(name)))
+        return error_set(error, ERROR_USAGE, "--as takes a user's name");
+    client->acts_for = name;
+    return true;
 }
 
 bool client_is_remote(const Client *client)
 {
-    return client->login != NULL;
+    return client->login || client->acts_for;
+}
+
+const char *client_url(const Client *client)
+{
+    return client->login ? client->login->url : NULL;
 }
 
 const char *client_socket_path(const Client *client)
@@ -72,16 +96,34 @@ pid_t client_server_pid(const Client *client)
     return client->server;
 }
 
+static void use_connection(Client *client, int connection)
+{
+    g_autofree char *common =
+        client->connector ? web_login_headers(client->login) : g_strdup("Host: stoker\r\n");
+    g_autofree char *acting =
+        client->acts_for ? g_strdup_printf("%sStoker-As: %s\r\n", common, client->acts_for) : NULL;
+    client->http = http_client_new(connection);
+    http_client_set_headers(client->http, acting ? acting : common);
+}
+
+static int open_remote(Client *client, GError **error)
+{
+    if (client->connector)
+        return web_connector_open(client->connector, error);
+    client->session = login_connect(client->login, error);
+    return client->session ? g_steal_fd(&client->session->stream) : -1;
+}
+
 /* A host that cannot be reached is an error at once, but a command that is under way waits for the network.
  */
 static bool connect_remote(Client *client, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    client->session = login_connect(client->login, &failure);
-    if (!client->session)
+    int connection = open_remote(client, &failure);
+    if (connection < 0)
         return error_set(error, client->has_connected ? (ErrorCode)failure->code : ERROR_FAILED, "%s",
                          failure->message);
-    client->http = http_client_new(g_steal_fd(&client->session->stream));
+    use_connection(client, connection);
     client->has_connected = true;
     return true;
 }
@@ -96,7 +138,7 @@ static bool connect_by(Client *client, int (*connect)(const char *, pid_t *, GEr
     client->socket_path = home_socket_path(error);
     int connection = client->socket_path ? connect(client->socket_path, &client->server, error) : -1;
     if (connection >= 0)
-        client->http = http_client_new(connection);
+        use_connection(client, connection);
     return connection >= 0;
 }
 
@@ -179,13 +221,17 @@ static bool receive_head(Client *client, GError **error)
         return false;
     if (status < FIRST_ERROR_STATUS)
         return true;
-    g_autoptr(json_t) answer = receive_json(client, error);
-    if (!answer)
+    AUTO_BUFFER body = {0};
+    if (!receive_body(client, append_piece, &body, error))
         return false;
+    g_autoptr(json_t) answer = json_loadb(buffer_text(&body), body.size, 0, NULL);
     const json_t *refusal = json_object_get(answer, "error");
     g_autofree char *message = json_get_bytes(refusal, "message");
+    /* A proxy answers so while the server behind it restarts. */
+    bool is_away = status >= FIRST_GATEWAY_STATUS && status <= LAST_GATEWAY_STATUS;
     if (!message)
-        return error_set(error, ERROR_FAILED, "the server answered with status %d", status);
+        return error_set(error, is_away ? ERROR_UNREACHABLE : ERROR_FAILED,
+                         "the server answered with status %d", status);
     return error_set(error, error_code_from_name(json_get_text(refusal, "code")), "%s", message);
 }
 

@@ -16,8 +16,14 @@ Client *client_new(const Login *login);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
-/* Whether the server is on another machine, which has neither this one's files nor its environment. */
+/* Makes every request for that user, as only an administrator may. `name` must outlive the client. */
+bool client_act_for(Client *client, const char *name, GError **error);
+
+/* Whether jobs run on another machine or as another user, and so have neither this one's files nor its
+ * environment. */
 bool client_is_remote(const Client *client);
+/* Of the login; NULL without one. */
+const char *client_url(const Client *client);
 
 /* For a process of the server's own, which must not bring it back. */
 void client_never_start_server(Client *client);

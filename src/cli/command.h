@@ -20,10 +20,11 @@ typedef struct Call {
 
 /* Where a command runs after `stoker login`. */
 typedef enum Venue {
-    VENUE_CLIENT,          /* here, with the other machine's server */
-    VENUE_SERVER,          /* on the other machine, since it is about that */
-    VENUE_SERVER_TERMINAL, /* the same, and it may ask questions */
-    VENUE_HERE,            /* here, as if there were no login */
+    VENUE_CLIENT,           /* here, with the other machine's server */
+    VENUE_SERVER,           /* on the other machine, since it is about that */
+    VENUE_SERVER_TERMINAL,  /* the same, and it may ask questions */
+    VENUE_SERVER_OR_CLIENT, /* on the other machine if it is one's own; here if it is a team's */
+    VENUE_HERE,             /* here, as if there were no login */
 } Venue;
 
 typedef struct Command {
@@ -101,6 +102,21 @@ extern const Command server_takeover_command;
 extern const Command server_proxy_command;
 extern const Command server_upload_command;
 extern const Command server_notify_command;
+extern const Command server_pam_command;
+
+extern const Command user_add_command;
+extern const Command user_list_command;
+extern const Command user_disable_command;
+extern const Command user_enable_command;
+extern const Command user_promote_command;
+extern const Command user_demote_command;
+extern const Command user_password_command;
+extern const Command user_key_command;
+extern const Command token_create_command;
+extern const Command token_list_command;
+extern const Command token_revoke_command;
+extern const Command whoami_command;
+extern const Command audit_command;
 
 /* Another tool's habits, kept when the program is called by that tool's name. */
 typedef struct Persona {

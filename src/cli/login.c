@@ -27,6 +27,9 @@ void login_free(Login *login)
     g_free(login->program);
     g_free(login->home);
     g_free(login->shared_home);
+    g_free(login->user);
+    g_free(login->token);
+    g_free(login->authority);
     g_free(login);
 }
 
@@ -55,6 +58,9 @@ bool login_load(Login **ret_login, GError **error)
         .program = json_get_bytes(saved, "program"),
         .home = json_get_bytes(saved, "home"),
         .shared_home = json_get_bytes(saved, "shared_home"),
+        .user = json_get_bytes(saved, "user"),
+        .token = json_get_bytes(saved, "token"),
+        .authority = json_get_bytes(saved, "authority"),
     };
     return true;
 }
@@ -65,9 +71,11 @@ bool login_save(const Login *login, GError **error)
     if (!login)
         return unlink(path) == 0 || errno == ENOENT || error_set_errno(error, errno, "remove %s", path);
     g_autoptr(json_t) saved =
-        json_pack("{so so so so so}", "url", json_from_bytes(login->url), "ssh_options",
+        json_pack("{so so so so so so so so}", "url", json_from_bytes(login->url), "ssh_options",
                   json_from_strings(login->ssh_options), "program", json_from_bytes(login->program), "home",
-                  json_from_bytes(login->home), "shared_home", json_from_bytes(login->shared_home));
+                  json_from_bytes(login->home), "shared_home", json_from_bytes(login->shared_home), "user",
+                  json_from_bytes(login->user), "token", json_from_bytes(login->token), "authority",
+                  json_from_bytes(login->authority));
     g_autofree char *text = json_to_text(saved);
     return folder_make(home_folder(), error) && file_replace(path, text, strlen(text), error);
 }

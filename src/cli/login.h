@@ -1,4 +1,5 @@
-/* A login: the choice of one's own server on another machine, reached by running `stoker` there over ssh. */
+/* A login: the choice of a server on another machine. One's own is reached by running `stoker` there over
+ * ssh, and a team's as in cli/web_login.h. */
 #pragma once
 
 #include "net/ssh.h"
@@ -10,11 +11,16 @@
 #define PROXY_REFUSED "refused "
 
 typedef struct Login {
-    char *url; /* ssh://[USER@]HOST[:PORT], which ssh takes as it is */
+    char *url; /* ssh://[USER@]HOST[:PORT], which ssh takes as it is; or https://HOST[:PORT] */
+
     char **ssh_options;
     char *program;     /* NULL to search for it */
     char *home;        /* its STOKER_HOME; NULL for the default there */
     char *shared_home; /* ours, if another host serves it: the default there, if it has that folder too */
+
+    char *user;
+    char *token;
+    char *authority; /* PEM; NULL for the system's */
 } Login;
 
 void login_free(Login *login);
@@ -24,6 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Login, login_free)
 bool login_load(Login **ret_login, GError **error);
 bool login_save(const Login *login, GError **error);
 
+/* The rest is for ssh. */
 bool login_sign_in(const Login *login, GError **error);
 void login_sign_out(const Login *login);
 

@@ -16,6 +16,8 @@ enum {
 struct Channel {
     int socket;
     struct bufferevent *events;
+    Tls *tls;
+    bool tls_has_ended;
     Buffer input;
     size_t consumed;
     bool paused;
@@ -24,12 +26,11 @@ struct Channel {
     void *data;
 };
 
-static void on_readable(struct bufferevent *events, void *data)
+static void send_raw(Channel *channel, const Bytes *parts, size_t count);
+
+static void receive_raw(const Channel *channel, Buffer *input)
 {
-    Channel *channel = data;
-    Buffer *input = &channel->input;
-    buffer_discard(input, channel->consumed);
-    channel->consumed = 0;
+    struct bufferevent *events = channel->events;
     size_t size = evbuffer_get_length(bufferevent_get_input(events));
     buffer_commit(input, bufferevent_read(events, buffer_reserve(input, size), size));
     if (size >= LIBEVENT_READ_SIZE) {
@@ -37,7 +38,39 @@ static void on_readable(struct bufferevent *events, void *data)
         ssize_t count = recv(channel->socket, buffer_reserve(input, TRANSFER_SIZE), TRANSFER_SIZE, 0);
         buffer_commit(input, (size_t)MAX(count, 0));
     }
-    channel->paused = input->size >= INPUT_LIMIT;
+}
+
+static void send_records(Channel *channel)
+{
+    AUTO_BUFFER records = {0};
+    tls_take_output(channel->tls, &records);
+    if (records.size > 0)
+        send_raw(channel, (Bytes[]){buffer_bytes(&records)}, 1);
+}
+
+static void receive_records(Channel *channel)
+{
+    AUTO_BUFFER records = {0};
+    receive_raw(channel, &records);
+    if (channel->tls_has_ended)
+        return;
+    channel->tls_has_ended = !tls_receive(channel->tls, buffer_bytes(&records), &channel->input, NULL);
+    send_records(channel);
+    /* As on a bare socket, the end is told after what came before it. */
+    if (channel->tls_has_ended)
+        bufferevent_trigger_event(channel->events, BEV_EVENT_EOF, BEV_TRIG_DEFER_CALLBACKS);
+}
+
+static void on_readable(struct bufferevent *events, void *data)
+{
+    Channel *channel = data;
+    buffer_discard(&channel->input, channel->consumed);
+    channel->consumed = 0;
+    if (channel->tls)
+        receive_records(channel);
+    else
+        receive_raw(channel, &channel->input);
+    channel->paused = channel->input.size >= INPUT_LIMIT;
     if (channel->paused)
         bufferevent_disable(events, EV_READ);
     channel->changed(channel->data);
@@ -73,10 +106,20 @@ Channel *channel_new(int socket, Callback changed, void *data)
     return channel;
 }
 
+void channel_secure(Channel *channel, Tls *tls)
+{
+    channel->tls = tls;
+    send_records(channel);
+}
+
 void channel_free(Channel *channel)
 {
     if (!channel)
         return;
+    if (channel->tls && !channel->broken && !channel->tls_has_ended) {
+        tls_close(channel->tls);
+        send_records(channel);
+    }
     bufferevent_disable(channel->events, EV_READ | EV_WRITE);
     if (!channel->broken && channel_backlog(channel) > 0) {
         struct evbuffer *output = bufferevent_get_output(channel->events);
@@ -86,6 +129,7 @@ void channel_free(Channel *channel)
     /* libevent would close the socket only in a later turn of the loop, and there may be none. */
     bufferevent_free(channel->events);
     (void)close(channel->socket);
+    tls_free(channel->tls);
     buffer_clear(&channel->input);
     g_free(channel);
 }
@@ -121,7 +165,7 @@ static size_t send_now(const Channel *channel, const Bytes *parts, size_t count)
     return (size_t)MAX(sent, 0);
 }
 
-void channel_send(Channel *channel, const Bytes *parts, size_t count)
+static void send_raw(Channel *channel, const Bytes *parts, size_t count)
 {
     size_t sent = channel_backlog(channel) == 0 ? send_now(channel, parts, count) : 0;
     for (size_t index = 0; index < count; index++) {
@@ -130,6 +174,17 @@ void channel_send(Channel *channel, const Bytes *parts, size_t count)
         if (rest.size > 0 && bufferevent_write(channel->events, rest.data, rest.size) < 0)
             g_error("out of memory");
     }
+}
+
+void channel_send(Channel *channel, const Bytes *parts, size_t count)
+{
+    if (!channel->tls) {
+        send_raw(channel, parts, count);
+        return;
+    }
+    for (size_t index = 0; index < count && !channel->tls_has_ended; index++)
+        tls_send(channel->tls, parts[index]);
+    send_records(channel);
 }
 
 size_t channel_backlog(const Channel *channel)

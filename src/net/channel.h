@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loop/loop.h"
+#include "net/tls.h"
 #include "wire/buffer.h"
 
 typedef struct Channel Channel;
@@ -9,6 +10,8 @@ typedef struct Channel Channel;
 /* Takes over a non-blocking socket. The loop calls `changed` when input has arrived, when all waiting output
  * has left, and when the peer has gone; it may free the channel. */
 Channel *channel_new(int socket, Callback changed, void *data);
+/* Takes over `tls`, through which all passes from now on. */
+void channel_secure(Channel *channel, Tls *tls);
 /* Closes the socket, after one try at sending what is waiting. */
 void channel_free(Channel *channel);
 bool channel_is_broken(const Channel *channel);

@@ -7,11 +7,10 @@
 #include "base/files.h"
 #include "loop/waiters.h"
 #include "loop/workers.h"
+#include "net/tcp.h"
 
 enum {
     CONNECT_SECONDS = 8, /* for each address */
-    QUIET_SECONDS = 20,
-    PROBE_SECONDS = 10,
     SILENCE_MILLISECONDS = 50 * 1000,
 };
 
@@ -83,20 +82,6 @@ static Lookup *acquire_lookup(const char *host, int port)
     return lookup;
 }
 
-static void set_option(int socket, int level, int name, int value)
-{
-    (void)setsockopt(socket, level, name, &value, sizeof value);
-}
-
-static void tune(int socket)
-{
-    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS);
-    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_MILLISECONDS);
-}
-
 static void take_outcome(evutil_socket_t socket, short events, void *data)
 {
     Dialling *dialling = data;
@@ -108,7 +93,8 @@ static void take_outcome(evutil_socket_t socket, short events, void *data)
         try_next_address(dialling);
         return;
     }
-    tune(socket);
+    tcp_tune(socket);
+    (void)setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENCE_MILLISECONDS}, sizeof(int));
     dialling->socket = -1;
     dialling->done(dialling->data, socket, NULL);
 }

@@ -15,6 +15,7 @@ enum {
 
 struct HttpClient {
     int socket;
+    char *headers;
     HttpReader *reader;
     uint8_t *block;
     Bytes input; /* the part of the block that the reader has not used */
@@ -25,10 +26,17 @@ HttpClient *http_client_new(int socket)
     HttpClient *client = g_new(HttpClient, 1);
     *client = (HttpClient){
         .socket = socket,
+        .headers = g_strdup("Host: stoker\r\n"),
         .reader = http_reader_new(HTTP_READ_RESPONSES),
         .block = g_malloc(RECEIVE_SIZE),
     };
     return client;
+}
+
+void http_client_set_headers(HttpClient *client, const char *lines)
+{
+    g_free(client->headers);
+    client->headers = g_strdup(lines);
 }
 
 void http_client_free(HttpClient *client)
@@ -37,6 +45,7 @@ void http_client_free(HttpClient *client)
         return;
     descriptor_close(&client->socket);
     http_reader_free(client->reader);
+    g_free(client->headers);
     g_free(client->block);
     g_free(client);
 }
@@ -69,10 +78,11 @@ static bool send_parts(HttpClient *client, const char *before, Bytes bytes, cons
 }
 
 /* All of a head but the line that frames the body. */
-static GString *start_head(const char *method, const char *target, const char *content_type)
+static GString *start_head(const HttpClient *client, const char *method, const char *target,
+                           const char *content_type)
 {
     GString *head = g_string_sized_new(200);
-    g_string_printf(head, "%s %s HTTP/1.1\r\nHost: stoker\r\n", method, target);
+    g_string_printf(head, "%s %s HTTP/1.1\r\n%s", method, target, client->headers);
     if (content_type)
         g_string_append_printf(head, "Content-Type: %s\r\n", content_type);
     return head;
@@ -81,7 +91,7 @@ static GString *start_head(const char *method, const char *target, const char *c
 bool http_client_send(HttpClient *client, const char *method, const char *target, const char *content_type,
                       Bytes body, GError **error)
 {
-    g_autoptr(GString) head = start_head(method, target, content_type);
+    g_autoptr(GString) head = start_head(client, method, target, content_type);
     g_string_append_printf(head, "Content-Length: %zu\r\n\r\n", body.size);
     return send_parts(client, head->str, body, "", error);
 }
@@ -89,7 +99,7 @@ bool http_client_send(HttpClient *client, const char *method, const char *target
 bool http_client_send_begin(HttpClient *client, const char *method, const char *target,
                             const char *content_type, GError **error)
 {
-    g_autoptr(GString) head = start_head(method, target, content_type);
+    g_autoptr(GString) head = start_head(client, method, target, content_type);
     return send_parts(client, head->str, (Bytes){0}, "Transfer-Encoding: chunked\r\n\r\n", error);
 }
 
@@ -103,7 +113,7 @@ bool http_client_send_piece(HttpClient *client, Bytes piece, GError **error)
 bool http_client_send_upgrade(HttpClient *client, const char *target, GError **error)
 {
     g_autofree char *upgrade = websocket_request_headers();
-    g_autoptr(GString) head = start_head("GET", target, NULL);
+    g_autoptr(GString) head = start_head(client, "GET", target, NULL);
     g_string_append_printf(head, "%s\r\n", upgrade);
     return send_parts(client, head->str, (Bytes){0}, "", error);
 }

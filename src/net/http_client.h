@@ -8,6 +8,8 @@ typedef struct HttpClient HttpClient;
 
 /* Takes over a connected socket. Requests go one after another on it. */
 HttpClient *http_client_new(int socket);
+/* Whole lines, with Host, for every request from now on. */
+void http_client_set_headers(HttpClient *client, const char *lines);
 void http_client_free(HttpClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpClient, http_client_free)
 

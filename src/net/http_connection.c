@@ -107,7 +107,15 @@ static HttpWait current_wait(const HttpConnection *connection)
         return HTTP_WAIT_UNLIMITED;
     if (http_reader_is_in_body(connection->reader))
         return HTTP_WAIT_BODY;
-    return http_reader_is_in_head(connection->reader) ? HTTP_WAIT_HEAD : HTTP_WAIT_UNLIMITED;
+    if (http_reader_is_in_head(connection->reader))
+        return HTTP_WAIT_HEAD;
+    return connection->peer && channel_backlog(connection->channel) == 0 ? HTTP_WAIT_IDLE
+                                                                         : HTTP_WAIT_UNLIMITED;
+}
+
+static void set_timer(struct event *timer, int64_t milliseconds)
+{
+    evtimer_add(timer, (&(struct timeval){milliseconds / 1000, milliseconds % 1000 * 1000}));
 }
 
 static void update_deadline(HttpConnection *connection)
@@ -121,7 +129,7 @@ static void update_deadline(HttpConnection *connection)
     if (wait == HTTP_WAIT_UNLIMITED)
         evtimer_del(connection->deadline);
     else
-        evtimer_add(connection->deadline, (&(struct timeval){limit / 1000, limit % 1000 * 1000}));
+        set_timer(connection->deadline, limit);
 }
 
 /* Once in each turn of the loop, so that a fast reader of a long stream does not keep the loop to itself. */
@@ -182,9 +190,35 @@ static void on_woken(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNU
     advance(connection);
 }
 
-static void on_deadline(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *connection)
+static void on_deadline(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *data)
 {
-    http_connection_refuse(connection, 408, ERROR_FAILED, "the rest of the request did not arrive in time");
+    HttpConnection *connection = data;
+    if (connection->wait == HTTP_WAIT_IDLE)
+        http_connection_close(connection);
+    else
+        http_connection_refuse(connection, 408, ERROR_FAILED,
+                               "the rest of the request did not arrive in time");
+}
+
+static void on_eviction(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *connection)
+{
+    http_connection_close(connection);
+}
+
+void http_connection_suspect(HttpConnection *connection, char *peer)
+{
+    connection->peer = peer;
+    connection->stranger_link.data = connection;
+    g_queue_push_tail_link(&connection->server->strangers, &connection->stranger_link);
+    connection->eviction = evtimer_new(loop_base(), on_eviction, connection);
+    set_timer(connection->eviction, connection->server->head_milliseconds);
+}
+
+void http_connection_trust(HttpConnection *connection)
+{
+    if (connection->eviction)
+        g_queue_unlink(&connection->server->strangers, &connection->stranger_link);
+    g_clear_pointer(&connection->eviction, event_free);
 }
 
 HttpConnection *http_connection_new(HttpServer *server, int socket)
@@ -207,6 +241,8 @@ void http_connection_close(HttpConnection *connection)
     g_queue_unlink(&connection->server->connections, &connection->link);
     if (connection->request)
         http_request_finish(connection->request);
+    http_connection_trust(connection);
+    g_free(connection->peer);
     g_clear_pointer(&connection->channel, channel_free);
     http_reader_free(connection->reader);
     event_free(connection->waker);

@@ -2,6 +2,7 @@
  * requests and makes every callback, and http_request.c holds the calls that handlers make. */
 #pragma once
 
+#include "net/certificate.h"
 #include "net/channel.h"
 #include "net/http_reader.h"
 #include "net/http_server.h"
@@ -12,13 +13,18 @@ struct HttpServer {
     struct event *resumer; /* ends a pause in accepting */
     HttpHandler handler;
     void *data;
+    bool is_on_tcp;
+    bool is_behind_proxy;
+    Certificate *certificate; /* NULL without TLS */
     GQueue connections;
+    GQueue strangers; /* those of them that nobody has vouched for, oldest first */
     int64_t head_milliseconds;
     int64_t body_milliseconds;
 };
 
 typedef enum HttpWait {
     HTTP_WAIT_UNLIMITED,
+    HTTP_WAIT_IDLE,
     HTTP_WAIT_HEAD,
     HTTP_WAIT_BODY,
 } HttpWait;
@@ -26,7 +32,10 @@ typedef enum HttpWait {
 typedef struct HttpConnection {
     HttpServer *server;
     GList link;
-    Channel *channel; /* NULL once closed */
+    char *peer; /* NULL on a unix socket */
+    GList stranger_link;
+    struct event *eviction; /* NULL unless it is a stranger's */
+    Channel *channel;       /* NULL once closed */
     HttpReader *reader;
     HttpRequest *request; /* NULL between requests */
     struct event *waker;
@@ -43,6 +52,11 @@ struct HttpRequest {
     Lifetime *lifetime;
     bool awaits_continue; /* the client holds its body back until it is asked for */
     bool responding;
+    char *forwarded_for;
+    GString *added_headers; /* or NULL */
+    int status;
+    Callback on_answered;
+    void *answered_data;
 
     Buffer body;
     size_t body_limit;
@@ -59,6 +73,9 @@ struct HttpRequest {
 
 HttpConnection *http_connection_new(HttpServer *server, int socket);
 void http_connection_close(HttpConnection *connection);
+/* The first takes over `peer`, and makes the connection a stranger's; the second ends that. */
+void http_connection_suspect(HttpConnection *connection, char *peer);
+void http_connection_trust(HttpConnection *connection);
 /* Has the connection look again at what it can do, from the loop. */
 void http_connection_wake(HttpConnection *connection);
 /* Answers with the API's form of an error, unless a response has begun, and then closes. */

@@ -4,10 +4,21 @@
 
 #include "base/json.h"
 #include "net/http_connection.h"
+#include "net/tcp.h"
 
 enum {
     BACKLOG_LIMIT = 256 * 1024,
 };
+
+/* The last address is the one that the proxy added; a client may have made up the others. */
+static char *read_forwarded_for(const HttpHead *head)
+{
+    const char *list = "";
+    for (size_t index = 0; http_head_header(head, "X-Forwarded-For", index); index++)
+        list = http_head_header(head, "X-Forwarded-For", index);
+    const char *comma = strrchr(list, ',');
+    return tcp_address_normalise(comma ? comma + 1 : list);
+}
 
 HttpRequest *http_request_new(HttpConnection *connection, HttpHead *head)
 {
@@ -17,6 +28,7 @@ HttpRequest *http_request_new(HttpConnection *connection, HttpHead *head)
         .connection = connection,
         .head = head,
         .lifetime = lifetime_new(),
+        .forwarded_for = connection->server->is_behind_proxy ? read_forwarded_for(head) : NULL,
         .awaits_continue =
             expectation && g_ascii_strcasecmp(expectation, "100-continue") == 0 && !head->is_version_1_0,
     };
@@ -31,6 +43,9 @@ void http_request_finish(HttpRequest *request)
     lifetime_end(request->lifetime);
     http_head_free(request->head);
     buffer_clear(&request->body);
+    if (request->added_headers)
+        g_string_free(request->added_headers, TRUE);
+    g_free(request->forwarded_for);
     g_free(request);
 }
 
@@ -59,6 +74,29 @@ const char *http_request_header(const HttpRequest *request, const char *name)
     return http_head_header(request->head, name, 0);
 }
 
+const HttpHead *http_request_head(const HttpRequest *request)
+{
+    return request->head;
+}
+
+const char *http_request_peer(const HttpRequest *request)
+{
+    return request->forwarded_for ? request->forwarded_for : request->connection->peer;
+}
+
+bool http_request_is_secure(const HttpRequest *request)
+{
+    const HttpServer *server = request->connection->server;
+    return server->certificate ||
+           (server->is_behind_proxy &&
+            g_strcmp0(http_request_header(request, "X-Forwarded-Proto"), "https") == 0);
+}
+
+void http_request_vouch(HttpRequest *request)
+{
+    http_connection_trust(request->connection);
+}
+
 void http_request_read_piece(HttpRequest *request, HttpBodyCallback callback, void *data)
 {
     request->wants_whole_body = false;
@@ -74,6 +112,40 @@ void http_request_read_body(HttpRequest *request, size_t limit, HttpBodyCallback
     request->body_limit = limit;
 }
 
+void http_add_header(HttpRequest *request, const char *name, const char *value)
+{
+    if (strpbrk(name, "\r\n") || strpbrk(value, "\r\n"))
+        return;
+    if (!request->added_headers)
+        request->added_headers = g_string_new(NULL);
+    g_string_append_printf(request->added_headers, "%s: %s\r\n", name, value);
+}
+
+int http_request_status(const HttpRequest *request)
+{
+    return request->status;
+}
+
+void http_request_when_answered(HttpRequest *request, Callback callback, void *data)
+{
+    request->on_answered = callback;
+    request->answered_data = data;
+}
+
+/* Returns the status line and the headers that were added. */
+static GString *begin_response(HttpRequest *request, int status)
+{
+    g_assert(!request->responding);
+    request->responding = true;
+    request->status = status;
+    if (request->on_answered)
+        request->on_answered(request->answered_data);
+    GString *text = g_string_sized_new(200);
+    g_string_printf(text, "HTTP/1.1 %d %s\r\n%s", status, http_status_phrase(status),
+                    request->added_headers ? request->added_headers->str : "");
+    return text;
+}
+
 static bool wants_response_body(const HttpRequest *request)
 {
     return g_strcmp0(request->head->method, "HEAD") != 0;
@@ -83,13 +155,11 @@ static bool wants_response_body(const HttpRequest *request)
 static void send_head(HttpRequest *request, int status, const char *content_type, const char *framing,
                       Bytes body)
 {
-    g_assert(!request->responding);
-    request->responding = true;
+    g_autoptr(GString) text = begin_response(request, status);
     /* A client that was never told to continue may or may not send its body, so nothing can follow. */
     if (request->awaits_continue || request->connection->closing)
         request->head->keep_alive = false;
-    g_autoptr(GString) text = g_string_sized_new(200);
-    g_string_printf(text, "HTTP/1.1 %d %s\r\n%s", status, http_status_phrase(status), framing);
+    g_string_append(text, framing);
     if (content_type)
         g_string_append_printf(text, "Content-Type: %s\r\n", content_type);
     g_string_append(text, request->head->keep_alive ? "\r\n" : "Connection: close\r\n\r\n");
@@ -169,13 +239,11 @@ void http_abort(HttpRequest *request)
 
 Channel *http_respond_upgrade(HttpRequest *request, const char *headers, Callback changed, void *data)
 {
-    g_assert(!request->responding);
-    request->responding = true;
+    g_autoptr(GString) head = begin_response(request, 101);
     request->on_traffic = changed;
     request->traffic_data = data;
-    g_autofree char *head =
-        g_strconcat("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n", headers, "\r\n", NULL);
-    channel_send(request->connection->channel, (Bytes[]){bytes_of_text(head)}, 1);
+    g_string_append_printf(head, "Connection: Upgrade\r\n%s\r\n", headers);
+    channel_send(request->connection->channel, (Bytes[]){bytes_of_text(head->str)}, 1);
     http_connection_wake(request->connection);
     return request->connection->channel;
 }

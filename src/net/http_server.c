@@ -5,12 +5,18 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "net/http_connection.h"
+#include "net/tcp.h"
 
 enum {
     HEAD_MILLISECONDS = 30 * 1000,
     BODY_MILLISECONDS = 120 * 1000,
     ACCEPT_PAUSE_MICROSECONDS = 100 * 1000,
+    /* On TCP. */
+    CONNECTION_LIMIT = 4096,
+    STRANGER_LIMIT = 512,
+    STRANGER_LIMIT_OF_ADDRESS = 128,
 };
 
 static bool peer_is_this_user(int socket)
@@ -20,14 +26,49 @@ static bool peer_is_this_user(int socket)
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
+static void admit_local(HttpServer *server, int socket)
+{
+    HttpConnection *connection = http_connection_new(server, socket);
+    if (!peer_is_this_user(socket))
+        http_connection_refuse(connection, 403, ERROR_FAILED, "this server belongs to another user");
+}
+
+/* The oldest stranger gives way, so that connections which say nothing cannot keep others out. */
+static HttpConnection *find_one_too_many(HttpServer *server, const char *peer)
+{
+    HttpConnection *oldest = NULL;
+    unsigned count = 0;
+    for (const GList *item = server->strangers.tail; item && !server->is_behind_proxy; item = item->prev) {
+        HttpConnection *stranger = item->data;
+        if (g_str_equal(stranger->peer, peer)) {
+            oldest = stranger;
+            count++;
+        }
+    }
+    if (count > STRANGER_LIMIT_OF_ADDRESS)
+        return oldest;
+    bool is_full = server->strangers.length > STRANGER_LIMIT || server->connections.length > CONNECTION_LIMIT;
+    return is_full ? g_queue_peek_head(&server->strangers) : NULL;
+}
+
+static void admit_stranger(HttpServer *server, int socket)
+{
+    tcp_tune(socket);
+    HttpConnection *connection = http_connection_new(server, socket);
+    http_connection_suspect(connection, tcp_peer_address(socket));
+    if (server->certificate)
+        channel_secure(connection->channel, tls_accept(certificate_context(server->certificate)));
+    HttpConnection *surplus = find_one_too_many(server, connection->peer);
+    if (surplus)
+        http_connection_close(surplus);
+}
+
 static void on_acceptable(evutil_socket_t listener, short events G_GNUC_UNUSED, void *data)
 {
     HttpServer *server = data;
     int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
-        HttpConnection *connection = http_connection_new(server, socket);
-        if (!peer_is_this_user(socket))
-            http_connection_refuse(connection, 403, ERROR_FAILED, "this server belongs to another user");
+        (server->is_on_tcp ? admit_stranger : admit_local)(server, socket);
     } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
         /* Out of descriptors or memory. The listener stays readable, so trying at once would spin. */
         event_del(server->acceptor);
@@ -57,6 +98,35 @@ HttpServer *http_server_new(int listener, HttpHandler handler, void *data)
     return server;
 }
 
+HttpServer *http_server_listen(const HttpListening *listening, HttpHandler handler, void *data,
+                               GError **error)
+{
+    AUTO_CLOSE listener = tcp_listen(listening->address, error);
+    if (listener < 0)
+        return NULL;
+    if (!listening->certificate && !listening->is_behind_proxy && !tcp_is_on_loopback(listener)) {
+        error_set(
+            error, ERROR_INVALID,
+            "%s can be reached from other machines, and passwords must not travel in the clear; set `tls`, or `behind_proxy: true` if a proxy adds TLS",
+            listening->address);
+        return NULL;
+    }
+    Certificate *certificate =
+        listening->certificate ? certificate_load(listening->certificate, listening->key, error) : NULL;
+    if (listening->certificate && !certificate)
+        return NULL;
+    HttpServer *server = http_server_new(g_steal_fd(&listener), handler, data);
+    server->is_on_tcp = true;
+    server->is_behind_proxy = listening->is_behind_proxy;
+    server->certificate = certificate;
+    return server;
+}
+
+int http_server_port(const HttpServer *server)
+{
+    return tcp_port(server->listener);
+}
+
 void http_server_set_time_limits(HttpServer *server, int64_t head_milliseconds, int64_t body_milliseconds)
 {
     server->head_milliseconds = head_milliseconds;
@@ -72,5 +142,6 @@ void http_server_free(HttpServer *server)
     (void)close(server->listener);
     while (!g_queue_is_empty(&server->connections))
         http_connection_close(g_queue_peek_head(&server->connections));
+    certificate_free(server->certificate);
     g_free(server);
 }

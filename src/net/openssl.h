@@ -27,6 +27,8 @@
     EACH(SSL_CTX_get_cert_store) \
     EACH(SSL_CTX_new) \
     EACH(SSL_CTX_set_default_verify_paths) \
+    EACH(SSL_CTX_set_num_tickets) \
+    EACH(SSL_CTX_set_options) \
     EACH(SSL_CTX_set_verify) \
     EACH(SSL_CTX_use_PrivateKey) \
     EACH(SSL_CTX_use_certificate) \
@@ -40,9 +42,12 @@
     EACH(SSL_new) \
     EACH(SSL_read) \
     EACH(SSL_set1_host) \
+    EACH(SSL_set_accept_state) \
     EACH(SSL_set_bio) \
+    EACH(SSL_shutdown) \
     EACH(SSL_write) \
     EACH(TLS_client_method) \
+    EACH(TLS_server_method) \
     EACH(X509_STORE_add_cert) \
     EACH(X509_STORE_set_flags) \
     EACH(X509_free) \

@@ -47,14 +47,14 @@ static bool trust(SSL_CTX *settings, const char *authorities, GError **error)
     return count > 0 || error_set(error, ERROR_FAILED, "the certificate authority is not a PEM certificate");
 }
 
-static bool use_certificates(SSL_CTX *settings, const char *certificates, GError **error)
+static bool use_certificates(SSL_CTX *settings, const char *certificates, const char *end, GError **error)
 {
     AUTO_TEXT text = openssl.BIO_new_mem_buf(certificates, -1);
     X509 *own = openssl.PEM_read_bio_X509(text, NULL, NULL, NULL);
     bool used = own && openssl.SSL_CTX_use_certificate(settings, own) == 1;
     openssl.X509_free(own);
     if (!used)
-        return error_set(error, ERROR_FAILED, "the client certificate cannot be used: %s", last_reason());
+        return error_set(error, ERROR_FAILED, "the %s certificate cannot be used: %s", end, last_reason());
     for (X509 *issuer; (issuer = openssl.PEM_read_bio_X509(text, NULL, NULL, NULL));) {
         (void)openssl.SSL_CTX_ctrl(settings, SSL_CTRL_CHAIN_CERT, 1, issuer);
         openssl.X509_free(issuer);
@@ -62,27 +62,42 @@ static bool use_certificates(SSL_CTX *settings, const char *certificates, GError
     return true;
 }
 
-static bool use_key(SSL_CTX *settings, const char *pem, GError **error)
+static bool use_key(SSL_CTX *settings, const char *pem, const char *end, GError **error)
 {
     AUTO_TEXT text = openssl.BIO_new_mem_buf(pem ? pem : "", -1);
     /* An empty passphrase keeps OpenSSL from asking a terminal for one. */
     EVP_PKEY *key = openssl.PEM_read_bio_PrivateKey(text, NULL, NULL, "");
     if (!key)
-        return error_set(error, ERROR_FAILED, "the client key is not a PEM key without a passphrase");
+        return error_set(error, ERROR_FAILED, "the %s key is not a PEM key without a passphrase", end);
     bool fits = openssl.SSL_CTX_use_PrivateKey(settings, key) == 1 &&
                 openssl.SSL_CTX_check_private_key(settings) == 1;
     openssl.EVP_PKEY_free(key);
-    return fits || error_set(error, ERROR_FAILED, "the client key does not belong to the client certificate");
+    return fits ||
+           error_set(error, ERROR_FAILED, "the %s key does not belong to the %s certificate", end, end);
+}
+
+/* No session is resumed, so none is kept. */
+static void configure_server(SSL_CTX *settings)
+{
+    (void)openssl.SSL_CTX_set_options(settings, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET |
+                                                    SSL_OP_CIPHER_SERVER_PREFERENCE);
+    (void)openssl.SSL_CTX_set_num_tickets(settings, 0);
+    (void)openssl.SSL_CTX_ctrl(settings, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, NULL);
+    (void)openssl.SSL_CTX_ctrl(settings, SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS, NULL);
 }
 
 static bool configure(SSL_CTX *settings, const TlsSettings *wanted, GError **error)
 {
     (void)openssl.SSL_CTX_ctrl(settings, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL);
-    openssl.SSL_CTX_set_verify(settings, wanted->trusts_anyone ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, NULL);
-    if (!wanted->trusts_anyone && !trust(settings, wanted->authorities, error))
+    bool verifies = !wanted->trusts_anyone && !wanted->is_server;
+    const char *end = wanted->is_server ? "server" : "client";
+    if (wanted->is_server)
+        configure_server(settings);
+    openssl.SSL_CTX_set_verify(settings, verifies ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
+    if (verifies && !trust(settings, wanted->authorities, error))
         return false;
-    return !wanted->certificate ||
-           (use_certificates(settings, wanted->certificate, error) && use_key(settings, wanted->key, error));
+    return !wanted->certificate || (use_certificates(settings, wanted->certificate, end, error) &&
+                                    use_key(settings, wanted->key, end, error));
 }
 
 TlsContext *tls_context_new(const TlsSettings *settings, GError **error)
@@ -90,7 +105,8 @@ TlsContext *tls_context_new(const TlsSettings *settings, GError **error)
     if (!openssl_load(error))
         return NULL;
     TlsContext *context = g_new(TlsContext, 1);
-    context->settings = openssl.SSL_CTX_new(openssl.TLS_client_method());
+    context->settings =
+        openssl.SSL_CTX_new(settings->is_server ? openssl.TLS_server_method() : openssl.TLS_client_method());
     if (!context->settings)
         error_set(error, ERROR_FAILED, "cannot set up TLS: %s", last_reason());
     if (!context->settings || !configure(context->settings, settings, error))
@@ -106,7 +122,7 @@ void tls_context_free(TlsContext *context)
     g_free(context);
 }
 
-Tls *tls_new(TlsContext *context, const char *name)
+static Tls *make_end(TlsContext *context)
 {
     Tls *tls = g_new(Tls, 1);
     *tls = (Tls){
@@ -114,9 +130,24 @@ Tls *tls_new(TlsContext *context, const char *name)
         .input = openssl.BIO_new(openssl.BIO_s_mem()),
         .output = openssl.BIO_new(openssl.BIO_s_mem()),
     };
-    if (!tls->session || !tls->input || !tls->output || openssl.SSL_set1_host(tls->session, name) != 1)
+    if (!tls->session || !tls->input || !tls->output)
         g_error("out of memory");
     openssl.SSL_set_bio(tls->session, tls->input, tls->output);
+    return tls;
+}
+
+Tls *tls_accept(TlsContext *context)
+{
+    Tls *tls = make_end(context);
+    openssl.SSL_set_accept_state(tls->session);
+    return tls;
+}
+
+Tls *tls_new(TlsContext *context, const char *name)
+{
+    Tls *tls = make_end(context);
+    if (openssl.SSL_set1_host(tls->session, name) != 1)
+        g_error("out of memory");
     if (!g_hostname_is_ip_address(name))
         (void)openssl.SSL_ctrl(tls->session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                                (void *)name);
@@ -131,6 +162,11 @@ void tls_free(Tls *tls)
     openssl.SSL_free(tls->session);
     buffer_clear(&tls->early);
     g_free(tls);
+}
+
+bool tls_is_established(const Tls *tls)
+{
+    return openssl.SSL_is_init_finished(tls->session);
 }
 
 static bool explain_failure(const Tls *tls, int code, GError **error)
@@ -169,6 +205,12 @@ void tls_send(Tls *tls, Bytes bytes)
         buffer_append(&tls->early, bytes.data, bytes.size);
     else if (bytes.size > 0)
         (void)openssl.SSL_write(tls->session, bytes.data, (int)bytes.size);
+}
+
+void tls_close(Tls *tls)
+{
+    if (tls_is_established(tls))
+        (void)openssl.SSL_shutdown(tls->session);
 }
 
 void tls_take_output(Tls *tls, Buffer *output)

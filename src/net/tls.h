@@ -1,4 +1,4 @@
-/* The client's end of TLS 1.2 or later. Does no I/O. */
+/* Either end of TLS 1.2 or later. Does no I/O. */
 #pragma once
 
 #include "base/error.h"
@@ -10,6 +10,7 @@ typedef struct TlsSettings {
     const char *certificate; /* ours, and then those that it rests on */
     const char *key;
     bool trusts_anyone;
+    bool is_server; /* which asks for no certificate */
 } TlsSettings;
 
 typedef struct TlsContext TlsContext;
@@ -22,11 +23,16 @@ void tls_context_free(TlsContext *context);
 
 /* The server's certificate must be for `name`, a host or an address. */
 Tls *tls_new(TlsContext *context, const char *name);
+/* The server's end. */
+Tls *tls_accept(TlsContext *context);
 void tls_free(Tls *tls);
+bool tls_is_established(const Tls *tls);
 
 /* Takes bytes from the peer, and appends to `plain` what they say. ERROR_UNREACHABLE is an orderly close. */
 bool tls_receive(Tls *tls, Bytes bytes, Buffer *plain, GError **error);
 /* Before the handshake has ended, the bytes wait. */
 void tls_send(Tls *tls, Bytes bytes);
+/* Tells the peer that nothing more will be sent. */
+void tls_close(Tls *tls);
 /* Appends what is to go to the peer after any call above. */
 void tls_take_output(Tls *tls, Buffer *output);

@@ -6,12 +6,14 @@
 #include "server/users.h"
 
 typedef struct Call Call;
+typedef struct Caller Caller;
 typedef void (*RouteHandler)(Call *call);
 
 struct Call {
     Server *server;
     HttpRequest *request;
     Lifetime *lifetime;
+    Caller *caller;   /* who makes it: server/accounts/caller.h */
     const User *user; /* for whom it is made */
     int64_t owner;    /* that one's id */
     json_t *body;     /* an object, if the route takes one */

@@ -8,6 +8,7 @@
 
 #include "base/home.h"
 #include "base/spawn.h"
+#include "server/users.h"
 
 enum {
     PROCESS_LIMIT = 4,
@@ -97,10 +98,15 @@ static void note_exit(struct bufferevent *process G_GNUC_UNUSED, short events G_
 bool chore_spawn(Chore *chore, char *const *environment, bool is_again)
 {
     g_autofree char *id = g_strdup_printf("%" PRId64, chore->job->id);
-    const char *arguments[] = {
-        program_path(), "server", chore->type->word, id, is_again ? "--again" : NULL, NULL};
+    const char *user = users_find(chore->server->users, chore->job->owner)->identity.name;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, program_path(), "server", chore->type->word, id,
+                            is_again ? "--again" : NULL, NULL);
+    if (chore->job->owner != PERSONAL_OWNER)
+        g_strv_builder_add_many(words, "--as", user, NULL);
+    g_auto(GStrv) arguments = g_strv_builder_end(words);
     pid_t child = 0;
-    int descriptor = spawn_on_socket((char *const *)arguments, environment, STDERR_FILENO, &child);
+    int descriptor = spawn_on_socket(arguments, environment, STDERR_FILENO, &child);
     if (descriptor < 0) {
         g_autofree char *reason = g_strdup_printf("start %s: %s", program_path(), g_strerror(errno));
         chore_delay(chore, reason);

@@ -9,6 +9,7 @@ enum {
     PERSONAL_OWNER = 1,
 };
 
+typedef struct Accounts Accounts;
 typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
 typedef struct Users Users;
@@ -20,6 +21,7 @@ typedef struct Server {
     Store *store;
     Users *users;
     Vault *vault;
+    Accounts *accounts;
     GPtrArray *clouds;       /* of Cloud, as in the configuration: the common ones */
     GHashTable *user_clouds; /* such an array for each other user who has needed one, by id */
     Jobs *jobs;

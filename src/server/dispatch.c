@@ -1,15 +1,19 @@
 #include "server/dispatch.h"
 
 #include "base/text.h"
+#include "server/accounts/audit.h"
+#include "server/accounts/caller.h"
 #include "server/routes.h"
 
 enum {
     JSON_BODY_LIMIT = 4 * 1024 * 1024,
+    STRANGERS_BODY_LIMIT = 16 * 1024,
     JOB_SEGMENT = 3, /* api, v1, jobs, JOB */
 };
 
 typedef struct Dispatch {
     Call call;
+    Caller caller;
     const Route *route;
 } Dispatch;
 
@@ -45,25 +49,33 @@ static void call_clear(void *data)
     json_decref(call->spec);
 }
 
+static void refuse_unknown_route(Call *call)
+{
+    g_autofree char *path = g_strjoinv("/", (char **)http_request_path(call->request));
+    g_autofree char *shown = text_escape(path);
+    call_refuse(call, ERROR_NOT_FOUND, "there is no route %s /%s", http_request_method(call->request), shown);
+}
+
 void dispatch_request(void *server, HttpRequest *request)
 {
     Lifetime *lifetime = http_request_lifetime(request);
     Dispatch *dispatch = lifetime_alloc(lifetime, sizeof(Dispatch));
-    dispatch->call = (Call){.server = server,
-                            .request = request,
-                            .lifetime = lifetime,
-                            .user = users_find(((Server *)server)->users, PERSONAL_OWNER),
-                            .owner = PERSONAL_OWNER};
+    Call *call = &dispatch->call;
+    *call = (Call){.server = server, .request = request, .lifetime = lifetime, .caller = &dispatch->caller};
+    dispatch->caller.call = call;
     dispatch->route = routes_find(request);
-    lifetime_on_end(lifetime, call_clear, &dispatch->call);
-    if (!dispatch->route) {
-        g_autofree char *path = g_strjoinv("/", (char **)http_request_path(request));
-        g_autofree char *shown = text_escape(path);
-        call_refuse(&dispatch->call, ERROR_NOT_FOUND, "there is no route %s /%s",
-                    http_request_method(request), shown);
-    } else if (dispatch->route->flags & ROUTE_TAKES_JSON) {
-        http_request_read_body(request, JSON_BODY_LIMIT, take_json, dispatch);
-    } else {
+    lifetime_on_end(lifetime, call_clear, call);
+    audit_watch(call);
+
+    RouteFlag flags = dispatch->route ? dispatch->route->flags : 0;
+    bool is_for_strangers = flags & ROUTE_FOR_STRANGERS;
+    if (!is_for_strangers && !caller_admit(call, flags & ROUTE_FOR_ADMINS))
+        return;
+    if (!dispatch->route)
+        refuse_unknown_route(call);
+    else if (flags & ROUTE_TAKES_JSON)
+        http_request_read_body(request, is_for_strangers ? STRANGERS_BODY_LIMIT : JSON_BODY_LIMIT, take_json,
+                               dispatch);
+    else
         run_route(dispatch);
-    }
 }

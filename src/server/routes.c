@@ -33,6 +33,18 @@ static const Route routes[] = {
     {"GET", "/jobs/{job}/dashboard", route_dashboard, 0},
 
     /* Accounts */
+    {"POST", "/login", route_login, ROUTE_TAKES_JSON | ROUTE_FOR_STRANGERS},
+    {"POST", "/logout", route_logout, 0},
+    {"GET", "/whoami", route_whoami, 0},
+    {"GET", "/users", route_users, ROUTE_FOR_ADMINS},
+    {"POST", "/users", route_add_user, ROUTE_TAKES_JSON | ROUTE_FOR_ADMINS},
+    {"PATCH", "/users/{user}", route_update_user, ROUTE_TAKES_JSON | ROUTE_FOR_ADMINS},
+    {"PUT", "/users/{user}/password", route_set_password, ROUTE_TAKES_JSON},
+    {"GET", "/users/{user}/key", route_user_key, 0},
+    {"GET", "/tokens", route_tokens, 0},
+    {"POST", "/tokens", route_add_token, ROUTE_TAKES_JSON},
+    {"DELETE", "/tokens/{token}", route_revoke_token, 0},
+    {"GET", "/audit", route_audit, 0},
 
     /* Queues */
 

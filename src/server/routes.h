@@ -6,6 +6,7 @@
 typedef enum RouteFlag {
     ROUTE_TAKES_JSON = 1,
     ROUTE_FOR_ADMINS = 2,
+    ROUTE_FOR_STRANGERS = 4, /* its call has no user */
 } RouteFlag;
 
 typedef struct Route {
@@ -49,6 +50,18 @@ void route_tunnel(Call *call);
 void route_dashboard(Call *call);
 
 /* Accounts */
+void route_login(Call *call);
+void route_logout(Call *call);
+void route_whoami(Call *call);
+void route_users(Call *call);
+void route_add_user(Call *call);
+void route_update_user(Call *call);
+void route_set_password(Call *call);
+void route_user_key(Call *call);
+void route_tokens(Call *call);
+void route_add_token(Call *call);
+void route_revoke_token(Call *call);
+void route_audit(Call *call);
 
 /* Queues */
 

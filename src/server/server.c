@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/home.h"
+#include "server/accounts/accounts.h"
 #include "server/dispatch.h"
 #include "server/jobs.h"
 #include "server/secrets/vault.h"
@@ -21,7 +22,8 @@ typedef struct Process {
     Server server;
     Ownership *ownership;
     HttpServer *http;
-    GError *failure; /* of the start-up step that was last awaited */
+    HttpServer *team_http; /* on TCP, if any */
+    GError *failure;       /* of the start-up step that was last awaited */
 } Process;
 
 static void prepare_process(void)
@@ -125,16 +127,34 @@ static bool open_socket(Process *process, GError **error)
     return true;
 }
 
+static bool open_accounts(Process *process, GError **error)
+{
+    process->server.accounts = accounts_new(&process->server, finish_step, process);
+    return await_step(process, error);
+}
+
+static bool open_port(Process *process, GError **error)
+{
+    const TeamConfig *team = &process->server.config->team;
+    if (!team->listen)
+        return true;
+    HttpListening listening = {team->listen, team->tls.certificate, team->tls.key, team->behind_proxy == 1};
+    process->team_http = http_server_listen(&listening, dispatch_request, &process->server, error);
+    if (!process->team_http)
+        g_prefix_error(error, "team: ");
+    return process->team_http != NULL;
+}
+
 static bool start(Process *process, GError **error)
 {
     Server *server = &process->server;
     server->config = config_load(home_config_path(), error);
     server->socket_path = server->config ? home_socket_path(error) : NULL;
     if (!server->socket_path || !check_not_running(server->socket_path, error) ||
-        !open_store(process, error) || !open_clouds(process, error))
+        !open_store(process, error) || !open_accounts(process, error) || !open_clouds(process, error))
         return false;
     server->jobs = jobs_new(server, finish_step, process);
-    return await_step(process, error) && open_socket(process, error);
+    return await_step(process, error) && open_port(process, error) && open_socket(process, error);
 }
 
 static void stop_on_signal(evutil_socket_t number G_GNUC_UNUSED, short events G_GNUC_UNUSED,
@@ -158,6 +178,7 @@ static void serve(void)
 static void shut_down(Process *process)
 {
     Server *server = &process->server;
+    http_server_free(process->team_http);
     if (process->http) {
         (void)unlink(server->socket_path);
         http_server_free(process->http);
@@ -167,6 +188,7 @@ static void shut_down(Process *process)
     g_clear_pointer(&server->jobs, jobs_free);
     g_hash_table_unref(server->user_clouds);
     g_ptr_array_unref(server->clouds);
+    g_clear_pointer(&server->accounts, accounts_free);
     users_free(server->users);
     g_clear_pointer(&server->store, store_free);
     vault_free(server->vault);

@@ -36,6 +36,7 @@ static const Key config_keys[] = {
     {"packages", .members = package_keys},
     {"storage", .offset = offsetof(ConfigFile, config.storage), .members = storage_config_keys},
     {"notify", .offset = offsetof(ConfigFile, config.notify), .members = notify_config_keys},
+    {"team", .offset = offsetof(ConfigFile, config.team), .members = team_keys},
     {"why", &rule_books_type, .offset = offsetof(ConfigFile, config.rule_books)},
     {"clouds", &clouds_type, .offset = offsetof(ConfigFile, config.clouds)},
     {0},
@@ -48,6 +49,7 @@ void config_free(Config *config)
     g_free(config->default_cloud);
     schema_clear(storage_config_keys, &config->storage);
     schema_clear(notify_config_keys, &config->notify);
+    schema_clear(team_keys, &config->team);
     rule_books_type.clear(&config->rule_books);
     g_ptr_array_unref(config->clouds);
     g_ptr_array_unref(config->warnings);
@@ -125,5 +127,7 @@ Config *config_load(const char *path, GError **error)
     g_ptr_array_insert(config->clouds, 0, local);
     config->warnings = g_ptr_array_new_with_free_func(g_free);
     opus_add_clouds(config);
+    if (!team_config_finish(&config->team, document, error))
+        return NULL;
     return !document || check_default_cloud(config, document, error) ? g_steal_pointer(&config) : NULL;
 }

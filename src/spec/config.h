@@ -5,6 +5,7 @@
 #include "spec/allowance.h"
 #include "spec/job_spec.h"
 #include "spec/outside_config.h"
+#include "spec/team_config.h"
 
 typedef struct CloudConfig {
     char *name;
@@ -53,6 +54,7 @@ typedef struct Config {
     int64_t package_files; /* `packages.max_files`, default 100000 */
     StorageConfig storage;
     NotifyConfig notify;
+    TeamConfig team;
     GPtrArray *rule_books; /* `why`: of RuleBook (spec/rule_book.h), or NULL */
     GPtrArray *warnings;   /* of text: what was left out of opus's file */
 } Config;

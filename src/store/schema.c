@@ -39,6 +39,23 @@ const char *const schema_migrations[] = {
     /* Secrets and storage keys, as server/secrets/vault.c seals them. */
     "CREATE TABLE vault (owner INTEGER NOT NULL REFERENCES users, kind INTEGER NOT NULL, name TEXT NOT NULL,"
     "    sealed TEXT NOT NULL, updated_at INTEGER NOT NULL, PRIMARY KEY (owner, kind, name));",
+
+    /* Accounts. A password and a token are stored as hashes. The server's own user has no `account`. */
+    "ALTER TABLE users ADD account TEXT;"
+    "ALTER TABLE users ADD is_admin INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE users ADD is_disabled INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE users ADD password TEXT;"
+    "ALTER TABLE users ADD created_at INTEGER;"
+    "UPDATE users SET is_admin = 1 WHERE id = 1;"
+    "CREATE TABLE tokens (id TEXT PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users, name TEXT NOT NULL,"
+    "    hash TEXT NOT NULL, is_login INTEGER NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,"
+    "    used_at INTEGER) WITHOUT ROWID;"
+    /* `owner` is 0 for a stranger, and `number` counts each owner's entries. */
+    "CREATE TABLE audit (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, number INTEGER NOT NULL,"
+    "    time INTEGER NOT NULL, acted_for INTEGER, address TEXT, token TEXT, action TEXT NOT NULL,"
+    "    status INTEGER, job INTEGER, detail TEXT);"
+    "CREATE INDEX audit_by_owner ON audit (owner, number);"
+    "CREATE INDEX audit_by_acted_for ON audit (acted_for) WHERE acted_for IS NOT NULL;",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;
