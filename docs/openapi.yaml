@@ -3,11 +3,14 @@ info:
   title: Stoker
   version: "1"
   description: >
-    The API of a Stoker server, on the unix socket that `stoker server status` names. Only the server's own user
-    may connect. JSON strings hold only Unicode, so in arguments, variables and paths, a byte that is not part of
+    The API of a Stoker server, on the unix socket that `stoker server status` names, to which only the server's
+    own user may connect, and on a team's TCP port, where every request needs a token. An administrator acts for a
+    user with the header `Stoker-As: NAME`.
+    JSON strings hold only Unicode, so in arguments, variables and paths, a byte that is not part of
     valid UTF-8 is written as the character U+10FF00 + byte. Later versions may add members to answers.
 servers:
   - url: /api/v1
+security: [{token: []}, {}]
 
 paths:
   /server:
@@ -640,6 +643,243 @@ paths:
 
   # Accounts
 
+  /login:
+    post:
+      operationId: logIn
+      tags: [accounts]
+      summary: Gives a token for a password
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user, password]
+              properties:
+                user: {type: string}
+                password: {type: string}
+                name: {type: string, maxLength: 64, description: By which the user will know this login}
+      responses:
+        "201":
+          description: The login, with its secret
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NewToken"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Throttled"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /logout:
+    post:
+      operationId: logOut
+      tags: [accounts]
+      summary: Revokes the token that the request came with
+      responses:
+        "200":
+          description: That token
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /whoami:
+    get:
+      operationId: getCaller
+      tags: [accounts]
+      summary: Says who the request is made by, and for whom
+      responses:
+        "200":
+          description: The caller
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Caller"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /users:
+    get:
+      operationId: listUsers
+      tags: [accounts]
+      summary: Lists the users, for an administrator
+      responses:
+        "200":
+          description: The users, oldest first
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/User"}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addUser
+      tags: [accounts]
+      summary: Adds a user, for an administrator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: {type: string, pattern: "^[a-z]([._-]?[a-z0-9])*$", maxLength: 32}
+                account: {type: string, description: The Unix account; by default the name}
+                admin: {type: boolean}
+                password: {type: string, minLength: 8}
+      responses:
+        "201":
+          description: The user
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/User"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /users/{user}:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    patch:
+      operationId: updateUser
+      tags: [accounts]
+      summary: Changes a user, for an administrator. Disabling revokes all tokens and stops all jobs
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                admin: {type: boolean}
+                disabled: {type: boolean}
+      responses:
+        "200":
+          description: The user
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/User"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /users/{user}/password:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: setPassword
+      tags: [accounts]
+      summary: Sets one's own password, or for an administrator another's, and ends that user's other logins
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [password]
+              properties:
+                password: {type: [string, "null"], minLength: 8, description: Null removes it}
+                current: {type: string, description: Needed for one's own}
+      responses:
+        "200":
+          description: The user
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/User"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /users/{user}/key:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getUserKey
+      tags: [accounts]
+      summary: The public key with which the server signs in to hosts as the user
+      responses:
+        "200":
+          description: A line for authorized_keys
+          content:
+            application/json:
+              schema: {type: object, required: [key], properties: {key: {type: string}}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /tokens:
+    get:
+      operationId: listTokens
+      tags: [accounts]
+      summary: Lists the user's logins and API tokens
+      responses:
+        "200":
+          description: Those that have not expired, oldest first
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addToken
+      tags: [accounts]
+      summary: Makes an API token
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: {type: string, maxLength: 64}
+                expires_in: {type: integer, minimum: 1, description: In seconds; by default never}
+      responses:
+        "201":
+          description: The token, with its secret
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NewToken"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /tokens/{token}:
+    parameters:
+      - {name: token, in: path, required: true, description: An id or an API token's name, schema: {type: string}}
+    delete:
+      operationId: revokeToken
+      tags: [accounts]
+      summary: Revokes a token, and breaks off the requests that it has open
+      responses:
+        "200":
+          description: The token
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /audit:
+    get:
+      operationId: listAuditEntries
+      tags: [accounts]
+      summary: The audit trail; all of it for an administrator
+      parameters:
+        - {name: user, in: query, description: Only what was done by or for this user, schema: {type: string}}
+        - {name: before, in: query, description: Only entries with a lower id, schema: {type: integer}}
+        - {name: limit, in: query, schema: {type: integer, default: 50, maximum: 1000}}
+      responses:
+        "200":
+          description: Entries, newest first
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
+
   # Queues
 
   # Secrets and keys
@@ -756,6 +996,9 @@ paths:
   # Images
 
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
   parameters:
     Task:
       name: task
@@ -785,6 +1028,15 @@ components:
       content: &error
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
+    Unauthenticated:
+      description: The token or the password is missing or wrong
+      content: *error
+    Forbidden:
+      description: The user may not do that
+      content: *error
+    Throttled:
+      description: Too many attempts. Retry-After gives the seconds to wait
+      content: *error
     NotFound:
       description: There is no such job or file
       content: *error
@@ -1502,6 +1754,61 @@ components:
         size: {type: integer}
 
     # Accounts
+
+    User:
+      type: object
+      required: [name, account, admin, disabled, password, created_at]
+      properties:
+        name: {type: string}
+        account: {type: string, description: The Unix account that the user's jobs run as}
+        admin: {type: boolean}
+        disabled: {type: boolean}
+        password: {enum: [set, pam, none]}
+        created_at: {type: [string, "null"], format: date-time}
+
+    Token:
+      type: object
+      required: [id, name, kind, created_at, expires_at, used_at]
+      properties: &token
+        id: {type: string}
+        name: {type: string}
+        kind: {enum: [login, api]}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: [string, "null"], format: date-time}
+        used_at: {type: [string, "null"], format: date-time}
+
+    NewToken:
+      type: object
+      required: [id, name, kind, created_at, expires_at, used_at, user, secret]
+      properties:
+        <<: *token
+        user: {type: string}
+        secret: {type: string, description: It is never shown again}
+
+    Caller:
+      type: object
+      required: [user, actor, token, url]
+      properties:
+        user: {$ref: "#/components/schemas/User"}
+        actor: {type: [string, "null"], description: The administrator who acts for that user}
+        token:
+          oneOf: [{$ref: "#/components/schemas/Token"}, {type: "null"}]
+        url: {type: [string, "null"], description: The server's `team.url`}
+
+    AuditEntry:
+      type: object
+      required: [id, time, user, for, address, token, action, status, job, detail]
+      properties:
+        id: {type: integer}
+        time: {type: string, format: date-time}
+        user: {type: [string, "null"], description: Who acted; null for a stranger}
+        for: {type: [string, "null"], description: For whom an administrator acted}
+        address: {type: [string, "null"]}
+        token: {type: [string, "null"], description: Its id}
+        action: {type: string, description: "A method and a path, or a few words for what was no request"}
+        status: {type: [integer, "null"], description: Of the answer; null if the client left before it}
+        job: {type: [integer, "null"]}
+        detail: {type: [string, "null"]}
 
     # Queues
 

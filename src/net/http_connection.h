@@ -55,6 +55,8 @@ struct HttpRequest {
     char *forwarded_for;
     GString *added_headers; /* or NULL */
     int status;
+    bool is_sized;
+    uint64_t unsent; /* of a sized body */
     Callback on_answered;
     void *answered_data;
 

@@ -196,6 +196,14 @@ void http_respond_begin(HttpRequest *request, int status, const char *content_ty
     send_head(request, status, content_type, framing, (Bytes){0});
 }
 
+void http_respond_begin_sized(HttpRequest *request, int status, const char *content_type, uint64_t size)
+{
+    g_autofree char *framing = g_strdup_printf("Content-Length: %" G_GUINT64_FORMAT "\r\n", size);
+    request->is_sized = true;
+    request->unsent = wants_response_body(request) ? size : 0;
+    send_head(request, status, content_type, framing, (Bytes){0});
+}
+
 /* An empty chunk is the last. */
 static void send_chunk(HttpRequest *request, Bytes bytes)
 {
@@ -204,7 +212,11 @@ static void send_chunk(HttpRequest *request, Bytes bytes)
         return;
     char size[24];
     (void)snprintf(size, sizeof size, "%zx\r\n", bytes.size);
-    if (request->head->is_version_1_0)
+    if (request->is_sized) {
+        bytes.size = MIN(bytes.size, request->unsent);
+        request->unsent -= bytes.size;
+    }
+    if (request->is_sized || request->head->is_version_1_0)
         channel_send(channel, &bytes, 1);
     else
         channel_send(channel, (Bytes[]){bytes_of_text(size), bytes, bytes_of_text("\r\n")}, 3);
@@ -228,6 +240,7 @@ void http_respond_when_drained(HttpRequest *request, Callback callback, void *da
 void http_respond_end(HttpRequest *request)
 {
     send_chunk(request, (Bytes){0});
+    request->head->keep_alive &= request->unsent == 0;
     complete_response(request);
 }
 

@@ -75,6 +75,8 @@ void http_request_when_answered(HttpRequest *request, Callback callback, void *d
 void http_respond(HttpRequest *request, int status, const char *content_type, Bytes body);
 /* A chunked response. */
 void http_respond_begin(HttpRequest *request, int status, const char *content_type);
+/* The same for a body of exactly this size. If fewer bytes are written, its end drops the connection. */
+void http_respond_begin_sized(HttpRequest *request, int status, const char *content_type, uint64_t size);
 /* Always takes the bytes. False means that the client is behind: wait for http_respond_when_drained(). */
 bool http_respond_write(HttpRequest *request, Bytes bytes);
 /* Calls back once, when what was written has been sent. A later call replaces an earlier one. */

@@ -54,11 +54,12 @@ static bool add(Call *call, GError **error)
         asks ? password_read(arguments, "Password (empty for none)", true, error) : NULL;
     if (!name || (asks && !password))
         return false;
+    const char *account = arguments_value(arguments, "--account");
     bool has_password = password && (*password || arguments_have(arguments, PASSWORD_FLAG));
-    g_autoptr(json_t) body = json_pack("{so so sb so}", "name", json_from_bytes(name), "account",
-                                       json_from_bytes(arguments_value(arguments, "--account")), "admin",
-                                       arguments_have(arguments, "--admin"), "password",
-                                       json_from_bytes(has_password ? password : NULL));
+    g_autoptr(json_t) body =
+        json_pack("{so so* sb so*}", "name", json_from_bytes(name), "account",
+                  account ? json_from_bytes(account) : NULL, "admin", arguments_have(arguments, "--admin"),
+                  "password", has_password ? json_from_bytes(password) : NULL);
     g_autoptr(json_t) user = client_call(call->client, "POST", "/users", body, error);
     g_autofree char *news =
         user ? g_strdup_printf("is added, with the Unix account %s", json_get_text(user, "account")) : NULL;
