@@ -19,6 +19,7 @@ from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
 from harness.lab import APPTAINER, FRAMEWORKS, KUBERNETES, RAY, Lab, LabStoker, is_installed  # noqa: E402
 from harness.storage import SEAWEEDFS  # noqa: E402
+from harness.team import Team  # noqa: E402
 
 # A run that was started in the background ignores SIGINT, and so would every command that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -124,3 +125,10 @@ def stoker_on(lab, request):
     chosen = request.getfixturevalue("own_lab") if "own_lab" in request.fixturenames else lab
     with ExitStack() as homes:
         yield lambda target, **options: homes.enter_context(closing(LabStoker(chosen, target, **options)))
+
+
+@pytest.fixture
+def team_on(lab):
+    """Makes teams' servers in the lab, taking the options of Team(); see harness/team.py."""
+    with ExitStack() as teams:
+        yield lambda target, **options: teams.enter_context(closing(Team(lab, target))).start(**options)

@@ -96,7 +96,7 @@ bool allowance_check_image(const Allowance *allowance, const char *image, GError
 static bool rule_covers(const char *rule, const char *source, bool read_only, bool is_exact)
 {
     g_autofree char *folder = g_strndup(rule, strcspn(rule, ":"));
-    for (size_t length = strlen(folder); length > 1 && folder[length - 1] == '/'; length--)
+    for (size_t length = strlen(folder); length > 0 && folder[length - 1] == '/'; length--)
         folder[length - 1] = '\0';
     return (read_only || !g_str_has_suffix(rule, READ_ONLY_SUFFIX)) &&
            (is_exact ? g_str_equal(source, folder) : path_is_within(source, folder));

@@ -56,13 +56,19 @@ static bool find_missing(const char *folder, const Manifest *manifest, GPtrArray
     return true;
 }
 
+bool blobs_make_folder(const char *folder, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(folder);
+    return access(folder, F_OK) == 0 || (folder_make(folder, error) && folder_sync(parent, error));
+}
+
 GPtrArray *blobs_add_package(const char *folder, const char *id, Bytes manifest, PackageLimits limits,
                              GError **error)
 {
     AUTO_MANIFEST parsed = {0};
     g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func(g_free);
     if (!parse_manifest(manifest, &parsed, error) || !check_limits(&parsed, limits, error) ||
-        !find_missing(folder, &parsed, missing, error))
+        !blobs_make_folder(folder, error) || !find_missing(folder, &parsed, missing, error))
         return NULL;
     g_autofree char *path = manifest_path(folder, id);
     if (missing->len == 0 &&
@@ -121,6 +127,8 @@ static int64_t sweep(const char *folder, GHashTable *needed, bool manifests, int
 bool blobs_collect(const char *folder, const GPtrArray *kept, int64_t *packages, int64_t *bytes,
                    GError **error)
 {
+    if (!blobs_make_folder(folder, error))
+        return false;
     g_autoptr(GHashTable) needed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint package = 0; package < kept->len; package++) {
         g_autoptr(GPtrArray) names = blobs_of_package(folder, kept->pdata[package], error);

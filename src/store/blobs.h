@@ -14,6 +14,8 @@ typedef struct PackageLimits {
     int64_t files;
 } PackageLimits;
 
+/* Makes it durably, unless it is there. */
+bool blobs_make_folder(const char *folder, GError **error);
 /* Returns the hashes of the blobs that the package still lacks. If there are none, it is stored as `id`. */
 GPtrArray *blobs_add_package(const char *folder, const char *id, Bytes manifest, PackageLimits limits,
                              GError **error);

@@ -68,6 +68,8 @@ static bool begin_blob(Intake *intake, GError **error)
     if (intake->left.size < 0 || intake->left.files < 0)
         return error_set(error, ERROR_TOO_LARGE,
                          "the upload exceeds packages.max_size or packages.max_files");
+    if (g_hash_table_size(intake->names) == 0 && !blobs_make_folder(intake->folder, error))
+        return false;
     g_autofree char *path = temporary_path(intake, name);
     intake->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (intake->file < 0)

@@ -1,4 +1,4 @@
-"""A client for the HTTP API on a unix socket."""
+"""A client for the HTTP API."""
 
 import http.client
 import json
@@ -33,18 +33,25 @@ class UnixConnection(http.client.HTTPConnection):
 
 
 class Api:
-    """Paths are given without /api/v1. A body is bytes, or a value to send as JSON."""
+    """Paths are given without /api/v1. A body is bytes, or a value to send as JSON.
 
-    def __init__(self, socket_path):
+    In place of a socket's path it takes a function that gives a connection. `headers` go with every request.
+    """
+
+    def __init__(self, socket_path, headers=None):
         self.socket_path = socket_path
+        self.headers = headers or {}
+
+    def connection(self):
+        return self.socket_path() if callable(self.socket_path) else UnixConnection(self.socket_path)
 
     @contextmanager
     def stream(self, method, path, body=None, headers=None):
         """Yields the response with its body unread."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body).encode()
-        with closing(UnixConnection(self.socket_path)) as connection:
-            connection.request(method, PREFIX + path, body, headers or {})
+        with closing(self.connection()) as connection:
+            connection.request(method, PREFIX + path, body, self.headers | (headers or {}))
             with connection.getresponse() as response:
                 yield response
 

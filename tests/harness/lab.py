@@ -21,6 +21,7 @@ By hand, as root:
     tests/lab/lab down /tmp/mine
 """
 
+import ctypes
 import json
 import os
 import re
@@ -29,6 +30,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +54,7 @@ SOCKETS = {
     "rootless": f"/run/user/{UID}/podman/podman.sock",
 }
 PASSWORD = "secret"
+CLONE_NEWNET = 0x40000000
 
 
 def is_installed():
@@ -191,10 +194,25 @@ class Lab:
         host = "kubernetes" if host == "node1" else host
         return self.folder / "disks" / (host if (self.folder / "disks" / host).exists() else "cluster")
 
-    def prefix(self, host, folder="/", user="lab"):
-        """The words that make a command run on this host, in `folder`."""
+    def in_network(self, host, function):
+        """The result of a function that runs in this host's network, where a socket that it makes stays."""
+
+        def enter_and_call():
+            with self.network(host).open() as namespace:
+                assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
+            return function()
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(enter_and_call).result()
+
+    def ids(self, user):
         accounts = (line.split(":") for line in (self.folder / "public/etc/passwd").read_text().splitlines())
         ((uid, gid),) = (fields[2:4] for fields in accounts if fields[0] == user)
+        return int(uid), int(gid)
+
+    def prefix(self, host, folder="/", user="lab"):
+        """The words that make a command run on this host, in `folder`."""
+        uid, gid = self.ids(user)
         enter = ["/usr/bin/nsenter", f"--target={self._holder(host)}", "--net", "--uts", "--mount"]
         return [*enter, f"--setuid={uid}", f"--setgid={gid}", "env", f"--chdir={folder}"]
 
@@ -221,17 +239,18 @@ class Lab:
 class LabStoker(Stoker):
     """A home in a lab, configured for one target. `account` is who logs in to the remote hosts."""
 
-    def __init__(self, lab, target, cloud=None, account="lab", own_laptop=False):
+    def __init__(self, lab, target, cloud=None, account="lab", own_laptop=False, user="lab"):
         self.lab = lab
         self.target = TARGETS[target]
         self.host = f"laptop-{secrets.token_hex(3)}" if own_laptop else self.target.client
         lab.up(*self.target.parts, *([self.host] if self.host.startswith("laptop") else []))
+        self.ids = lab.ids(user)
         super().__init__(".", cgroups=False, parent=lab.disk(self.host))
         self.work = self.root / "work"
         self.work.mkdir()
         self.binary = Path("/run/stoker", BINARY.name)
-        self.prefix = lab.prefix(self.host, self.work)
-        self.env |= {"PATH": PATH, "USER": "lab"}
+        self.prefix = lab.prefix(self.host, self.work, user)
+        self.env |= {"PATH": PATH, "USER": user}
         self.cloud = "far" if self.target.cloud else "local"
         self.remote_root = Path("/home", account, self.root.name) if self.target.cloud else None
         self._configure_target(account, cloud or {})
@@ -261,10 +280,9 @@ class LabStoker(Stoker):
             self.remote_root = None
         self.configure(clouds={self.cloud: settings})
 
-    @staticmethod
-    def _give_away(*paths):
+    def _give_away(self, *paths):
         for path in paths:
-            os.chown(path, UID, GID)
+            os.chown(path, *self.ids)
 
     def write(self, name, content="", mode=None):
         path = super().write(name, content, mode)

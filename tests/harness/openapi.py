@@ -64,8 +64,8 @@ def check_request(operation, query, body):
 class CheckedApi(Api):
     """`seen` collects the (method, route, status) of each exchange, and `used` its query parameters."""
 
-    def __init__(self, socket_path):
-        super().__init__(socket_path)
+    def __init__(self, socket_path, headers=None):
+        super().__init__(socket_path, headers)
         self.seen = set()
         self.used = set()
 
