@@ -225,12 +225,12 @@ static bool run_at_venue(const Command *command, char **words, Call *call, GErro
     if (!stays && !(login_load(&login, error) && web_login_read_environment(&login, error)))
         return false;
     bool is_teams = login && url_is_web(login->url);
-    if (is_teams && command->venue != VENUE_CLIENT && command->venue != VENUE_SERVER_OR_CLIENT)
+    if (is_teams && command->venue != VENUE_CLIENT && !command->suits_team)
         return error_set(error, ERROR_FAILED,
                          "`%s` is for the administrator of %s, on its machine; add " LOGIN_BYPASS_FLAG
                          " for this machine's server",
                          command->name, login->url);
-    if (login && command->venue == VENUE_SERVER_TERMINAL && isatty(STDIN_FILENO))
+    if (login && !is_teams && command->venue == VENUE_SERVER_TERMINAL && isatty(STDIN_FILENO))
         return login_run_on_terminal(login, command->name, words, &call->exit_status, error);
     if (login && !is_teams && command->venue != VENUE_CLIENT)
         return login_run(login, command->name, words, &call->exit_status, error);

@@ -20,11 +20,10 @@ typedef struct Call {
 
 /* Where a command runs after `stoker login`. */
 typedef enum Venue {
-    VENUE_CLIENT,           /* here, with the other machine's server */
-    VENUE_SERVER,           /* on the other machine, since it is about that */
-    VENUE_SERVER_TERMINAL,  /* the same, and it may ask questions */
-    VENUE_SERVER_OR_CLIENT, /* on the other machine if it is one's own; here if it is a team's */
-    VENUE_HERE,             /* here, as if there were no login */
+    VENUE_CLIENT,          /* here, with the other machine's server */
+    VENUE_SERVER,          /* on the other machine, since it is about that */
+    VENUE_SERVER_TERMINAL, /* the same, and it may ask questions */
+    VENUE_HERE,            /* here, as if there were no login */
 } Venue;
 
 typedef struct Command {
@@ -39,7 +38,8 @@ typedef struct Command {
     unsigned most_words;
     StartsCommand starts_command; /* only for one that takes a job's command */
     Venue venue;
-    bool hidden; /* from the lists of commands */
+    bool suits_team; /* one for the other machine: with a team's server it runs here, and is not refused */
+    bool hidden;     /* from the lists of commands */
     bool (*run)(Call *call, GError **error);
 } Command;
 

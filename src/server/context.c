@@ -76,16 +76,3 @@ char *server_blob_folder(int64_t owner)
 {
     return g_strdup_printf("%s/blobs/%" PRId64, home_folder(), owner);
 }
-
-bool server_hold_blobs(Server *server, GError **error)
-{
-    if (server->collecting)
-        return error_set(error, ERROR_BUSY, "unused packages are being removed; try again in a moment");
-    server->blob_users++;
-    return true;
-}
-
-void server_release_blobs(void *server)
-{
-    ((Server *)server)->blob_users--;
-}

@@ -28,10 +28,7 @@ typedef struct Server {
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;
-
-    /* Unused blobs are collected only while no request is adding or adopting any. */
-    unsigned blob_users;
-    bool collecting;
+    GHashTable *blob_uses; /* of server/blob_use.h, by owner */
 } Server;
 
 /* Of Cloud: all, as that user has them (cloud/user_cloud.h). */
@@ -51,7 +48,3 @@ char *server_explain_unreachable(const Server *server, const Job *job);
 
 /* The folder of an owner's stored packages. */
 char *server_blob_folder(int64_t owner);
-
-/* ERROR_BUSY during a collection. Each success needs a server_release_blobs(). */
-bool server_hold_blobs(Server *server, GError **error);
-void server_release_blobs(void *server);

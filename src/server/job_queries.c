@@ -62,14 +62,14 @@ int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except
     return 0;
 }
 
-int64_t jobs_count(const Jobs *jobs, JobState first, JobState last)
+int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState last)
 {
     int64_t count = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, jobs->live);
     for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        JobState state = ((LiveJob *)live)->job->state;
-        count += state >= first && state <= last;
+        const Job *job = ((LiveJob *)live)->job;
+        count += (!owner || job->owner == owner) && job->state >= first && job->state <= last;
     }
     return count;
 }

@@ -149,7 +149,7 @@ static void dispatch(LiveJob *live, const Seat *seats)
 
 void jobs_schedule(Jobs *jobs)
 {
-    if (!jobs->ready || jobs->pauses > 0)
+    if (!jobs->ready)
         return;
     g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(Admission));
     for (guint index = 0; index < jobs->server->clouds->len; index++) {
@@ -545,17 +545,4 @@ void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, jso
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data)
 {
     watches_add(jobs->watches, id, lifetime, watcher, data);
-}
-
-static void resume_dispatch(void *data)
-{
-    Jobs *jobs = data;
-    jobs->pauses--;
-    jobs_schedule(jobs);
-}
-
-void jobs_pause_dispatch(Jobs *jobs, Lifetime *lifetime)
-{
-    jobs->pauses++;
-    lifetime_on_end(lifetime, resume_dispatch, jobs);
 }

@@ -39,7 +39,8 @@ bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name);
 int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except);
 /* The latest line of the upload under way, or NULL. */
 const json_t *jobs_upload_progress(const Jobs *jobs, int64_t id);
-int64_t jobs_count(const Jobs *jobs, JobState first, JobState last);
+/* An owner of 0 is everybody. */
+int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState last);
 /* True if the database is sure to hold no job that is under way. */
 bool jobs_are_settled(const Jobs *jobs);
 /* Why the job is not getting on, or NULL. */
@@ -49,5 +50,3 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id);
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data);
 /* Starts the queued jobs that there is room for. */
 void jobs_schedule(Jobs *jobs);
-/* Starts no queued job until the lifetime ends. */
-void jobs_pause_dispatch(Jobs *jobs, Lifetime *lifetime);

@@ -9,7 +9,6 @@
 struct Jobs {
     Server *server;
     Watches *watches;
-    unsigned pauses;
     Turns uploads;
     Turns notifications;
     DoneCallback loaded; /* until the start-up is over */

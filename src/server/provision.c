@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "server/blob_use.h"
 #include "server/delivery.h"
 
 /* One folder on its way. */
@@ -249,6 +250,17 @@ static void provision_clear(void *provision)
     g_queue_clear_full(&((Provision *)provision)->loads, load_free);
 }
 
+static void send_package(void *data, const GError *error G_GNUC_UNUSED)
+{
+    Provision *provision = data;
+    BlobUse *use = blob_use_of(provision->server, provision->job->owner);
+    if (use->is_clearing_sites)
+        waiters_add(&use->senders, provision->lifetime, send_package, provision);
+    else
+        deliver_package(provision->site, provision->job, provision->task, provision->lifetime, begin_load,
+                        provision);
+}
+
 void provision_site(Server *server, const Placement *placement, Lifetime *lifetime, DoneCallback done,
                     void *data)
 {
@@ -261,7 +273,7 @@ void provision_site(Server *server, const Placement *placement, Lifetime *lifeti
     if (job->inputs)
         add_inputs(provision);
     if (job->package)
-        deliver_package(placement->site, job, placement->task, lifetime, begin_load, provision);
+        send_package(provision, NULL);
     else
         site_prepare(placement->site, lifetime, begin_load, provision);
 }

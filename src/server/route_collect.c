@@ -2,6 +2,7 @@
 #include "base/home.h"
 #include "cloud/probe.h"
 #include "loop/workers.h"
+#include "server/blob_use.h"
 #include "server/routes.h"
 #include "store/blobs.h"
 #include "store/job_table.h"
@@ -10,6 +11,7 @@
 typedef struct Collection {
     Server *server;
     int64_t owner;
+    BlobUse *use;
     Call *call; /* NULL once the client has left */
     LifetimeHook *call_hook;
     Lifetime *lifetime;
@@ -37,7 +39,8 @@ static void collect_next_site(Collection *collection);
 static void end_collection(void *data)
 {
     Collection *collection = data;
-    collection->server->collecting = false;
+    collection->use->is_collecting = false;
+    collection->use->is_clearing_sites = false;
     if (collection->call)
         lifetime_forget(collection->call_hook);
     g_queue_clear(&collection->sites);
@@ -51,6 +54,7 @@ static void finish(Collection *collection, const GError *error)
     g_autoptr(json_t) skipped = json_incref(collection->skipped);
     lifetime_forget(collection->server_hook);
     end_collection(collection);
+    waiters_release(&ended.use->senders, NULL);
     if (ended.call && error)
         call_fail(ended.call, error);
     else if (ended.call)
@@ -124,13 +128,12 @@ static void collect_next_site(Collection *collection)
     g_autofree char *blobs = site_path(site, cloud_blob_cache(cloud, collection->owner));
     g_autofree char *scans = home_path("cache/scans");
     /* A job that has yet to unpack counts on the blobs that were sent for it. */
-    bool in_use =
-        !jobs_check_ready(server->jobs, NULL) || jobs_count(server->jobs, JOB_PENDING, JOB_PREPARING) > 0;
+    bool in_use = !jobs_check_ready(server->jobs, NULL) ||
+                  jobs_count(server->jobs, collection->owner, JOB_PENDING, JOB_PREPARING) > 0;
     Buffer request = link_request(LINK_REMOVE, in_use ? NULL : blobs);
     if (cloud->type->is_submitters_machine)
         message_add_text(&request, REQUEST_PATH, scans);
-    if (!in_use && cloud->config->root)
-        jobs_pause_dispatch(server->jobs, collection->lifetime);
+    collection->use->is_clearing_sites |= !in_use && cloud->config->root;
     link_ask(site->link, collection->lifetime, &request, collect_environments, collection);
 }
 
@@ -209,16 +212,18 @@ static void forget_call(void *data)
 void route_collect(Call *call)
 {
     Server *server = call->server;
-    if (server->collecting || server->blob_users > 0) {
+    BlobUse *use = blob_use_of(server, call->owner);
+    if (use->is_collecting || use->holders > 0) {
         call_refuse(call, ERROR_BUSY, "a package is being sent or removed; try again in a moment");
         return;
     }
-    server->collecting = true;
+    use->is_collecting = true;
     Lifetime *lifetime = lifetime_new();
     Collection *collection = lifetime_alloc(lifetime, sizeof(Collection));
     *collection = (Collection){
         .server = server,
         .owner = call->owner,
+        .use = use,
         .call = call,
         .call_hook = lifetime_on_end(call->lifetime, forget_call, collection),
         .lifetime = lifetime,

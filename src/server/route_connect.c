@@ -10,7 +10,8 @@ typedef struct Connecting {
     guint unanswered;
 } Connecting;
 
-static json_t *view_connections(const Cloud *cloud)
+/* Only the server's own account can sign in for it, and needs its options for that. */
+static json_t *view_connections(const Cloud *cloud, bool is_own)
 {
     json_t *sites = json_array();
     for (guint index = 0; index < cloud->sites->len; index++) {
@@ -20,7 +21,7 @@ static json_t *view_connections(const Cloud *cloud)
                                         "connected", site->ready, "error", json_from_bytes(site->trouble)));
     }
     return json_pack("{ss so so}", "name", cloud->config->name, "ssh_options",
-                     json_from_strings(cloud->config->ssh_options), "sites", sites);
+                     json_from_strings(is_own ? cloud->config->ssh_options : NULL), "sites", sites);
 }
 
 static void count_answer(void *data, const GError *error G_GNUC_UNUSED)
@@ -28,7 +29,7 @@ static void count_answer(void *data, const GError *error G_GNUC_UNUSED)
     Call *call = data;
     Connecting *connecting = call->state;
     if (--connecting->unanswered == 0)
-        call_reply(call, 200, view_connections(connecting->cloud));
+        call_reply(call, 200, view_connections(connecting->cloud, call->owner == PERSONAL_OWNER));
 }
 
 void route_connect(Call *call)

@@ -3,11 +3,12 @@
 
 #include "loop/workers.h"
 #include "package/comparison.h"
+#include "server/blob_use.h"
 #include "server/routes.h"
 
 /* The worker's, since it may outlast the call. */
 typedef struct Errand {
-    Server *server;
+    BlobUse *use;
     char *folder;
     char *before;
     char *after;
@@ -17,7 +18,7 @@ typedef struct Errand {
 static void errand_free(void *data)
 {
     Errand *errand = data;
-    server_release_blobs(errand->server);
+    blob_use_release(errand->use);
     g_free(errand->folder);
     g_free(errand->before);
     g_free(errand->after);
@@ -51,12 +52,14 @@ static bool require_package(const Job *job, GError **error)
 static void compare_with_found(Call *call)
 {
     g_autoptr(GError) error = NULL;
-    if (!require_package(call->job, &error) || !server_hold_blobs(call->server, &error)) {
+    BlobUse *use =
+        require_package(call->job, &error) ? blob_use_hold(call->server, call->owner, &error) : NULL;
+    if (!use) {
         call_fail(call, error);
         return;
     }
     Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){call->server, server_blob_folder(call->owner), g_strdup(call->state),
+    *errand = (Errand){use, server_blob_folder(call->owner), g_strdup(call->state),
                        g_strdup(call->job->package), NULL};
     call->state = errand;
     workers_run(call->lifetime, compare, errand, errand_free, reply, call);

@@ -1,12 +1,13 @@
 /* Uploads. Their hashing and writing is done by workers, a piece at a time. */
 #include "base/hash.h"
 #include "loop/workers.h"
+#include "server/blob_use.h"
 #include "server/routes.h"
 #include "store/intake.h"
 
 /* Counted, because a worker may still be using it when the client goes away. */
 typedef struct Upload {
-    Server *server;
+    BlobUse *use;
     char *folder;
     PackageLimits limits;
     Buffer piece;
@@ -22,7 +23,7 @@ typedef struct Upload {
 static void upload_clear(void *data)
 {
     Upload *upload = data;
-    server_release_blobs(upload->server);
+    blob_use_release(upload->use);
     g_free(upload->folder);
     buffer_clear(&upload->piece);
     g_clear_pointer(&upload->missing, g_ptr_array_unref);
@@ -38,13 +39,14 @@ static void upload_unref(void *upload)
 static Upload *upload_begin(Call *call)
 {
     g_autoptr(GError) error = NULL;
-    if (!server_hold_blobs(call->server, &error)) {
+    BlobUse *use = blob_use_hold(call->server, call->owner, &error);
+    if (!use) {
         call_fail(call, error);
         return NULL;
     }
     Upload *upload = g_rc_box_new(Upload);
     *upload = (Upload){
-        .server = call->server,
+        .use = use,
         .folder = server_blob_folder(call->owner),
         .limits = {call->server->config->package_size, call->server->config->package_files},
     };

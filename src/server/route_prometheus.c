@@ -177,5 +177,7 @@ void route_prometheus(Call *call)
 {
     call->state = g_string_new(NULL);
     lifetime_on_end(call->lifetime, page_free, call->state);
-    store_read(call->server->store, call->lifetime, job_counts_by_state, json_object(), take_counts, call);
+    json_t *scope =
+        call->user->is_admin ? json_object() : json_pack("{sI}", "owner", (json_int_t)call->owner);
+    store_read(call->server->store, call->lifetime, job_counts_by_state, scope, take_counts, call);
 }

@@ -9,9 +9,10 @@ void route_server(Call *call)
 {
     const Server *server = call->server;
     const Config *config = server->config;
+    int64_t counted = call->user->is_admin ? 0 : call->owner;
     json_t *jobs =
-        json_pack("{sI sI}", "queued", (json_int_t)jobs_count(server->jobs, JOB_QUEUED, JOB_QUEUED), "active",
-                  (json_int_t)jobs_count(server->jobs, JOB_PENDING, JOB_STOPPING));
+        json_pack("{sI sI}", "queued", (json_int_t)jobs_count(server->jobs, counted, JOB_QUEUED, JOB_QUEUED),
+                  "active", (json_int_t)jobs_count(server->jobs, counted, JOB_PENDING, JOB_STOPPING));
     json_t *limits =
         json_pack("{sI sI sI}", "package_size", (json_int_t)config->package_size, "package_files",
                   (json_int_t)config->package_files, "log_size", (json_int_t)config->log_limit);

@@ -6,6 +6,7 @@
 #include "cloud/card_watch.h"
 #include "cloud/framework/allocation.h"
 #include "loop/workers.h"
+#include "server/blob_use.h"
 #include "server/cloud_choice.h"
 #include "server/decision.h"
 #include "server/earlier_jobs.h"
@@ -234,8 +235,9 @@ static void check_files(void *data, const GError *failure)
     }
     g_autoptr(GError) error = NULL;
     bool needs_blobs = submit_request_wants_package(submission) && !submission->dry_run;
-    if (needs_blobs && server_hold_blobs(call->server, &error))
-        lifetime_on_end(call->lifetime, server_release_blobs, call->server);
+    BlobUse *use = needs_blobs ? blob_use_hold(call->server, call->owner, &error) : NULL;
+    if (use)
+        lifetime_on_end(call->lifetime, blob_use_release, use);
     if (error || !needs_blobs || !submission->package) {
         reach_cloud(call, error);
         return;

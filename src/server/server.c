@@ -189,6 +189,7 @@ static void shut_down(Process *process)
     g_hash_table_unref(server->user_clouds);
     g_ptr_array_unref(server->clouds);
     g_clear_pointer(&server->accounts, accounts_free);
+    g_hash_table_unref(server->blob_uses);
     users_free(server->users);
     g_clear_pointer(&server->store, store_free);
     vault_free(server->vault);
@@ -212,6 +213,7 @@ bool server_run(int ready, GError **error)
         .server.lifetime = lifetime_new(),
         .server.clouds = g_ptr_array_new_with_free_func(free_cloud),
         .server.user_clouds = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .server.blob_uses = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .server.users = users_new(),
         .server.started_at = g_get_real_time(),
     };

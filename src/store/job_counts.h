@@ -3,5 +3,5 @@
 
 #include "store/database.h"
 
-/* -> [{state, count}], for the states that some job is in */
+/* {owner}, or {} for everybody's -> [{state, count}], for the states that some job is in */
 json_t *job_counts_by_state(Database *database, const json_t *arguments, GError **error);

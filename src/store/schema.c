@@ -55,7 +55,10 @@ const char *const schema_migrations[] = {
     "    time INTEGER NOT NULL, acted_for INTEGER, address TEXT, token TEXT, action TEXT NOT NULL,"
     "    status INTEGER, job INTEGER, detail TEXT);"
     "CREATE INDEX audit_by_owner ON audit (owner, number);"
-    "CREATE INDEX audit_by_acted_for ON audit (acted_for) WHERE acted_for IS NOT NULL;",
+    "CREATE INDEX audit_by_acted_for ON audit (acted_for) WHERE acted_for IS NOT NULL;"
+    /* So that a user's list reads no other user's rows. */
+    "DROP INDEX jobs_by_state;"
+    "CREATE INDEX jobs_by_state ON jobs (state, sweep, owner);",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

@@ -65,7 +65,7 @@ static bool connect_cloud(Call *call, GError **error)
 {
     const char *name = name_cloud(call, error);
     g_autoptr(json_t) cloud = name ? try_sites(call->client, name, error) : NULL;
-    if (cloud && sign_in_where_needed(cloud) > 0) {
+    if (cloud && !client_is_remote(call->client) && sign_in_where_needed(cloud) > 0) {
         json_decref(cloud);
         cloud = try_sites(call->client, name, error);
     }
@@ -117,6 +117,7 @@ const Command cloud_connect_command = {
     .options = OPTION_TABLES(common_options),
     .most_words = 1,
     .venue = VENUE_SERVER_TERMINAL,
+    .suits_team = true,
     .run = connect_cloud,
 };
 

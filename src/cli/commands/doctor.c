@@ -154,11 +154,15 @@ static void check_tools(json_t *findings)
 static bool doctor(Call *call, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) findings = json_array();
-    check_home(findings);
-    check_config(findings);
-    check_runner(findings);
+    bool serves_here = !client_url(call->client);
+    if (serves_here) {
+        check_home(findings);
+        check_config(findings);
+        check_runner(findings);
+    }
     check_server(findings, call->client);
-    check_tools(findings);
+    if (serves_here)
+        check_tools(findings);
     if (call->json)
         print_json(findings);
     else
@@ -176,5 +180,6 @@ const Command doctor_command = {
     .examples = "doctor",
     .options = OPTION_TABLES(common_options),
     .venue = VENUE_SERVER,
+    .suits_team = true,
     .run = doctor,
 };

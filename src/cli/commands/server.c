@@ -120,6 +120,7 @@ const Command server_status_command = {
     .examples = "server status --json",
     .options = OPTION_TABLES(common_options),
     .venue = VENUE_SERVER,
+    .suits_team = true,
     .run = status,
 };
 

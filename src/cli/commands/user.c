@@ -108,7 +108,8 @@ static bool update(Call *call, const char *member, bool value, const char *news,
 
 static bool disable(Call *call, GError **error)
 {
-    return update(call, "disabled", true, "is disabled, and all logins and tokens are revoked", error);
+    return update(call, "disabled", true,
+                  "is disabled; logins and tokens are revoked, and jobs are being stopped", error);
 }
 
 static bool enable(Call *call, GError **error)

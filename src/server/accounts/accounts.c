@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "server/accounts/caller.h"
+#include "server/accounts/disabling.h"
 #include "store/account_table.h"
 
 typedef struct Loading {
@@ -25,11 +26,19 @@ static const User *adopt(Server *server, const json_t *account)
     return users_adopt(server->users, account);
 }
 
+/* For jobs that were submitted while the change was on its way to the disk. */
+static void note_change(void *server, const User *user)
+{
+    if (user->is_disabled)
+        stop_jobs_of(server, user);
+}
+
 static void take_accounts(void *data, json_t *accounts, const GError *error)
 {
     const Loading *loading = data;
     for (size_t index = 0; index < json_array_size(accounts); index++)
         (void)adopt(loading->server, json_array_get(accounts, index));
+    users_listen(loading->server->users, loading->server->lifetime, note_change, loading->server);
     loading->loaded(loading->data, error);
 }
 

@@ -179,3 +179,9 @@ void password_check(Passwords *passwords, const User *user, const char *password
     }
     enqueue(work, password);
 }
+
+void password_verify(Passwords *passwords, const char *hash, const char *password, Lifetime *lifetime,
+                     PasswordCallback done, void *data)
+{
+    enqueue((Work){passwords, lifetime, done, data, .is_check = true, .stored = g_strdup(hash)}, password);
+}

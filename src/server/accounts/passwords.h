@@ -14,7 +14,7 @@ typedef struct Passwords Passwords;
 Passwords *passwords_new(const Server *server);
 void passwords_free(Passwords *passwords);
 
-/* ERROR_BUSY if too many wait. Ask before either of the next two. */
+/* ERROR_BUSY if too many wait. Ask before any of the next three. */
 bool passwords_have_room(const Passwords *passwords, GError **error);
 
 /* `hash` is borrowed. */
@@ -25,6 +25,9 @@ void password_hash(Passwords *passwords, const char *password, Lifetime *lifetim
  * same, after the same time. `hash` is the one that it was checked against, or NULL if PAM accepted it. */
 void password_check(Passwords *passwords, const User *user, const char *password, Lifetime *lifetime,
                     PasswordCallback done, void *data);
+/* The same against a hash from password_hash(), or NULL, which nothing matches. */
+void password_verify(Passwords *passwords, const char *hash, const char *password, Lifetime *lifetime,
+                     PasswordCallback done, void *data);
 
 /* Whether a new password will do. */
 bool password_is_acceptable(const char *password, GError **error);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "server/accounts/audit.h"
 #include "server/accounts/caller.h"
+#include "server/accounts/disabling.h"
 #include "server/accounts/sign_in.h"
 #include "server/accounts/unix_account.h"
 #include "server/routes.h"
@@ -129,6 +130,21 @@ void route_add_user(Call *call)
         call_fail(call, error);
 }
 
+/* The jobs' stops share a commit with the change, so that no crash leaves one without the other. */
+static void update(Call *call, const User *user, json_t *admin, json_t *disabled)
+{
+    g_autoptr(GError) error = NULL;
+    if (!jobs_check_ready(call->server->jobs, &error)) {
+        call_fail(call, error);
+        return;
+    }
+    if (json_is_true(disabled))
+        stop_jobs_of(call->server, user);
+    json_t *arguments = json_pack("{sI sO? sO?}", "owner", (json_int_t)user->identity.owner, "is_admin",
+                                  admin, "is_disabled", disabled);
+    accounts_change(call, account_table_update, arguments, reply_with_user);
+}
+
 void route_update_user(Call *call)
 {
     const User *user = find_user(call);
@@ -144,10 +160,7 @@ void route_update_user(Call *call)
     else if (user == call->caller->actor && (json_is_true(disabled) || json_is_false(admin)))
         call_refuse(call, ERROR_CONFLICT, "you could not undo that; ask another administrator");
     else
-        accounts_change(call, account_table_update,
-                        json_pack("{sI sO? sO?}", "owner", (json_int_t)user->identity.owner, "is_admin",
-                                  admin, "is_disabled", disabled),
-                        reply_with_user);
+        update(call, user, admin, disabled);
 }
 
 static void store_password(void *data, const char *hash, const GError *error)
