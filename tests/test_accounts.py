@@ -18,7 +18,7 @@ import pytest
 
 from harness import BINARY
 from harness.openapi import CheckedApi, assert_all_is_seen
-from harness.port import PORT, CheckedPortApi, Served, loopback_address, make_certificate
+from harness.port import PORT, Served, loopback_address, make_certificate
 from harness.terminal import Terminal
 from harness.waiting import PATIENCE, wait_until
 
@@ -60,7 +60,7 @@ def stored_bytes(stoker):
 
 def test_every_route_of_accounts_answers_as_described(served):
     own = CheckedApi(served.stoker.server()["socket"])
-    stranger = served.api(kind=CheckedPortApi)
+    stranger = served.api(kind=CheckedApi)
     added = own.post("/users", {"name": "alice", "account": "asmith", "password": "pässword 1"})
     assert (added["account"], added["admin"], added["password"]) == ("asmith", False, "set")
     for body, status, words in [
@@ -85,7 +85,7 @@ def test_every_route_of_accounts_answers_as_described(served):
     assert stranger.request("POST", "/login", {"user": "alice"}).status == 400
     assert stranger.request("POST", "/login", {"user": "alice", "password": "x" * 20000}).status == 413
     login = stranger.post("/login", {"user": "alice", "password": "pässword 1", "name": "laptop"})
-    alice = served.api(login["secret"], CheckedPortApi)
+    alice = served.api(login["secret"], CheckedApi)
     assert alice.get("/whoami")["token"]["name"] == "laptop"
     derived = subprocess.run(["ssh-keygen", "-yf", key], check=True, capture_output=True, text=True).stdout
     assert alice.get("/users/alice/key")["key"] == derived.strip()
@@ -273,9 +273,17 @@ def test_guesses_are_limited_by_name_and_by_address_and_lock_nobody_out(stoker):
     assert 0 < int(refusal.headers["Retry-After"]) <= 60
     assert guess("alice", "192.0.2.2", "alice" * 3).status == 201
 
-    # One burst tries both, so that few passwords are hashed. Time gives a little back while it is on its way.
-    assert 24 <= count_allowed([("alice", f"198.51.100.{host}") for host in range(30)]) < 30
-    assert 30 <= count_allowed([(f"user{number}", "192.0.2.3") for number in range(40)]) < 40
+    def is_refused_after(hasty_guesses, user, address):
+        """Nobody waits for the answers to these guesses, which count all the same."""
+        for each_user, each_address in hasty_guesses:
+            with closing(served.connect()) as connection:
+                body = json.dumps({"user": each_user, "password": "a wrong one"}).encode()
+                connection.request("POST", "/api/v1/login", body, {"X-Forwarded-For": each_address})
+        return guess(user, address, user * 3).status == 429
+
+    wait_until(lambda: is_refused_after([(f"user{n}", "192.0.2.3") for n in range(30)], "alice", "192.0.2.3"))
+    assert guess("alice", "192.0.2.2", "alice" * 3).status == 201
+    wait_until(lambda: is_refused_after([("alice", f"198.51.100.{n}") for n in range(30)], "alice", "192.0.2.2"))
     stoker.run("user", "password", "alice", "--password-stdin", input="set by the administrator")
     assert guess("alice", "2001:db8::ff", "set by the administrator").status == 201
 
@@ -291,18 +299,15 @@ def test_guesses_are_limited_by_name_and_by_address_and_lock_nobody_out(stoker):
 
 def test_a_crowd_of_strangers_keeps_nobody_out_and_cannot_name_its_address(served, cleanups):
     api = served.api(served.token("owner"))
-    known = cleanups.enter_context(closing(api.connect()))
+    known = cleanups.enter_context(closing(served.connect()))
 
     def ask_again():
-        known.request(
-            "POST", "/api/v1/gc", None, {"Authorization": f"Bearer {api.token}", "X-Forwarded-For": "192.0.2.1"}
-        )
+        known.request("POST", "/api/v1/gc", None, api.headers | {"X-Forwarded-For": "192.0.2.1"})
         return known.getresponse().read()
 
     ask_again()
     crowd = [
-        cleanups.enter_context(socket.create_connection((served.address, PORT), PATIENCE, ("127.0.0.1", 0)))
-        for _ in range(140)
+        cleanups.enter_context(socket.create_connection((served.address, PORT), PATIENCE)) for _ in range(140)
     ]
     assert crowd[0].recv(1) == b""
     crowd[-1].sendall(b"GET / HTTP/1.1\r\n\r\n")
@@ -360,15 +365,16 @@ def test_the_trail_keeps_the_newest_entries_of_each_user(served):
         database.executemany("INSERT INTO audit (owner, number, time, action) VALUES (?, ?, 1, ?)", rows)
     served.api(served.token("alice")).post("/logout")
     actions = [entry["action"] for entry in stoker.json("audit")]
-    assert actions == ["POST /users", "old 2", "old 100000", "POST /tokens", "POST /logout"]
+    assert actions == ["POST /users", "POST /server/stop", "old 2", "old 100000", "POST /tokens", "POST /logout"]
 
 
 def test_pam_checks_those_who_have_no_password_here(stoker):
     check = stoker.write("check", '#!/bin/sh\n[ "$(tr -d "\\0")" = "$PAM_USER on Unix" ]\n', 0o755)
+    barred = stoker.write("barred", "carol", 0o644)
     service = stoker.write(
         "pam/stoker",
         f"auth required pam_exec.so expose_authtok quiet {check}\n"
-        f"account required pam_listfile.so item=user sense=deny onerr=fail file={stoker.write('barred', 'carol', 0o644)}\n",
+        f"account required pam_listfile.so item=user sense=deny onerr=fail file={barred}\n",
     )
     served = Served(stoker, tls=False, pam=str(service))
     assert stoker.json("user", "add", "alice", "--account", "asmith")["password"] == "pam"

@@ -33,8 +33,7 @@ static bool is_this_machine(const char *url)
     g_autofree char *host = NULL;
     (void)g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL);
     g_autofree char *address = tcp_address_normalise(host);
-    return address ? g_str_has_prefix(address, "127.") || g_str_equal(address, "::1")
-                   : g_str_equal(host, "localhost");
+    return address ? tcp_address_is_loopback(address) : g_str_equal(host, "localhost");
 }
 
 static bool read_authority(Login *login, const char *path, GError **error)

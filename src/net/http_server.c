@@ -101,16 +101,16 @@ HttpServer *http_server_new(int listener, HttpHandler handler, void *data)
 HttpServer *http_server_listen(const HttpListening *listening, HttpHandler handler, void *data,
                                GError **error)
 {
-    AUTO_CLOSE listener = tcp_listen(listening->address, error);
-    if (listener < 0)
-        return NULL;
-    if (!listening->certificate && !listening->is_behind_proxy && !tcp_is_on_loopback(listener)) {
+    if (!listening->certificate && !listening->is_behind_proxy && tcp_is_exposed(listening->address)) {
         error_set(
             error, ERROR_INVALID,
             "%s can be reached from other machines, and passwords must not travel in the clear; set `tls`, or `behind_proxy: true` if a proxy adds TLS",
             listening->address);
         return NULL;
     }
+    AUTO_CLOSE listener = tcp_listen(listening->address, error);
+    if (listener < 0)
+        return NULL;
     Certificate *certificate =
         listening->certificate ? certificate_load(listening->certificate, listening->key, error) : NULL;
     if (listening->certificate && !certificate)

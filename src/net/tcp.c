@@ -50,16 +50,21 @@ static Addresses *look_up(const char *host, int port, GError **error)
     return code == 0 ? found : NULL;
 }
 
-int tcp_listen(const char *address, GError **error)
+static Addresses *look_up_address(const char *address, GError **error)
 {
     g_autofree char *url = g_strconcat("tcp://", address, NULL);
     g_autofree char *host = NULL;
     int port = -1;
     if (!g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) || port < 0) {
         error_set(error, ERROR_INVALID, "write the address %s as HOST:PORT", address);
-        return -1;
+        return NULL;
     }
-    g_autoptr(Addresses) found = look_up(host, port, error);
+    return look_up(host, port, error);
+}
+
+int tcp_listen(const char *address, GError **error)
+{
+    g_autoptr(Addresses) found = look_up_address(address, error);
     if (!found)
         return -1;
     AUTO_CLOSE listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -99,16 +104,10 @@ int tcp_connect(const char *host, int port, GError **error)
     return -1;
 }
 
-static SocketAddress own_address(int socket)
+int tcp_port(int socket)
 {
     SocketAddress address = {.six = {0}};
     (void)getsockname(socket, &address.any, &(socklen_t){sizeof address});
-    return address;
-}
-
-int tcp_port(int socket)
-{
-    SocketAddress address = own_address(socket);
     return ntohs(address.any.sa_family == AF_INET ? address.four.sin_port : address.six.sin6_port);
 }
 
@@ -128,11 +127,19 @@ static char *format_socket_address(const SocketAddress *address)
                                              : format_address(AF_INET6, &address->six.sin6_addr);
 }
 
-bool tcp_is_on_loopback(int socket)
+bool tcp_address_is_loopback(const char *address)
 {
-    SocketAddress address = own_address(socket);
-    g_autofree char *text = format_socket_address(&address);
-    return g_str_has_prefix(text, "127.") || g_str_equal(text, "::1");
+    return g_str_has_prefix(address, "127.") || g_str_equal(address, "::1");
+}
+
+bool tcp_is_exposed(const char *address)
+{
+    g_autoptr(Addresses) found = look_up_address(address, NULL);
+    SocketAddress first = {.six = {0}};
+    if (found)
+        memcpy(&first, found->ai_addr, MIN(found->ai_addrlen, sizeof first));
+    g_autofree char *text = format_socket_address(&first);
+    return !tcp_address_is_loopback(text);
 }
 
 char *tcp_peer_address(int socket)

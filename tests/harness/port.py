@@ -1,14 +1,11 @@
 """A server that also listens on TCP, and clients for it."""
 
 import http.client
-import json
 import random
 import ssl
 import subprocess
-from contextlib import closing, contextmanager
 
-from harness.api import PREFIX, Api
-from harness.openapi import CheckedApi
+from harness.api import Api
 from harness.waiting import PATIENCE
 
 PORT = 28443
@@ -29,37 +26,6 @@ def make_certificate(folder, address):
         [*words, "-out", files["certificate"], "-keyout", files["key"]], check=True, capture_output=True
     )
     return files
-
-
-class PortApi(Api):
-    """Connects from the address `source`, with TLS if there is an `authority`."""
-
-    def __init__(self, address, authority=None, token=None, source="127.0.0.1"):
-        self.address, self.authority, self.token, self.source = address, authority, token, source
-
-    def connect(self):
-        options = {"timeout": PATIENCE, "source_address": (self.source, 0)}
-        if not self.authority:
-            return http.client.HTTPConnection(self.address, PORT, **options)
-        context = ssl.create_default_context(cafile=self.authority)
-        return http.client.HTTPSConnection(self.address, PORT, context=context, **options)
-
-    @contextmanager
-    def stream(self, method, path, body=None, headers=None):
-        if body is not None and not isinstance(body, bytes):
-            body = json.dumps(body).encode()
-        credentials = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        with closing(self.connect()) as connection:
-            connection.request(method, PREFIX + path, body, credentials | (headers or {}))
-            with connection.getresponse() as response:
-                yield response
-
-
-class CheckedPortApi(CheckedApi, PortApi):
-    def __init__(self, *arguments, **options):
-        PortApi.__init__(self, *arguments, **options)
-        self.seen = set()
-        self.used = set()
 
 
 class Served:
@@ -83,8 +49,14 @@ class Served:
     def token(self, name, label="test"):
         return self.stoker.run("token", "create", label, "--as", name).stdout.strip()
 
-    def api(self, token=None, kind=PortApi, **options):
-        return kind(self.address, self.authority, token, **options)
+    def connect(self):
+        if not self.authority:
+            return http.client.HTTPConnection(self.address, PORT, timeout=PATIENCE)
+        context = ssl.create_default_context(cafile=self.authority)
+        return http.client.HTTPSConnection(self.address, PORT, timeout=PATIENCE, context=context)
+
+    def api(self, token=None, kind=Api):
+        return kind(self.connect, {"Authorization": f"Bearer {token}"} if token else {})
 
     def variables(self, token):
         """With these, a command of any home uses this server."""
