@@ -74,9 +74,9 @@ def give_belongings(alice):
     alice.wait_for_output(job, CONTENT)
     alice.wait_for_state(job, "running")
     sweep = alice.submit_spec(name=f"{HERS}-sweep", run="true", package="none", sweep={"parameters": {"a": [1]}})
-    framework = alice.launch("-n", f"{HERS}-framework", "-c", 1, "--detach")
+    framework = alice.launch("-n", f"{HERS}-framework", "--type", "mpi")
     alice.run("secret", "set", HERS, input=CONTENT)
-    alice.api.call("PUT", f"/keys/{HERS}", {"access_key_id": CONTENT, "secret_access_key": CONTENT})
+    alice.api.call("PUT", f"/keys/{HERS}", {"access_key": CONTENT, "secret": CONTENT})
     return job, sweep, framework, alice.json("token", "create", HERS)["id"]
 
 

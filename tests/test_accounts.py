@@ -330,6 +330,7 @@ def test_a_certificate_is_renewed_without_a_restart(served, laptop):
     wanted = ssl.PEM_cert_to_DER_cert((served.stoker.root / "renewed/certificate.pem").read_text())
     wait_until(lambda: ssl.PEM_cert_to_DER_cert(ssl.get_server_certificate((served.address, PORT))) == wanted)
     laptop.run("whoami", env=variables)
+    laptop.run("whoami", env=variables | {"STOKER_CA_FILE": None, "SSL_CERT_FILE": served.authority})
     assert "not trusted" in laptop.fail("whoami", env=variables | {"STOKER_CA_FILE": str(earlier)})
 
 
@@ -352,6 +353,7 @@ def test_passwords_never_travel_in_the_clear_or_to_the_wrong_server(stoker, make
     assert "name that the certificate is for" in laptop.fail(
         "login", f"https://{address}", "--ca-file", files["certificate"]
     )
+    assert "check the scheme" in laptop.fail("login", f"http://{address}")
     assert "in the clear" in laptop.fail("login", "http://stoker.invalid")
     assert "only for a login with ssh://" in laptop.fail("login", f"https://{address}", "--home", "x", status=2)
 

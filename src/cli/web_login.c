@@ -14,6 +14,7 @@ enum {
 struct WebConnector {
     const Login *login;
     TlsContext *context;
+    bool needs_bundle;
     TlsBridge *bridge;
 };
 
@@ -129,7 +130,8 @@ static int open_socket(WebConnector *connector, GError **error)
     if (!is_secure(login->url))
         return tcp_connect(host, port < 0 ? HTTP_PORT : port, error);
     if (!connector->context)
-        connector->context = tls_context_new(&(TlsSettings){.authorities = login->authority}, error);
+        connector->context = tls_context_new(
+            &(TlsSettings){.authorities = login->authority, .skips_bundle = !connector->needs_bundle}, error);
     int remote = connector->context ? tcp_connect(host, port < 0 ? HTTPS_PORT : port, error) : -1;
     int plain = -1;
     if (remote >= 0)
@@ -153,6 +155,12 @@ int web_connector_open(WebConnector *connector, GError **error)
     web_connector_close(connector);
     g_autoptr(GError) failure = NULL;
     int socket = open_socket(connector, &failure);
+    if (error_is(failure, ERROR_FAILED) && !connector->login->authority && !connector->needs_bundle) {
+        connector->needs_bundle = true;
+        g_clear_pointer(&connector->context, tls_context_free);
+        g_clear_error(&failure);
+        socket = open_socket(connector, &failure);
+    }
     if (socket < 0)
         error_set(error, (ErrorCode)failure->code, "cannot reach %s: %s%s", connector->login->url,
                   failure->message, advise(failure));

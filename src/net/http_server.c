@@ -33,6 +33,15 @@ static void admit_local(HttpServer *server, int socket)
         http_connection_refuse(connection, 403, ERROR_FAILED, "this server belongs to another user");
 }
 
+static HttpConnection *find_oldest_idle(const HttpServer *server)
+{
+    for (const GList *item = server->connections.head; item; item = item->next) {
+        if (!((const HttpConnection *)item->data)->request)
+            return item->data;
+    }
+    return NULL;
+}
+
 /* The oldest stranger gives way, so that connections which say nothing cannot keep others out. */
 static HttpConnection *find_one_too_many(HttpServer *server, const char *peer)
 {
@@ -47,8 +56,9 @@ static HttpConnection *find_one_too_many(HttpServer *server, const char *peer)
     }
     if (count > STRANGER_LIMIT_OF_ADDRESS)
         return oldest;
-    bool is_full = server->strangers.length > STRANGER_LIMIT || server->connections.length > CONNECTION_LIMIT;
-    return is_full ? g_queue_peek_head(&server->strangers) : NULL;
+    if (server->strangers.length > STRANGER_LIMIT)
+        return g_queue_peek_head(&server->strangers);
+    return server->connections.length > CONNECTION_LIMIT ? find_oldest_idle(server) : NULL;
 }
 
 static void admit_stranger(HttpServer *server, int socket)

@@ -26,6 +26,7 @@
     EACH(SSL_CTX_free) \
     EACH(SSL_CTX_get_cert_store) \
     EACH(SSL_CTX_new) \
+    EACH(SSL_CTX_set_default_verify_dir) \
     EACH(SSL_CTX_set_default_verify_paths) \
     EACH(SSL_CTX_set_num_tickets) \
     EACH(SSL_CTX_set_options) \

@@ -104,10 +104,16 @@ int tcp_connect(const char *host, int port, GError **error)
     return -1;
 }
 
-int tcp_port(int socket)
+static SocketAddress own_address(int socket)
 {
     SocketAddress address = {.six = {0}};
     (void)getsockname(socket, &address.any, &(socklen_t){sizeof address});
+    return address;
+}
+
+int tcp_port(int socket)
+{
+    SocketAddress address = own_address(socket);
     return ntohs(address.any.sa_family == AF_INET ? address.four.sin_port : address.six.sin6_port);
 }
 
@@ -130,6 +136,13 @@ static char *format_socket_address(const SocketAddress *address)
 bool tcp_address_is_loopback(const char *address)
 {
     return g_str_has_prefix(address, "127.") || g_str_equal(address, "::1");
+}
+
+bool tcp_is_on_loopback(int socket)
+{
+    SocketAddress address = own_address(socket);
+    g_autofree char *text = format_socket_address(&address);
+    return tcp_address_is_loopback(text);
 }
 
 bool tcp_is_exposed(const char *address)

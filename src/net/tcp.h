@@ -14,6 +14,7 @@ bool tcp_is_exposed(const char *address);
 void tcp_tune(int socket);
 
 int tcp_port(int socket);
+bool tcp_is_on_loopback(int socket);
 /* An IPv4 peer of an IPv6 socket is written as IPv4. */
 char *tcp_peer_address(int socket);
 /* An IP address, with or without spaces around it, written that way; NULL if the text is none. */

@@ -30,10 +30,12 @@ static const char *last_reason(void)
     return reason ? reason : "OpenSSL gives no reason";
 }
 
-static bool trust(SSL_CTX *settings, const char *authorities, GError **error)
+static bool trust(SSL_CTX *settings, const TlsSettings *wanted, GError **error)
 {
+    const char *authorities = wanted->authorities;
     if (!authorities)
-        return openssl.SSL_CTX_set_default_verify_paths(settings) == 1 ||
+        return (wanted->skips_bundle ? openssl.SSL_CTX_set_default_verify_dir
+                                     : openssl.SSL_CTX_set_default_verify_paths)(settings) == 1 ||
                error_set(error, ERROR_FAILED, "cannot read the system's certificates: %s", last_reason());
     X509_STORE *store = openssl.SSL_CTX_get_cert_store(settings);
     /* What the user names is trusted, whether or not it is a root. */
@@ -94,7 +96,7 @@ static bool configure(SSL_CTX *settings, const TlsSettings *wanted, GError **err
     if (wanted->is_server)
         configure_server(settings);
     openssl.SSL_CTX_set_verify(settings, verifies ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
-    if (verifies && !trust(settings, wanted->authorities, error))
+    if (verifies && !trust(settings, wanted, error))
         return false;
     return !wanted->certificate || (use_certificates(settings, wanted->certificate, end, error) &&
                                     use_key(settings, wanted->key, end, error));

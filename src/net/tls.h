@@ -10,6 +10,9 @@ typedef struct TlsSettings {
     const char *certificate; /* ours, and then those that it rests on */
     const char *key;
     bool trusts_anyone;
+    /* Of the system's authorities, only those that can be looked up one by one. Reading the rest takes 30 ms.
+     */
+    bool skips_bundle;
     bool is_server; /* which asks for no certificate */
 } TlsSettings;
 

@@ -130,11 +130,23 @@ static void sign_out(const Login *login)
             error->message);
 }
 
-/* The server is tried first, so that nobody types a password for one that cannot be reached or trusted. */
+/* So that nobody types a password for a server that cannot be reached or trusted, or is another program. */
+static bool check_server(Client *client, GError **error)
+{
+    if (!client_connect_if_running(client, error))
+        return false;
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(json_t) answer = client_call_once(client, "GET", "/whoami", NULL, &refusal);
+    return error_is(refusal, ERROR_UNAUTHENTICATED) ||
+           error_set(error, ERROR_FAILED,
+                     "%s does not answer as a team's server does (%s); check the scheme and the port",
+                     client_url(client), answer ? "it asks for no login" : refusal->message);
+}
+
 static bool fetch_token(const Call *call, Login *login, GError **error)
 {
     g_autoptr(Client) client = client_new(login);
-    if (!client_connect_if_running(client, error))
+    if (!check_server(client, error))
         return false;
     g_autofree char *user = text_escape(login->user);
     g_autofree char *prompt = g_strdup_printf("Password of %s at %s", user, login->url);

@@ -62,8 +62,8 @@ static bool set_server(Access *access, const Kubeconfig *config, GError **error)
     access->prefix = g_strndup(path, strlen(path) - (g_str_has_suffix(path, "/") ? 1 : 0));
     if (!is_secure)
         return true;
-    TlsSettings settings = {config->authorities, config->certificate, config->key, config->trusts_anyone,
-                            false};
+    TlsSettings settings = {config->authorities, config->certificate, config->key,
+                            .trusts_anyone = config->trusts_anyone};
     endpoint->tls = tls_context_new(&settings, error);
     return endpoint->tls != NULL;
 }
