@@ -81,7 +81,7 @@ def give_belongings(alice):
 
 
 def belongings(api):
-    """Each route's listing of what she has, by name."""
+    """For each route that lists something, whether it shows anything of hers."""
     paths = [
         path for method, path in ROUTES.keys() - flagged("ROUTE_FOR_ADMINS") if method == "GET" and "{" not in path
     ]
@@ -118,7 +118,9 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     own = bob.submit("-n", "his", "--", "true")
     assert "alice" not in bob.show(own)["message"]
 
-    # Hers are answered just as what does not exist is, and no listing has them.
+    assert [path for path, has_hers in belongings(his).items() if has_hers] == []
+
+    # Hers are answered just as what does not exist is.
     for route in sorted(ROUTES.keys() - FOR_STRANGERS - {("POST", "/logout")}):
         for value in (HERS, job, sweep, framework, token, "alice") if "{" in route[1] else (HERS, "alice"):
             answer = ask(his, route, value)
@@ -130,9 +132,8 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
                 assert disguise(answer, value) == disguise(ask(his, route, NOBODYS), NOBODYS), route
             elif route[0] == "GET" and answer.status < 300:
                 assert HERS.encode() not in answer.body, route
-            if route[0] == "GET" and "{" not in route[1]:
-                assert HERS.encode() not in his.request(*route).body, route
         assert his.request(route[0], fill(route[1], job), {}, {"Stoker-As": "alice"}).status == 403, route
+    assert {entry["user"] for entry in his.get("/audit?limit=1000")} == {"bob"}
     assert his.get("/server")["jobs"] == {"queued": 1, "active": 0}
     assert 'stoker_jobs{state="running"} 0' in his.request("GET", "/metrics").body.decode()
     assert his.get(f"/jobs?framework={framework}&all=true") == []
