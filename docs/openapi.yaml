@@ -987,6 +987,66 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
 
+  /storage/fetch:
+    post:
+      tags: [secrets]
+      operationId: fetchPackage
+      summary: Fetches a package from an object store with the caller's key, stores it, and then answers
+      description: Submit the job with the `id` as `package`, and the address as `spec.package`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [address]
+              properties:
+                address: {$ref: "#/components/schemas/StorageAddress"}
+                command: {type: string, description: The job's. An archive's one top folder is kept if it names that}
+      responses:
+        "200":
+          description: The package
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, files, size, has_python_files, warnings]
+                properties:
+                  id: {$ref: "#/components/schemas/Hash"}
+                  files: {type: integer}
+                  size: {type: integer}
+                  has_python_files: {type: boolean, description: "If so, the CLI sets `install` unless the job does"}
+                  warnings: {$ref: "#/components/schemas/Strings"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /storage/check:
+    post:
+      tags: [secrets]
+      operationId: checkStorage
+      summary: Asks the store whether the bucket exists and the caller's key is right
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [address]
+              properties:
+                address: {$ref: "#/components/schemas/StorageAddress"}
+      responses:
+        "200":
+          description: It was not refused
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [trouble]
+                properties:
+                  trouble: {type: [string, "null"], description: Why the store could not be asked}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
   # Datasets
 
   # Files
@@ -1813,6 +1873,7 @@ components:
     # Queues
 
     # Secrets and keys
+    StorageAddress: {type: string, description: "s3://[KEY@]BUCKET/PATH, or the same with fds://"}
     StoredName: {type: string, pattern: "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$"}
     Secret:
       type: object

@@ -45,6 +45,7 @@ static const Command *const machine_commands[] = {
     &server_upload_command,
     &server_notify_command,
     &server_pam_command,
+    &server_visit_command,
     NULL,
 };
 

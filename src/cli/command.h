@@ -117,6 +117,7 @@ extern const Command token_list_command;
 extern const Command token_revoke_command;
 extern const Command whoami_command;
 extern const Command audit_command;
+extern const Command server_visit_command;
 
 /* Another tool's habits, kept when the program is called by that tool's name. */
 typedef struct Persona {

@@ -5,31 +5,33 @@
 #include "base/units.h"
 #include "cli/jobs.h"
 #include "cli/progress.h"
-#include "storage/objects.h"
+#include "cli/stored_key.h"
+#include "storage/probe.h"
+#include "storage/settings.h"
 
 enum {
     PROGRESS_INTERVAL = 200 * 1000,
 };
 
+static bool probe_with_key_of_shell(Client *client, const char *address, json_t *request, char **ret_trouble,
+                                    GError **error)
+{
+    g_autoptr(json_t) server = client_call(client, "GET", "/server", NULL, error);
+    json_object_set_new(request, "storage_variables", storage_variables_collect());
+    return server && storage_probe(address, json_object_get(server, "storage"), ret_trouble, error);
+}
+
 bool outputs_prepare(Client *client, const char *address, json_t *request, GError **error)
 {
-    if (client_is_remote(client))
-        return true;
-    g_autoptr(json_t) server = client_call(client, "GET", "/server", NULL, error);
-    if (!server)
-        return false;
-    json_object_set_new(request, "storage_variables", storage_variables_collect());
+    g_autofree char *trouble = NULL;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Bucket) bucket = bucket_open(address, json_object_get(server, "storage"), &failure);
-    if (bucket) {
-        bucket->settings.attempts = 1;
-        if (objects_check_access(bucket, &failure))
-            return true;
-    }
-    if (!error_is(failure, ERROR_UNREACHABLE))
-        return error_set(error, ERROR_FAILED, "outputs %s: %s", address, failure->message);
-    print_error("outputs %s: %s; the upload will be tried all the same", address, failure->message);
-    return true;
+    if (stored_key_opens(client, address))
+        (void)stored_key_probe(client, address, &trouble, &failure);
+    else if (!client_is_remote(client))
+        (void)probe_with_key_of_shell(client, address, request, &trouble, &failure);
+    if (trouble)
+        print_error("outputs %s: %s; the upload will be tried all the same", address, trouble);
+    return !failure || error_set(error, ERROR_FAILED, "outputs %s: %s", address, failure->message);
 }
 
 static bool upload_is(const json_t *job, const char *state)

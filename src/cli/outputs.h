@@ -3,8 +3,8 @@
 
 #include "cli/client.h"
 
-/* Checks that the key of this shell opens the address's bucket, and gives the request what the server needs
- * to use that key too. After a login it does neither: the other machine has its own. */
+/* Checks that the user's stored key opens the address's bucket. Without one it checks the key of this shell,
+ * and gives the request what the server needs to use that too; but not after a login. */
 bool outputs_prepare(Client *client, const char *address, json_t *request, GError **error);
 /* The job once it has ended and owes no upload. Shows progress on a terminal. */
 json_t *outputs_await(Client *client, json_t *job, GError **error);

@@ -25,6 +25,7 @@ typedef struct Fetch {
     const json_t *limits;
     GStringChunk *keys;
     GArray *entries; /* of ObjectEntry */
+    size_t prefix_length;
     int64_t listed;
     int64_t total_size;
     int64_t done_size;
@@ -43,6 +44,13 @@ static bool check_size(const Fetch *fetch, int64_t size, GError **error)
                      shown);
 }
 
+/* Packing would follow a repository's settings, which are whatever the bucket's writer chose. */
+static bool is_of_git(const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+    return g_strv_contains((const char *const *)parts, ".git");
+}
+
 static bool note_entry(void *data, const ObjectEntry *entry, GError **error)
 {
     Fetch *fetch = data;
@@ -53,8 +61,8 @@ static bool note_entry(void *data, const ObjectEntry *entry, GError **error)
                          " files; raise packages.max_files, or store an archive",
                          limit);
     progress_update(&fetch->progress, "Listing", fetch->listed, 0);
-    /* Consoles mark folders with such objects. */
-    if (g_str_has_suffix(entry->key, "/"))
+    /* Consoles mark folders with objects that end so. */
+    if (g_str_has_suffix(entry->key, "/") || is_of_git(entry->key + fetch->prefix_length))
         return true;
     ObjectEntry kept = {g_string_chunk_insert(fetch->keys, entry->key), entry->size, entry->modified};
     g_array_append_val(fetch->entries, kept);
@@ -86,6 +94,7 @@ static bool fetch_object(Fetch *fetch, const ObjectEntry *entry, const char *fol
 static bool fetch_folder(Fetch *fetch, const char *folder, GError **error)
 {
     g_autofree char *prefix = address_key_below(&fetch->bucket->address, "");
+    fetch->prefix_length = strlen(prefix);
     if (!objects_list(fetch->bucket, prefix, note_entry, fetch, error))
         return false;
     if (fetch->entries->len == 0)

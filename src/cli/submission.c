@@ -15,6 +15,7 @@
 #include "cli/jobs.h"
 #include "cli/outputs.h"
 #include "cli/server_control.h"
+#include "cli/stored_key.h"
 #include "cli/upload.h"
 #include "spec/dialects/finish.h"
 #include "spec/values.h"
@@ -241,11 +242,27 @@ static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request,
     return answer;
 }
 
+static json_t *post_fetched_job(Client *client, JobSpec *spec, json_t *request, GError **error)
+{
+    g_autoptr(json_t) package = stored_key_fetch(client, spec, error);
+    if (!package)
+        return NULL;
+    if (json_get_flag(package, "has_python_files") && spec->install == SPEC_UNSET)
+        spec->install = true;
+    json_object_set(request, "package", json_object_get(package, "id"));
+    json_t *answer = post_job(client, spec, request, error);
+    if (answer && json_get_flag(request, "dry_run"))
+        json_object_set(answer, "package", package);
+    return answer;
+}
+
 static json_t *post_with_package(Client *client, JobSpec *spec, json_t *request, GError **error)
 {
+    bool is_fetched = !spec->upload && stored_key_opens(client, spec->package);
     for (unsigned tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
-        json_t *answer = post_packaged_job(client, spec, request, tries == 1, &failure);
+        json_t *answer = is_fetched ? post_fetched_job(client, spec, request, &failure)
+                                    : post_packaged_job(client, spec, request, tries == 1, &failure);
         if (!error_is(failure, ERROR_PACKAGE_MISSING) || tries == PACKAGE_TRY_LIMIT) {
             if (failure)
                 g_propagate_error(error, g_steal_pointer(&failure));

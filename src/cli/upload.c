@@ -71,7 +71,7 @@ static bool scan(const JobSpec *spec, const char *path, Parcel *parcel, GError *
     progress_clear(&parcel->progress);
     if (!parcel->package)
         return pass_on(failure, error);
-    for (size_t index = 0; index < parcel->package->warnings->len; index++)
+    for (size_t index = 0; !parcel->is_silent && index < parcel->package->warnings->len; index++)
         print_error("%s", (const char *)parcel->package->warnings->pdata[index]);
     return true;
 }

@@ -14,6 +14,7 @@ typedef struct Parcel {
     json_t *server; /* its answer to GET /server */
     FetchedPackage fetched;
     Progress progress;
+    bool is_silent; /* its warnings are not printed */
 } Parcel;
 
 void parcel_clear(Parcel *parcel);

@@ -74,6 +74,11 @@ void chore_fail(Chore *chore, const char *reason)
     conclude_try(chore, json_pack("{ss so}", "result", "failed", "message", json_from_bytes(reason)));
 }
 
+void chore_conclude(Chore *chore)
+{
+    conclude_try(chore, g_steal_pointer(&chore->report));
+}
+
 static void read_reports(struct bufferevent *process, void *data)
 {
     Chore *chore = data;
@@ -90,7 +95,7 @@ static void note_exit(struct bufferevent *process G_GNUC_UNUSED, short events G_
 {
     Chore *chore = data;
     if (json_get_text(chore->report, "result"))
-        conclude_try(chore, g_steal_pointer(&chore->report));
+        chore->type->finish(chore);
     else
         chore_delay(chore, "the process for it was killed");
 }

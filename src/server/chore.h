@@ -43,6 +43,8 @@ struct ChoreType {
     JobEventType ended;
     /* Begins a try, with one of the last three functions below, now or later. */
     void (*start)(Chore *chore);
+    /* Goes on from the process's last line, and ends with chore_conclude(). */
+    void (*finish)(Chore *chore);
 };
 
 extern const ChoreType upload_chore;
@@ -50,6 +52,8 @@ extern const ChoreType notification_chore;
 
 /* Fill in the members up to `data`. It lasts as long as the lifetime, which the job must too. */
 Chore *chore_begin(Chore chore);
+/* Ends the try as its report says. */
+void chore_conclude(Chore *chore);
 /* `is_again` is passed on as --again. False if that has ended the try. */
 bool chore_spawn(Chore *chore, char *const *environment, bool is_again);
 void chore_delay(Chore *chore, const char *reason);

@@ -1,6 +1,7 @@
 #include "server/permission.h"
 
 #include "cloud/lasting_folders.h"
+#include "server/notification.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
 
@@ -69,6 +70,9 @@ static bool check_job(const SubmitRequest *submission, const RoleList *roles, GE
 bool permission_check_job(const Call *call, const SubmitRequest *submission, const RoleList *roles,
                           GError **error)
 {
+    const char *cloud_name = cloud_of_files(submission->cloud)->config->name;
+    if (submission->spec->notify.command && !notification_cloud(call->server, call->owner, cloud_name, error))
+        return false;
     if (call->owner == PERSONAL_OWNER || check_job(submission, roles, error))
         return true;
     g_prefix_error(error, "on %s, ", submission->cloud->config->name);

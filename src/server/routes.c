@@ -55,6 +55,8 @@ static const Route routes[] = {
     {"GET", "/keys", route_keys, 0},
     {"PUT", "/keys/{name}", route_set_key, ROUTE_TAKES_JSON},
     {"DELETE", "/keys/{name}", route_delete_key, 0},
+    {"POST", "/storage/fetch", route_fetch_package, ROUTE_TAKES_JSON},
+    {"POST", "/storage/check", route_check_storage, ROUTE_TAKES_JSON},
 
     /* Datasets */
 

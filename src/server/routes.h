@@ -72,6 +72,8 @@ void route_delete_secret(Call *call);
 void route_keys(Call *call);
 void route_set_key(Call *call);
 void route_delete_key(Call *call);
+void route_fetch_package(Call *call);
+void route_check_storage(Call *call);
 
 /* Datasets */
 

@@ -34,7 +34,8 @@ static void start(Chore *chore)
                json_pack("{sI}", "id", (json_int_t)chore->job->id), take_variables, chore);
 }
 
-const ChoreType upload_chore = {"upload", TRY_LIMIT, EVENT_UPLOAD_DELAYED, EVENT_UPLOAD_ENDED, start};
+const ChoreType upload_chore = {"upload",           TRY_LIMIT, EVENT_UPLOAD_DELAYED,
+                                EVENT_UPLOAD_ENDED, start,     chore_conclude};
 
 bool upload_check_variables(const json_t *variables, GError **error)
 {

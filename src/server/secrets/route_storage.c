@@ -1,0 +1,165 @@
+/* Visiting an object store for a request, with the caller's key. A process does it, `stoker server visit`,
+ * which ends with the request. Its one line is the answer, or has `error`. */
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <unistd.h>
+
+#include "base/home.h"
+#include "base/spawn.h"
+#include "server/routes.h"
+#include "server/secrets/storage_keys.h"
+#include "spec/values.h"
+
+enum {
+    PROCESS_LIMIT = 8,
+    USER_PROCESS_LIMIT = 2,
+    TIME_LIMIT = 60 * 60 * 1000,
+};
+
+typedef struct Visit {
+    Call *call;
+    const char *purpose; /* the process's word for it */
+    char *address;
+    char *command;
+    char **environment;
+    bool has_turn;
+    struct bufferevent *process;
+} Visit;
+
+/* All of them, oldest first. */
+static GQueue visits;
+
+static void reply_with_line(struct bufferevent *process, void *data)
+{
+    const Visit *visit = data;
+    g_autofree char *line = evbuffer_readln(bufferevent_get_input(process), NULL, EVBUFFER_EOL_LF);
+    if (!line)
+        return;
+    g_autoptr(json_t) answer = json_loads(line, 0, NULL);
+    g_autofree char *message = json_get_bytes(answer, "message");
+    if (answer && !json_get_text(answer, "error"))
+        call_reply(visit->call, 200, g_steal_pointer(&answer));
+    else
+        call_refuse(visit->call,
+                    message ? error_code_from_name(json_get_text(answer, "error")) : ERROR_FAILED, "%s",
+                    message ? message : line);
+}
+
+static void report_death(struct bufferevent *process G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *data)
+{
+    const Visit *visit = data;
+    call_refuse(visit->call, ERROR_FAILED, "the process that visits %s was killed", visit->address);
+}
+
+static void give_up(void *data)
+{
+    const Visit *visit = data;
+    call_refuse(visit->call, ERROR_FAILED, "%s took longer than the limit of an hour", visit->address);
+}
+
+static void start_process(void *data)
+{
+    Visit *visit = data;
+    Call *call = visit->call;
+    const char *arguments[] = {program_path(),
+                               "server",
+                               "visit",
+                               visit->purpose,
+                               visit->address,
+                               "--as",
+                               call->user->identity.name,
+                               NULL};
+    pid_t child = 0;
+    int descriptor = spawn_on_socket((char *const *)arguments, visit->environment, STDERR_FILENO, &child);
+    if (descriptor < 0) {
+        call_refuse(call, ERROR_FAILED, "start %s: %s", program_path(), g_strerror(errno));
+        return;
+    }
+    evutil_make_socket_nonblocking(descriptor);
+    visit->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
+    bufferevent_setcb(visit->process, reply_with_line, NULL, report_death, visit);
+    bufferevent_enable(visit->process, EV_READ);
+    (void)bufferevent_write(visit->process, visit->command, strlen(visit->command) + 1);
+    lifetime_after(call->lifetime, TIME_LIMIT, give_up, visit);
+}
+
+/* Of those of one owner, or with 0 of all. */
+static unsigned count_turns(int64_t owner)
+{
+    unsigned count = 0;
+    for (const GList *item = visits.head; item; item = item->next) {
+        const Visit *visit = item->data;
+        count += visit->has_turn && (owner == 0 || visit->call->owner == owner);
+    }
+    return count;
+}
+
+static void give_turns(void)
+{
+    unsigned running = count_turns(0);
+    for (const GList *item = visits.head; item && running < PROCESS_LIMIT; item = item->next) {
+        Visit *visit = item->data;
+        if (visit->has_turn || count_turns(visit->call->owner) >= USER_PROCESS_LIMIT)
+            continue;
+        visit->has_turn = true;
+        running++;
+        lifetime_after(visit->call->lifetime, 0, start_process, visit);
+    }
+}
+
+static void end_visit(void *data)
+{
+    Visit *visit = data;
+    g_clear_pointer(&visit->process, bufferevent_free);
+    g_free(visit->address);
+    g_free(visit->command);
+    g_strfreev(visit->environment);
+    g_queue_remove(&visits, visit);
+    give_turns();
+}
+
+static bool read_request(Visit *visit, GError **error)
+{
+    const Call *call = visit->call;
+    const char *address = NULL;
+    const char *command = "";
+    json_error_t fault;
+    if (json_unpack_ex(call->body, &fault, JSON_STRICT, "{ss s?s}", "address", &address, "command",
+                       &command) < 0)
+        return error_set(error, ERROR_INVALID, "the request: %s", fault.text);
+    if (strlen(command) > COMMAND_LIMIT)
+        return error_set(error, ERROR_INVALID, "command is longer than the limit of %d KiB",
+                         COMMAND_LIMIT / 1024);
+    visit->address = json_get_bytes(call->body, "address");
+    visit->command = *command ? json_get_bytes(call->body, "command") : g_strdup("");
+    visit->environment = storage_key_environment(call->server, call->owner, visit->address, NULL, error);
+    return visit->environment != NULL;
+}
+
+static void begin_visit(Call *call, const char *purpose)
+{
+    Visit *visit = lifetime_alloc(call->lifetime, sizeof(Visit));
+    *visit = (Visit){.call = call, .purpose = purpose};
+    lifetime_on_end(call->lifetime, end_visit, visit);
+    g_autoptr(GError) error = NULL;
+    if (!read_request(visit, &error)) {
+        call_fail(call, error);
+        return;
+    }
+    /* Packing looks for a repository above its folder, and anyone can make one in /tmp. */
+    g_autofree char *folder = home_path("fetching");
+    visit->environment = g_environ_setenv(visit->environment, "TMPDIR", folder, TRUE);
+    g_queue_push_tail(&visits, visit);
+    give_turns();
+}
+
+void route_fetch_package(Call *call)
+{
+    begin_visit(call, "fetch");
+}
+
+void route_check_storage(Call *call)
+{
+    begin_visit(call, "check");
+}
