@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import processes
+from harness import processes, wait_until
 from harness.lab import targets
 from harness.terminal import Terminal
 
@@ -204,6 +204,17 @@ def test_a_job_in_a_framework_has_its_own_secrets_and_the_frameworks_masked(stok
     assert files_with_trace(stoker.root) == []
 
 
+def test_a_killed_runner_leaves_none(stoker):
+    set_secret(stoker)
+    assert stoker.wait(stoker.submit("--secret", "TOKEN", "kill -KILL $PPID; sleep 100"))["state"] == "failed"
+    assert files_with_trace(stoker.root) == []
+
+
+def folders_of(stoker):
+    remote = [stoker.lab.path(host, stoker.remote_root) for host in stoker.target.hosts if stoker.remote_root]
+    return [stoker.root, *remote]
+
+
 def describe_to_cloud(stoker):
     """What the engine, the cluster or Slurm knows of this home's jobs."""
     if stoker.target.engine == "kubernetes":
@@ -236,5 +247,21 @@ def test_a_gang_has_its_secrets_on_every_cloud_and_leaves_none(stoker_on, target
     stoker.run("exec", job, "--", "sh", "-c", ": >$STOKER_SCRATCH/go", status=None)
     assert stoker.succeed(job).count("run ***\n") == 2
     assert stoker.logs(job).stderr.count("setup ***\n") == 2
-    remote = [stoker.lab.path(host, stoker.remote_root) for host in stoker.target.hosts if stoker.remote_root]
-    assert files_with_trace(stoker.root, *remote) == []
+    assert files_with_trace(*folders_of(stoker)) == []
+
+
+@pytest.mark.parametrize("target", targets("apptainer", "slurm", sanitized=[]))
+def test_a_job_that_never_starts_leaves_none_either(stoker_on, target):
+    stoker = stoker_on(target)
+    set_secret(stoker)
+    obstacle = (
+        {"image": str(stoker.write("bad.sif"))}
+        if target == "apptainer"
+        else {"slurm": {"options": ["--begin=now+1hour"]}}
+    )
+    job = stoker.submit_spec(cloud=stoker.cloud, run="true", package="none", secrets=["TOKEN"], **obstacle)
+    if target == "slurm":
+        wait_until(stoker.slurm_jobs)
+        stoker.run("stop", job)
+    assert stoker.wait(job)["cause"] == ("start" if target == "apptainer" else "user")
+    assert files_with_trace(*folders_of(stoker)) == []
