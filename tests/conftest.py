@@ -18,7 +18,7 @@ pytest.register_assert_rewrite("harness")
 from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
 from harness.lab import APPTAINER, FRAMEWORKS, KUBERNETES, RAY, Lab, LabStoker, is_installed  # noqa: E402
-from harness.storage import SEAWEEDFS  # noqa: E402
+from harness.storage import SEAWEEDFS, ObjectStore  # noqa: E402
 from harness.team import Team  # noqa: E402
 
 # A run that was started in the background ignores SIGINT, and so would every command that it starts.
@@ -104,6 +104,14 @@ def make_stoker(tmp_path, make_host):
 def stoker(make_stoker):
     """A home of its own, whose commands run in `tmp_path`."""
     return make_stoker()
+
+
+@pytest.fixture(scope="session")
+def store():
+    """An object store that a worker's tests share; needs "seaweedfs"."""
+    with closing(ObjectStore()) as store:
+        store.wait_until_ready()
+        yield store
 
 
 @pytest.fixture(scope="session")

@@ -8,17 +8,10 @@ import pytest
 
 from harness import PATIENCE, wait_until
 from harness.openapi import CheckedApi, assert_all_is_seen
-from harness.storage import BUCKET, KEY, READ_ONLY_KEY, ObjectStore, Relay
+from harness.storage import BUCKET, KEY, READ_ONLY_KEY, Relay
 from harness.terminal import Terminal
 
 pytestmark = pytest.mark.extended("seaweedfs")
-
-
-@pytest.fixture(scope="module")
-def store():
-    with closing(ObjectStore()) as store:
-        store.wait_until_ready()
-        yield store
 
 
 @pytest.fixture

@@ -16,19 +16,12 @@ import pytest
 
 from harness import PATIENCE, processes, wait_until
 from harness.lab import targets
-from harness.storage import BUCKET, KEY, READ_ONLY_KEY, ObjectStore, Relay
+from harness.storage import BUCKET, KEY, READ_ONLY_KEY, Relay
 
 pytestmark = pytest.mark.extended("seaweedfs")
 
 PART = 16 << 20
 NO_KEY = dict.fromkeys(KEY)
-
-
-@pytest.fixture(scope="session")
-def store():
-    with closing(ObjectStore()) as store:
-        store.wait_until_ready()
-        yield store
 
 
 @pytest.fixture

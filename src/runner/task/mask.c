@@ -24,7 +24,9 @@ typedef struct State {
 
 struct Mask {
     Buffer states;
-    uint32_t first_states[BYTE_COUNT]; /* the root's children, at which most bytes are looked up */
+    uint32_t first_states[BYTE_COUNT]; /* the root's children */
+    bool is_opening[BYTE_COUNT]
+                   [BYTE_COUNT]; /* by a hidden text's first two bytes; it rules out most places */
 };
 
 typedef struct Match {
@@ -83,6 +85,7 @@ static void add_text(Mask *mask, const char *start, const char *end, int least_l
         end--;
     if (end - start < least_length)
         return;
+    mask->is_opening[(uint8_t)start[0]][(uint8_t)start[1]] = true;
     uint32_t state = ROOT;
     for (; start < end; start++) {
         uint32_t child = find_child(mask, state, (uint8_t)*start);
@@ -98,7 +101,7 @@ static Mask *add_secret(Mask *mask, const char *value)
         return mask;
     if (!mask) {
         mask = checked_realloc(NULL, sizeof *mask);
-        *mask = (Mask){0};
+        memset(mask, 0, sizeof *mask);
         buffer_append(&mask->states, &(State){0}, sizeof(State));
     }
     add_text(mask, value, value + strlen(value), PLAN_LEAST_SECRET);
@@ -174,13 +177,21 @@ static void add_match(Masking *masking, Match match)
     buffer_append(&masking->matches, &match, sizeof match);
 }
 
+/* The first place from `offset` on at which a hidden text may begin, or else `last`. */
+static size_t find_opening(const Mask *mask, const uint8_t *bytes, size_t offset, size_t last)
+{
+    while (offset < last && !mask->is_opening[bytes[offset]][bytes[offset + 1]])
+        offset++;
+    return offset;
+}
+
 static void find_matches(Masking *masking, const Mask *mask, size_t offset)
 {
     const uint8_t *bytes = masking->held.data;
     uint32_t state = masking->state;
     for (size_t size = masking->held.size; offset < size; offset++) {
-        if (state == ROOT && mask->first_states[bytes[offset]] == ROOT)
-            continue;
+        if (state == ROOT)
+            offset = find_opening(mask, bytes, offset, size - 1);
         state = advance(mask, state, bytes[offset]);
         size_t length = state_at(mask, state)->match;
         if (length > 0)
