@@ -52,6 +52,9 @@ def test_an_address_is_opened_by_the_key_that_it_names_or_the_default(stoker, st
     stoker.run("wait", job)
     assert store.objects(f"{folder}/out") == {"greeting": b"hello\n"}
 
+    huge = stoker.submit("--outputs", f"s3://{BUCKET}/{folder}/huge", "truncate --size=6T $STOKER_OUTPUT/x")
+    assert "limit of 5 TiB" in stoker.fail("wait", huge)
+    stoker.run("delete", "--outputs", huge)
     refusal = stoker.fail("upload", job, f"s3://reader@{BUCKET}/{folder}/other")
     assert "the key from `stoker key set reader` is not allowed" in refusal
     assert "no bucket 'none'" in stoker.fail("submit", "--outputs", "s3://none/x", "true")
@@ -130,7 +133,7 @@ def team(team_on):
 
 @pytest.fixture
 def relay(team, store):
-    with closing(Relay(store, network=team.lab.network(team.admin.host))) as relay:
+    with closing(Relay(store, network=team.lab.network(team.host))) as relay:
         yield relay
 
 
@@ -139,8 +142,7 @@ def test_a_user_has_only_their_own_keys_and_secrets(team, relay, store, folder):
     alice, bob = team.alice, team.bob
     team.admin.env |= KEY
     set_key(team.admin, KEY, "--endpoint", relay.endpoint)
-    team.configure(storage={"endpoint": relay.endpoint, "bucket": BUCKET, "profile": "servers"})
-    team.restart()
+    team.restart(storage={"endpoint": relay.endpoint, "bucket": BUCKET, "profile": "servers"})
     package = f"s3://{BUCKET}/{folder}/code"
     outputs = f"s3://{BUCKET}/{folder}/out"
     set_key(alice, KEY)
@@ -154,7 +156,7 @@ def test_a_user_has_only_their_own_keys_and_secrets(team, relay, store, folder):
         assert b"you have no key" in bob.api.request("POST", route, {"address": package}).body
     lent = {"spec": {"run": "true", "package": "none", "outputs": outputs}, "storage_variables": {}}
     assert b"server's own user" in bob.api.request("POST", "/jobs", lent).body
-    for endpoint in (store.endpoint, f"{relay.endpoint}/below", f"{relay.endpoint}0"):
+    for endpoint in (store.endpoint, f"{relay.endpoint}/below", relay.endpoint[:-1]):
         assert "does not allow the endpoint" in bob.fail(
             "key", "set", "--endpoint", endpoint, input="id\nsecret\n"
         )
@@ -170,8 +172,7 @@ def test_a_user_has_only_their_own_keys_and_secrets(team, relay, store, folder):
     assert alice.succeed(job) == "*** 8\n"
     assert store.objects(f"{folder}/out") == {"greeting": b"hello\n"}
 
-    team.configure(storage={"endpoint": "http://127.0.0.1:1"})
-    team.restart()
+    team.restart(storage={"endpoint": "http://127.0.0.1:1"})
     assert "does not allow the endpoint" in bob.fail("upload", refused)
 
 
@@ -192,14 +193,13 @@ def test_a_user_is_notified_as_themselves_and_only_where_allowed(team, relay):
     hooks = f"{relay.endpoint}/hooks"
     submit = ["submit", "-u", "none"]
     assert "notify.webhooks" in alice.fail(*submit, "--webhook", hooks, "true")
-    team.configure(notify={"webhooks": [hooks]})
-    team.restart()
+    team.restart(notify={"webhooks": [hooks]})
     origin = relay.endpoint
     for address in (
         f"{hooks}x",
         f"{hooks}/../x",
         f"{hooks}/%2e%2E/x",
-        f"{origin}0/hooks",
+        f"{origin[:-1]}/hooks",
         f"{origin}@127.0.0.1/hooks",
     ):
         assert "does not call that address" in alice.fail(*submit, "--webhook", address, "true")
@@ -210,6 +210,13 @@ def test_a_user_is_notified_as_themselves_and_only_where_allowed(team, relay):
     assert "status 307" in notified(alice, alice.submit("-u", "none", "--webhook", f"{hooks}/moved", "true"))
     assert relay.requests == [("POST", "/hooks/a?b=c"), ("POST", "/hooks/moved")]
 
-    team.configure(local={"allow": {"host_jobs": False}})
-    team.restart()
+    team.restart(local={"allow": {"host_jobs": False}})
     assert "notify.command would run outside a container" in alice.fail(*submit, "--on-end", "id", "true")
+
+
+@pytest.mark.extended("lab")
+@pytest.mark.unsanitized
+def test_a_users_command_runs_on_the_cloud_of_the_job(team_on):
+    alice = team_on("ssh").alice
+    job = alice.submit(*alice.flags, "-u", "none", "--on-end", "echo $(id -un) $(hostname); exit 1", "true")
+    assert "exited with 1: alice box" in notified(alice, job)

@@ -11,6 +11,9 @@
 #include "storage/objects.h"
 #include "storage/writer.h"
 
+/* Amazon's. It bounds the part that is in memory, whatever size a user's host reports. */
+#define OBJECT_SIZE_LIMIT (INT64_C(5) << 40)
+
 enum {
     REPORT_INTERVAL = 200 * 1000,
     /* After this many, the fault is hardly that of single files. */
@@ -95,6 +98,8 @@ static Hash stamp_of(const Uploader *uploader)
 static bool transfer_file(Uploader *uploader, GError **error)
 {
     int64_t size = json_get_number(uploader->entry, "size");
+    if (size > OBJECT_SIZE_LIMIT)
+        return error_set(error, ERROR_FAILED, "it is larger than the limit of 5 TiB; split it");
     if (size > OBJECT_PART_SIZE && arguments_have(&uploader->call->arguments, "--again")) {
         object_remove_parts(uploader->bucket, uploader->key);
         uploader->received = size;

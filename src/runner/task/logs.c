@@ -154,7 +154,8 @@ static void take_output(LogStream *stream, const Mask *mask, Bytes output)
 {
     stream->logs->heard_bytes += (int64_t)output.size;
     stream->logs->heard_at = monotonic_time();
-    AUTO_BUFFER masked = {0};
+    static Buffer masked;
+    masked.size = 0;
     if (mask)
         masking_feed(&stream->masking, mask, output, &masked);
     keep_output(stream, mask ? buffer_bytes(&masked) : output);
