@@ -11,7 +11,7 @@ from harness import REPOSITORY
 from harness.api import Api
 from harness.openapi import OPERATIONS
 from harness.port import Served
-from harness.waiting import wait_until
+from harness.waiting import PATIENCE, wait_until
 
 TABLE = (REPOSITORY / "src/server/routes.c").read_text()
 ROUTES = {(method, path): rest for method, path, rest in re.findall(r'\{"([A-Z]+)", "(/[^"]*)",([^}]*)\}', TABLE)}
@@ -163,6 +163,11 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     assert alice.run("exec", job, "cat", f"{HERS}.txt").stdout == CONTENT
 
 
+def wait_until_ended(admin, job, user):
+    admin.run("wait", job, "--as", user, status=None)
+    return admin.json("show", job, "--as", user)["state"]
+
+
 @pytest.mark.extended("lab")
 def test_a_disabled_user_is_thrown_out_and_holds_nobody_up(team_on, cleanups):
     team = team_on("local")
@@ -170,6 +175,7 @@ def test_a_disabled_user_is_thrown_out_and_holds_nobody_up(team_on, cleanups):
     running = alice.submit("-c", 4, "--", "sh", "-c", "echo begun; exec sleep 600")
     alice.wait_for_state(running, "running")
     queued = alice.submit("--", "true")
+    sweep = alice.submit("--sweep", "a=1..9", "--parallel", 2, "--", "true")
     his = bob.submit("--", "true")
     follower = alice.spawn("logs", "-f", running)
     assert follower.stdout.readline() == "begun\n"
@@ -182,10 +188,10 @@ def test_a_disabled_user_is_thrown_out_and_holds_nobody_up(team_on, cleanups):
     assert bob.api.request("POST", "/gc").status == 200
 
     team.admin.run("user", "disable", "alice")
-    assert follower.wait(60) == 1
+    assert follower.wait(PATIENCE) == 1
     assert "run `stoker login`" in follower.stderr.read()
     bob.succeed(his)
-    for job in (running, queued):
-        assert team.admin.json("show", job, "--as", "alice")["state"] == "stopped"
+    for job in (running, queued, sweep):
+        assert wait_until_ended(team.admin, job, "alice") == "stopped"
         assert "its user was disabled" in json.dumps(team.admin.json("events", job, "--as", "alice"))
     assert team.admin.run("logs", running, "--as", "alice").stdout == "begun\n"

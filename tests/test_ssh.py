@@ -330,7 +330,7 @@ def test_the_queue_goes_on_without_the_laptop(log_in):
 
 def test_a_login_that_fails_changes_nothing(stoker_on):
     stoker = stoker_on("ssh", own_laptop=True)
-    for url in ("box1", "https://box1", "ssh://", "ssh://-oProxyCommand=x", "ssh://box1/path"):
+    for url in ("box1", "ftp://box1", "ssh://", "ssh://-oProxyCommand=x", "ssh://box1/path"):
         assert "ssh://HOST" in stoker.fail("login", url, status=2)
     assert "Could not resolve hostname nowhere" in stoker.fail("login", "ssh://nowhere")
     assert "there is no /no/stoker on ssh://box1" in stoker.fail("login", "ssh://box1", "--program", "/no/stoker")
