@@ -32,12 +32,15 @@ embed_files(python_files ${python_sources})
 embed_files(handshake_files ${PROJECT_SOURCE_DIR}/src/cloud/handshake.sh)
 embed_files(ascend_files ${PROJECT_SOURCE_DIR}/src/spec/ascend/model.sh)
 embed_files(ray_files ${PROJECT_SOURCE_DIR}/src/spec/frameworks/ray_node.py)
+embed_files(notebook_files ${PROJECT_SOURCE_DIR}/src/spec/notebook/start_jupyter.py
+            ${PROJECT_SOURCE_DIR}/src/spec/notebook/reminder.js)
 embed_files(login_files ${PROJECT_SOURCE_DIR}/src/cli/login.sh)
 embed_files(rule_files ${PROJECT_SOURCE_DIR}/src/why/rules.yaml)
 
 add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files.c
             ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
             ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c ${CMAKE_BINARY_DIR}/rule_files.c)
+target_sources(platform PRIVATE ${CMAKE_BINARY_DIR}/notebook_files.c)
 target_include_directories(platform PUBLIC src)
 target_compile_definitions(platform PUBLIC STOKER_VERSION="${STOKER_VERSION}")
 target_link_libraries(platform PUBLIC libraries)

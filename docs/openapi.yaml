@@ -1053,6 +1053,55 @@ paths:
 
   # Pages of jobs
 
+  /jobs/{job}/link:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    post:
+      operationId: createLink
+      tags: [pages]
+      summary: Gives the owner of a running job a link to its JupyterLab, or to what it serves on a port
+      description: It waits until JupyterLab is up. The page has an origin of its own, and cannot be framed.
+      parameters:
+        - $ref: "#/components/parameters/Task"
+        - name: port
+          in: query
+          description: Of the task; without it, the job must be a notebook
+          schema: {type: integer, minimum: 1, maximum: 65535}
+      responses:
+        "201":
+          description: The link, which works once
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, url, origin, expires_at]
+                properties:
+                  id: {type: integer}
+                  url: {type: string}
+                  origin: {type: string}
+                  expires_at: {type: string, format: date-time}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: revokeLinks
+      tags: [pages]
+      summary: Closes a job's pages, which ends their links and shuts out the browsers that have used one
+      responses:
+        "200":
+          description: How many pages were open
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, closed]
+                properties:
+                  id: {type: integer}
+                  closed: {type: integer}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
   # Images
 
 components:
@@ -1287,6 +1336,7 @@ components:
         grace: {type: string, examples: [60s]}
         priority: {type: integer}
         interactive: {type: boolean}
+        notebook: {type: boolean}
         check: {type: boolean}
         hang_timeout: {type: string, examples: [10m, none]}
         warn_signal: {type: string, examples: [USR1]}
@@ -1530,6 +1580,7 @@ components:
         status: {enum: [INIT, UP, STOPPED, UNKNOWN, null], description: Of a framework}
         framework: {type: [integer, "null"], description: The one that it runs in}
         paired: {type: boolean, description: "Whether it is a framework that was launched for one job, or that job"}
+        notebook: {type: boolean, description: "Whether it runs JupyterLab, to which POST /jobs/{job}/link leads"}
         remote: {type: boolean, description: Whether its cloud is reached over a network}
         files_are_fetched:
           type: boolean

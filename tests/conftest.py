@@ -18,6 +18,7 @@ pytest.register_assert_rewrite("harness")
 from harness import BINARY, Stoker  # noqa: E402
 from harness.hosts import Host  # noqa: E402
 from harness.lab import APPTAINER, FRAMEWORKS, KUBERNETES, RAY, Lab, LabStoker, is_installed  # noqa: E402
+from harness.notebook import JUPYTER  # noqa: E402
 from harness.storage import SEAWEEDFS, ObjectStore  # noqa: E402
 from harness.team import Team  # noqa: E402
 
@@ -29,6 +30,7 @@ NEEDS = {
     "lab": lambda: os.geteuid() == 0 and is_installed(),
     "apptainer": lambda: os.access(APPTAINER, os.X_OK),
     "frameworks": (FRAMEWORKS / "installed").exists,
+    "jupyter": (JUPYTER / "installed").exists,
     "kubernetes": (KUBERNETES / "installed").exists,
     "py-spy": (FRAMEWORKS.with_name("tools") / "bin/py-spy").exists,
     "ray": (RAY / "installed").exists,

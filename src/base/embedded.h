@@ -14,6 +14,8 @@ extern const EmbeddedFile handshake_files[];
 extern const EmbeddedFile login_files[];
 /* src/spec/frameworks/ray_node.py alone: what runs a node of Ray. */
 extern const EmbeddedFile ray_files[];
+/* src/spec/notebook: what runs JupyterLab, and the extension that it is given. */
+extern const EmbeddedFile notebook_files[];
 /* src/spec/ascend/model.sh alone: what runs a model of Ascend's benchmark. */
 extern const EmbeddedFile ascend_files[];
 /* src/why/rules.yaml alone: how failures are told from their logs. */

@@ -27,6 +27,9 @@ static const Command *const job_commands[] = {
     &delete_command, &exec_command,   &shell_command,    &forward_command, NULL,
 };
 
+static const Command *const notebook_commands[] = {&debug_command, &link_command, &ssh_config_command,
+                                                   &ssh_proxy_command, NULL};
+
 static const Command *const machine_commands[] = {
     &doctor_command,
     &cloud_list_command,
@@ -79,6 +82,7 @@ static const Command *const training_commands[] = {&ascend_command, NULL};
 
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
+    {"Notebooks and editors", notebook_commands},
     {"Frameworks", framework_commands},
     {"Secrets and storage keys", secret_commands},
     {"Training", training_commands},

@@ -289,7 +289,7 @@ static json_t *post(const Submission *submission, Call *call, json_t *request, G
     if (job_spec_ships_files(spec) && !keeps_package)
         return post_with_package(call->client, spec, request, error);
     if (client_is_remote(call->client) && !spec->package && !spec->workdir && !spec->type &&
-        !submission->earlier_job)
+        spec->notebook != 1 && !submission->earlier_job)
         return post_with_folder(submission, call->client, request, error);
     if (!check_in_place(submission, call->client, request, error))
         return NULL;
@@ -303,7 +303,7 @@ static json_t *post(const Submission *submission, Call *call, json_t *request, G
     return answer;
 }
 
-static void print_notes(const Client *client, const json_t *job)
+void submission_print_notes(const Client *client, const json_t *job)
 {
     g_autofree char *reason = job_is_in(job, "queued") ? json_get_bytes(job, "message") : NULL;
     if (reason)
@@ -379,7 +379,7 @@ bool submission_send(Submission *submission, Call *call, GError **error)
         print_json(answer);
     else
         printf("%" PRId64 "\n", job_id(answer));
-    print_notes(call->client, answer);
+    submission_print_notes(call->client, answer);
     if (submission->dialect == &sbatch_dialect)
         warn_of_slurm_options(submission->spec, answer);
     return !submission->follow || follow_to_end(call, answer, error);

@@ -29,5 +29,7 @@ bool submission_read(Submission *submission, Call *call, const char *file, GErro
 bool submission_read_file_and_flags(Submission *submission, Call *call, const char *file, GError **error);
 /* Sends the job, with its package if the server lacks that, and returns the server's answer. */
 json_t *submission_post(Submission *submission, Call *call, GError **error);
+/* What its submitter should know of that answer. */
+void submission_print_notes(const Client *client, const json_t *job);
 /* The same, but prints the result. */
 bool submission_send(Submission *submission, Call *call, GError **error);

@@ -33,6 +33,7 @@ static const char *const ending_names[ENDING_COUNT] = {
     [ENDING_FRAMEWORK_ENDED] = "framework-ended",
     [ENDING_HUNG] = "hung",
     [ENDING_DEPENDENCY] = "dependency",
+    [ENDING_IDLE] = "idle",
 };
 
 json_t *job_ending_new(Ending ending, const char *text)
@@ -175,6 +176,8 @@ static Verdict judge(const Job *job, const Task *task, const json_t *ending)
         return (Verdict){JOB_STOPPED, "framework-ended", g_strdup(text)};
     case ENDING_HUNG:
         return (Verdict){JOB_FAILED, "hang", g_strdup(text ? text : "it was silent for too long")};
+    case ENDING_IDLE:
+        return (Verdict){JOB_STOPPED, "timeout", g_strdup(text)};
     case ENDING_DEPENDENCY:
         return (Verdict){JOB_STOPPED, "dependency", g_strdup(text)};
     case ENDING_OUT_OF_MEMORY:

@@ -18,6 +18,7 @@ typedef enum Ending {
     ENDING_FRAMEWORK_ENDED,
     ENDING_HUNG,
     ENDING_DEPENDENCY, /* a job that it waited for did not succeed */
+    ENDING_IDLE,
     ENDING_COUNT,
 } Ending;
 

@@ -25,6 +25,7 @@ static const Field job_fields[] = {
     FIELD(Job, type),
     FIELD(Job, framework),
     FIELD(Job, is_paired),
+    FIELD(Job, is_notebook),
     FIELD(Job, folder),
     FIELD(Job, files),
     FIELD(Job, files_of),

@@ -127,6 +127,7 @@ typedef struct Job {
     char *type;        /* of a framework, such as "ray"; NULL for any other job */
     int64_t framework; /* the one that it runs in, or 0. Its cloud and its tasks' pools are that one's */
     bool is_paired;    /* of a framework that was launched for one job, and of that job */
+    bool is_notebook;
 
     /* Each site with a task has these folders. */
     char *folder;     /* holds its task folders and Python layer */
@@ -136,7 +137,7 @@ typedef struct Job {
     char *workdir;
 
     int64_t attempt;    /* 0 until it is first dispatched */
-    char *secret;       /* by which a framework's parts know one another; never shown with the job */
+    char *secret;       /* a framework's or a notebook's token; never shown with the job */
     char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t started_at; /* of the first task to start */
 

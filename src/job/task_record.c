@@ -43,6 +43,8 @@ static Ending ending_of(EndReason reason)
         return ENDING_TERMINATED;
     case END_HUNG:
         return ENDING_HUNG;
+    case END_IDLE:
+        return ENDING_IDLE;
     case END_GANG_FAILED:
         return ENDING_COLLATERAL;
     case END_GANG_SUCCEEDED:

@@ -86,6 +86,20 @@ bool ssh_sign_out(const SshTarget *target)
            status == 0;
 }
 
+/* Without a configuration, whose own forwardings would be asked for too. */
+bool ssh_forward_port(const SshTarget *target, int local, int remote)
+{
+    g_autofree char *control = control_path(target, NULL);
+    g_autofree char *ports = g_strdup_printf("-L127.0.0.1:%d:127.0.0.1:%d", local, remote);
+    const char *const *arguments =
+        WORDS("ssh", "-F/dev/null", "-Oforward", ports, "-S", control, "--", target->destination);
+    int status = 0;
+    return control &&
+           run_to_end((char **)arguments, G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, &status,
+                      NULL) &&
+           status == 0;
+}
+
 /* With a `file`, the session is on a terminal. */
 static char **session_arguments(const SshTarget *target, const char *file)
 {

@@ -39,6 +39,9 @@ typedef struct SshSession {
 bool ssh_sign_in(const SshTarget *target, GError **error);
 /* Whether there was such a connection. */
 bool ssh_sign_out(const SshTarget *target);
+/* Has such a connection, or one that lingers, lead a port of 127.0.0.1 here to one there for as long as it
+ * lasts. It blocks. */
+bool ssh_forward_port(const SshTarget *target, int local, int remote);
 
 /* Runs a script that is in a file there, on this terminal, and blocks. The login shell sees the path, so one
  * that would need quoting is refused. */

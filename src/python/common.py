@@ -13,6 +13,10 @@ import sys
 import threading
 import time
 
+MYPY = False
+if MYPY:
+    from collections.abc import Callable  # noqa: F401 (used in type comments)
+
 TEXT_SIZE_LIMIT = 16 * 1024 * 1024
 PROBE_SECONDS = 20
 
@@ -44,6 +48,19 @@ def say(message):
 def say_done(message, started):
     # type: (str, float) -> None
     say(message + " in " + format(time.time() - started, ".2f") + "s")
+
+
+def report_failure(work):
+    # type: (Callable[[], None]) -> int
+    """Does a program's work, and returns its exit status."""
+    try:
+        work()
+        return 0
+    except InstallError as error:
+        say(str(error))
+    except EnvironmentError as error:
+        say("cannot install: " + str(error) + "; check permissions and free disk space")
+    return 1
 
 
 def read_text(path):

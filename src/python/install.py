@@ -58,14 +58,7 @@ def install(arguments):
 def main():
     # type: () -> int
     arguments = parse_arguments()
-    try:
-        install(arguments)
-        return 0
-    except common.InstallError as error:
-        common.say(str(error))
-    except EnvironmentError as error:
-        common.say("cannot install: " + str(error) + "; check permissions and free disk space")
-    return 1
+    return common.report_failure(lambda: install(arguments))
 
 
 if __name__ == "__main__":

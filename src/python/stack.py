@@ -41,4 +41,8 @@ class Stack:
         below = [os.path.basename(layer.root) for layer in self.top.below]
         # The keys alone would not do: a layer that gc removed may be rebuilt with newer versions.
         below += sorted(found.identity() for found in self.top.visible_below().values())
-        return keys.digest(keys.node_identity() + below + identity)
+        return keys.digest(self._node_identity() + below + identity)
+
+    def _node_identity(self):
+        # type: () -> list[str]
+        return keys.node_identity()

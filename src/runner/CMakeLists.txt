@@ -25,6 +25,18 @@ set_source_files_properties(devices/nvidia.c PROPERTIES OBJECT_DEPENDS ${probe}
 add_library(nvml-probe-check OBJECT devices/nvml_probe.c)
 target_include_directories(nvml-probe-check PRIVATE ..)
 
+# It carries the library that it preloads into sshd too.
+set(preload ${CMAKE_CURRENT_BINARY_DIR}/one-account.so)
+add_custom_command(OUTPUT ${preload}
+    COMMAND ${STOKER_GLIBC_COMPILER} -Os -s -I.. -shared -fPIC -nostdlib -fno-stack-protector -U_FORTIFY_SOURCE
+            -o ${preload} ssh/one_account.c
+    DEPENDS ssh/one_account.c ../wire/ssh.h
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(ssh/sshd.c PROPERTIES OBJECT_DEPENDS ${preload}
+                            COMPILE_DEFINITIONS PRELOAD_FILE="${preload}")
+add_library(one-account-check OBJECT ssh/one_account.c)
+target_include_directories(one-account-check PRIVATE ..)
+
 add_executable(stoker-runner
     main.c
     devices/ascend.c
@@ -69,7 +81,10 @@ add_executable(stoker-runner
     serve/tunnel.c
     serve/watch.c
     session/endpoint.c
+    session/page_socket.c
     session/session.c
+    ssh/enter.c
+    ssh/sshd.c
     system/cgroup.c
     system/door.c
     system/failure.c
@@ -92,6 +107,7 @@ add_executable(stoker-runner
     task/membership.c
     task/pod.c
     task/records.c
+    task/reminder.c
     task/run.c
     task/sampler.c
     task/scratch.c

@@ -6,9 +6,11 @@
 #include "runner/gang/remote_shell.h"
 #include "runner/serve/serve.h"
 #include "runner/serve/sessions.h"
+#include "runner/ssh/sshd.h"
 #include "runner/task/pod.h"
 #include "runner/task/run.h"
 #include "runner/task/snapshot.h"
+#include "wire/ssh.h"
 
 int main(int argc, char **argv)
 {
@@ -34,6 +36,10 @@ int main(int argc, char **argv)
         return attach_main(argv[2]);
     if (argc == 2 && strcmp(argv[1], "snapshot") == 0)
         return snapshot_print();
+    if (argc == 2 && (strcmp(argv[1], SSH_SERVE_VERB) == 0 || strcmp(argv[1], SSH_CHECK_VERB) == 0))
+        return sshd_main(strcmp(argv[1], SSH_CHECK_VERB) == 0);
+    if (argc == 5 && strcmp(argv[1], SSH_ENTER_VERB) == 0)
+        return ssh_enter_main(argv + 2);
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("stoker-runner " STOKER_VERSION) < 0;
     (void)fputs(

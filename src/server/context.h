@@ -12,6 +12,7 @@ enum {
 typedef struct Accounts Accounts;
 typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
+typedef struct Pages Pages;
 typedef struct Users Users;
 typedef struct Vault Vault;
 
@@ -25,6 +26,7 @@ typedef struct Server {
     GPtrArray *clouds;       /* of Cloud, as in the configuration: the common ones */
     GHashTable *user_clouds; /* such an array for each other user who has needed one, by id */
     Jobs *jobs;
+    Pages *pages;
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "server/notebook_limits.h"
 #include "server/permission.h"
 #include "server/reservation.h"
 #include "server/submit_request.h"
@@ -199,7 +200,8 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     const JobSpec *spec = submission->spec;
     Cloud *cloud = submission->cloud;
     g_autoptr(RoleList) roles = role_list_new(spec);
-    if (!permission_check_job(call, submission, roles, error) ||
+    if (!notebook_settle(call->server, submission, error) ||
+        !permission_check_job(call, submission, roles, error) ||
         !cloud_check_job(cloud, roles, submission->group, error) ||
         !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
@@ -216,6 +218,8 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     set_text(fields, "group", submission->group);
     set_text(fields, "command", command);
     set_text(fields, "outputs", spec->outputs);
+    if (spec->notebook == 1)
+        json_object_set_new(fields, "is_notebook", json_true());
     add_tenancy(fields, submission);
     add_course(fields, submission);
     add_sweep(fields, &spec->sweep);

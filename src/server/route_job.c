@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cloud/probe.h"
+#include "server/notebook_limits.h"
 #include "server/outlying.h"
 #include "server/routes.h"
 #include "server/view.h"
@@ -102,7 +103,7 @@ void route_update(Call *call)
         return;
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) changes = read_changes(call->body, &error);
-    if (!changes) {
+    if (!changes || !notebook_check_changes(call->server, job, changes, &error)) {
         call_fail(call, error);
     } else if (job->state >= JOB_STOPPING) {
         call_refuse(call, ERROR_CONFLICT, "job %" PRId64 " is already %s; `stoker resubmit` runs it again",

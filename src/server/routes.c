@@ -63,6 +63,8 @@ static const Route routes[] = {
     /* Files */
 
     /* Pages of jobs */
+    {"POST", "/jobs/{job}/link", route_link, 0},
+    {"DELETE", "/jobs/{job}/link", route_revoke_links, 0},
 
     /* Images */
 };

@@ -80,5 +80,7 @@ void route_check_storage(Call *call);
 /* Files */
 
 /* Pages of jobs */
+void route_link(Call *call);
+void route_revoke_links(Call *call);
 
 /* Images */

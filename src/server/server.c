@@ -15,6 +15,7 @@
 #include "server/accounts/accounts.h"
 #include "server/dispatch.h"
 #include "server/jobs.h"
+#include "server/pages/pages.h"
 #include "server/secrets/vault.h"
 #include "server/users.h"
 
@@ -154,7 +155,8 @@ static bool start(Process *process, GError **error)
         !open_store(process, error) || !open_accounts(process, error) || !open_clouds(process, error))
         return false;
     server->jobs = jobs_new(server, finish_step, process);
-    return await_step(process, error) && open_port(process, error) && open_socket(process, error);
+    return await_step(process, error) && open_port(process, error) && pages_start(server, error) &&
+           open_socket(process, error);
 }
 
 static void stop_on_signal(evutil_socket_t number G_GNUC_UNUSED, short events G_GNUC_UNUSED,

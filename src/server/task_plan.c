@@ -65,6 +65,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .token = task->token,
         .timeout = job_attempt_timeout(job),
         .log_limit = server->config->log_limit,
+        .notebooks = &server->config->notebooks,
         .scheduler = cloud->type->scheduler,
         .secret = job->secret,
         .millicores = task->role->millicores,

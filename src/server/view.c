@@ -243,6 +243,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"status", json_from_bytes(framework_status(server, job))},
         {"framework", view_amount(job->framework, 1)},
         {"paired", json_boolean(job->is_paired)},
+        {"notebook", json_boolean(job->is_notebook)},
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"files_are_fetched", json_boolean(cloud && cloud->type->task_site)},
         {"message", json_from_bytes(obstacle ? obstacle : job->message)},

@@ -37,6 +37,8 @@ static const Key config_keys[] = {
     {"storage", .offset = offsetof(ConfigFile, config.storage), .members = storage_config_keys},
     {"notify", .offset = offsetof(ConfigFile, config.notify), .members = notify_config_keys},
     {"team", .offset = offsetof(ConfigFile, config.team), .members = team_keys},
+    {"notebooks", .offset = offsetof(ConfigFile, config.notebooks), .members = notebook_config_keys},
+    {"pages", .offset = offsetof(ConfigFile, config.pages), .members = pages_keys},
     {"why", &rule_books_type, .offset = offsetof(ConfigFile, config.rule_books)},
     {"clouds", &clouds_type, .offset = offsetof(ConfigFile, config.clouds)},
     {0},
@@ -50,6 +52,7 @@ void config_free(Config *config)
     schema_clear(storage_config_keys, &config->storage);
     schema_clear(notify_config_keys, &config->notify);
     schema_clear(team_keys, &config->team);
+    schema_clear(pages_keys, &config->pages);
     rule_books_type.clear(&config->rule_books);
     g_ptr_array_unref(config->clouds);
     g_ptr_array_unref(config->warnings);
@@ -127,7 +130,8 @@ Config *config_load(const char *path, GError **error)
     g_ptr_array_insert(config->clouds, 0, local);
     config->warnings = g_ptr_array_new_with_free_func(g_free);
     opus_add_clouds(config);
-    if (!team_config_finish(&config->team, document, error))
+    if (!team_config_finish(&config->team, document, error) ||
+        !pages_config_finish(&config->pages, document, error))
         return NULL;
     return !document || check_default_cloud(config, document, error) ? g_steal_pointer(&config) : NULL;
 }

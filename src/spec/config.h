@@ -4,7 +4,9 @@
 
 #include "spec/allowance.h"
 #include "spec/job_spec.h"
+#include "spec/notebook/notebook_config.h"
 #include "spec/outside_config.h"
+#include "spec/pages_config.h"
 #include "spec/team_config.h"
 
 typedef struct CloudConfig {
@@ -55,6 +57,8 @@ typedef struct Config {
     StorageConfig storage;
     NotifyConfig notify;
     TeamConfig team;
+    NotebookConfig notebooks;
+    PagesConfig pages;
     GPtrArray *rule_books; /* `why`: of RuleBook (spec/rule_book.h), or NULL */
     GPtrArray *warnings;   /* of text: what was left out of opus's file */
 } Config;

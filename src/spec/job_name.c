@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "spec/notebook/notebook.h"
 #include "spec/roles.h"
 #include "spec/values.h"
 
@@ -23,6 +24,8 @@ char *job_spec_describe_command(const JobSpec *job)
 {
     if (job->type)
         return g_strconcat(job->type, " framework", NULL);
+    if (job->notebook == 1)
+        return g_strdup("JupyterLab");
     g_autoptr(RoleList) roles = role_list_new(job);
     const JobSpec *spec = leading_role(roles);
     g_autofree char *command = NULL;
@@ -85,6 +88,8 @@ char *job_spec_default_name(const JobSpec *job)
 {
     if (job->type)
         return g_strdup(job->type);
+    if (job->notebook == 1)
+        return g_strdup(NOTEBOOK_NAME);
     g_autoptr(RoleList) roles = role_list_new(job);
     const JobSpec *spec = leading_role(roles);
     g_auto(GStrv) words = spec->run ? text_split_arguments(spec->run) : NULL;

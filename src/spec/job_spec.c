@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
+#include "spec/notebook/notebook.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
 #include "spec/secret_values.h"
@@ -78,6 +79,7 @@ static const Key job_keys[] = {
     {"start_timeout", &timeout_type, FIELD(start_timeout)},
     {"priority", &priority_type, FIELD(priority)},
     {"interactive", &flag_type, FIELD(interactive)},
+    {"notebook", &flag_type, FIELD(notebook)},
     {"slurm", FIELD(slurm), .members = slurm_option_keys},
     {"kubernetes", FIELD(kubernetes), .members = kubernetes_option_keys},
     {"launcher", &launcher_type, FIELD(launcher)},
@@ -286,7 +288,7 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
         return false;
     if (!framework_keys_check(spec, error))
         return false;
-    bool has_command = spec->run || spec->argv || spec->module || spec->type;
+    bool has_command = spec->run || spec->argv || spec->module || spec->type || spec->notebook == 1;
     if (!has_command && json_is_string(spec->framework))
         return error_set(error, ERROR_INVALID,
                          "the job has no command; -f names a framework, and a job file needs no flag");
@@ -325,7 +327,7 @@ static bool check_course(const JobSpec *spec, GError **error)
 {
     if (spec->retry_on && spec->retries == SPEC_UNSET)
         return error_set(error, ERROR_INVALID, "`retry_on` goes with `retries`; say how many");
-    if (spec->warn_before != SPEC_UNSET && spec->warn_signal == SPEC_UNSET)
+    if (spec->warn_before != SPEC_UNSET && spec->warn_signal == SPEC_UNSET && spec->notebook != 1)
         return error_set(error, ERROR_INVALID,
                          "`warn_before` goes with `warn_signal`; name one, such as USR1");
     if (spec->notify.on && !spec->notify.webhook && !spec->notify.command)
@@ -344,7 +346,7 @@ static bool check_course(const JobSpec *spec, GError **error)
 bool job_spec_check(const JobSpec *spec, GError **error)
 {
     g_autoptr(RoleList) roles = role_list_new(spec);
-    if (!role_list_check(roles, error) || !check_course(spec, error))
+    if (!notebook_check(spec, error) || !role_list_check(roles, error) || !check_course(spec, error))
         return false;
     g_autoptr(JobSpec) own = job_spec_own_framework(spec);
     if (!own || (own_framework_check(own, error) && job_spec_check(own, error)))

@@ -52,6 +52,7 @@ typedef struct JobSpec {
     int64_t grace;
     int64_t start_timeout; /* as `timeout` */
     int64_t interactive;   /* 0 or 1 */
+    int64_t notebook;      /* 0 or 1; see spec/notebook/notebook.h */
     int64_t priority;      /* 0 by default */
     int64_t check;         /* 0 or 1: whether it is checked for missing files before it is queued */
     int64_t hang_timeout;  /* as `timeout` */

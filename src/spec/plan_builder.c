@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
+#include "spec/notebook/notebook.h"
 #include "spec/plan_devices.h"
 #include "spec/plan_values.h"
 #include "spec/plan_variables.h"
@@ -254,7 +255,8 @@ static void add_host_folders(const PlanInput *input, Buffer *plan)
 
 bool plan_needs_preparation(const PlanInput *input)
 {
-    return input->cloud->install_on_login == 1 && python_work(input) == PYTHON_INSTALL;
+    return input->cloud->install_on_login == 1 &&
+           (python_work(input) == PYTHON_INSTALL || input->spec->notebook == 1);
 }
 
 static LaunchTask describe_task(const PlanInput *input)
@@ -293,7 +295,10 @@ void plan_build_preparation(const PlanInput *input, Buffer *plan)
     LaunchTask task = describe_task(&alone);
     begin_plan(&task, NULL, plan);
     message_add_text(plan, PLAN_LOG_FOLDER, input->task_folder);
-    add_python_steps(&alone, plan);
+    if (python_work(input) != PYTHON_NOTHING)
+        add_python_steps(&alone, plan);
+    if (input->spec->notebook == 1)
+        notebook_add_to_preparation(&alone, plan);
 }
 
 void plan_build(const PlanInput *input, Buffer *plan)

@@ -20,6 +20,7 @@ typedef struct PlanInput {
     const char *token;
     int64_t timeout; /* the job's present one, or 0 */
     int64_t log_limit;
+    const NotebookConfig *notebooks;
     const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
 
     const char *secret;

@@ -5,6 +5,7 @@
 
 #include "spec/frameworks/framework_type.h"
 #include "spec/launchers/launcher.h"
+#include "spec/notebook/notebook.h"
 
 static int64_t or_default(int64_t number, int64_t fallback)
 {
@@ -39,6 +40,8 @@ RoleList *role_list_new(const JobSpec *job)
     RoleList *list = g_malloc0(sizeof(RoleList) + MAX(json_object_size(job->roles), 1) * sizeof(RoleSpec));
     list->job = job;
     list->launcher = job->type ? framework_type_find(job->type)->launcher : launcher_find(job->launcher);
+    if (job->notebook == 1)
+        list->launcher = &notebook_launcher;
     if (!job->roles)
         add_role(list, DEFAULT_ROLE, job);
     const char *name;

@@ -59,6 +59,10 @@ const char *const schema_migrations[] = {
     /* So that a user's list reads no other user's rows. */
     "DROP INDEX jobs_by_state;"
     "CREATE INDEX jobs_by_state ON jobs (state, sweep, owner);",
+
+    /* The open pages of jobs. */
+    "CREATE TABLE pages (label TEXT PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users, body TEXT NOT NULL)"
+    "    WITHOUT ROWID;",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

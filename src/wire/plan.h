@@ -91,6 +91,11 @@ typedef enum PlanField {
 
     PLAN_SECRET = 460, /* repeated text: a value that is kept out of the logs */
 
+    /* Milliseconds. A person is reminded of the timeout this long before it. */
+    PLAN_REMINDER_BEFORE = 580,
+    PLAN_REMINDER_COMMAND = 581, /* text: what extends the timeout, less the new time */
+    PLAN_LONGEST_TIMEOUT = 582,  /* to which it may be extended, or 0 */
+
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
     PLAN_SHM_IS_LIMITED = 207, /* if set, the job has chosen the size of its /dev/shm */

@@ -20,9 +20,10 @@ enum {
 
 typedef enum SessionRole {
     SESSION_GUEST = 0,
-    SESSION_OWNER = 1, /* the one that PLAN_OWNER_PATIENCE waits for */
-    SESSION_PEER = 2,  /* another task of the gang */
-    SESSION_LINK = 3,  /* the server's link into a task with PLAN_HAS_TENANTS; what it starts outlives it */
+    SESSION_OWNER = 1,  /* the one that PLAN_OWNER_PATIENCE waits for */
+    SESSION_PEER = 2,   /* another task of the gang */
+    SESSION_LINK = 3,   /* the server's link into a task with PLAN_HAS_TENANTS; what it starts outlives it */
+    SESSION_VIEWER = 4, /* a browser's connection, which does not keep the task from being idle */
 } SessionRole;
 
 typedef enum PacketType {
@@ -50,6 +51,7 @@ typedef enum OpenField {
     OPEN_COLUMNS = 5,
     OPEN_SHELL_CODE = 6, /* text, instead of arguments */
     OPEN_STACKS = 7,     /* if set, instead of a command: the output is a capture (wire/stacks.h) */
+    OPEN_PAGE = 580,     /* if set, a tunnel to the task's page (wire/page.h) */
 } OpenField;
 
 typedef struct Packet {

@@ -103,4 +103,5 @@ typedef enum EndReason {
     END_GANG_FAILED = 7,    /* collateral: stopped because of END_GANG_RANK */
     END_GANG_SUCCEEDED = 8, /* stopped because the ending rule was met */
     END_HUNG = 9,           /* the job was silent for too long; the text says where it stood */
+    END_IDLE = 580,         /* nobody had used it for too long; the text says how long */
 } EndReason;

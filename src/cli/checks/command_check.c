@@ -98,7 +98,7 @@ bool command_check(const JobSpec *spec, const Package *package, const char *fold
                    void *data, GError **error)
 {
     /* Uploads are put in their places only on the node. */
-    if (spec->check == 0 || spec->upload || spec->type)
+    if (spec->check == 0 || spec->upload || spec->type || spec->notebook == 1)
         return true;
     g_autoptr(RoleList) roles = role_list_new(spec);
     JobFiles files = {.package = package, .folder = folder};

@@ -24,7 +24,7 @@ static void add_in_place(GPtrArray *mounts, char *path, bool read_only)
 /* A framework's tenants may. */
 static bool uses_caches(const Job *job)
 {
-    return job->package || job->type;
+    return job->package || job->type || job->is_notebook;
 }
 
 GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)

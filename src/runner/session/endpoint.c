@@ -11,6 +11,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "runner/session/page_socket.h"
 #include "runner/system/files.h"
 #include "runner/task/container.h"
 #include "runner/task/spawn.h"
@@ -56,6 +57,14 @@ static bool open_tunnel(Endpoint *endpoint, uint16_t port, Failure *failure)
     if (connection < 0)
         return fail(failure, code, "cannot connect to its port %d", port);
     return use_for_both_ways(endpoint, connection) || fail(failure, errno, "cannot use a connection");
+}
+
+static bool open_page(Endpoint *endpoint, const char *scratch, Failure *failure)
+{
+    endpoint->is_tunnel = true;
+    int connection = page_socket_connect(scratch, failure);
+    return connection >= 0 &&
+           (use_for_both_ways(endpoint, connection) || fail(failure, errno, "cannot use a connection"));
 }
 
 /* This and the next give the command's ends in `spawn`. */
@@ -126,6 +135,8 @@ bool endpoint_open(Endpoint *endpoint, Bytes request, const SessionSetting *sett
     *ret_exit_code = 0;
     if (message_has(request, OPEN_PORT))
         return open_tunnel(endpoint, (uint16_t)message_number(request, OPEN_PORT), failure);
+    if (message_number(request, OPEN_PAGE))
+        return open_page(endpoint, setting->facts->scratch, failure);
     Spawn spawn = {
         .plan = setting->plan,
         .input = -1,

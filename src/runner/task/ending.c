@@ -143,7 +143,7 @@ static bool interrupt(Supervisor *supervisor, EndReason reason)
 static void announce_stop(Supervisor *supervisor, const char *why)
 {
     EndReason reason = supervisor->reason;
-    bool befalls_all = reason == END_STOPPED || reason == END_TIMED_OUT;
+    bool befalls_all = reason == END_STOPPED || reason == END_TIMED_OUT || reason == END_IDLE;
     if (reason == END_TERMINATED || (befalls_all && supervisor->facts.rank == 0))
         logs_note(&supervisor->logs, why);
     records_add_text(&supervisor->records, RECORD_STOPPING, why);

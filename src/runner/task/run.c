@@ -73,6 +73,7 @@ static void set_timeout(Supervisor *supervisor, int64_t milliseconds)
 {
     timer_stop(&supervisor->loop, &supervisor->timeout);
     warning_signal_schedule(supervisor, delay_of_milliseconds(milliseconds));
+    reminder_schedule(supervisor, delay_of_milliseconds(milliseconds));
     if (milliseconds <= 0 || supervisor->phase >= PHASE_LINGERING)
         return;
     int64_t deadline = supervisor->started_at + delay_of_milliseconds(milliseconds);

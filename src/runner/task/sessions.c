@@ -56,7 +56,7 @@ static void start_session(void *context, int connection, SessionRole role)
         .context = supervisor,
     };
     pid_t pid = fork();
-    if (pid >= 0 && role == SESSION_GUEST)
+    if (pid >= 0 && (role == SESSION_GUEST || role == SESSION_VIEWER))
         process_list_add(&sessions->guests, pid == 0 ? getpid() : pid);
     if (pid == 0)
         session_serve(connection, &setting);
@@ -68,6 +68,8 @@ static void start_session(void *context, int connection, SessionRole role)
     process_list_add(&sessions->processes, pid);
     if (setting.is_link)
         process_list_add(&sessions->links, pid);
+    if (role == SESSION_VIEWER)
+        process_list_add(&sessions->viewers, pid);
     if (setting.is_owner) {
         sessions->owner = pid;
         timer_stop(&supervisor->loop, &sessions->patience);
@@ -125,6 +127,7 @@ void sessions_child_ended(Supervisor *supervisor, pid_t pid)
     process_list_remove(&supervisor->sessions.processes, pid);
     process_list_remove(&supervisor->sessions.links, pid);
     process_list_remove(&supervisor->sessions.guests, pid);
+    process_list_remove(&supervisor->sessions.viewers, pid);
     if (pid == supervisor->sessions.owner)
         owner_left(supervisor);
 }
@@ -160,4 +163,5 @@ void sessions_clear(Sessions *sessions)
     process_list_clear(&sessions->processes);
     process_list_clear(&sessions->links);
     process_list_clear(&sessions->guests);
+    process_list_clear(&sessions->viewers);
 }

@@ -69,9 +69,10 @@ typedef struct Membership {
 typedef struct Sessions {
     Door *door; /* admits nobody unless the task is running */
     ProcessList processes;
-    ProcessList links;  /* those of them that serve the server's link */
-    ProcessList guests; /* those that are no part of the job */
-    Timer patience;     /* runs while an owner is awaited */
+    ProcessList links;   /* those of them that serve the server's link */
+    ProcessList guests;  /* those that are no part of the job */
+    ProcessList viewers; /* those of the guests that are SESSION_VIEWER */
+    Timer patience;      /* runs while an owner is awaited */
     pid_t owner;
 } Sessions;
 
@@ -114,6 +115,11 @@ typedef struct WarningSignal {
     bool was_sent;
 } WarningSignal;
 
+typedef struct Reminder {
+    int64_t limit; /* the one that it is set for */
+    Timer timer;
+} Reminder;
+
 struct Supervisor {
     pid_t pid;
     Bytes plan;
@@ -131,6 +137,7 @@ struct Supervisor {
     Watch watch;
     Health health;
     WarningSignal warning_signal;
+    Reminder reminder;
     Source signals;
     Source gate;
     Timer timeout;
@@ -225,6 +232,7 @@ void health_clear(Health *health);
 
 /* `limit` is the present timeout, from the runner's start; or 0. */
 void warning_signal_schedule(Supervisor *supervisor, int64_t limit);
+void reminder_schedule(Supervisor *supervisor, int64_t limit);
 
 /* For one of the plan's processes. */
 void exits_process_ended(Supervisor *supervisor, ExitStatus status);

@@ -1,4 +1,5 @@
-/* What a framework's task does about the jobs that run in it, its tenants (PLAN_HAS_TENANTS). */
+/* What a framework's task does about the jobs that run in it, its tenants (PLAN_HAS_TENANTS); and how it, or
+ * a notebook, finds that it is idle. */
 
 #include <string.h>
 #include <sys/stat.h>
@@ -46,14 +47,14 @@ static bool has_tenant(const char *scratch)
     return false;
 }
 
-/* A tenant that came and went between two looks has changed the folder. */
+/* A tenant that came and went between two looks has changed the folder. A notebook in use touches it. */
 static bool is_in_use(Supervisor *supervisor)
 {
     const Sessions *sessions = &supervisor->sessions;
     int64_t seen = supervisor->tenancy.last_change;
     supervisor->tenancy.last_change = change_time(supervisor->facts.scratch);
     return supervisor->tenancy.last_change != seen || has_tenant(supervisor->facts.scratch) ||
-           sessions->processes.count > sessions->links.count;
+           sessions->processes.count > sessions->links.count + sessions->viewers.count;
 }
 
 static void look(void *context)
@@ -73,7 +74,8 @@ static void on_idle(void *context)
         return;
     const char *text = message_text(supervisor->plan, PLAN_IDLE_TEXT);
     (void)fail(&supervisor->explanation, 0, "%s", text);
-    ending_stop(supervisor, END_STOPPED, text);
+    ending_stop(supervisor, message_number(supervisor->plan, PLAN_HAS_TENANTS) ? END_STOPPED : END_IDLE,
+                text);
 }
 
 void tenancy_begin(Supervisor *supervisor)

@@ -54,8 +54,9 @@ bool framework_keys_check(const JobSpec *spec, GError **error)
         return error_set(error, ERROR_INVALID,
                          "`upload` is for a job in a framework, without `workdir`; use `package` instead");
     if (!spec->type)
-        return spec->idle_timeout == SPEC_UNSET ||
-               error_set(error, ERROR_INVALID, "`idle_timeout` is for a framework; a job has `timeout`");
+        return spec->idle_timeout == SPEC_UNSET || spec->notebook == 1 ||
+               error_set(error, ERROR_INVALID,
+                         "`idle_timeout` is for a framework or a notebook; a job has `timeout`");
     if (spec->gpu.milli % WHOLE_DEVICE > 0)
         return error_set(error, ERROR_INVALID,
                          "a framework holds whole GPUs, which its jobs may then share; ask for `gpu: 1`");
@@ -93,7 +94,7 @@ bool own_framework_check(const JobSpec *spec, GError **error)
                              key);
 }
 
-static void add_idleness(const PlanInput *input, Buffer *plan)
+void idleness_add_to_plan(const PlanInput *input, Buffer *plan)
 {
     int64_t timeout = input->is_paired ? PAIRED_IDLE_TIMEOUT : input->spec->idle_timeout;
     if (timeout <= 0)
@@ -110,7 +111,7 @@ void framework_add_to_plan(const PlanInput *input, Buffer *plan)
 {
     if (input->spec->type) {
         message_add_number(plan, PLAN_HAS_TENANTS, true);
-        add_idleness(input, plan);
+        idleness_add_to_plan(input, plan);
     }
     const FrameworkType *type = framework_type_find(input->framework_type);
     if (type)

@@ -28,6 +28,8 @@ bool own_framework_check(const JobSpec *spec, GError **error);
 
 /* Adds what a framework's task or a tenant needs; nothing for any other job. */
 void framework_add_to_plan(const PlanInput *input, Buffer *plan);
+/* The part of that which a notebook has too. */
+void idleness_add_to_plan(const PlanInput *input, Buffer *plan);
 
 /* The name by which Ray knows a job; to be freed. */
 char *ray_submission_id(int64_t job_id, const char *job_name);

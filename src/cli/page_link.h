@@ -1,0 +1,8 @@
+/* Links to the pages that jobs serve. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Waits until the job runs, and prints a link that works on this machine. `query` is "" or begins with "&".
+ */
+bool page_link_print(Call *call, json_t *job, const char *query, GError **error);

@@ -1,0 +1,10 @@
+/* What the server decides for a notebook (spec/notebook/notebook.h). Any other job passes unchanged. */
+#pragma once
+
+#include "server/context.h"
+#include "server/submit_request.h"
+
+/* For a submission whose cloud is chosen: gives it its folder and its limits. */
+bool notebook_settle(const Server *server, SubmitRequest *submission, GError **error);
+/* For the data of an EVENT_UPDATED. */
+bool notebook_check_changes(const Server *server, const Job *job, const json_t *changes, GError **error);
