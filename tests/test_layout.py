@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import pytest
@@ -90,3 +91,16 @@ def test_an_installed_copy_works_wherever_it_is_moved(stoker):
     stoker.binary = moved / "bin/stoker"
     assert stoker.succeed(stoker.submit_spec(run="readlink /proc/$PPID/exe")) == f"{moved}/bin/stoker-runner\n"
     assert "succeeded" in stoker.run("jobs", "list", program="cloudml").stdout
+
+
+@pytest.mark.unsanitized
+def test_no_name_is_defined_twice():
+    """From an archive, the linker would take the first of two and say nothing."""
+    listing = subprocess.run(
+        ["nm", "--defined-only", "--extern-only", "--format=just-symbols", BUILD / "libplatform.a"],
+        check=True,
+        capture_output=True,
+        text=True,
+    )
+    names = Counter(listing.stdout.split())
+    assert [name for name, count in names.items() if count > 1] == []
