@@ -3,6 +3,7 @@ project(stoker VERSION 0.1.0 LANGUAGES C)
 
 option(STOKER_SANITIZE "Build everything with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STOKER_SHARED_LIBRARIES "Link every library dynamically, at the cost of slower commands" OFF)
+option(STOKER_CONSOLE "Build the web console into the server, which needs Node.js and npm" OFF)
 option(STOKER_INSTALL_ALIASES "Install the cloudml and opus links too" ON)
 option(STOKER_UNIT_TESTS "Build the unit tests, which need cmocka" OFF)
 
@@ -22,6 +23,7 @@ endif()
 include(cmake/libraries.cmake)
 include(cmake/runner.cmake)
 include(cmake/embed.cmake)
+include(cmake/console.cmake)
 
 # All but main(), so that unit tests can link any part.
 set(platform_folders base cli cloud job loop metrics net package queue server spec storage store why wire)
@@ -41,6 +43,7 @@ add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files
             ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
             ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c ${CMAKE_BINARY_DIR}/rule_files.c)
 target_sources(platform PRIVATE ${CMAKE_BINARY_DIR}/notebook_files.c)
+target_sources(platform PRIVATE ${CMAKE_BINARY_DIR}/console_files.c)
 target_include_directories(platform PUBLIC src)
 target_compile_definitions(platform PUBLIC STOKER_VERSION="${STOKER_VERSION}")
 target_link_libraries(platform PUBLIC libraries)

@@ -10,7 +10,7 @@ info:
     valid UTF-8 is written as the character U+10FF00 + byte. Later versions may add members to answers.
 servers:
   - url: /api/v1
-security: [{token: []}, {}]
+security: [{token: []}, {proof: []}, {pass: []}, {}]
 
 paths:
   /server:
@@ -880,6 +880,115 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Error"}
 
+  # The console
+
+  /session:
+    get:
+      operationId: getWayIn
+      tags: [sessions]
+      summary: Says how a browser signs in
+      security: []
+      responses:
+        "200":
+          description: With a password, or only with a link from `stoker open`
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [method]
+                properties:
+                  method: {enum: [password, ticket]}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: openSession
+      tags: [sessions]
+      summary: Signs a browser in, with a password or a ticket
+      description: >
+        The session is a login named `browser`. Half of its secret is set as a cookie, and the other half is `proof`,
+        which goes with each request as the header `Stoker-Proof`. Neither is worth anything alone.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                user: {type: string}
+                password: {type: string}
+                ticket: {type: string}
+      responses:
+        "201":
+          description: The caller
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [user, actor, token, url, proof]
+                properties:
+                  user: {$ref: "#/components/schemas/User"}
+                  actor: {type: "null"}
+                  token: {$ref: "#/components/schemas/Token"}
+                  url: {type: [string, "null"]}
+                  proof: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "429": {$ref: "#/components/responses/Throttled"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: closeSession
+      tags: [sessions]
+      summary: Revokes the session, and removes its cookie
+      responses:
+        "200":
+          description: Its token
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /session/ticket:
+    post:
+      operationId: addTicket
+      tags: [sessions]
+      summary: Gives a link that signs a browser in once, within 10 minutes
+      description: On the unix socket of a server without `team.url`, this opens a port on loopback.
+      responses:
+        "201":
+          description: The link
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ticket, url, origin, expires_at]
+                properties:
+                  ticket: {type: string}
+                  url: {type: string, description: "ORIGIN/#ticket=TICKET. Any path of the console will do"}
+                  origin: {type: string}
+                  expires_at: {type: string, format: date-time}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /session/pass:
+    post:
+      operationId: addPass
+      tags: [sessions]
+      summary: Gives what stands in for the caller's token in one GET, within 30 seconds
+      description: It is for a WebSocket or a download, where a page can set no header. `Stoker-As` carries over.
+      responses:
+        "201":
+          description: The value for the query parameter `pass`
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [pass, expires_at]
+                properties:
+                  pass: {type: string}
+                  expires_at: {type: string, format: date-time}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
   # Queues
 
   # Secrets and keys
@@ -1107,6 +1216,8 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    proof: {type: apiKey, in: header, name: Stoker-Proof, description: With the cookie of POST /session}
+    pass: {type: apiKey, in: query, name: pass, description: From POST /session/pass; only for a GET}
 
   parameters:
     Task:

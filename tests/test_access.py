@@ -15,7 +15,7 @@ from harness.waiting import PATIENCE, wait_until
 
 TABLE = (REPOSITORY / "src/server/routes.c").read_text()
 ROUTES = {(method, path): rest for method, path, rest in re.findall(r'\{"([A-Z]+)", "(/[^"]*)",([^}]*)\}', TABLE)}
-FOR_STRANGERS = {("POST", "/login")}
+FOR_STRANGERS = {("POST", "/login"), ("GET", "/session"), ("POST", "/session")}
 
 # The name of all that the first user has, a name of the same length that is nobody's, and what those things hold.
 HERS = "private1"
@@ -50,6 +50,7 @@ def test_no_route_but_the_login_answers_a_stranger(stoker):
         UPGRADE,
         {"Stoker-As": "owner", "X-Forwarded-For": "127.0.0.1"},
         {"Authorization": "Bearer "},
+        {"Stoker-Proof": "", "Cookie": "stoker-console-0="},
         {"Authorization": f"Bearer {token['secret']}"},
         {"Authorization": f"Bearer {valid[:-1]}"},
         {"Authorization": f"Basic {valid}"},
@@ -121,7 +122,7 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     assert [path for path, has_hers in belongings(his).items() if has_hers] == []
 
     # Hers are answered just as what does not exist is.
-    for route in sorted(ROUTES.keys() - FOR_STRANGERS - {("POST", "/logout")}):
+    for route in sorted(ROUTES.keys() - FOR_STRANGERS - {("POST", "/logout"), ("DELETE", "/session")}):
         for value in (HERS, job, sweep, framework, token, "alice") if "{" in route[1] else (HERS, "alice"):
             answer = ask(his, route, value)
             assert CONTENT.encode() not in answer.body, route

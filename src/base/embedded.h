@@ -1,4 +1,4 @@
-/* Text files that the build puts into the program (cmake/embed.cmake). A NULL name ends an array. */
+/* Files that the build puts into the program (cmake/embed.cmake). A NULL name ends an array. */
 #pragma once
 
 typedef struct EmbeddedFile {
@@ -6,6 +6,14 @@ typedef struct EmbeddedFile {
     const char *text;
 } EmbeddedFile;
 
+typedef struct EmbeddedData {
+    const char *name;
+    const unsigned char *data;
+    unsigned size;
+} EmbeddedData;
+
+/* What web/ builds, if anything (cmake/console.cmake). */
+extern const EmbeddedData console_files[];
 /* src/python: the installer that plans carry to a node. */
 extern const EmbeddedFile python_files[];
 /* src/cloud/handshake.sh alone: what installs and starts the runner over ssh. */

@@ -24,7 +24,7 @@ static const Command *const job_commands[] = {
     &submit_command, &run_command,    &list_command,     &show_command,    &logs_command, &events_command,
     &why_command,    &stacks_command, &metrics_command,  &top_command,     &diff_command, &trials_command,
     &wait_command,   &stop_command,   &resubmit_command, &update_command,  &get_command,  &upload_command,
-    &delete_command, &exec_command,   &shell_command,    &forward_command, NULL,
+    &delete_command, &exec_command,   &shell_command,    &forward_command, &open_command, NULL,
 };
 
 static const Command *const notebook_commands[] = {&debug_command, &link_command, &ssh_config_command,

@@ -73,6 +73,7 @@ extern const Command debug_command;
 extern const Command link_command;
 extern const Command ssh_config_command;
 extern const Command ssh_proxy_command;
+extern const Command open_command;
 extern const Command framework_launch_command;
 extern const Command framework_list_command;
 extern const Command framework_dashboard_command;

@@ -10,6 +10,7 @@ enum {
 };
 
 typedef struct Accounts Accounts;
+typedef struct Console Console;
 typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
 typedef struct Pages Pages;
@@ -23,6 +24,7 @@ typedef struct Server {
     Users *users;
     Vault *vault;
     Accounts *accounts;
+    Console *console;
     GPtrArray *clouds;       /* of Cloud, as in the configuration: the common ones */
     GHashTable *user_clouds; /* such an array for each other user who has needed one, by id */
     Jobs *jobs;

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "server/accounts/audit.h"
 #include "server/accounts/caller.h"
+#include "server/console/assets.h"
+#include "server/console/guard.h"
 #include "server/routes.h"
 
 enum {
@@ -56,6 +58,22 @@ static void refuse_unknown_route(Call *call)
     call_refuse(call, ERROR_NOT_FOUND, "there is no route %s /%s", http_request_method(call->request), shown);
 }
 
+/* Answers whatever does not get as far as the API. Any site may lead a person to the console. */
+static bool pass_guards(Call *call)
+{
+    const TeamConfig *team = &call->server->config->team;
+    g_autoptr(GError) error = NULL;
+    if (guard_check_host(team, call->request, &error) && assets_are_asked_for(call->request)) {
+        assets_serve(call->request);
+        return false;
+    }
+    guard_mark_as_data(call->request);
+    if (!error && guard_check_origin(team, call->request, &error))
+        return true;
+    call_fail(call, error);
+    return false;
+}
+
 void dispatch_request(void *server, HttpRequest *request)
 {
     Lifetime *lifetime = http_request_lifetime(request);
@@ -69,7 +87,9 @@ void dispatch_request(void *server, HttpRequest *request)
 
     RouteFlag flags = dispatch->route ? dispatch->route->flags : 0;
     bool is_for_strangers = flags & ROUTE_FOR_STRANGERS;
-    if (!is_for_strangers && !caller_admit(call, flags & ROUTE_FOR_ADMINS))
+    dispatch->caller.only_reads =
+        flags & ROUTE_ONLY_READS || g_str_equal(http_request_method(request), "GET");
+    if (!pass_guards(call) || (!is_for_strangers && !caller_admit(call, flags & ROUTE_FOR_ADMINS)))
         return;
     if (!dispatch->route)
         refuse_unknown_route(call);

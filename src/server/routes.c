@@ -46,6 +46,13 @@ static const Route routes[] = {
     {"DELETE", "/tokens/{token}", route_revoke_token, 0},
     {"GET", "/audit", route_audit, 0},
 
+    /* The console */
+    {"GET", "/session", route_ways_in, ROUTE_FOR_STRANGERS},
+    {"POST", "/session", route_open_session, ROUTE_TAKES_JSON | ROUTE_FOR_STRANGERS},
+    {"DELETE", "/session", route_close_session, 0},
+    {"POST", "/session/ticket", route_add_ticket, 0},
+    {"POST", "/session/pass", route_add_pass, ROUTE_ONLY_READS},
+
     /* Queues */
 
     /* Secrets and keys */

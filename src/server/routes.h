@@ -7,6 +7,7 @@ typedef enum RouteFlag {
     ROUTE_TAKES_JSON = 1,
     ROUTE_FOR_ADMINS = 2,
     ROUTE_FOR_STRANGERS = 4, /* its call has no user */
+    ROUTE_ONLY_READS = 8,    /* though it is no GET; so the audit trail takes it for one */
 } RouteFlag;
 
 typedef struct Route {
@@ -62,6 +63,13 @@ void route_tokens(Call *call);
 void route_add_token(Call *call);
 void route_revoke_token(Call *call);
 void route_audit(Call *call);
+
+/* The console */
+void route_ways_in(Call *call);
+void route_open_session(Call *call);
+void route_close_session(Call *call);
+void route_add_ticket(Call *call);
+void route_add_pass(Call *call);
 
 /* Queues */
 

@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/home.h"
 #include "server/accounts/accounts.h"
+#include "server/console/console.h"
 #include "server/dispatch.h"
 #include "server/jobs.h"
 #include "server/pages/pages.h"
@@ -137,6 +138,7 @@ static bool open_accounts(Process *process, GError **error)
 static bool open_port(Process *process, GError **error)
 {
     const TeamConfig *team = &process->server.config->team;
+    process->server.console = console_new(&process->server, dispatch_request);
     if (!team->listen)
         return true;
     HttpListening listening = {team->listen, team->tls.certificate, team->tls.key, team->behind_proxy == 1};
@@ -180,6 +182,7 @@ static void serve(void)
 static void shut_down(Process *process)
 {
     Server *server = &process->server;
+    console_free(server->console);
     http_server_free(process->team_http);
     if (process->http) {
         (void)unlink(server->socket_path);

@@ -45,7 +45,7 @@ static void take_accounts(void *data, json_t *accounts, const GError *error)
 Accounts *accounts_new(Server *server, DoneCallback loaded, void *data)
 {
     Accounts *accounts = g_new(Accounts, 1);
-    *accounts = (Accounts){tokens_new(), attempts_new(), passwords_new(server), G_QUEUE_INIT};
+    *accounts = (Accounts){tokens_new(), attempts_new(), passwords_new(server), vouchers_new(), G_QUEUE_INIT};
     Loading *loading = lifetime_alloc(server->lifetime, sizeof(Loading));
     *loading = (Loading){server, loaded, data};
     store_read(server->store, server->lifetime, account_table_load, NULL, take_accounts, loading);
@@ -57,6 +57,7 @@ void accounts_free(Accounts *accounts)
     tokens_free(accounts->tokens);
     attempts_free(accounts->attempts);
     passwords_free(accounts->passwords);
+    vouchers_free(accounts->vouchers);
     g_free(accounts);
 }
 

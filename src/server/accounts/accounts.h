@@ -5,12 +5,14 @@
 #include "server/accounts/attempts.h"
 #include "server/accounts/passwords.h"
 #include "server/accounts/tokens.h"
+#include "server/accounts/vouchers.h"
 #include "server/call.h"
 
 struct Accounts {
     Tokens *tokens;
     Attempts *attempts;
     Passwords *passwords;
+    Vouchers *vouchers;
     GQueue callers; /* of Caller: the open requests that came with a token */
 };
 

@@ -77,7 +77,7 @@ static char *describe_request(const HttpRequest *request)
 static bool is_of_interest(const Call *call)
 {
     int status = http_request_status(call->request);
-    bool only_reads = g_str_equal(http_request_method(call->request), "GET") && status != SWITCHING_PROTOCOLS;
+    bool only_reads = call->caller->only_reads && status != SWITCHING_PROTOCOLS;
     return call->caller->note ||
            (call->caller->actor && (!only_reads || status == FORBIDDEN || caller_is_acting(call)));
 }

@@ -1,8 +1,8 @@
 /* The audit trail: who did what, when and from where. A server with one user and no TCP listener keeps none.
  *
- * A request goes in by itself, as its answer begins, if it is not a GET, opens a WebSocket, is made for
- * another user, or is forbidden. Only its method and path are kept, never its query or body. Put no secret
- * into a note. */
+ * A request goes in by itself, as its answer begins, if it may change something, opens a WebSocket, is made
+ * for another user, or is forbidden. Only its method and path are kept, never its query or body. Put no
+ * secret into a note. */
 #pragma once
 
 #include "server/call.h"

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "server/accounts/accounts.h"
 #include "server/accounts/audit.h"
+#include "server/accounts/browser.h"
 #include "store/account_table.h"
 
 #define SCHEME "Bearer "
@@ -53,6 +54,7 @@ static bool enter(Call *call, Token *token, GError **error)
     Accounts *accounts = call->server->accounts;
     Caller *caller = call->caller;
     caller->actor = users_find(call->server->users, token->owner);
+    caller->token_hash = token->hash;
     g_strlcpy(caller->token_id, token->id, sizeof caller->token_id);
     if (accounts->callers.length >= OPEN_CALL_LIMIT &&
         count_open_calls(accounts, caller->actor) >= OPEN_CALL_LIMIT)
@@ -68,22 +70,48 @@ static bool enter(Call *call, Token *token, GError **error)
     return true;
 }
 
+static Token *find_bearer(const Accounts *accounts, const char *header)
+{
+    g_autofree char *secret = g_strstrip(g_strdup(header + strlen(SCHEME)));
+    Hash hash = hash_of(bytes_of_text(secret));
+    return tokens_find(accounts->tokens, &hash);
+}
+
+/* A pass also says for whom the request is made. */
+static Token *redeem_pass(Call *call, const char *secret)
+{
+    const Accounts *accounts = call->server->accounts;
+    Voucher pass = {0};
+    if (!vouchers_redeem(accounts->vouchers, VOUCHER_PASS, secret, &pass))
+        return NULL;
+    call->user = pass.user;
+    return tokens_find(accounts->tokens, &pass.token);
+}
+
 static bool identify(Call *call, GError **error)
 {
     Accounts *accounts = call->server->accounts;
-    const char *header = http_request_header(call->request, "Authorization");
-    const char *peer = http_request_peer(call->request);
+    const HttpRequest *request = call->request;
+    const char *header = http_request_header(request, "Authorization");
+    const char *proof = http_request_header(request, PROOF_HEADER);
+    const char *pass =
+        g_str_equal(http_request_method(request), "GET") ? http_request_query(request, "pass", 0) : NULL;
+    const char *peer = http_request_peer(request);
     if (!header && !peer) {
         call->caller->actor = users_find(call->server->users, PERSONAL_OWNER);
         return true;
     }
-    if (!header || g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) != 0)
+    Token *token = NULL;
+    if (pass)
+        token = redeem_pass(call, pass);
+    else if (proof)
+        token = browser_find_token(accounts->tokens, request, proof);
+    else if (header && g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) == 0)
+        token = find_bearer(accounts, header);
+    else
         return error_set(
             error, ERROR_UNAUTHENTICATED,
             "this needs a login: run `stoker login`, or send a token as `Authorization: Bearer TOKEN`");
-    g_autofree char *secret = g_strstrip(g_strdup(header + strlen(SCHEME)));
-    call->caller->token_hash = hash_of(bytes_of_text(secret));
-    Token *token = tokens_find(accounts->tokens, &call->caller->token_hash);
     if (token)
         return enter(call, token, error);
     if (attempts_may_record(accounts->attempts, peer))
@@ -98,7 +126,8 @@ static bool choose_user(Call *call, GError **error)
 {
     const User *actor = call->caller->actor;
     const char *name = http_request_header(call->request, ACTING_HEADER);
-    const User *user = name ? users_find_named(call->server->users, name) : actor;
+    const User *unnamed = call->user ? call->user : actor;
+    const User *user = name ? users_find_named(call->server->users, name) : unnamed;
     call->caller->needs_admin |= user != actor;
     if (user != actor && !actor->is_admin)
         return error_set(error, ERROR_FORBIDDEN, "only an administrator may act for another user");
@@ -129,7 +158,7 @@ bool caller_admit(Call *call, bool needs_admin)
 
 bool caller_is_acting(const Call *call)
 {
-    return call->user && call->user != call->caller->actor;
+    return call->owner && call->user != call->caller->actor;
 }
 
 static const Caller *find_unentitled(const Accounts *accounts, const Call *spared)

@@ -1,5 +1,5 @@
-/* Who makes a request, and for whom. A token says who; without one it is the server's own account on the unix
- * socket, and a stranger on TCP. A request lasts only as long as its right to be made. */
+/* Who makes a request, and for whom. A token says who, or a pass for one; without one it is the server's own
+ * account on the unix socket, and a stranger on TCP. A request lasts only as long as its right to be made. */
 #pragma once
 
 #include "base/hash.h"
@@ -18,6 +18,7 @@ struct Caller {
     GList link;
 
     /* For server/accounts/audit.h. */
+    bool only_reads;
     char *note;
     bool is_recorded;
 };
@@ -27,5 +28,7 @@ struct Caller {
 bool caller_admit(Call *call, bool needs_admin);
 /* Whether the call is made for someone other than its actor. */
 bool caller_is_acting(const Call *call);
+/* As GET /whoami answers. */
+json_t *caller_view(const Call *call);
 /* Breaks off every request but `spared` whose token or rank has gone. */
 void callers_review(Server *server, const Call *spared);

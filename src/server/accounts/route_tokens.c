@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "server/accounts/audit.h"
 #include "server/accounts/caller.h"
+#include "server/accounts/issuing.h"
 #include "server/accounts/sign_in.h"
 #include "server/routes.h"
 #include "store/account_table.h"
@@ -29,29 +30,12 @@ static bool check_name(Call *call, const char *name)
     return is_valid;
 }
 
-static void reply_with_secret(Call *call, const User *user)
+static void reply_with_secret(Call *call, const Token *token, const char *secret)
 {
-    const char *secret = call->state;
-    Hash hash = hash_of(bytes_of_text(secret));
-    const Token *token = tokens_find(tokens_of(call), &hash);
-    if (!token) {
-        call_refuse(call, ERROR_INVALID, "the token has expired already; give it a longer time");
-        return;
-    }
-    audit_note(call, "token %s: %s", token->id, token->name);
+    const User *user = users_find(call->server->users, token->owner);
     json_t *answer = token_view(token);
     json_object_update_new(answer, json_pack("{ss ss}", "user", user->identity.name, "secret", secret));
-    http_add_header(call->request, "Cache-Control", "no-store");
     call_reply(call, 201, answer);
-}
-
-static json_t *make_token(Call *call, const User *user, const char *name, int64_t milliseconds)
-{
-    char *secret = NULL;
-    json_t *row = token_make(user->identity.owner, name, milliseconds, &secret);
-    call->state = secret;
-    lifetime_on_end(call->lifetime, g_free, secret);
-    return row;
 }
 
 static const char *name_login(const Call *call)
@@ -60,20 +44,17 @@ static const char *name_login(const Call *call)
     return name ? name : "login";
 }
 
-static void issue_login(Call *call, const User *user, const char *hash)
+static void log_in(Call *call, const User *user, const char *hash)
 {
-    call->caller->actor = user;
-    json_t *row = make_token(call, user, name_login(call), call->server->config->team.login_time);
-    json_object_update_new(row, json_pack("{sb ss?}", "is_login", true, "password", hash));
-    accounts_change(call, account_table_add_token, row, reply_with_secret);
+    issue_login(call, &(NewLogin){user, hash, name_login(call), call->server->config->team.login_time},
+                reply_with_secret);
 }
 
 void route_login(Call *call)
 {
     if (call_check_body(call, (const char *const[]){"Suser", "Spassword", "sname", NULL}) &&
         check_name(call, name_login(call)))
-        sign_in_check(call, json_get_text(call->body, "user"), json_get_text(call->body, "password"),
-                      issue_login);
+        sign_in_check(call, json_get_text(call->body, "user"), json_get_text(call->body, "password"), log_in);
 }
 
 void route_add_token(Call *call)
@@ -86,9 +67,7 @@ void route_add_token(Call *call)
         (seconds < 1 || seconds > SECONDS_LIMIT))
         call_refuse(call, ERROR_INVALID, "a token lasts from a second to 100 years, or for ever");
     else
-        accounts_change(call, account_table_add_token,
-                        make_token(call, call->user, json_get_text(call->body, "name"), seconds * 1000),
-                        reply_with_secret);
+        issue_api_token(call, json_get_text(call->body, "name"), seconds * 1000, reply_with_secret);
 }
 
 void route_tokens(Call *call)

@@ -27,13 +27,17 @@ static void reply_with_user(Call *call, const User *user)
     call_reply(call, 200, view_user(call->server, user));
 }
 
-void route_whoami(Call *call)
+json_t *caller_view(const Call *call)
 {
     const Token *token = tokens_find(call->server->accounts->tokens, &call->caller->token_hash);
-    call_reply(call, 200,
-               json_pack("{so ss? so ss?}", "user", view_user(call->server, call->user), "actor",
-                         caller_is_acting(call) ? call->caller->actor->identity.name : NULL, "token",
-                         token ? token_view(token) : json_null(), "url", call->server->config->team.url));
+    return json_pack("{so ss? so ss?}", "user", view_user(call->server, call->user), "actor",
+                     caller_is_acting(call) ? call->caller->actor->identity.name : NULL, "token",
+                     token ? token_view(token) : json_null(), "url", call->server->config->team.url);
+}
+
+void route_whoami(Call *call)
+{
+    call_reply(call, 200, caller_view(call));
 }
 
 void route_users(Call *call)
