@@ -236,6 +236,10 @@ paths:
           in: query
           description: Gives up that wait if the job's site cannot be reached
           schema: {type: boolean}
+        - name: estimate
+          in: query
+          description: Works out `estimated_start`, if the job is queued and time limits tell
+          schema: {type: boolean}
       responses:
         "200":
           description: The job, with its spec
@@ -990,6 +994,115 @@ paths:
         default: {$ref: "#/components/responses/Error"}
 
   # Queues
+  /queues:
+    get:
+      tags: [queues]
+      operationId: listQueues
+      summary: Lists the queues that are open to the caller, with what their nodes have
+      parameters:
+        - {name: brief, in: query, description: "Asks no cloud, so each `capacity` is null", schema: {type: boolean}}
+      responses:
+        "200":
+          description: The queues, in the configuration's order
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /nodes:
+    get:
+      tags: [queues]
+      operationId: listNodes
+      summary: Lists the nodes of the clouds on which the caller may run jobs
+      parameters:
+        - {name: cloud, in: query, description: Only those of this one, schema: {type: string}}
+      responses:
+        "200":
+          description: The nodes, and why some may be missing
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [nodes, troubles]
+                properties:
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+                  troubles:
+                    type: array
+                    items:
+                      type: object
+                      required: [cloud, message]
+                      properties:
+                        cloud: {type: string}
+                        message: {type: string}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /clouds/{cloud}/nodes/{node}/drain:
+    parameters:
+      - {name: cloud, in: path, required: true, schema: {type: string}}
+      - {name: node, in: path, required: true, schema: {type: string}}
+    put:
+      tags: [queues]
+      operationId: drainNode
+      summary: Starts no more jobs on a node. For administrators
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: [string, "null"], maxLength: 256}
+      responses:
+        "200": &drained
+          description: It is stored
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cloud, name, drained]
+                properties:
+                  cloud: {type: string}
+                  name: {type: string}
+                  drained: {type: boolean}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      tags: [queues]
+      operationId: resumeNode
+      summary: Lets a node take jobs again. For administrators
+      responses:
+        "200": *drained
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /hours:
+    get:
+      tags: [queues]
+      operationId: getHours
+      summary: Adds up GPU-hours by user. Only an administrator gets those of others
+      parameters:
+        - {name: since, in: query, description: "Seconds since 1970; default 30 days before `until`", schema: {type: integer}}
+        - {name: until, in: query, description: The same; default now, schema: {type: integer}}
+        - {name: queue, in: query, description: Only the jobs of this one, schema: {type: string}}
+      responses:
+        "200":
+          description: The caller and each user with any use in the period, the heaviest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [since, until, queue, users]
+                properties:
+                  since: {$ref: "#/components/schemas/Time"}
+                  until: {$ref: "#/components/schemas/Time"}
+                  queue: {type: [string, "null"]}
+                  users: {type: array, items: {$ref: "#/components/schemas/Hours"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
 
   # Secrets and keys
   /secrets:
@@ -1420,6 +1533,9 @@ components:
       properties:
         name: {type: string, maxLength: 128}
         cloud: {type: string}
+        queue: {type: string}
+        preset: {type: string}
+        preemptible: {type: boolean}
         package: {type: string}
         outputs: {type: string}
         workdir: {type: string}
@@ -1685,6 +1801,9 @@ components:
             parameters: {type: object, additionalProperties: {type: string}}
             score: {type: [number, "null"], description: "The objective's last value, once it has ended"}
         cloud: {type: string}
+        queue: {type: [string, "null"]}
+        preemptible: {type: boolean}
+        estimated_start: {type: [string, "null"], format: date-time, description: Only with `estimate`}
         group: {type: [string, "null"], description: "The part of the cloud that was asked for, such as a partition"}
         cloud_type: {type: [string, "null"], examples: [slurm]}
         type: {enum: [ray, mpi, null], description: Of a framework}
@@ -1784,7 +1903,7 @@ components:
           enum: [submitted, dispatched, accepted, waiting, claimed, step, running, notice, stopping, ended,
                  stop-requested, given-up, updated, delete-requested, upload-requested, uploading, upload-delayed,
                  upload-ended, upload-cancelled, preceded, released, trials-made, trial-ended, sweep-ended, marked, scored,
-                 notification-delayed, notified]
+                 notification-delayed, notified, preempted]
         state: {$ref: "#/components/schemas/State", description: The job's state after the event}
         message: {type: string}
 
@@ -2033,6 +2152,122 @@ components:
         detail: {type: [string, "null"]}
 
     # Queues
+    Quota:
+      type: object
+      description: A member for each measure that is limited. Memory is in bytes
+      properties:
+        gpus: &limit
+          type: object
+          required: [limit, used]
+          properties:
+            limit: {type: number}
+            used: {type: number}
+        npus: *limit
+        cpus: *limit
+        memory: *limit
+        jobs: *limit
+    Queue:
+      type: object
+      required: [name, description, default, cloud, group, gpu_model, max_time, max_grace, users, presets, priority,
+                 max_priority, preemptible, quota, user_quota, running, waiting, capacity]
+      properties:
+        name: {type: string}
+        description: {type: [string, "null"]}
+        default: {type: boolean, description: For the caller}
+        cloud: {type: string}
+        group: {type: [string, "null"]}
+        gpu_model: {type: [string, "null"]}
+        max_time: {type: [number, "null"], description: Seconds}
+        max_grace: {type: number, description: Seconds}
+        users: {type: [array, "null"], items: {type: string}, description: Null if it is open to all}
+        presets:
+          type: array
+          items:
+            type: object
+            required: [name, default, resources]
+            properties:
+              name: {type: string}
+              default: {type: boolean}
+              resources: {$ref: "#/components/schemas/Spec/properties/resources"}
+        priority: {type: integer}
+        max_priority: {type: integer}
+        preemptible: {type: boolean}
+        quota: {$ref: "#/components/schemas/Quota"}
+        user_quota: {$ref: "#/components/schemas/Quota", description: The caller's in this queue}
+        running: {type: integer, description: Jobs of all users}
+        waiting: {type: integer}
+        capacity:
+          type: [object, "null"]
+          description: Of the nodes with its model of GPU. Queues may share them
+          required: [trouble, known, nodes, cpus, cpus_free, gpus, gpus_free, npus, npus_free, models, drivers, cuda]
+          properties:
+            trouble: {type: [string, "null"]}
+            known: {type: boolean, description: False if the cloud does not tell its nodes}
+            nodes: {type: integer}
+            cpus: {type: number}
+            cpus_free: {type: number}
+            gpus: {type: number}
+            gpus_free: {type: number}
+            npus: {type: number}
+            npus_free: {type: number}
+            models: {$ref: "#/components/schemas/Strings"}
+            drivers: {$ref: "#/components/schemas/Strings"}
+            cuda: {$ref: "#/components/schemas/Strings"}
+    Node:
+      type: object
+      required: [name, cloud, groups, state, cpus, cpus_free, devices, driver, cuda, drain, holders]
+      properties:
+        name: {type: string}
+        cloud: {type: string}
+        groups: {$ref: "#/components/schemas/Strings", description: Its partitions}
+        state: {enum: [up, drained, down, unknown]}
+        cpus: {type: [number, "null"]}
+        cpus_free: {type: [number, "null"]}
+        devices:
+          type: array
+          items:
+            type: object
+            required: [kind, model, count, free]
+            properties:
+              kind: {enum: [gpu, npu]}
+              model: {type: [string, "null"]}
+              count: {type: integer}
+              free: {type: number}
+        driver: {type: [string, "null"]}
+        cuda: {type: [string, "null"], description: The newest that the driver supports}
+        drain:
+          type: [object, "null"]
+          description: Null unless Stoker has drained it
+          required: [at, by, reason]
+          properties:
+            at: {$ref: "#/components/schemas/Time"}
+            by: {type: string}
+            reason: {type: [string, "null"]}
+        holders:
+          type: array
+          description: One for each task
+          items:
+            type: object
+            required: [user, job, cpus, gpus, npus, devices]
+            properties:
+              user: {type: string}
+              job: {type: [integer, "null"], description: "Null for another user's, except to an administrator"}
+              cpus: {type: number}
+              gpus: {type: number}
+              npus: {type: integer}
+              devices: {type: array, items: {type: integer}, description: "Their ids, where Stoker chooses them"}
+    Hours:
+      type: object
+      required: [user, gpu_hours, npu_hours, cpu_hours, gpus_now, recent_use, weight, quota]
+      properties:
+        user: {type: string}
+        gpu_hours: {type: number}
+        npu_hours: {type: number}
+        cpu_hours: {type: number}
+        gpus_now: {type: number}
+        recent_use: {type: number, description: "What fair share goes by, in GPU-hours; not of the period"}
+        weight: {type: integer}
+        quota: {$ref: "#/components/schemas/Quota"}
 
     # Secrets and keys
     StorageAddress: {type: string, description: "s3://[KEY@]BUCKET/PATH, or the same with fds://"}

@@ -27,7 +27,7 @@ def refusal(api, method, path, body=None):
 
 
 def finish(api, **submission):
-    return api.get(f"/jobs/{api.post('/jobs', submission)['id']}?wait=true&while_reachable=true")
+    return api.get(f"/jobs/{api.post('/jobs', submission)['id']}?wait=true&while_reachable=true&estimate=true")
 
 
 def read_chunks(body):

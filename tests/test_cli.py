@@ -76,7 +76,6 @@ def test_version(stoker):
         ("submit -M 100 true", "-M: "),
         ("submit --cpu_limit=lots true", "--cpu_limit: "),
         ("submit -M '' true", "cannot be empty"),
-        ("submit --queue dgx true", "not supported"),
         ("submit -f job.yaml", "a job file needs no flag"),
         ("submit -e UNSET_HERE true", "no variable UNSET_HERE"),
         ("submit -m trainer.task extra", "after --"),

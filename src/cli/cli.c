@@ -31,25 +31,12 @@ static const Command *const notebook_commands[] = {&debug_command, &link_command
                                                    &ssh_proxy_command, NULL};
 
 static const Command *const machine_commands[] = {
-    &doctor_command,
-    &cloud_list_command,
-    &cloud_connect_command,
-    &cloud_disconnect_command,
-    &login_command,
-    &logout_command,
-    &gc_command,
-    &server_status_command,
-    &server_start_command,
-    &server_stop_command,
-    &server_restart_command,
-    &server_run_command,
-    &server_takeover_command,
-    &server_proxy_command,
-    &server_upload_command,
-    &server_notify_command,
-    &server_pam_command,
-    &server_visit_command,
-    NULL,
+    &doctor_command,           &queue_list_command,      &node_list_command,    &node_drain_command,
+    &node_resume_command,      &usage_command,           &cloud_list_command,   &cloud_connect_command,
+    &cloud_disconnect_command, &login_command,           &logout_command,       &gc_command,
+    &server_status_command,    &server_start_command,    &server_stop_command,  &server_restart_command,
+    &server_run_command,       &server_takeover_command, &server_proxy_command, &server_upload_command,
+    &server_notify_command,    &server_pam_command,      &server_visit_command, NULL,
 };
 
 static const Command *const framework_commands[] = {

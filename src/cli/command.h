@@ -92,6 +92,11 @@ extern const Command key_list_command;
 extern const Command key_delete_command;
 
 extern const Command cloud_list_command;
+extern const Command queue_list_command;
+extern const Command node_list_command;
+extern const Command node_drain_command;
+extern const Command node_resume_command;
+extern const Command usage_command;
 extern const Command cloud_connect_command;
 extern const Command cloud_disconnect_command;
 extern const Command login_command;

@@ -55,11 +55,12 @@ const Option job_options[] = {
     {"--no-install", NULL, "Do not install the package's Python requirements", "install", NULL},
     {"--no-check", NULL, "Queue it even if a file that it names seems to be missing", "check", NULL},
     {"--cloud", "NAME", "Where to run (default: local)", "cloud", NULL},
+    {"-q, --queue", "QUEUE", "Or in which queue, of `stoker queue list`", "queue", NULL},
+    {"--preset", "NAME", "Reserve what this preset of the queue says", "preset", NULL},
+    {"--preemptible", NULL, "Make way for jobs of higher priority, and start again later", "preemptible",
+     NULL},
 
     {"-f, --framework-id", "ID", "Run in this framework", "framework", "--framework"},
-
-    /* The job file's reader refuses this key, and says why. */
-    {"-q, --queue", "QUEUE", NULL, "queue", NULL},
     {0},
 };
 
@@ -190,8 +191,8 @@ static json_t *earlier_jobs(const Arguments *arguments, const Option *option)
 static json_t *flag_value(const Arguments *arguments, const Flag *flag, GError **error)
 {
     const char *key = flag->option->key;
-    if (!flag->value) /* a switch turns its key off */
-        return json_false();
+    if (!flag->value) /* a switch */
+        return json_boolean(!g_str_has_prefix(flag->name, "--no-"));
     /* To the reader, empty means unset, and `-M "$UNSET"` would quietly lift a limit. */
     if (!*flag->value && strcmp(key, "args") != 0 && strcmp(key, "setup") != 0) {
         error_set(error, ERROR_USAGE, "%s: %s cannot be empty", flag->name, key);

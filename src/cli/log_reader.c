@@ -236,7 +236,9 @@ static int64_t first_attempt(const json_t *job, const LogQuery *query)
 /* Only what is known to be over is gone on from, so that no byte is passed by. */
 static bool has_sequel(Client *client, const LogReader *reader)
 {
-    if (reader->query->attempt || json_get_number(reader->job, "retries") == 0)
+    bool may_return =
+        json_get_number(reader->job, "retries") > 0 || json_get_flag(reader->job, "preemptible");
+    if (reader->query->attempt || !may_return)
         return false;
     g_autofree char *target = reader->query->follow ? job_target(reader->job, "") : NULL;
     g_autoptr(json_t) latest = target ? client_call(client, "GET", target, NULL, NULL) : NULL;

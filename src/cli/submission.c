@@ -57,6 +57,13 @@ static bool is_for_ray(void *data)
     return g_strcmp0(json_get_text(framework, "type"), "ray") == 0;
 }
 
+static bool has_queues(void *data)
+{
+    const Call *call = data;
+    g_autoptr(json_t) queues = client_call(call->client, "GET", "/queues?brief", NULL, NULL);
+    return json_array_size(queues) > 0;
+}
+
 /* `words` are those after the file. */
 static bool read_file(Submission *submission, Call *call, const char *file, char **words, GError **error)
 {
@@ -65,6 +72,7 @@ static bool read_file(Submission *submission, Call *call, const char *file, char
         .arguments = words,
         .cloud = arguments_value(&call->arguments, "--cloud"),
         .means_opus = is_for_ray,
+        .has_queues = has_queues,
         .data = call,
         .spec = submission->spec,
     };

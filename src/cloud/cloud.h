@@ -47,6 +47,9 @@ typedef struct SurveyRow {
 
 typedef void (*SurveyCallback)(void *data, const SurveyRow *rows, size_t count, const GError *error);
 
+/* `nodes` are borrowed, and NULL with an error; see cloud/nodes.h. A cloud that may not tell has none. */
+typedef void (*NodesCallback)(void *data, const json_t *nodes, const GError *error);
+
 /* Every operation is safe to repeat, since after a crash the server does not know how far it got. Arguments
  * are valid until the lifetime ends. ERROR_UNREACHABLE and ERROR_DISK_FULL mean "try again later". */
 typedef struct CloudType {
@@ -81,6 +84,9 @@ typedef struct CloudType {
     int64_t (*longest_run)(Cloud *cloud, const JobSpec *spec, const char *group);
     /* For a cloud with a site that has just answered. May call back at once. */
     void (*survey)(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
+    /* For one with a scheduler: as cloud_list_nodes() and cloud_node_of() in cloud/nodes.h. */
+    void (*list_nodes)(Cloud *cloud, Lifetime *lifetime, NodesCallback done, void *data);
+    char *(*node_of)(Cloud *cloud, const Job *job, const Task *task);
     /* For a cloud that runs on sites: starts one task. `spec` is its role's. */
     void (*start)(const Placement *placement, const JobSpec *spec, Lifetime *lifetime, DoneCallback done,
                   void *data);

@@ -147,6 +147,8 @@ static const char *explain_stop(const Job *job, const Task *task)
 {
     if (job->stop_reason)
         return job->stop_reason;
+    if (job->is_preempted && !job->stop_requested)
+        return "it made way for a job of higher priority";
     return task->started_at ? "stopped on request" : "stopped before it started";
 }
 

@@ -84,6 +84,8 @@ static char *apply_submitted(Job *job, const JobEvent *event)
                                job->command);
     if (job->framework)
         return g_strdup_printf("submitted to framework %" PRId64 ": %s", job->framework, job->command);
+    if (job->queue)
+        return g_strdup_printf("submitted to queue %s: %s", job->queue, job->command);
     return g_strdup_printf("submitted to %s: %s", job->cloud, job->command);
 }
 
@@ -107,6 +109,7 @@ static char *apply_dispatched(Job *job, const JobEvent *event)
         job->tasks[rank].state = JOB_PENDING;
         job->tasks[rank].record_offset = 0;
     }
+    job->dispatched_at = event->time;
     g_clear_pointer(&job->scheduler_id, g_free);
     enter(job, JOB_PENDING, NULL);
     g_autofree char *hosts = describe_hosts(job);
@@ -248,6 +251,13 @@ static char *apply_stop_requested(Job *job, const JobEvent *event)
     if (job->stop_reason)
         return g_strdup(job->stop_reason);
     return g_strdup(job->kill_requested ? "a stop without grace was requested" : "a stop was requested");
+}
+
+static char *apply_preempted(Job *job, const JobEvent *event G_GNUC_UNUSED)
+{
+    job->is_preempted = true;
+    enter(job, JOB_STOPPING, "it is making way for a job of higher priority, and will start again");
+    return g_strdup(job->message);
 }
 
 static char *apply_updated(Job *job, const JobEvent *event)
@@ -396,6 +406,7 @@ static const struct {
     [EVENT_STOPPING] = {"stopping", apply_stopping},
     [EVENT_ENDED] = {"ended", apply_ended},
     [EVENT_STOP_REQUESTED] = {"stop-requested", apply_stop_requested},
+    [EVENT_PREEMPTED] = {"preempted", apply_preempted},
     [EVENT_GIVEN_UP] = {"given-up", apply_given_up},
     [EVENT_UPDATED] = {"updated", apply_updated},
     [EVENT_DELETE_REQUESTED] = {"delete-requested", apply_delete_requested},

@@ -7,17 +7,18 @@
 /* Beside each is what its data holds. One that is about a task has its rank as `task`, and if it comes from
  * that task's records also `record_offset`. */
 typedef enum JobEventType {
-    EVENT_SUBMITTED,        /* the job's first fields, named as in Job */
-    EVENT_DISPATCHED,       /* attempt, secret, and tasks, with fields named as in Task */
-    EVENT_ACCEPTED,         /* by the cloud's scheduler: text, scheduler_id, group */
-    EVENT_WAITING,          /* text, has_early_log */
-    EVENT_CLAIMED,          /* pid */
-    EVENT_STEP,             /* text */
-    EVENT_RUNNING,          /* pid, cpu_method, memory_method, logout */
-    EVENT_NOTICE,           /* text */
-    EVENT_STOPPING,         /* text */
-    EVENT_ENDED,            /* see job/diagnosis.h; nothing of the task is left */
-    EVENT_STOP_REQUESTED,   /* now, stop_reason */
+    EVENT_SUBMITTED,      /* the job's first fields, named as in Job */
+    EVENT_DISPATCHED,     /* attempt, secret, and tasks, with fields named as in Task */
+    EVENT_ACCEPTED,       /* by the cloud's scheduler: text, scheduler_id, group */
+    EVENT_WAITING,        /* text, has_early_log */
+    EVENT_CLAIMED,        /* pid */
+    EVENT_STEP,           /* text */
+    EVENT_RUNNING,        /* pid, cpu_method, memory_method, logout */
+    EVENT_NOTICE,         /* text */
+    EVENT_STOPPING,       /* text */
+    EVENT_ENDED,          /* see job/diagnosis.h; nothing of the task is left */
+    EVENT_STOP_REQUESTED, /* now, stop_reason */
+    EVENT_PREEMPTED,
     EVENT_GIVEN_UP,         /* as EVENT_ENDED, for all tasks of a job that is still queued */
     EVENT_UPDATED,          /* timeout or priority, or both */
     EVENT_DELETE_REQUESTED, /* outputs */

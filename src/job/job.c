@@ -15,6 +15,7 @@ static const Field job_fields[] = {
     FIELD(Job, name),
     FIELD(Job, cloud),
     FIELD(Job, group),
+    FIELD(Job, queue),
     FIELD(Job, command),
     FIELD(Job, priority),
     FIELD(Job, timeout),
@@ -35,6 +36,9 @@ static const Field job_fields[] = {
     FIELD(Job, secret),
     FIELD(Job, scheduler_id),
     FIELD(Job, started_at),
+    FIELD(Job, dispatched_at),
+    FIELD(Job, is_preemptible),
+    FIELD(Job, is_preempted),
     FIELD(Job, retries),
     FIELD(Job, retry_on),
     FIELD(Job, warning_time),
@@ -209,7 +213,7 @@ bool job_is_active(const Job *job)
 
 bool job_is_halting(const Job *job)
 {
-    return job->stop_requested || job->aborted;
+    return job->stop_requested || job->is_preempted || job->aborted;
 }
 
 int64_t job_attempt_timeout(const Job *job)

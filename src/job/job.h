@@ -110,6 +110,7 @@ typedef struct Job {
     char *name;
     char *cloud;
     char *group; /* the part of the cloud that was asked for, such as a partition; or NULL */
+    char *queue; /* of the configuration, or NULL */
     char *command;
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
@@ -140,6 +141,9 @@ typedef struct Job {
     char *secret;       /* a framework's or a notebook's token; never shown with the job */
     char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t started_at; /* of the first task to start */
+    int64_t dispatched_at;
+    bool is_preemptible;
+    bool is_preempted; /* its attempt is to make way, and another will follow */
 
     /* Of a job that may be tried again (job/retry.h). */
     int64_t retries;

@@ -20,6 +20,7 @@ typedef enum Sequel {
     SEQUEL_RETRY,
     SEQUEL_CONTINUATION, /* its cloud cut it short */
     SEQUEL_AMNESTY,      /* it could not start, perhaps only for avoiding its suspects */
+    SEQUEL_RETURN,       /* it made way for another job */
 } Sequel;
 
 static bool failed_by(const Job *job, const char *kinds)
@@ -77,8 +78,11 @@ static bool costs_a_retry(const Job *job, Sequel sequel)
 
 static Sequel choose_sequel(const Job *job)
 {
-    if (job->state != JOB_FAILED || job->retries == 0 || job->stop_requested || !has_time_left(job) ||
-        job->attempt >= ATTEMPT_LIMIT)
+    if (job->stop_requested || !has_time_left(job) || job->attempt >= ATTEMPT_LIMIT)
+        return SEQUEL_NONE;
+    if (job->is_preempted && failed_by(job, "preempted"))
+        return SEQUEL_RETURN;
+    if (job->state != JOB_FAILED || job->retries == 0)
         return SEQUEL_NONE;
     if (job->suspects && !start_of_attempt(job))
         return SEQUEL_AMNESTY;
@@ -175,6 +179,7 @@ static void return_to_queue(Job *job, const Task *suspect)
     g_clear_pointer(&job->scheduler_id, g_free);
     job->state = JOB_QUEUED;
     job->past_attempts = job->attempt;
+    job->is_preempted = false;
     job->aborted = false;
     job->gang_outcome = 0;
     job->gang_rank = 0;
@@ -198,6 +203,10 @@ static char *announce(const Job *job, Sequel sequel)
         return g_strdup_printf("attempt %" PRId64 " could not start away from its suspect nodes (%s); "
                                "trying them too",
                                job->attempt, job->message);
+    if (sequel == SEQUEL_RETURN)
+        return g_strdup_printf("attempt %" PRId64
+                               " made way for a job of higher priority; it waits to start again",
+                               job->attempt);
     if (sequel == SEQUEL_CONTINUATION)
         return g_strdup_printf("attempt %" PRId64 " ran as long as its cloud allows; going on in another",
                                job->attempt);
@@ -206,11 +215,22 @@ static char *announce(const Job *job, Sequel sequel)
                            job->retries_used, job->retries);
 }
 
+/* Its runners take the orders to make way for a user's. */
+static void name_preemption(Job *job)
+{
+    if (!job->is_preempted || job->stop_requested || job->state != JOB_STOPPED)
+        return;
+    job->state = JOB_FAILED;
+    g_free(job->outcome.cause);
+    job->outcome.cause = g_strdup("preempted");
+}
+
 char *retry_consider(Job *job, int64_t time)
 {
+    name_preemption(job);
     Sequel sequel = choose_sequel(job);
     bool is_over = sequel == SEQUEL_NONE || (costs_a_retry(job, sequel) && job->retries_used == job->retries);
-    if (is_over || sequel == SEQUEL_AMNESTY)
+    if (is_over || sequel == SEQUEL_AMNESTY || sequel == SEQUEL_RETURN)
         return_to_files(job);
     if (is_over)
         return NULL;

@@ -16,6 +16,10 @@ static const struct {
     {"*waiting to try again*", "Remove that obstacle, and the job goes on by itself."},
     {"*in use without Stoker*",
      "End the programs that hold those cards, or name them in the cloud's `gpu_guests` if they may share."},
+    {"*within * in use)", "It starts when jobs that count against that quota end; `stoker queue list` and "
+                          "`stoker usage` show the quotas."},
+    {"*a drained node*", "`stoker node list` says why it is drained, and an administrator can resume it."},
+    {"waiting behind a*", "It starts in its turn. With a short time limit (-t) it may fit in before."},
     {"waiting behind job*",
      "Let it go first with `stoker update --priority N`, or stop the job that is ahead of it."},
     {"waiting for framework*", "`stoker why` on that framework says how far it is."},

@@ -87,6 +87,8 @@ bool job_event_from_record(Bytes record, JobEvent *ret_event)
     copy_text(data, "cpu_method", record, RUNNING_CPU_METHOD);
     copy_text(data, "memory_method", record, RUNNING_MEMORY_METHOD);
     copy_text(data, "logout", record, RUNNING_LOGOUT);
+    copy_text(data, "driver", record, NOTICE_GPU_DRIVER);
+    copy_text(data, "cuda", record, NOTICE_CUDA);
     int64_t time = message_number(record, RECORD_TIME);
     *ret_event = (JobEvent){types[kind], CLAMP(time, 1, TIME_LIMIT), data};
     return true;

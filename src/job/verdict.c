@@ -17,7 +17,7 @@ void verdict_hear(Job *job, const Task *task, const json_t *ending)
         return;
     int64_t outcome = json_get_number(ending, "gang_outcome");
     /* All start or none does, and the others would wait for this one in vain. */
-    if (!task->has_run && outcome != GANG_SUCCEEDED && !job->stop_requested)
+    if (!task->has_run && outcome != GANG_SUCCEEDED && !job_is_halting(job))
         job->aborted = true;
     /* Cut off from the hub, a task calls that lost, while the rest may carry on. And a hub that comes after
      * the others have given up knows only of its orders. */
@@ -228,7 +228,7 @@ static void conclude_gang(Job *job)
         take_outcome(job, first);
     else if (first && !gang_knows)
         blame(job, first);
-    else if (outcome == GANG_STOPPED || job->stop_requested ||
+    else if (outcome == GANG_STOPPED || job->stop_requested || job->is_preempted ||
              (outcome == GANG_UNDECIDED && find_by_cause(job, "user")))
         end_alike(job, "user", ENDING_STOPPED);
     else

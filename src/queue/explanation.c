@@ -164,8 +164,10 @@ static char *name_pinned_pool(char *text, Need need, const Demand *demand)
 static Resources add_up(const Pools *pools, const Room *rooms)
 {
     Resources total = {0};
-    for (size_t index = 0; index < pools->count; index++)
-        total = resources_plus(total, pool_add_up(&pools->list[index], &rooms[index]));
+    for (size_t index = 0; index < pools->count; index++) {
+        if (pools->with_drained || !pools->list[index].is_drained)
+            total = resources_plus(total, pool_add_up(&pools->list[index], &rooms[index]));
+    }
     return total;
 }
 

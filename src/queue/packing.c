@@ -7,12 +7,13 @@ enum {
 typedef struct Step {
     const Demand *demand;
     int64_t rank;
+    size_t place; /* once it is seated */
 } Step;
 
 typedef struct Search {
     const Pools *pools;
-    Room *rooms;
-    GHashTable *barred;
+    const Place *places;
+    size_t place_count;
     Step *steps; /* the tasks, in the order in which they are seated */
     Spot *spots; /* by rank */
     int64_t seated;
@@ -42,7 +43,7 @@ static Step *list_steps(Need need, int64_t count)
             demand++;
             end += demand->count;
         }
-        steps[rank] = (Step){demand, rank};
+        steps[rank] = (Step){demand, .rank = rank};
     }
     if (need.demand_count > 1)
         qsort(steps, count, sizeof(Step), compare_by_difficulty);
@@ -62,80 +63,69 @@ static DeviceSet choose_fullest(const Room *room, DeviceSet offer)
 }
 
 /* The best connected, of the first model of which there are enough. */
-static DeviceSet choose_whole(const Pool *pool, const Demand *demand, DeviceSet offer)
+static DeviceSet choose_whole(const Pool *pool, const Room *room, const Demand *demand)
 {
     DeviceSet chosen = 0;
-    for (size_t index = 0; index < pool->devices->len && !chosen; index++) {
-        const PoolDevice *device = pool_device(pool, index);
-        if (device->kind != demand_device_kind(demand) || !(offer & device_set_of(device->id)))
-            continue;
-        DeviceSet alike = offer & pool_devices_like(pool, device);
-        chosen = device_set_choose(alike, demand_device_count(demand), &pool->closeness[device->kind]);
-        offer &= ~alike;
-    }
+    for (const Batch *batch = pool->batches; batch < pool->batches + pool->batch_count && !chosen; batch++)
+        chosen = device_set_choose(batch_offer(batch, room, demand, WHOLE_DEVICE),
+                                   demand_device_count(demand), &pool->closeness[batch->kind]);
     return chosen;
 }
 
-/* Empty if the room has not enough. */
+/* In a room that has enough. */
 static DeviceSet choose_devices(const Pool *pool, const Room *room, const Demand *demand)
 {
     int share = demand_device_share(demand);
-    DeviceSet offer = pool_offer(pool, room, demand, share);
-    if (demand->devices)
-        return (demand->devices & ~offer) ? 0 : demand->devices;
-    return share < WHOLE_DEVICE ? choose_fullest(room, offer) : choose_whole(pool, demand, offer);
+    if (demand->devices || share == 0)
+        return demand->devices;
+    return share < WHOLE_DEVICE ? choose_fullest(room, pool_offer(pool, room, demand, share))
+                                : choose_whole(pool, room, demand);
 }
 
-/* Seats the next task in the first pool from `*pool` on that has room, and leaves `*pool` there. */
-static bool advance(Search *search, size_t *pool)
+/* Seats the next task in the first place from `*index` on that has room, and leaves `*index` there. */
+static bool advance(Search *search, size_t *index)
 {
-    const Step *step = &search->steps[search->seated];
-    const Demand *demand = step->demand;
-    bool wants_devices = demand_device_count(demand) > 0;
-    for (; *pool < search->pools->count; ++*pool) {
-        const Pool *candidate = &search->pools->list[*pool];
-        Room *room = &search->rooms[*pool];
-        if (!room_has_cores_and_memory(room, demand->amount) || !pool_is_open_to(candidate, demand))
+    Step *step = &search->steps[search->seated];
+    for (; *index < search->place_count; ++*index) {
+        Place place = search->places[*index];
+        if (pools_count_room(search->pools, place.pool, place.room, step->demand, 1) == 0)
             continue;
-        if (search->barred && g_hash_table_contains(search->barred, candidate->name))
-            continue;
-        DeviceSet devices = wants_devices ? choose_devices(candidate, room, demand) : 0;
-        if (wants_devices && !devices)
-            continue;
-        room_charge(room, demand, devices, 1);
-        search->spots[step->rank] = (Spot){*pool, devices};
+        DeviceSet devices = choose_devices(&search->pools->list[place.pool], place.room, step->demand);
+        room_charge(place.room, step->demand, devices, 1);
+        search->spots[step->rank] = (Spot){place.pool, devices};
+        step->place = *index;
         search->seated++;
         return true;
     }
     return false;
 }
 
-/* Takes back the last task, and returns the pool that it was in. */
+/* Takes back the last task, and returns the place that it was in. */
 static size_t retreat(Search *search)
 {
     const Step *step = &search->steps[--search->seated];
-    Spot spot = search->spots[step->rank];
-    room_charge(&search->rooms[spot.pool], step->demand, spot.devices, -1);
-    return spot.pool;
+    room_charge(search->places[step->place].room, step->demand, search->spots[step->rank].devices, -1);
+    return step->place;
 }
 
 /* Returns the most tasks that were seated together. If that is all, `spots` says where. */
-static int64_t search_spots(const Pools *pools, Room *rooms, Need need, Spot *spots)
+static int64_t search_spots(const Pools *pools, const Place *places, size_t place_count, Need need,
+                            Spot *spots)
 {
     int64_t count = need_task_count(need);
     g_autofree Step *steps = list_steps(need, count);
-    Search search = {pools, rooms, need.barred, steps, spots, 0};
-    int retreats_left = need.demand_count > 1 && pools->count > 1 ? RETREAT_LIMIT : 0;
+    Search search = {pools, places, place_count, steps, spots, 0};
+    int retreats_left = need.demand_count > 1 && place_count > 1 ? RETREAT_LIMIT : 0;
     int64_t most = 0;
-    size_t pool = 0;
+    size_t place = 0;
     while (search.seated < count) {
-        if (advance(&search, &pool)) {
+        if (advance(&search, &place)) {
             most = MAX(most, search.seated);
             /* A task like the last need not look where that found no room. */
             if (search.seated < count && steps[search.seated].demand != steps[search.seated - 1].demand)
-                pool = 0;
+                place = 0;
         } else if (search.seated > 0 && retreats_left-- > 0) {
-            pool = retreat(&search) + 1;
+            place = retreat(&search) + 1;
         } else {
             break;
         }
@@ -145,22 +135,60 @@ static int64_t search_spots(const Pools *pools, Room *rooms, Need need, Spot *sp
     return most;
 }
 
-Spot *packing_find(const Pools *pools, Room *rooms, Need need)
+static Place *list_places(const Pools *pools, Room *rooms, Need need, size_t *ret_count)
+{
+    Place *places = g_new(Place, pools->count);
+    size_t count = 0;
+    for (size_t pool = 0; pool < pools->count; pool++) {
+        if (!need_is_barred_from(need, pools->list[pool].name))
+            places[count++] = (Place){pool, &rooms[pool]};
+    }
+    *ret_count = count;
+    return places;
+}
+
+Spot *packing_find_among(const Pools *pools, const Place *places, size_t place_count, Need need)
 {
     int64_t count = need_task_count(need);
-    g_autofree Spot *spots = g_new0(Spot, count);
-    return search_spots(pools, rooms, need, spots) == count ? g_steal_pointer(&spots) : NULL;
+    g_autofree Spot *spots = g_new(Spot, count);
+    return search_spots(pools, places, place_count, need, spots) == count ? g_steal_pointer(&spots) : NULL;
+}
+
+Spot *packing_find(const Pools *pools, Room *rooms, Need need)
+{
+    size_t count = 0;
+    g_autofree Place *places = list_places(pools, rooms, need, &count);
+    return packing_find_among(pools, places, count, need);
+}
+
+/* Tasks that are alike need not be seated to be counted. */
+static int64_t count_alike(const Pools *pools, const Room *rooms, Need need, const Demand *demand)
+{
+    int64_t count = 0;
+    for (size_t pool = 0; pool < pools->count && count < demand->count; pool++) {
+        int64_t here = pools_count_room(pools, pool, &rooms[pool], demand, demand->count - count);
+        count += here > 0 && need_is_barred_from(need, pools->list[pool].name) ? 0 : here;
+    }
+    return count;
 }
 
 int64_t packing_count(const Pools *pools, Room *rooms, Need need)
 {
-    g_autofree Spot *spots = g_new0(Spot, need_task_count(need));
-    return search_spots(pools, rooms, need, spots);
+    if (need.demand_count == 1)
+        return count_alike(pools, rooms, need, need.demands);
+    size_t count = 0;
+    g_autofree Place *places = list_places(pools, rooms, need, &count);
+    g_autofree Spot *spots = g_new(Spot, need_task_count(need));
+    return search_spots(pools, places, count, need, spots);
 }
 
 bool packing_is_possible(const Pools *pools, Room *rooms, Need need)
 {
-    return packing_count(pools, rooms, need) == need_task_count(need);
+    for (const Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
+        if (count_alike(pools, rooms, need, demand) < demand->count)
+            return false;
+    }
+    return need.demand_count == 1 || packing_count(pools, rooms, need) == need_task_count(need);
 }
 
 static bool is_overdrawn(const Room *room, const Demand *demand, DeviceSet devices)

@@ -8,8 +8,15 @@
 
 #include "queue/pools.h"
 
+typedef struct Place {
+    size_t pool;
+    Room *room;
+} Place;
+
 /* A spot for each rank, to be freed; or NULL. */
 Spot *packing_find(const Pools *pools, Room *rooms, Need need);
+/* The same in only these pools, from which the need is not barred. */
+Spot *packing_find_among(const Pools *pools, const Place *places, size_t place_count, Need need);
 /* The most tasks that it could seat together. */
 int64_t packing_count(const Pools *pools, Room *rooms, Need need);
 bool packing_is_possible(const Pools *pools, Room *rooms, Need need);

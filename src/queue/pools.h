@@ -7,14 +7,25 @@
 typedef struct Room {
     int64_t millicores;
     int64_t memory;
+    DeviceSet untouched[DEVICE_KIND_COUNT];             /* those of which it has all */
     int32_t shares[DEVICE_KIND_COUNT][DEVICE_ID_LIMIT]; /* thousandths of each device */
 } Room;
+
+/* A pool's devices of one kind and model. */
+typedef struct Batch {
+    DeviceKind kind;
+    const char *model; /* interned */
+    DeviceSet devices;
+} Batch;
 
 typedef struct Pool {
     const char *name;
     Resources capacity;
-    GArray *devices; /* of PoolDevice, with interned models */
-    Closeness closeness[DEVICE_KIND_COUNT];
+    bool is_drained;
+    size_t batch_count;
+    Batch *batches;
+    GArray *devices;      /* of PoolDevice, with interned models */
+    Closeness *closeness; /* for each kind; NULL without devices */
     int64_t task_count;
 } Pool;
 
@@ -25,6 +36,8 @@ typedef struct Pools {
     Room *whole; /* as if no task were there */
     Room *free;
     Resources used;
+    GList *drained;    /* interned names, of pools or not */
+    bool with_drained; /* for a copy in which those count like any other */
 } Pools;
 
 /* A seat, as the queue keeps it. */
@@ -39,16 +52,22 @@ size_t pools_find(const Pools *pools, const char *name);
 /* Adds it if need be, with no capacity. */
 size_t pools_ensure(Pools *pools, const char *name);
 void pools_resize(Pools *pools, const char *name, Resources capacity, const PoolDevice *devices);
+void pools_drain(Pools *pools, const char *name, bool is_drained);
 /* A copy of `whole` that has the withheld devices too; to be freed. */
 Room *pools_with_withheld(const Pools *pools);
 /* Enters a job's tasks in the accounts, or with a `sign` of -1 strikes them out. */
 void pools_charge(Pools *pools, Need need, const Spot *spots, int sign);
 Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot);
+/* For how many of the demand's tasks a room of that pool has room, up to `limit`. */
+int64_t pools_count_room(const Pools *pools, size_t index, const Room *room, const Demand *demand,
+                         int64_t limit);
 
 /* A pool with no capacity at all only accounts for the tasks that are there. */
 bool pool_is_open_to(const Pool *pool, const Demand *demand);
 /* Its devices of the demand's kind and model of which the room has at least `share`. */
 DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, int share);
+/* The same of one batch. */
+DeviceSet batch_offer(const Batch *batch, const Room *room, const Demand *demand, int share);
 /* Its devices of that one's kind and model. */
 DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device);
 /* What the room has of the pool, with the parts of devices added up. Never less than nothing. */
@@ -61,4 +80,6 @@ void room_charge(Room *room, const Demand *demand, DeviceSet devices, int sign);
 void rooms_charge(Room *rooms, Need need, const Spot *spots, int sign);
 /* Leaves no more of anything than `limit` has. */
 void room_restrict(Room *room, const Room *limit);
+/* Leaves it so far below nothing that no job's end brings it back. */
+void room_close(Room *room);
 bool room_has_cores_and_memory(const Room *room, Resources amount);

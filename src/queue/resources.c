@@ -25,32 +25,15 @@ Resources resources_times(Resources amount, int64_t factor)
                        multiply(amount.milligpus, factor), multiply(amount.npus, factor)};
 }
 
-DeviceKind demand_device_kind(const Demand *demand)
-{
-    return demand->amount.npus > 0 ? DEVICE_NPU : DEVICE_GPU;
-}
-
-int demand_device_count(const Demand *demand)
-{
-    if (demand->amount.npus > 0)
-        return (int)demand->amount.npus;
-    return (int)((demand->amount.milligpus + WHOLE_DEVICE - 1) / WHOLE_DEVICE);
-}
-
-int demand_device_share(const Demand *demand)
-{
-    return demand->amount.npus > 0 ? WHOLE_DEVICE : (int)MIN(demand->amount.milligpus, WHOLE_DEVICE);
-}
-
 /* By whole words, since an A10 is not an A100. */
-bool demand_takes_model(const Demand *demand, const char *model)
+bool model_has_words(const char *model, const char *words)
 {
-    if (!demand->model)
+    if (!words)
         return true;
-    size_t length = strlen(demand->model);
+    size_t length = strlen(words);
     for (const char *start = model; *start; start++) {
         if ((start == model || !g_ascii_isalnum(start[-1])) &&
-            g_ascii_strncasecmp(start, demand->model, length) == 0 && !g_ascii_isalnum(start[length]))
+            g_ascii_strncasecmp(start, words, length) == 0 && !g_ascii_isalnum(start[length]))
             return true;
     }
     return false;
@@ -72,26 +55,33 @@ Resources need_total(Need need)
     return total;
 }
 
-static int compare_demands(const Demand *left, const Demand *right)
+bool need_is_barred_from(Need need, const char *pool)
 {
-    int order = COMPARE(left->count, right->count);
-    order = order ? order : COMPARE(left->amount.millicores, right->amount.millicores);
-    order = order ? order : COMPARE(left->amount.memory, right->amount.memory);
-    order = order ? order : COMPARE(left->amount.milligpus, right->amount.milligpus);
-    order = order ? order : COMPARE(left->amount.npus, right->amount.npus);
-    order = order ? order : COMPARE(left->devices, right->devices);
-    order = order ? order : g_strcmp0(left->model, right->model);
-    order = order ? order : g_strcmp0(left->avoided, right->avoided);
-    return order ? order : g_strcmp0(left->pool, right->pool);
+    return need.barred && g_hash_table_size(need.barred) > 0 && g_hash_table_contains(need.barred, pool);
 }
 
-int need_compare(Need left, Need right)
+bool need_equal(Need left, Need right)
 {
-    int order = COMPARE(left.demand_count, right.demand_count);
-    order = order ? order : COMPARE((uintptr_t)left.barred, (uintptr_t)right.barred);
-    for (size_t index = 0; index < left.demand_count && order == 0; index++)
-        order = compare_demands(&left.demands[index], &right.demands[index]);
-    return order;
+    return left.demand_count == right.demand_count && left.barred == right.barred &&
+           memcmp(left.demands, right.demands, left.demand_count * sizeof(Demand)) == 0;
+}
+
+uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    uint64_t product = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return product ^ (product >> 32);
+}
+
+uint64_t need_hash(Need need)
+{
+    uint64_t hash = 0;
+    for (const Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
+        const uint64_t parts[] = {demand->count, demand->amount.millicores, demand->amount.memory,
+                                  demand->amount.milligpus, (uintptr_t)demand->pool};
+        for (size_t index = 0; index < G_N_ELEMENTS(parts); index++)
+            hash = hash_mix(hash, parts[index]);
+    }
+    return hash;
 }
 
 Need need_copy(Need need)

@@ -54,15 +54,33 @@ Resources resources_plus(Resources left, Resources right);
 Resources resources_times(Resources amount, int64_t factor);
 
 /* How many devices one of its tasks is on, and how many thousandths it takes of each. */
-int demand_device_count(const Demand *demand);
-int demand_device_share(const Demand *demand);
-DeviceKind demand_device_kind(const Demand *demand);
-bool demand_takes_model(const Demand *demand, const char *model);
+static inline int demand_device_count(const Demand *demand)
+{
+    if (demand->amount.npus > 0)
+        return (int)demand->amount.npus;
+    return (int)((demand->amount.milligpus + WHOLE_DEVICE - 1) / WHOLE_DEVICE);
+}
+
+static inline int demand_device_share(const Demand *demand)
+{
+    return demand->amount.npus > 0 ? WHOLE_DEVICE : (int)MIN(demand->amount.milligpus, WHOLE_DEVICE);
+}
+
+static inline DeviceKind demand_device_kind(const Demand *demand)
+{
+    return demand->amount.npus > 0 ? DEVICE_NPU : DEVICE_GPU;
+}
+
+/* Whether `words`, which may be NULL, are whole words of the model's name. */
+bool model_has_words(const char *model, const char *words);
 
 int64_t need_task_count(Need need);
 Resources need_total(Need need);
-/* A total order, in which only needs that ask for the same are equal. */
-int need_compare(Need left, Need right);
+bool need_is_barred_from(Need need, const char *pool);
+/* Both take copies. */
+bool need_equal(Need left, Need right);
+uint64_t need_hash(Need need);
+uint64_t hash_mix(uint64_t hash, uint64_t value);
 /* The copy's texts are interned, and it is to be cleared. */
 Need need_copy(Need need);
 void need_clear(Need *need);

@@ -1,164 +1,300 @@
 #include "queue/waiting_line.h"
 
-typedef enum Measure {
-    BY_CORES,
-    BY_MEMORY,
-    BY_GPUS,
-    BY_NPUS,
-    MEASURE_COUNT,
-} Measure;
+#define NO_LEAST_NEED ((Resources){INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX})
 
-typedef struct Shape {
-    Need need;
-    int64_t least[MEASURE_COUNT]; /* as waiting_line_least_need() counts it */
-    bool passes_filter;
-    GSequence *tickets; /* by rank; never empty */
-} Shape;
+typedef struct Rank {
+    int64_t priority;
+    uint64_t seniority; /* the ticket's less 1, so that none comes last */
+    int64_t id;
+} Rank;
 
-struct WaitingLine {
-    GTree *shapes[MEASURE_COUNT]; /* the same in each order; the first owns them */
-    GTree *leaders;               /* Rank to Ticket: the first of each shape that passes the filter */
-    NeedFilter filter;
-    const void *filter_data;
+typedef struct Lane {
+    const FairShare *share;
+    GTree *leaders; /* Rank to Shape: that of the first ticket of each */
+
+    /* Of the walk. */
+    GTreeNode *position; /* NULL if the ticket there has been removed */
+    Rank rank;
+    double standing;
+    bool flag;
+} Lane;
+
+struct Shape {
+    Rank rank; /* of the leader */
+    Ticket *leader;
+    GTree *followers; /* of Ticket, by rank; NULL until there is one */
+    Findings findings;
+    Lane *lane;
+    guint hash;
 };
 
-int rank_compare(Rank left, Rank right)
+struct WaitingLine {
+    GHashTable *shapes; /* a set */
+    GHashTable *lanes;  /* by share */
+    Resources least;    /* of all shapes since the line was last empty */
+
+    GPtrArray *heap; /* of the lanes that the walk has not finished; the present one is first */
+    bool is_visiting;
+    int64_t now;
+};
+
+static Rank rank_of(const Ticket *ticket)
 {
-    return left.priority != right.priority ? COMPARE(right.priority, left.priority)
-                                           : COMPARE(left.id, right.id);
+    return (Rank){ticket->terms.priority, (uint64_t)ticket->seniority - 1, ticket->terms.id};
+}
+
+static int compare_classes(const Rank *left, const Rank *right)
+{
+    int order = COMPARE(right->priority, left->priority);
+    return order ? order : COMPARE(left->seniority, right->seniority);
 }
 
 static int compare_ranks(const void *left, const void *right)
 {
-    return rank_compare(*(const Rank *)left, *(const Rank *)right);
+    int order = compare_classes(left, right);
+    return order ? order : COMPARE(((const Rank *)left)->id, ((const Rank *)right)->id);
 }
 
-static int compare_tickets(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+static int compare_tickets(const void *left, const void *right)
 {
-    return rank_compare(((const Ticket *)left)->rank, ((const Ticket *)right)->rank);
+    Rank ranks[] = {rank_of(left), rank_of(right)};
+    return compare_ranks(&ranks[0], &ranks[1]);
 }
 
-static int compare_shapes(const void *left_shape, const void *right_shape, void *measure)
+/* Shapes */
+
+static guint hash_shape(const void *shape)
 {
-    const Shape *left = left_shape;
-    const Shape *right = right_shape;
-    int order = COMPARE(left->least[GPOINTER_TO_INT(measure)], right->least[GPOINTER_TO_INT(measure)]);
-    return order ? order : need_compare(left->need, right->need);
+    return ((const Shape *)shape)->hash;
 }
 
-static Shape shape_of(Need need)
+static gboolean are_alike(const void *left_shape, const void *right_shape)
 {
-    Shape shape = {.need = need, .least = {[BY_CORES] = INT64_MAX, [BY_MEMORY] = INT64_MAX}};
-    for (size_t index = 0; index < need.demand_count; index++) {
-        Resources amount = need.demands[index].amount;
-        shape.least[BY_CORES] = MIN(shape.least[BY_CORES], amount.millicores);
-        shape.least[BY_MEMORY] = MIN(shape.least[BY_MEMORY], amount.memory);
-        shape.least[BY_GPUS] = MAX(shape.least[BY_GPUS], amount.milligpus);
-        shape.least[BY_NPUS] = MAX(shape.least[BY_NPUS], amount.npus);
-    }
-    return shape;
+    const Ticket *left = ((const Shape *)left_shape)->leader;
+    const Ticket *right = ((const Shape *)right_shape)->leader;
+    return left == right ||
+           (left->terms.share == right->terms.share && left->terms.duration == right->terms.duration &&
+            memcmp(left->terms.quotas, right->terms.quotas, sizeof left->terms.quotas) == 0 &&
+            memcmp(&left->terms.amount, &right->terms.amount, sizeof(Resources)) == 0 &&
+            need_equal(left->need, right->need));
+}
+
+static guint hash_ticket(const Ticket *ticket)
+{
+    uint64_t hash = hash_mix(need_hash(ticket->need), (uintptr_t)ticket->terms.share);
+    return (guint)hash_mix(hash, ticket->terms.duration);
 }
 
 static void shape_free(void *data)
 {
     Shape *shape = data;
-    need_clear(&shape->need);
-    g_sequence_free(shape->tickets);
+    g_clear_pointer(&shape->followers, g_tree_unref);
     g_free(shape);
 }
 
-WaitingLine *waiting_line_new(NeedFilter filter, const void *data)
+static void lane_free(void *lane)
+{
+    g_tree_unref(((Lane *)lane)->leaders);
+    g_free(lane);
+}
+
+WaitingLine *waiting_line_new(void)
 {
     WaitingLine *line = g_new(WaitingLine, 1);
     *line = (WaitingLine){
-        .leaders = g_tree_new(compare_ranks),
-        .filter = filter,
-        .filter_data = data,
+        .shapes = g_hash_table_new_full(hash_shape, are_alike, shape_free, NULL),
+        .lanes = g_hash_table_new_full(NULL, NULL, NULL, lane_free),
+        .least = NO_LEAST_NEED,
+        .heap = g_ptr_array_new(),
     };
-    for (Measure measure = 0; measure < MEASURE_COUNT; measure++)
-        line->shapes[measure] =
-            g_tree_new_full(compare_shapes, GINT_TO_POINTER(measure), NULL, measure == 0 ? shape_free : NULL);
     return line;
 }
 
 void waiting_line_free(WaitingLine *line)
 {
-    if (!line)
-        return;
-    g_tree_unref(line->leaders);
-    for (Measure measure = 0; measure < MEASURE_COUNT; measure++)
-        g_tree_unref(line->shapes[measure]);
+    g_ptr_array_unref(line->heap);
+    g_hash_table_unref(line->lanes);
+    g_hash_table_unref(line->shapes);
     g_free(line);
 }
 
-static Ticket *leader_of(const Shape *shape)
+static Lane *find_lane(WaitingLine *line, const FairShare *share)
 {
-    return g_sequence_get(g_sequence_get_begin_iter(shape->tickets));
+    Lane *lane = g_hash_table_lookup(line->lanes, share);
+    if (lane)
+        return lane;
+    lane = g_new(Lane, 1);
+    *lane = (Lane){share, .leaders = g_tree_new(compare_ranks)};
+    g_hash_table_insert(line->lanes, (FairShare *)share, lane);
+    return lane;
 }
 
-static void list_leader(WaitingLine *line, const Shape *shape)
+static void lower_least_need(WaitingLine *line, Need need)
 {
-    Ticket *leader = leader_of(shape);
-    if (shape->passes_filter)
-        g_tree_insert(line->leaders, &leader->rank, leader);
-}
-
-void waiting_line_refilter(WaitingLine *line)
-{
-    g_tree_remove_all(line->leaders);
-    for (GTreeNode *node = g_tree_node_first(line->shapes[0]); node; node = g_tree_node_next(node)) {
-        Shape *shape = g_tree_node_value(node);
-        shape->passes_filter = line->filter(line->filter_data, shape->need);
-        list_leader(line, shape);
+    Resources most = {0};
+    for (const Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
+        line->least.millicores = MIN(line->least.millicores, demand->amount.millicores);
+        line->least.memory = MIN(line->least.memory, demand->amount.memory);
+        most.milligpus = MAX(most.milligpus, demand->amount.milligpus);
+        most.npus = MAX(most.npus, demand->amount.npus);
     }
+    line->least.milligpus = MIN(line->least.milligpus, most.milligpus);
+    line->least.npus = MIN(line->least.npus, most.npus);
+}
+
+static void lead(Shape *shape, Ticket *ticket)
+{
+    shape->leader = ticket;
+    shape->rank = rank_of(ticket);
+    g_tree_insert(shape->lane->leaders, &shape->rank, shape);
+}
+
+static void follow(Shape *shape, Ticket *ticket)
+{
+    if (!shape->followers)
+        shape->followers = g_tree_new(compare_tickets);
+    g_tree_insert(shape->followers, ticket, ticket);
 }
 
 void waiting_line_add(WaitingLine *line, Ticket *ticket)
 {
-    Shape key = shape_of(ticket->need);
-    Shape *shape = g_tree_lookup(line->shapes[0], &key);
-    if (shape) {
-        g_tree_remove(line->leaders, &leader_of(shape)->rank);
-    } else {
+    Shape key = {.leader = ticket, .hash = hash_ticket(ticket)};
+    Shape *shape = g_hash_table_lookup(line->shapes, &key);
+    if (!shape) {
         shape = g_memdup2(&key, sizeof key);
-        shape->need = need_copy(key.need);
-        shape->passes_filter = line->filter(line->filter_data, key.need);
-        shape->tickets = g_sequence_new(NULL);
-        for (Measure measure = 0; measure < MEASURE_COUNT; measure++)
-            g_tree_insert(line->shapes[measure], shape, shape);
+        shape->lane = find_lane(line, ticket->terms.share);
+        g_hash_table_add(line->shapes, shape);
+        lower_least_need(line, ticket->need);
+        lead(shape, ticket);
+    } else if (compare_tickets(ticket, shape->leader) < 0) {
+        g_tree_remove(shape->lane->leaders, &shape->rank);
+        follow(shape, shape->leader);
+        lead(shape, ticket);
+    } else {
+        follow(shape, ticket);
     }
-    ticket->position = g_sequence_insert_sorted(shape->tickets, ticket, compare_tickets, NULL);
-    list_leader(line, shape);
+    ticket->shape = shape;
 }
 
 void waiting_line_remove(WaitingLine *line, Ticket *ticket)
 {
-    Shape key = shape_of(ticket->need);
-    Shape *shape = g_tree_lookup(line->shapes[0], &key);
-    g_tree_remove(line->leaders, &leader_of(shape)->rank);
-    g_sequence_remove(g_steal_pointer(&ticket->position));
-    if (g_sequence_is_empty(shape->tickets)) {
-        for (int measure = MEASURE_COUNT - 1; measure >= 0; measure--)
-            g_tree_remove(line->shapes[measure], &key);
-    } else {
-        list_leader(line, shape);
+    Shape *shape = g_steal_pointer(&ticket->shape);
+    if (ticket != shape->leader) {
+        g_tree_remove(shape->followers, ticket);
+        return;
     }
+    g_tree_remove(shape->lane->leaders, &shape->rank);
+    shape->lane->position = NULL;
+    GTreeNode *first = shape->followers ? g_tree_node_first(shape->followers) : NULL;
+    if (first) {
+        lead(shape, g_tree_node_value(first));
+        g_tree_remove(shape->followers, shape->leader);
+    } else {
+        g_hash_table_remove(line->shapes, shape);
+    }
+    if (g_hash_table_size(line->shapes) == 0)
+        line->least = NO_LEAST_NEED;
 }
 
-Ticket *waiting_line_next(const WaitingLine *line, const Rank *after)
+Findings *ticket_findings(const Ticket *ticket)
 {
-    GTreeNode *node = after ? g_tree_upper_bound(line->leaders, after) : g_tree_node_first(line->leaders);
-    return node ? g_tree_node_value(node) : NULL;
-}
-
-static int64_t least_of(const WaitingLine *line, Measure measure)
-{
-    const Shape *first = g_tree_node_key(g_tree_node_first(line->shapes[measure]));
-    return first->least[measure];
+    return &ticket->shape->findings;
 }
 
 Resources waiting_line_least_need(const WaitingLine *line)
 {
-    return (Resources){least_of(line, BY_CORES), least_of(line, BY_MEMORY), least_of(line, BY_GPUS),
-                       least_of(line, BY_NPUS)};
+    return line->least;
+}
+
+/* Walks */
+
+static int compare_lanes(const void *left_place, const void *right_place)
+{
+    const Lane *left = *(Lane *const *)left_place;
+    const Lane *right = *(Lane *const *)right_place;
+    int order = compare_classes(&left->rank, &right->rank);
+    order = order ? order : COMPARE(left->standing, right->standing);
+    return order ? order : COMPARE(left->rank.id, right->rank.id);
+}
+
+static void sink_first_lane(GPtrArray *heap)
+{
+    void **lanes = heap->pdata;
+    for (guint parent = 0, child = 1; child < heap->len; parent = child, child = 2 * child + 1) {
+        if (child + 1 < heap->len && compare_lanes(&lanes[child + 1], &lanes[child]) < 0)
+            child++;
+        if (compare_lanes(&lanes[parent], &lanes[child]) < 0)
+            return;
+        void *lane = lanes[parent];
+        lanes[parent] = lanes[child];
+        lanes[child] = lane;
+    }
+}
+
+static void weigh(Lane *lane, int64_t now)
+{
+    lane->standing = lane->share ? share_standing(lane->share, now) : 0;
+}
+
+/* False at the lane's end. */
+static bool move_to(Lane *lane, GTreeNode *position)
+{
+    lane->position = position;
+    if (position)
+        lane->rank = *(const Rank *)g_tree_node_key(position);
+    return position != NULL;
+}
+
+static void enter_lane(void *share G_GNUC_UNUSED, void *lane, void *walked)
+{
+    WaitingLine *line = walked;
+    if (!move_to(lane, g_tree_node_first(((Lane *)lane)->leaders)))
+        return;
+    ((Lane *)lane)->flag = false;
+    weigh(lane, line->now);
+    g_ptr_array_add(line->heap, lane);
+}
+
+void waiting_line_begin_walk(WaitingLine *line, int64_t now)
+{
+    line->now = now;
+    line->is_visiting = false;
+    g_ptr_array_set_size(line->heap, 0);
+    g_hash_table_foreach(line->lanes, enter_lane, line);
+    g_ptr_array_sort(line->heap, compare_lanes);
+}
+
+void waiting_line_skip_lane(WaitingLine *line)
+{
+    g_ptr_array_remove_index_fast(line->heap, 0);
+    sink_first_lane(line->heap);
+    line->is_visiting = false;
+}
+
+static void step_on(WaitingLine *line)
+{
+    Lane *lane = line->heap->pdata[0];
+    if (!lane->position)
+        weigh(lane, line->now);
+    if (move_to(lane, lane->position ? g_tree_node_next(lane->position)
+                                     : g_tree_upper_bound(lane->leaders, &lane->rank)))
+        sink_first_lane(line->heap);
+    else
+        waiting_line_skip_lane(line);
+}
+
+Ticket *waiting_line_next(WaitingLine *line)
+{
+    if (line->is_visiting)
+        step_on(line);
+    line->is_visiting = line->heap->len > 0;
+    if (!line->is_visiting)
+        return NULL;
+    const Lane *lane = line->heap->pdata[0];
+    return ((const Shape *)g_tree_node_value(lane->position))->leader;
+}
+
+bool *waiting_line_lane_flag(const WaitingLine *line)
+{
+    return &((Lane *)line->heap->pdata[0])->flag;
 }

@@ -1,39 +1,46 @@
-/* The waiting jobs, grouped by shape: by what they need. If a job cannot start, neither can a later one of
- * its shape, so a pass looks only at the first of each, and a sweep of 100,000 trials costs it one step. */
+/* The waiting jobs, in a lane for each user, and grouped by shape: by what they need and on what terms. If a
+ * job cannot start, neither can a later one of its shape, so a pass looks only at the first of each, and
+ * 100,000 jobs that are alike cost it one step. */
 #pragma once
 
-#include "queue/resources.h"
+#include "queue/terms.h"
 
-typedef struct Rank {
-    int64_t priority;
-    int64_t id;
-} Rank;
+typedef struct Shape Shape;
 
 /* A job's place in the line; the caller owns its memory. */
 typedef struct Ticket {
-    Rank rank;
-    Need need;               /* the caller's too */
-    GSequenceIter *position; /* private */
+    Terms terms;
+    Need need;
+    /* Above 0 once it goes before the rest of its priority; the lowest first. It is part of the ticket's
+     * rank, like the priority and the id, so it must not change while that is in the line. */
+    int64_t seniority;
+    Shape *shape; /* private */
 } Ticket;
 
+/* What passes have found out about all jobs of a shape. It begins as zeros. */
+typedef struct Findings {
+    int64_t edition; /* of the pools that the next is about */
+    bool is_possible;
+    const Quota *obstacle; /* the one that it last waited for, or NULL */
+} Findings;
+
 typedef struct WaitingLine WaitingLine;
-/* Whether jobs with this need take part in passes. The others only wait. */
-typedef bool (*NeedFilter)(const void *data, Need need);
 
-/* Negative if `left` goes first. */
-int rank_compare(Rank left, Rank right);
-
-WaitingLine *waiting_line_new(NeedFilter filter, const void *data);
+WaitingLine *waiting_line_new(void);
 void waiting_line_free(WaitingLine *line);
-/* To be called when the filter's answers may have changed. */
-void waiting_line_refilter(WaitingLine *line);
 
 void waiting_line_add(WaitingLine *line, Ticket *ticket);
 void waiting_line_remove(WaitingLine *line, Ticket *ticket);
-
-/* Of the tickets that lead their shapes, the first that is ranked behind `after`, or the first of all if that
- * is NULL; NULL if there is none. */
-Ticket *waiting_line_next(const WaitingLine *line, const Rank *after);
-/* No waiting task needs fewer cores or less memory, and every waiting job has a task that needs so many
- * devices. The line must not be empty. */
+Findings *ticket_findings(const Ticket *ticket);
+/* Every waiting job has a task that needs at least this. */
 Resources waiting_line_least_need(const WaitingLine *line);
+
+/* A walk visits the tickets that lead their shapes: by priority, then by seniority, then by their users'
+ * standings, then by id. The ticket being visited may be removed, and its share charged. */
+void waiting_line_begin_walk(WaitingLine *line, int64_t now);
+/* NULL at the end. */
+Ticket *waiting_line_next(WaitingLine *line);
+/* Leaves out the rest of the present lane. */
+void waiting_line_skip_lane(WaitingLine *line);
+/* A flag of the present lane for the walker's use, which begins as false. */
+bool *waiting_line_lane_flag(const WaitingLine *line);

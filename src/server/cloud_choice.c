@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cloud/framework/allocation.h"
 #include "server/jobs.h"
+#include "server/queues/queue_choice.h"
 #include "store/job_table.h"
 
 typedef struct Search {
@@ -16,7 +17,10 @@ typedef struct Search {
 static bool choose_cloud(const Call *call, SubmitRequest *submission, GError **error)
 {
     const Server *server = call->server;
-    const char *choice = submission->spec->cloud ? submission->spec->cloud : server->config->default_cloud;
+    if (!queue_choice_make(call, submission, error))
+        return false;
+    const char *named = submission->queue ? submission->queue->cloud : submission->spec->cloud;
+    const char *choice = named ? named : server->config->default_cloud;
     g_auto(GStrv) parts = g_strsplit(choice, ":", 2);
     submission->cloud = server_find_cloud(server, call->owner, parts[0], error);
     submission->group = g_strdup(parts[1]);
@@ -34,7 +38,8 @@ static bool choose_for_own_framework(const Call *call, SubmitRequest *submission
     *own =
         (SubmitRequest){.spec = job_spec_own_framework(submission->spec), .rename = true, .is_paired = true};
     submission->is_paired = true;
-    if (!choose_cloud(call, own, error))
+    if (!choose_cloud(call, own, error) ||
+        !queue_choice_follow(call, submission->spec, own->spec->queue, error))
         return false;
     submission->cloud = own->cloud;
     return true;
@@ -81,6 +86,7 @@ static bool enter_found(Call *call, const json_t *found, GError **error)
     }
     if (!jobs_check_ready(call->server->jobs, error) || !check_not_over(framework, error) ||
         !check_same_cloud(submission->spec, framework, error) ||
+        !queue_choice_follow(call, submission->spec, framework->queue, error) ||
         !server_find_cloud(call->server, call->owner, framework->cloud, error))
         return false;
     Cloud *allocation = jobs_allocation(call->server->jobs, framework->id);

@@ -14,6 +14,7 @@ typedef struct Console Console;
 typedef struct CurvesCache CurvesCache;
 typedef struct Jobs Jobs;
 typedef struct Pages Pages;
+typedef struct Sharing Sharing;
 typedef struct Users Users;
 typedef struct Vault Vault;
 
@@ -29,6 +30,8 @@ typedef struct Server {
     GHashTable *user_clouds; /* such an array for each other user who has needed one, by id */
     Jobs *jobs;
     Pages *pages;
+    Sharing *sharing;
+    json_t *node_notes;  /* of server/queues/node_notes.h */
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;

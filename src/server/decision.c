@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "server/notebook_limits.h"
 #include "server/permission.h"
+#include "server/queues/queue_choice.h"
 #include "server/reservation.h"
 #include "server/submit_request.h"
 #include "spec/device_values.h"
@@ -224,5 +225,8 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     add_course(fields, submission);
     add_sweep(fields, &spec->sweep);
     add_places(fields, call, submission, id);
-    return reservation_add_roles(cloud, roles, fields, error) ? g_steal_pointer(&fields) : NULL;
+    bool is_accepted = queue_choice_add_terms(call, submission, roles, fields, error) &&
+                       reservation_add_roles(cloud, submission->queue, roles, fields, error) &&
+                       queue_choice_check_quotas(call, fields, error);
+    return is_accepted ? g_steal_pointer(&fields) : NULL;
 }

@@ -1,11 +1,11 @@
 #include "server/jobs.h"
 
-#include "base/hash.h"
 #include "cloud/framework/allocation.h"
 #include "server/attempt.h"
 #include "server/hold.h"
 #include "server/job_index.h"
 #include "server/live_job.h"
+#include "server/queues/sharing.h"
 #include "server/removal.h"
 #include "server/sweep.h"
 #include "store/job_table.h"
@@ -13,12 +13,9 @@
 enum {
     RETRY_DELAY = 1000,
     CATCH_UP_LIMIT = 1000,
-    TOKEN_DIGITS = 24,
-    SECRET_DIGITS = 32,
 };
 
 static void load(void *data);
-static void begin_attempt(LiveJob *live, Callback caught_up);
 
 static void end_action(LiveJob *live)
 {
@@ -86,20 +83,6 @@ static void join_others(LiveJob *live)
         g_queue_push_tail(&live->jobs->frameworks, live);
 }
 
-static void put_in_queue(const LiveJob *live)
-{
-    const Job *job = live->job;
-    g_auto(Need) need = cloud_need(live->cloud, job);
-    g_autofree Seat *seats = job_is_active(job) ? g_new(Seat, job->size) : NULL;
-    Seat *next = seats;
-    JOB_FOREACH_TASK(task, job) {
-        if (seats && !job_state_is_final(task->state))
-            *next++ = (Seat){.pool = task_seat(task), .devices = (DeviceSet)task->devices};
-    }
-    queue_put(live->cloud->queue, job->id, job->priority, need, seats);
-    cloud_note_job(live->cloud, job->id, true);
-}
-
 /* Brings what is derived from the job's state, its hold on a name and its place in a queue, into line. */
 static void reflect(LiveJob *live)
 {
@@ -111,61 +94,9 @@ static void reflect(LiveJob *live)
     if (!live->cloud)
         return;
     if (unfinished && !job->is_held && !job_is_sweep(job))
-        put_in_queue(live);
+        scheduling_put(live);
     else
         take_from_queue(live);
-}
-
-typedef struct Admission {
-    int64_t id;
-    Seat *seats;
-} Admission;
-
-static void note_admission(void *admitted, int64_t id, const Seat *seats, size_t count)
-{
-    Admission admission = {id, g_memdup2(seats, count * sizeof(Seat))};
-    g_array_append_val(admitted, admission);
-}
-
-static json_t *place_task(const Cloud *cloud, int64_t rank, const Seat *seat)
-{
-    g_autofree char *token = random_token(TOKEN_DIGITS);
-    json_t *task = cloud_place_task(cloud, seat);
-    json_object_update_new(task, json_pack("{sI ss}", "rank", (json_int_t)rank, "token", token));
-    return task;
-}
-
-static void dispatch(LiveJob *live, const Seat *seats)
-{
-    json_t *tasks = json_array();
-    for (int64_t rank = 0; rank < live->job->size; rank++)
-        json_array_append_new(tasks, place_task(live->cloud, rank, &seats[rank]));
-    g_autofree char *secret = live->job->type || live->job->is_notebook ? random_token(SECRET_DIGITS) : NULL;
-    live_job_report(live, EVENT_DISPATCHED,
-                    json_pack("{sI so ss*}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks,
-                              "secret", secret));
-    begin_attempt(live, NULL);
-}
-
-void jobs_schedule(Jobs *jobs)
-{
-    if (!jobs->ready)
-        return;
-    g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(Admission));
-    for (guint index = 0; index < jobs->server->clouds->len; index++) {
-        const Cloud *cloud = jobs->server->clouds->pdata[index];
-        queue_schedule(cloud->queue, note_admission, admitted);
-    }
-    for (const GList *item = jobs->frameworks.head; item; item = item->next) {
-        const Cloud *cloud = ((const LiveJob *)item->data)->allocation;
-        if (allocation_is_ready(cloud))
-            queue_schedule(cloud->queue, note_admission, admitted);
-    }
-    for (guint index = 0; index < admitted->len; index++) {
-        const Admission *admission = &g_array_index(admitted, Admission, index);
-        dispatch(live_job_find(jobs, admission->id), admission->seats);
-        g_free(admission->seats);
-    }
 }
 
 static void finish_start_up(Jobs *jobs, const GError *error)
@@ -265,7 +196,7 @@ static void delete_row(void *data, json_t *deletion)
                 json_pack("{sI}", "id", (json_int_t)live->job->id), forget_deleted, live);
 }
 
-static void begin_attempt(LiveJob *live, Callback caught_up)
+void live_job_begin_attempt(LiveJob *live, Callback caught_up)
 {
     live->jobs->catching_up += caught_up != NULL;
     live->duty = DUTY_ATTEMPT;
@@ -310,7 +241,7 @@ static void begin_duty(LiveJob *live, Duty duty)
 {
     Jobs *jobs = live->jobs;
     if (duty == DUTY_ATTEMPT) {
-        begin_attempt(live, note_caught_up);
+        live_job_begin_attempt(live, note_caught_up);
         return;
     }
     live->duty = duty;
@@ -387,6 +318,7 @@ void live_job_post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     bool owed_upload = job_owes_upload(job);
+    sharing_note_event(live->jobs->server->sharing, job, event);
     g_autofree char *sentence = job_apply(job, event);
     if (event->type == EVENT_SUBMITTED)
         join_others(live);

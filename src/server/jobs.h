@@ -45,6 +45,10 @@ int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState las
 bool jobs_are_settled(const Jobs *jobs);
 /* Why the job is not getting on, or NULL. */
 char *jobs_explain_wait(const Jobs *jobs, int64_t id);
+/* When a queued job is likely to start, or 0; see queue_forecast(). */
+int64_t jobs_estimate_start(const Jobs *jobs, int64_t id);
+/* Of Job, borrowed: the unfinished ones but sweeps and those in frameworks. */
+GPtrArray *jobs_list_in_queues(const Jobs *jobs);
 
 /* Calls back once, after the job's next commit. Called from a store callback, it misses none. */
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data);

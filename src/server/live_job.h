@@ -63,6 +63,10 @@ LiveJob *live_job_find(const Jobs *jobs, int64_t id);
 void live_job_post(LiveJob *live, const JobEvent *event);
 /* The same for one that happens now. Takes over `data`. */
 void live_job_report(LiveJob *live, JobEventType type, json_t *data);
+/* `caught_up` is NULL unless the attempt was begun by an earlier server. */
+void live_job_begin_attempt(LiveJob *live, Callback caught_up);
+/* Gives the job its place in its cloud's queue, or brings that up to date. */
+void scheduling_put(const LiveJob *live);
 
 /* For a job that is new or was just read: makes a framework a cloud, and puts a tenant into that of
  * `framework`, which may be NULL. */

@@ -61,8 +61,8 @@ static bool check_job(const SubmitRequest *submission, const RoleList *roles, GE
         if (!check_task(cloud, role->spec, error))
             return false;
     }
-    /* On Kubernetes the group can only be the cloud's own namespace. */
-    const char *partition = cloud->type->is_container_service ? NULL : submission->group;
+    /* On Kubernetes the group can only be the cloud's own namespace. A queue's is the administrator's. */
+    const char *partition = cloud->type->is_container_service || submission->queue ? NULL : submission->group;
     return !cloud->type->scheduler ||
            allowance_check_options(&cloud->config->allow, submission->spec, partition, error);
 }

@@ -1,6 +1,7 @@
 #include "server/reservation.h"
 
 #include "base/text.h"
+#include "server/queues/queue_choice.h"
 #include "spec/cloud_config.h"
 
 enum {
@@ -8,8 +9,8 @@ enum {
     DEFAULT_MILLICORES = 1000,
 };
 
-static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const RoleSpec *role,
-                             int64_t millicores)
+static json_t *describe_role(const Cloud *cloud, const QueueConfig *queue, const RoleList *roles,
+                             const RoleSpec *role, int64_t millicores)
 {
     const JobSpec *spec = role->spec;
     const DeviceRequest *devices = job_spec_devices(spec);
@@ -28,7 +29,7 @@ static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const Ro
         {"memory", json_integer(cloud_config_memory(cloud->config, spec))},
         {"milligpus", json_integer(spec->gpu.milli)},
         {"npus", json_integer(device_request_count(&spec->npu))},
-        {"device_model", json_from_bytes(devices->model)},
+        {"device_model", json_from_bytes(queue_device_model(queue, spec))},
         {"device_ids", json_integer((json_int_t)devices->ids)},
         {"service", json_boolean(rule.is_service)},
         {"min_failed", json_integer(rule.min_failed)},
@@ -44,11 +45,12 @@ static json_t *describe_role(const Cloud *cloud, const RoleList *roles, const Ro
 }
 
 /* Sets the fields' roles, with `millicores` for each task that names none, and returns the job they make. */
-static Job *try_roles(const Cloud *cloud, const RoleList *roles, int64_t millicores, json_t *fields)
+static Job *try_roles(const Cloud *cloud, const QueueConfig *queue, const RoleList *roles, int64_t millicores,
+                      json_t *fields)
 {
     json_t *described = json_array();
     ROLE_FOREACH(role, roles)
-        json_array_append_new(described, describe_role(cloud, roles, role, millicores));
+        json_array_append_new(described, describe_role(cloud, queue, roles, role, millicores));
     json_object_set_new(fields, "roles", described);
     return job_from_json(fields);
 }
@@ -138,14 +140,15 @@ static bool check_devices(const Cloud *cloud, const RoleList *roles, GError **er
     return true;
 }
 
-bool reservation_add_roles(const Cloud *cloud, const RoleList *roles, json_t *fields, GError **error)
+bool reservation_add_roles(const Cloud *cloud, const QueueConfig *queue, const RoleList *roles,
+                           json_t *fields, GError **error)
 {
     if (!check_devices(cloud, roles, error))
         return false;
     /* Nobody is refused for cores that they did not ask for: tasks share what there is. */
     int64_t millicores = MIN(DEFAULT_MILLICORES, queue_capacity(cloud->queue).millicores / roles->size);
     for (;; millicores /= 2) {
-        g_autoptr(Job) job = try_roles(cloud, roles, millicores, fields);
+        g_autoptr(Job) job = try_roles(cloud, queue, roles, millicores, fields);
         if (!check_pools(cloud, job, error))
             return false;
         if (millicores == 0 || job->size == 1)

@@ -5,4 +5,5 @@
 
 /* Adds `roles` to the fields of the job's first event, which must hold any pools that its tasks are tied to.
  */
-bool reservation_add_roles(const Cloud *cloud, const RoleList *roles, json_t *fields, GError **error);
+bool reservation_add_roles(const Cloud *cloud, const QueueConfig *queue, const RoleList *roles,
+                           json_t *fields, GError **error);

@@ -4,13 +4,18 @@
 #include "cloud/probe.h"
 #include "server/notebook_limits.h"
 #include "server/outlying.h"
+#include "server/queues/queue_choice.h"
 #include "server/routes.h"
 #include "server/view.h"
 #include "store/job_table.h"
 
 static void reply_with_job(Call *call)
 {
-    call_reply(call, 200, view_job_with_spec(call->server, call->job, call->spec));
+    json_t *view = view_job_with_spec(call->server, call->job, call->spec);
+    if (call_flag(call, "estimate"))
+        json_object_set_new(view, "estimated_start",
+                            view_time(jobs_estimate_start(call->server->jobs, call->job->id)));
+    call_reply(call, 200, view);
 }
 
 /* What a job's site must do takes as long as that is away, which is too long to keep a person waiting. */
@@ -103,7 +108,8 @@ void route_update(Call *call)
         return;
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) changes = read_changes(call->body, &error);
-    if (!changes || !notebook_check_changes(call->server, job, changes, &error)) {
+    if (!changes || !notebook_check_changes(call->server, job, changes, &error) ||
+        !queue_choice_check_update(call, job, changes, &error)) {
         call_fail(call, error);
     } else if (job->state >= JOB_STOPPING) {
         call_refuse(call, ERROR_CONFLICT, "job %" PRId64 " is already %s; `stoker resubmit` runs it again",

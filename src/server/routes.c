@@ -54,6 +54,11 @@ static const Route routes[] = {
     {"POST", "/session/pass", route_add_pass, ROUTE_ONLY_READS},
 
     /* Queues */
+    {"GET", "/queues", route_queues, 0},
+    {"GET", "/nodes", route_nodes, 0},
+    {"PUT", "/clouds/{cloud}/nodes/{node}/drain", route_drain_node, ROUTE_TAKES_JSON | ROUTE_FOR_ADMINS},
+    {"DELETE", "/clouds/{cloud}/nodes/{node}/drain", route_resume_node, ROUTE_FOR_ADMINS},
+    {"GET", "/hours", route_hours, 0},
 
     /* Secrets and keys */
     {"GET", "/secrets", route_secrets, 0},

@@ -72,6 +72,11 @@ void route_add_ticket(Call *call);
 void route_add_pass(Call *call);
 
 /* Queues */
+void route_queues(Call *call);
+void route_nodes(Call *call);
+void route_drain_node(Call *call);
+void route_resume_node(Call *call);
+void route_hours(Call *call);
 
 /* Secrets and keys */
 void route_secrets(Call *call);

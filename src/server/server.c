@@ -17,6 +17,7 @@
 #include "server/dispatch.h"
 #include "server/jobs.h"
 #include "server/pages/pages.h"
+#include "server/queues/sharing.h"
 #include "server/secrets/vault.h"
 #include "server/users.h"
 
@@ -156,6 +157,7 @@ static bool start(Process *process, GError **error)
     if (!server->socket_path || !check_not_running(server->socket_path, error) ||
         !open_store(process, error) || !open_accounts(process, error) || !open_clouds(process, error))
         return false;
+    server->sharing = sharing_new(server);
     server->jobs = jobs_new(server, finish_step, process);
     return await_step(process, error) && open_port(process, error) && pages_start(server, error) &&
            open_socket(process, error);
@@ -193,6 +195,7 @@ static void shut_down(Process *process)
     g_clear_pointer(&server->jobs, jobs_free);
     g_hash_table_unref(server->user_clouds);
     g_ptr_array_unref(server->clouds);
+    g_clear_pointer(&server->sharing, sharing_free);
     g_clear_pointer(&server->accounts, accounts_free);
     g_hash_table_unref(server->blob_uses);
     users_free(server->users);

@@ -16,6 +16,7 @@ typedef struct SubmitRequest {
 
     /* Filled in by the route. */
     Cloud *cloud;
+    const QueueConfig *queue; /* or NULL */
     char *group;
     bool is_paired;
     json_t *after;                       /* the ids of the jobs that the spec names, or NULL */

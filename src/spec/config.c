@@ -31,6 +31,9 @@ static const Key package_keys[] = {
 
 static const Key config_keys[] = {
     {"default_cloud", &word_type, .offset = offsetof(ConfigFile, config.default_cloud)},
+    {"default_queue", &word_type, .offset = offsetof(ConfigFile, config.scheduling.default_queue)},
+    {"queues", &queues_type, .offset = offsetof(ConfigFile, config.scheduling.queues)},
+    {"scheduling", .offset = offsetof(ConfigFile, config.scheduling), .members = scheduling_keys},
     {LOCAL_CLOUD, .offset = offsetof(ConfigFile, local), .members = local_cloud_keys},
     {"logs", .members = log_keys},
     {"packages", .members = package_keys},
@@ -49,6 +52,7 @@ void config_free(Config *config)
     if (!config)
         return;
     g_free(config->default_cloud);
+    scheduling_config_clear(&config->scheduling);
     schema_clear(storage_config_keys, &config->storage);
     schema_clear(notify_config_keys, &config->notify);
     schema_clear(team_keys, &config->team);
@@ -130,7 +134,8 @@ Config *config_load(const char *path, GError **error)
     g_ptr_array_insert(config->clouds, 0, local);
     config->warnings = g_ptr_array_new_with_free_func(g_free);
     opus_add_clouds(config);
-    if (!team_config_finish(&config->team, document, error) ||
+    if (!scheduling_config_check(&config->scheduling, config->clouds, document, error) ||
+        !team_config_finish(&config->team, document, error) ||
         !pages_config_finish(&config->pages, document, error))
         return NULL;
     return !document || check_default_cloud(config, document, error) ? g_steal_pointer(&config) : NULL;

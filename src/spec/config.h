@@ -7,6 +7,7 @@
 #include "spec/notebook/notebook_config.h"
 #include "spec/outside_config.h"
 #include "spec/pages_config.h"
+#include "spec/queue_config.h"
 #include "spec/team_config.h"
 
 typedef struct CloudConfig {
@@ -55,6 +56,7 @@ typedef struct Config {
     int64_t package_size;  /* `packages.max_size`, default 2G */
     int64_t package_files; /* `packages.max_files`, default 100000 */
     StorageConfig storage;
+    SchedulingConfig scheduling;
     NotifyConfig notify;
     TeamConfig team;
     NotebookConfig notebooks;

@@ -51,7 +51,7 @@ static void clear_run(void *field)
 
 static const ValueType run_type = {.read = read_run, .write = write_run, .clear = clear_run};
 
-static const Key resource_keys[] = {
+const Key job_resource_keys[] = {
     {"cpu", &cores_type, FIELD(millicores)}, {"memory", &size_type, FIELD(memory)},
     {"shm", &size_type, FIELD(shm)},         {"gpu", &gpu_request_type, FIELD(gpu)},
     {"npu", &npu_request_type, FIELD(npu)},  {0},
@@ -60,6 +60,9 @@ static const Key resource_keys[] = {
 static const Key job_keys[] = {
     {"name", &name_type, FIELD(name)},
     {"cloud", &word_type, FIELD(cloud)},
+    {"queue", &word_type, FIELD(queue)},
+    {"preset", &word_type, FIELD(preset)},
+    {"preemptible", &flag_type, FIELD(preemptible)},
     {"package", &package_type, FIELD(package)},
     {"outputs", &address_type, FIELD(outputs)},
     {"workdir", &cloud_path_type, FIELD(workdir)},
@@ -73,7 +76,7 @@ static const Key job_keys[] = {
     {"install", &flag_type, FIELD(install)},
     {"env", &variables_type, FIELD(env)},
     {"secrets", &secrets_type, FIELD(secrets)},
-    {"resources", .members = resource_keys},
+    {"resources", .members = job_resource_keys},
     {"timeout", &timeout_type, FIELD(timeout)},
     {"grace", &duration_type, FIELD(grace)},
     {"start_timeout", &timeout_type, FIELD(start_timeout)},
@@ -105,7 +108,6 @@ static const Key job_keys[] = {
     {"after", &jobs_type, FIELD(after)},
     {"notify", FIELD(notify), .members = notify_keys},
     {"sweep", FIELD(sweep), .members = sweep_keys},
-    {.name = "queue"},
     {.name = "datasets"},
     {0},
 };
@@ -123,7 +125,7 @@ static const Key role_keys[] = {
     {"module", &word_type, FIELD(module)},
     {"args", &arguments_type, FIELD(args)},
     {"env", &variables_type, FIELD(env)},
-    {"resources", .members = resource_keys},
+    {"resources", .members = job_resource_keys},
     {"ports", &ports_type, FIELD(ports)},
     {"ray", FIELD(ray), .members = ray_option_keys},
     {0},
@@ -161,6 +163,12 @@ static void make_room(JobSpec *spec, const Node *map)
     }
     if (given(map, "module"))
         clear_run(spec);
+    if (given(map, "queue"))
+        g_clear_pointer(&spec->cloud, g_free);
+    if (given(map, "cloud"))
+        g_clear_pointer(&spec->queue, g_free);
+    if (spec->preset && given(map, "preset") && g_strcmp0(given(map, "preset")->text, spec->preset) != 0)
+        schema_clear(job_resource_keys, spec);
     if (given(map, "package"))
         g_clear_pointer(&spec->workdir, g_free);
     if (given(map, "workdir"))
@@ -180,6 +188,8 @@ static bool refuse_both(const Node *map, const char *first, const char *second, 
 static bool refuse_conflicts(const JobSpec *spec, const Node *map, size_t *ret_line, GError **error)
 {
     return refuse_both(map, "run", "module", "a job has one command, so remove one of them", ret_line,
+                       error) &&
+           refuse_both(map, "queue", "cloud", "a queue names its cloud, so remove one of them", ret_line,
                        error) &&
            refuse_both(map, "run", "args", "put the arguments into `run`", ret_line, error) &&
            (!job_spec_has_package(spec) ||
@@ -362,8 +372,10 @@ JobSpec *job_spec_own_framework(const JobSpec *spec)
         return NULL;
     JobSpec *own = job_spec_new();
     (void)job_spec_read_json(own, spec->framework, "framework", NULL);
-    if (!own->cloud)
+    if (!own->cloud && !own->queue) {
         own->cloud = g_strdup(spec->cloud);
+        own->queue = g_strdup(spec->queue);
+    }
     return own;
 }
 

@@ -29,8 +29,11 @@ enum {
 typedef struct JobSpec {
     char *name;
     char *cloud;
-    char *package; /* a path, an address (storage/address.h) or "none" */
-    char *outputs; /* an address */
+    char *queue;
+    char *preset;
+    int64_t preemptible; /* 0 or 1 */
+    char *package;       /* a path, an address (storage/address.h) or "none" */
+    char *outputs;       /* an address */
     char *workdir;
     char *image;
     GPtrArray *mounts; /* of Mount (spec/container_values.h) */
@@ -84,6 +87,9 @@ typedef struct JobSpec {
     json_t *ports; /* in order, each label with how many ports it has; NULL for none */
     json_t *roles; /* in order, each name with an object of the keys that it overrides; NULL for none */
 } JobSpec;
+
+/* Those of its `resources`. */
+extern const Key job_resource_keys[];
 
 JobSpec *job_spec_new(void);
 void job_spec_free(JobSpec *spec);

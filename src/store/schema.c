@@ -63,6 +63,18 @@ const char *const schema_migrations[] = {
     /* The open pages of jobs. */
     "CREATE TABLE pages (label TEXT PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users, body TEXT NOT NULL)"
     "    WITHOUT ROWID;",
+
+    /* What each task has had, which outlasts its job; and each user's sum for fair share, as of `time`. */
+    "CREATE TABLE uses (ended_at INTEGER NOT NULL, job INTEGER NOT NULL, attempt INTEGER NOT NULL,"
+    "    rank INTEGER NOT NULL, owner INTEGER NOT NULL REFERENCES users, queue TEXT,"
+    "    started_at INTEGER NOT NULL, milligpus INTEGER NOT NULL, npus INTEGER NOT NULL,"
+    "    millicores INTEGER NOT NULL, PRIMARY KEY (ended_at, job, attempt, rank)) WITHOUT ROWID;"
+    "CREATE TABLE shares (owner INTEGER PRIMARY KEY REFERENCES users, hours REAL NOT NULL,"
+    "    time INTEGER NOT NULL);"
+    /* Nodes that are drained, or whose driver a task of `owner` has reported. */
+    "CREATE TABLE nodes (cloud TEXT NOT NULL, name TEXT NOT NULL, owner INTEGER NOT NULL REFERENCES users,"
+    "    drained_at INTEGER, drained_by INTEGER, reason TEXT, driver TEXT, cuda TEXT,"
+    "    PRIMARY KEY (cloud, name)) WITHOUT ROWID;",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

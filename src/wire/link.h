@@ -200,6 +200,8 @@ typedef enum ReplyField {
     NODE_GPU_TROUBLE = 203, /* text: why there is a driver and yet no card */
     NODE_NPU_NODE = 204,    /* repeated text: the device nodes that a container needs */
     NODE_NPU_FILE = 205,    /* repeated text: and the driver's files */
+    NODE_GPU_DRIVER = 420,  /* text: its version */
+    NODE_CUDA = 421,        /* text: the newest that it supports */
     REPLY_DEVICES = 206,    /* a DeviceSet */
 } ReplyField;
 

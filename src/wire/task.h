@@ -68,6 +68,9 @@ typedef enum RecordField {
     RUNNING_MEMORY_METHOD = 20, /* text: "cgroup v2", "cgroup v1", "sampling" or a scheduler's name */
     RUNNING_CPU_METHOD = 21,
     RUNNING_LOGOUT = 22, /* text: what a logout does to this task */
+
+    NOTICE_GPU_DRIVER = 420, /* texts: versions, as a task with GPUs finds them under a scheduler */
+    NOTICE_CUDA = 421,
     /* For sessions (wire/session.h). The file's mode keeps the secrets to the task's owner. */
     RUNNING_CALLERS_SECRET = 160,
     RUNNING_RUNNERS_SECRET = 161,

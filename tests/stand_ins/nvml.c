@@ -108,6 +108,17 @@ const char *nvmlErrorString(int status)
     return status == VERSION_MISMATCH ? "Driver/library version mismatch" : "Unknown Error";
 }
 
+int nvmlSystemGetDriverVersion(char *text, unsigned size)
+{
+    return snprintf(text, size, "550.54.15") < (int)size ? SUCCESS : INSUFFICIENT_SIZE;
+}
+
+int nvmlSystemGetCudaDriverVersion(int *version)
+{
+    *version = 12040;
+    return SUCCESS;
+}
+
 int nvmlDeviceGetCount_v2(unsigned *count)
 {
     *count = card_count;

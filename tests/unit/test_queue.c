@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "queue/queue.h"
+#include "queue/terms.h"
 
 #define GIB (INT64_C(1) << 30)
 #define SIZE(cores, gibibytes) ((Resources){.millicores = (int64_t)((cores)*1000), .memory = (gibibytes)*GIB})
@@ -32,6 +33,11 @@ static void note_start(void *text, int64_t id, const Seat *seats, size_t count)
     g_string_append_c(text, ' ');
 }
 
+static void put(Queue *queue, int64_t id, int64_t priority, Need need, const Seat *seats)
+{
+    queue_put(queue, &(Terms){.id = id, .priority = priority}, need, seats);
+}
+
 static Need resuming_in(const char *pool, Need need)
 {
     need.demands->pool = pool;
@@ -48,7 +54,7 @@ static Need on_devices(DeviceSet devices, Need need)
 static void assert_starts(Queue *queue, const char *expected)
 {
     g_autoptr(GString) started = g_string_new(NULL);
-    queue_schedule(queue, note_start, started);
+    queue_schedule(queue, 1, &(QueueListener){.start = note_start, .data = started});
     assert_string_equal(g_strchomp(started->str), expected);
 }
 
@@ -69,11 +75,11 @@ static Queue *queue_with_pool(Resources capacity)
 static void test_priority_then_id(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(3, 4));
-    queue_put(queue, 1, -1, NEED(1, 0), NULL);
-    queue_put(queue, 2, 0, NEED(1, 1), NULL);
-    queue_put(queue, 3, 0, NEED(1, 0), NULL);
-    queue_put(queue, 4, 0, NEED(1, 0), NULL);
-    queue_put(queue, 4, INT64_MAX, NEED(1, 0), NULL);
+    put(queue, 1, -1, NEED(1, 0), NULL);
+    put(queue, 2, 0, NEED(1, 1), NULL);
+    put(queue, 3, 0, NEED(1, 0), NULL);
+    put(queue, 4, 0, NEED(1, 0), NULL);
+    put(queue, 4, INT64_MAX, NEED(1, 0), NULL);
     assert_starts(queue, "4a 2a 3a");
     assert_starts(queue, "");
     queue_remove(queue, 3);
@@ -84,11 +90,11 @@ static void test_priority_then_id(void **state G_GNUC_UNUSED)
 static void test_gaps_are_filled_only_with_what_the_first_will_not_need(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(4, 4));
-    queue_put(queue, 1, 0, NEED(2, 0), IN("a"));
-    queue_put(queue, 2, 0, NEED(3, 0), NULL);
-    queue_put(queue, 3, 0, NEED(1, 0), NULL);
-    queue_put(queue, 4, 0, NEED(1, 0), NULL);
-    queue_put(queue, 5, 0, NEED(0, 1), NULL);
+    put(queue, 1, 0, NEED(2, 0), IN("a"));
+    put(queue, 2, 0, NEED(3, 0), NULL);
+    put(queue, 3, 0, NEED(1, 0), NULL);
+    put(queue, 4, 0, NEED(1, 0), NULL);
+    put(queue, 5, 0, NEED(0, 1), NULL);
     assert_starts(queue, "3a 5a");
     assert_starts(queue, "");
     assert_null(queue_explain_wait(queue, 3));
@@ -102,8 +108,8 @@ static void test_gaps_are_filled_only_with_what_the_first_will_not_need(void **s
 static void test_a_misfit_holds_up_nobody_and_starts_when_a_pool_grows(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(2, 4));
-    queue_put(queue, 1, 0, NEED(8, 0), NULL);
-    queue_put(queue, 2, 0, NEED(2, 0), NULL);
+    put(queue, 1, 0, NEED(8, 0), NULL);
+    put(queue, 2, 0, NEED(2, 0), NULL);
     assert_starts(queue, "2a");
     assert_text(queue_explain_wait(queue, 1), "needs 8 CPUs, and there are only 2");
     assert_text(queue_explain_misfit(queue, NEED(1, 5)), "needs 5G of memory, and there is only 4G");
@@ -117,11 +123,11 @@ static void test_a_misfit_holds_up_nobody_and_starts_when_a_pool_grows(void **st
 static void test_recovered_jobs_may_exceed_the_capacity(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_new();
-    queue_put(queue, 1, 0, NEED(1, 1), IN("gone"));
+    put(queue, 1, 0, NEED(1, 1), IN("gone"));
     queue_set_pool(queue, "a", SIZE(2, 4), NULL);
-    queue_put(queue, 2, 0, NEED(3, 4), IN("a"));
-    queue_put(queue, 3, 0, NEED(1, 1), NULL);
-    queue_put(queue, 4, 0, NEED(0, 0), NULL);
+    put(queue, 2, 0, NEED(3, 4), IN("a"));
+    put(queue, 3, 0, NEED(1, 1), NULL);
+    put(queue, 4, 0, NEED(0, 0), NULL);
     assert_starts(queue, "4a");
     assert_int_equal(queue_used(queue).millicores, 4000);
     assert_int_equal(queue_capacity(queue).millicores, 2000);
@@ -133,9 +139,9 @@ static void test_a_pinned_job_starts_only_in_its_pool(void **state G_GNUC_UNUSED
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(4, 4));
     queue_set_pool(queue, "b", SIZE(1, 4), NULL);
-    queue_put(queue, 1, 0, resuming_in("b", NEED(1, 0)), NULL);
-    queue_put(queue, 2, 0, resuming_in("b", NEED(1, 0)), NULL);
-    queue_put(queue, 3, 0, NEED(1, 0), NULL);
+    put(queue, 1, 0, resuming_in("b", NEED(1, 0)), NULL);
+    put(queue, 2, 0, resuming_in("b", NEED(1, 0)), NULL);
+    put(queue, 3, 0, NEED(1, 0), NULL);
     assert_starts(queue, "1b 3a");
     assert_text(queue_explain_wait(queue, 2), "waiting for 1 CPU (0 of 1 free) on b, which has its files");
     assert_text(queue_explain_misfit(queue, resuming_in("b", NEED(2, 0))),
@@ -151,9 +157,9 @@ static void test_a_job_keeps_off_pools_that_its_user_cannot_reach(void **state G
     g_hash_table_add(barred, "a");
     Need need = NEED(1, 0);
     need.barred = barred;
-    queue_put(queue, 1, 0, need, NULL);
-    queue_put(queue, 2, 0, NEED(1, 0), NULL);
-    queue_put(queue, 3, 0, NEED(1, 0), NULL);
+    put(queue, 1, 0, need, NULL);
+    put(queue, 2, 0, NEED(1, 0), NULL);
+    put(queue, 3, 0, NEED(1, 0), NULL);
     assert_starts(queue, "2a 3a");
     assert_null(queue_explain_misfit(queue, need));
     assert_text(queue_explain_wait(queue, 1), "waiting for a connection to the machines that could run it");
@@ -178,12 +184,12 @@ static Queue *queue_with_cards(void)
 static void test_gpus_are_packed_by_model(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_cards();
-    queue_put(queue, 1, 0, GPUS(1, "a100"), NULL);
-    queue_put(queue, 2, 0, GPUS(2, NULL), NULL);
-    queue_put(queue, 3, 0, GPUS(1, NULL), NULL);
-    queue_put(queue, 4, 0, GPUS(1, "A100"), NULL);
-    queue_put(queue, 5, 0, GPUS(1, "A10"), NULL);
-    queue_put(queue, 6, 0, NEED(1, 0), NULL);
+    put(queue, 1, 0, GPUS(1, "a100"), NULL);
+    put(queue, 2, 0, GPUS(2, NULL), NULL);
+    put(queue, 3, 0, GPUS(1, NULL), NULL);
+    put(queue, 4, 0, GPUS(1, "A100"), NULL);
+    put(queue, 5, 0, GPUS(1, "A10"), NULL);
+    put(queue, 6, 0, NEED(1, 0), NULL);
     assert_starts(queue, "1a0 3a1 6a");
     assert_text(queue_explain_wait(queue, 2), "waiting for 2 GPUs (1 of 2 free)");
     assert_text(queue_explain_wait(queue, 4),
@@ -212,14 +218,14 @@ static void test_halves_on_two_cards_make_no_whole(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_cards();
     for (int64_t id = 1; id <= 4; id++)
-        queue_put(queue, id, 0, GPUS(0.5, "A100"), NULL);
+        put(queue, id, 0, GPUS(0.5, "A100"), NULL);
     assert_starts(queue, "1a0 2a0 3a2 4a2");
     queue_remove(queue, 2);
     queue_remove(queue, 3);
-    queue_put(queue, 5, 0, GPUS(1, "A100"), NULL);
-    queue_put(queue, 6, 0, GPUS(0.75, "A100"), NULL);
-    queue_put(queue, 7, 0, GPUS(0.5, "A100"), NULL);
-    queue_put(queue, 8, 0, GPUS(0.5, "A100"), NULL);
+    put(queue, 5, 0, GPUS(1, "A100"), NULL);
+    put(queue, 6, 0, GPUS(0.75, "A100"), NULL);
+    put(queue, 7, 0, GPUS(0.5, "A100"), NULL);
+    put(queue, 8, 0, GPUS(0.5, "A100"), NULL);
     assert_starts(queue, "7a2");
     assert_int_equal(queue_pool_free(queue, "a").milligpus, 1000);
     assert_text(queue_explain_wait(queue, 5), "waiting for 1 A100 GPU (0 of 2 free)");
@@ -231,11 +237,11 @@ static void test_halves_on_two_cards_make_no_whole(void **state G_GNUC_UNUSED)
 static void test_named_devices_are_awaited_and_corrections_count(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_cards();
-    queue_put(queue, 1, 0, GPUS(1, "A100"), NULL);
-    queue_put(queue, 2, 0, on_devices(0x3, GPUS(2, NULL)), NULL);
+    put(queue, 1, 0, GPUS(1, "A100"), NULL);
+    put(queue, 2, 0, on_devices(0x3, GPUS(2, NULL)), NULL);
     assert_starts(queue, "1a0");
     assert_text(queue_explain_wait(queue, 2), "waiting for GPUs 0,1 (1 of 2 free)");
-    queue_put(queue, 1, 0, GPUS(1, "A100"), &(Seat){.pool = "a", .devices = 0x4});
+    put(queue, 1, 0, GPUS(1, "A100"), &(Seat){.pool = "a", .devices = 0x4});
     assert_starts(queue, "2a01");
 }
 
@@ -244,9 +250,9 @@ static void test_npus_are_counted_apart_from_gpus(void **state G_GNUC_UNUSED)
     g_autoptr(Queue) queue = queue_with_cards();
     Demand one = {.count = 1, .amount.npus = 1};
     Demand three = {.count = 1, .amount.npus = 3};
-    queue_put(queue, 1, 0, GPUS(1, NULL), NULL);
-    queue_put(queue, 2, 0, GANG(one, one), NULL);
-    queue_put(queue, 3, 0, GANG(one), NULL);
+    put(queue, 1, 0, GPUS(1, NULL), NULL);
+    put(queue, 2, 0, GANG(one, one), NULL);
+    put(queue, 3, 0, GANG(one), NULL);
     assert_starts(queue, "1a0 2a0a4");
     assert_text(queue_explain_wait(queue, 3), "waiting for 1 NPU (0 of 2 free)");
     assert_text(queue_explain_misfit(queue, GANG(three)),
@@ -264,7 +270,7 @@ static void test_connected_cards_go_together(void **state G_GNUC_UNUSED)
         cards[id].closeness[(id + 2) % 4] = 9;
     }
     queue_set_pool(queue, "a", (Resources){.millicores = 8000, .milligpus = 4000}, cards);
-    queue_put(queue, 1, 0, GANG(GPU_TASKS(2, 2, NULL)), NULL);
+    put(queue, 1, 0, GANG(GPU_TASKS(2, 2, NULL)), NULL);
     assert_starts(queue, "1a02a13");
 }
 
@@ -272,10 +278,10 @@ static void test_a_gang_starts_whole_or_not_at_all(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(4, 4));
     queue_set_pool(queue, "b", SIZE(4, 4), NULL);
-    queue_put(queue, 1, 0, NEED(1, 0), IN("a"));
-    queue_put(queue, 2, 0, NEED(1, 0), IN("b"));
-    queue_put(queue, 3, 0, GANG(TASKS(3, 2, 0)), NULL);
-    queue_put(queue, 4, 0, GANG(TASKS(1, 1, 1), TASKS(2, 3, 0)), NULL);
+    put(queue, 1, 0, NEED(1, 0), IN("a"));
+    put(queue, 2, 0, NEED(1, 0), IN("b"));
+    put(queue, 3, 0, GANG(TASKS(3, 2, 0)), NULL);
+    put(queue, 4, 0, GANG(TASKS(1, 1, 1), TASKS(2, 3, 0)), NULL);
     assert_starts(queue, "");
     assert_int_equal(queue_used(queue).millicores, 2000);
     assert_text(queue_explain_wait(queue, 3), "waiting for room for all 3 tasks (2 would fit now)");
@@ -305,7 +311,7 @@ static void test_unlike_tasks_fit_where_the_first_choice_fails(void **state G_GN
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(4, 4));
     queue_set_pool(queue, "b", SIZE(3, 4), NULL);
-    queue_put(queue, 1, 0, GANG(TASKS(2, 2, 0), TASKS(1, 3, 0)), NULL);
+    put(queue, 1, 0, GANG(TASKS(2, 2, 0), TASKS(1, 3, 0)), NULL);
     assert_starts(queue, "1aab");
 }
 
@@ -313,11 +319,11 @@ static void test_whole_gangs_take_turns_among_small_jobs(void **state G_GNUC_UNU
 {
     g_autoptr(Queue) queue = queue_with_pool(SIZE(2, 4));
     queue_set_pool(queue, "b", SIZE(2, 4), NULL);
-    queue_put(queue, 1, 0, NEED(1, 0), IN("b"));
-    queue_put(queue, 2, 0, GANG(TASKS(4, 1, 0)), NULL);
-    queue_put(queue, 3, 0, NEED(1, 0), NULL);
-    queue_put(queue, 4, 0, GANG(TASKS(2, 2, 0)), NULL);
-    queue_put(queue, 5, 0, NEED(1, 0), NULL);
+    put(queue, 1, 0, NEED(1, 0), IN("b"));
+    put(queue, 2, 0, GANG(TASKS(4, 1, 0)), NULL);
+    put(queue, 3, 0, NEED(1, 0), NULL);
+    put(queue, 4, 0, GANG(TASKS(2, 2, 0)), NULL);
+    put(queue, 5, 0, NEED(1, 0), NULL);
     const char *turns[] = {"", "2aabb", "3a", "4ab", "5a"};
     for (int64_t id = 1; id <= 5; id++) {
         assert_starts(queue, turns[id - 1]);
@@ -336,11 +342,11 @@ static void test_a_long_line_drains_in_order(void **state G_GNUC_UNUSED)
     const int64_t count = INT64_C(100) * 1000;
     g_autoptr(Queue) queue = queue_with_pool(SIZE(4.5, 4));
     for (int64_t id = 0; id < count; id++)
-        queue_put(queue, id, 0, GANG(TASKS(1 + id % 3, 1, 0), TASKS(1, 1, 1)), NULL);
-    queue_put(queue, count, 0, NEED(0.1, 5), NULL);
+        put(queue, id, 0, GANG(TASKS(1 + id % 3, 1, 0), TASKS(1, 1, 1)), NULL);
+    put(queue, count, 0, NEED(0.1, 5), NULL);
     int64_t next = 0;
     for (int64_t id = 0; id < count; id++) {
-        queue_schedule(queue, note_next, &next);
+        queue_schedule(queue, 1, &(QueueListener){.start = note_next, .data = &next});
         queue_remove(queue, id);
     }
     assert_int_equal(next, count);

@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "queue/queue.h"
+#include "queue/terms.h"
 
 enum {
     SEEDS = 100,
@@ -125,7 +126,8 @@ static Need need_of(const TestJob *job)
 static void put(World *world, int id)
 {
     const TestJob *job = &world->jobs[id];
-    queue_put(world->queue, id, job->priority, need_of(job), job->running ? job->seats : NULL);
+    queue_put(world->queue, &(Terms){.id = id, .priority = job->priority}, need_of(job),
+              job->running ? job->seats : NULL);
 }
 
 static bool is_misfit(const World *world, const TestJob *job)
@@ -196,6 +198,11 @@ static void start(void *data, int64_t id, const Seat *seats, size_t count)
     account(world, job, 1);
 }
 
+static void schedule(World *world)
+{
+    queue_schedule(world->queue, 1, &(QueueListener){.start = start, .data = world});
+}
+
 static bool has_room(const World *world, int pool, const Demand *demand)
 {
     const Ledger *left = &world->left[pool];
@@ -240,7 +247,7 @@ static void test_random_traffic_is_never_overcommitted(void **state G_GNUC_UNUSE
             }
             for (int64_t count = below(world, 5); count > 0; count--)
                 finish(world, below(world, id + 1));
-            queue_schedule(world->queue, start, world);
+            schedule(world);
             assert_nothing_is_wasted(world);
             g_autofree char *reason = queue_explain_wait(world->queue, other);
             assert_int_equal(reason != NULL, world->jobs[other].waiting);
@@ -260,7 +267,7 @@ static void test_nobody_starves(void **state G_GNUC_UNUSED)
         g_autoptr(World) world = world_new(seed);
         for (int id = 0; id < gang; id++) {
             submit(world, id, 0, false);
-            queue_schedule(world->queue, start, world);
+            schedule(world);
             if (world->jobs[id].waiting)
                 finish(world, id);
         }
@@ -269,7 +276,7 @@ static void test_nobody_starves(void **state G_GNUC_UNUSED)
             submit(world, id, 0, false);
             if ((id - gang) % 3 == 0)
                 finish(world, (id - gang) / 3 - 1);
-            queue_schedule(world->queue, start, world);
+            schedule(world);
         }
         assert_true(world->jobs[gang].running);
     }
@@ -283,7 +290,7 @@ static void test_gangs_never_block_each_other(void **state G_GNUC_UNUSED)
         for (int id = 0; id < JOB_COUNT / 4; id++)
             submit(world, id, below(world, 3), true);
         while (!queue_is_empty(world->queue)) {
-            queue_schedule(world->queue, start, world);
+            schedule(world);
             int id = 0;
             while (id < JOB_COUNT - 1 && !world->jobs[id].running)
                 id++;

@@ -84,6 +84,11 @@ static char *describe_failure(const json_t *job, const char *key G_GNUC_UNUSED)
     return job_describe_failure(job);
 }
 
+static char *describe_flag(const json_t *job, const char *key)
+{
+    return json_get_flag(job, key) ? g_strdup("yes") : NULL;
+}
+
 static char *describe_retries(const json_t *job, const char *key)
 {
     return json_get_number(job, key) > 0 ? field_number(job, key) : NULL;
@@ -127,6 +132,8 @@ static const Field fields[] = {
     {"Setup", "setup", describe_code},
     {"Package", "package", describe_from_spec},
     {"Image", "image", json_get_bytes},
+    {"Queue", "queue", json_get_bytes},
+    {"Preset", "preset", describe_from_spec},
     {"Cloud", "cloud", json_get_bytes},
     {"Partition", "group", describe_on_slurm},
     {"Namespace", "group", describe_on_kubernetes},
@@ -142,6 +149,7 @@ static const Field fields[] = {
     {"After", "after", describe_after},
     {"Trial", "trial", describe_trial},
     {"Priority", "priority", field_number},
+    {"Preemptible", "preemptible", describe_flag},
     {"CPU", "cpu", field_number},
     {"Memory", "memory", field_size},
     {"GPUs", "gpus", describe_devices},
@@ -151,6 +159,7 @@ static const Field fields[] = {
     {"Hang timeout", "hang_timeout", describe_from_spec},
     {"Idle timeout", "idle_timeout", describe_from_spec},
     {"Submitted", "submitted_at", field_time},
+    {"Estimated start", "estimated_start", field_time},
     {"Started", "started_at", field_time},
     {"Ended", "ended_at", field_time},
     {"Run time", "started_at", describe_run_time},
@@ -208,6 +217,11 @@ static void print_job(const json_t *job)
 static bool show(Call *call, GError **error)
 {
     g_autoptr(json_t) job = job_fetch(call->client, arguments_word(&call->arguments, 0), error);
+    if (job && job_is_in(job, "queued")) {
+        g_autofree char *target = job_target(job, "?estimate");
+        json_decref(job);
+        job = client_call(call->client, "GET", target, NULL, error);
+    }
     if (!job)
         return false;
     if (call->json) {

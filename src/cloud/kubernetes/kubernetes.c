@@ -29,6 +29,8 @@ static void survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallbac
     .open_link = kubernetes_open_link, \
     .check_job = kubernetes_check_job, \
     .survey = survey, \
+    .list_nodes = kubernetes_list_nodes, \
+    .node_of = kubernetes_node_of, \
     .start_gang = kubernetes_start, \
     .describe_gang = kubernetes_describe, \
     .observe = kubernetes_observe, \

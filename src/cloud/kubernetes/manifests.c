@@ -159,6 +159,16 @@ static void set_quantity(json_t *amounts, const char *resource, int64_t number, 
 }
 
 /* What a task reserves is its request, and what it asked for in so many words is also its limit. */
+const char *cluster_device_resource(const Cluster *cluster, DeviceKind kind)
+{
+    return either(cluster->config->device_resources[kind], usual_device_resources[kind]);
+}
+
+const char *cluster_model_label(const Cluster *cluster)
+{
+    return either(cluster->config->gpu_model_label, "nvidia.com/gpu.product");
+}
+
 static void add_resources(json_t *pod, const Cluster *cluster, const Role *role, const JobSpec *spec)
 {
     json_t *requests = json_object();
@@ -168,12 +178,12 @@ static void add_resources(json_t *pod, const Cluster *cluster, const Role *role,
     set_quantity(requests, "memory", role->memory, "");
     set_quantity(limits, "cpu", spec->millicores, "m");
     set_quantity(limits, "memory", spec->memory, "");
-    set_quantity(limits, either(cluster->config->device_resources[kind], usual_device_resources[kind]),
-                 device_request_count(job_spec_devices(spec)), "");
+    set_quantity(limits, cluster_device_resource(cluster, kind), device_request_count(job_spec_devices(spec)),
+                 "");
     json_object_set_new(container_of(pod), "resources",
                         json_pack("{so so}", "requests", requests, "limits", limits));
-    set_text(json_object_get(pod, "nodeSelector"),
-             either(cluster->config->gpu_model_label, "nvidia.com/gpu.product"), spec->gpu.model);
+    set_text(json_object_get(pod, "nodeSelector"), cluster_model_label(cluster),
+             role->milligpus ? role->device_model : NULL);
     /* CUDA's images ask NVIDIA's runtime for every card. */
     if (role->milligpus == 0)
         add_variable(pod, "NVIDIA_VISIBLE_DEVICES", "void");
@@ -217,6 +227,20 @@ static void avoid_suspects(json_t *pod, const Job *job)
                                   STRONGEST_PREFERENCE, "preference", "matchFields", fields));
 }
 
+static void avoid_drained(json_t *pod, const GList *drained)
+{
+    if (!drained)
+        return;
+    json_t *fields = json_array();
+    for (; drained; drained = drained->next)
+        json_array_append_new(fields, json_pack("{ss ss s[s]}", "key", "metadata.name", "operator", "NotIn",
+                                                "values", drained->data));
+    g_autoptr(json_t) members = json_pack("{s{s{s{s[{so}]}}}}", "affinity", "nodeAffinity",
+                                          "requiredDuringSchedulingIgnoredDuringExecution",
+                                          "nodeSelectorTerms", "matchFields", fields);
+    json_object_update_recursive(pod, members);
+}
+
 static void add_volcano_queue(json_t *metadata, json_t *pod, const char *queue, int64_t count)
 {
     json_t *annotations = json_object_get(metadata, "annotations");
@@ -246,6 +270,7 @@ json_t *manifest_of_role(const Placement *first, const JobSpec *spec)
     set_text(pod, "runtimeClassName", either(own->runtime_class, common->runtime_class));
     add_command(pod, cluster, first);
     avoid_suspects(pod, first->job);
+    avoid_drained(pod, queue_drained(cluster->cloud->queue));
     add_resources(pod, cluster, role, spec);
     volumes_add_task(pod, first, spec);
     if (job->size > 1)

@@ -21,3 +21,7 @@ void volumes_add_task(json_t *pod, const Placement *placement, const JobSpec *sp
 int64_t cluster_collect_wait(const Cluster *cluster);
 /* What the pods' nodes must have, as Kubernetes names it. */
 const char *cluster_architecture(const Cluster *cluster);
+
+/* The names by which its nodes count such devices, and label their GPUs' model. */
+const char *cluster_device_resource(const Cluster *cluster, DeviceKind kind);
+const char *cluster_model_label(const Cluster *cluster);

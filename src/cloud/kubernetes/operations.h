@@ -24,6 +24,10 @@ json_t *kubernetes_describe(const Placement *const *placements, const JobSpec *c
 void kubernetes_adopt(const Placement *first, const char *job_uid, Lifetime *lifetime, DoneCallback done,
                       void *data);
 
+/* nodes.c */
+void kubernetes_list_nodes(Cloud *cloud, Lifetime *lifetime, NodesCallback done, void *data);
+char *kubernetes_node_of(Cloud *cloud, const Job *job, const Task *task);
+
 /* observe.c */
 void kubernetes_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
 char *kubernetes_explain_wait(const Placement *placement);

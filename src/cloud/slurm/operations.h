@@ -31,6 +31,10 @@ void slurm_release(const Placement *placement, Lifetime *lifetime, DoneCallback 
 /* detour.c */
 void slurm_add_detour(const Placement *placement, Buffer *request);
 
+/* nodes.c */
+void slurm_list_nodes(Cloud *cloud, Lifetime *lifetime, NodesCallback done, void *data);
+char *slurm_node_of(Cloud *cloud, const Job *job, const Task *task);
+
 /* survey.c */
 void slurm_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
 

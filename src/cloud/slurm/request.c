@@ -88,15 +88,17 @@ static void add_options(GPtrArray *arguments, const SlurmOptions *options)
 }
 
 /* Slurm mostly knows a node by the first part of its host's name. Only the last --exclude counts. */
-static void add_suspects(GPtrArray *arguments, const Job *job)
+static void add_exclusions(GPtrArray *arguments, const Job *job, const GList *drained)
 {
-    if (!job->suspects)
+    if (!job->suspects && !drained)
         return;
     GString *option = g_string_new(last_option(arguments, EXCLUDE_OPTION));
     for (size_t index = 0; index < json_array_size(job->suspects); index++) {
         g_autofree char *host = json_to_bytes(json_array_get(job->suspects, index));
         g_string_append_printf(option, "%s%.*s", option->len ? "," : "", (int)strcspn(host, "."), host);
     }
+    for (; drained; drained = drained->next)
+        g_string_append_printf(option, "%s%s", option->len ? "," : "", (const char *)drained->data);
     g_ptr_array_add(arguments, g_string_free(g_string_prepend(option, EXCLUDE_OPTION), FALSE));
 }
 
@@ -156,7 +158,7 @@ static void add_job(GPtrArray *arguments, Gang gang, int64_t component, int64_t 
     /* Of two options with one name the later wins. */
     add_options(own, &placement->site->cloud->config->slurm);
     add_options(own, &gang.specs[0]->slurm);
-    add_suspects(own, placement->job);
+    add_exclusions(own, placement->job, queue_drained(placement->site->cloud->queue));
     g_autoptr(GPtrArray) tasks = layout_tasks(placement->job, component);
     if (placement->job->size == 1)
         add_single_task(own, placement, gang.specs[0]);

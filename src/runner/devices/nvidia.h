@@ -13,11 +13,18 @@
  * stdin with one GpuReading. */
 #define NVML_METER_OPTION "--meter"
 
+/* Each is empty if it is not known. */
+typedef struct DriverVersions {
+    char driver[80];
+    char cuda[16];
+} DriverVersions;
+
 typedef struct GpuReading {
     int64_t count;                /* of the cards that have answered */
     int64_t memory;               /* bytes in use, on all together */
     int64_t cost;                 /* the microseconds of CPU that this reading took */
     uint8_t use[DEVICE_ID_LIMIT]; /* percent, of each */
+    DriverVersions versions;
 } GpuReading;
 
 bool nvidia_has_driver(void);

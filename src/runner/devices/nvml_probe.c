@@ -5,6 +5,7 @@
  * the runner carries inside it. It has to start under the node's glibc, and so uses no symbol that is newer
  * than 2.17. */
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -84,6 +85,8 @@ static struct {
     int (*utilization)(void *card, Utilization *utilization);
     int (*memory)(void *card, Memory *memory);
     int (*newer_memory)(void *card, NewerMemory *memory);
+    int (*driver_version)(char *text, unsigned size);
+    int (*cuda_version)(int *version);
 } nvml;
 
 static void *cards[DEVICE_ID_LIMIT];
@@ -114,6 +117,8 @@ static const char *load(void)
     nvml.utilization = dlsym(library, "nvmlDeviceGetUtilizationRates");
     nvml.memory = dlsym(library, "nvmlDeviceGetMemoryInfo");
     nvml.newer_memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2");
+    nvml.driver_version = dlsym(library, "nvmlSystemGetDriverVersion");
+    nvml.cuda_version = dlsym(library, "nvmlSystemGetCudaDriverVersion");
     return NULL;
 }
 
@@ -193,6 +198,17 @@ static void describe_card(Buffer *report, unsigned id, unsigned neighbours)
     message_end(report, device);
 }
 
+static DriverVersions find_versions(void)
+{
+    DriverVersions versions = {0};
+    int cuda = 0;
+    if (nvml.driver_version)
+        (void)nvml.driver_version(versions.driver, sizeof versions.driver - 1);
+    if (nvml.cuda_version && nvml.cuda_version(&cuda) == NVML_SUCCESS)
+        (void)snprintf(versions.cuda, sizeof versions.cuda, "%d.%d", cuda / 1000, cuda % 1000 / 10);
+    return versions;
+}
+
 static const char *describe_cards(Buffer *report, bool with_closeness)
 {
     unsigned count = 0;
@@ -204,6 +220,11 @@ static const char *describe_cards(Buffer *report, bool with_closeness)
         cards[id] = open_card(id);
     for (unsigned id = 0; id < count; id++)
         describe_card(report, id, with_closeness ? count : 0);
+    if (report->size > 0) {
+        DriverVersions versions = find_versions();
+        message_add_text(report, NODE_GPU_DRIVER, versions.driver);
+        message_add_text(report, NODE_CUDA, versions.cuda);
+    }
     return count > 0 && report->size == 0 ? "every card is lost, forbidden to you, or in MIG mode" : NULL;
 }
 
@@ -249,8 +270,10 @@ static int serve_readings(char *list)
     if (load() || !nvml.card_by_uuid || !nvml.utilization || nvml.start() != NVML_SUCCESS)
         return EXIT_FAILURE;
     unsigned count = open_listed_cards(list);
+    DriverVersions versions = find_versions();
     for (char question; read(STDIN_FILENO, &question, 1) == 1;) {
         GpuReading reading = measure_cards(count);
+        reading.versions = versions;
         if (write(STDOUT_FILENO, &reading, sizeof reading) != sizeof reading)
             break;
     }

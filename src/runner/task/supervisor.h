@@ -87,6 +87,7 @@ typedef struct Watch {
     Timer timer;         /* until the watcher is started, and at the end while it is waited for */
     ProcessList started; /* the plan's processes, even once reaped */
     Helper watcher;
+    bool has_versions; /* the driver's are recorded */
     bool has_watcher;
 } Watch;
 

@@ -48,11 +48,28 @@ static EventFiles describe_event_files(const Supervisor *supervisor)
     };
 }
 
+/* Where Stoker chooses the cards, the server has asked the node itself. */
+static void record_versions(Supervisor *supervisor, Bytes report)
+{
+    if (supervisor->watch.has_versions || message_has(supervisor->plan, PLAN_DEVICE_SHARE))
+        return;
+    supervisor->watch.has_versions = true;
+    const char *driver = message_text(report, REPORT_GPU_DRIVER);
+    const char *cuda = message_text(report, REPORT_CUDA);
+    AUTO_FREE char *text = text_format("its node has NVIDIA's driver %s, for CUDA %s", driver, cuda);
+    AUTO_BUFFER notice = record_new(RECORD_NOTICE, text);
+    message_add_text(&notice, NOTICE_GPU_DRIVER, driver);
+    message_add_text(&notice, NOTICE_CUDA, cuda);
+    records_add(&supervisor->records, &notice);
+}
+
 static void on_report(void *context, Bytes report)
 {
     Supervisor *supervisor = context;
     logs_add_output(&supervisor->logs, LOG_EVENTS, message_bytes(report, REPORT_EVENTS));
     logs_add_own(&supervisor->logs, LOG_USAGE, message_bytes(report, REPORT_USAGE));
+    if (message_has(report, REPORT_GPU_DRIVER))
+        record_versions(supervisor, report);
     if (message_has(report, REPORT_PROCESSES))
         health_take_sample(supervisor, report);
     if (message_has(report, REPORT_ANSWER))

@@ -60,6 +60,10 @@ static int64_t sample(Watcher *watcher, const ProcessList *processes, bool is_la
         message_add_number(&report, REPORT_WORKING, process_list_add_up(processes, is_working));
     Usage usage = meter_read(&watcher->meter, processes);
     message_add_bytes(&report, REPORT_GPU_USE, (Bytes){usage.gpus.use, (size_t)usage.gpus.count});
+    if (*usage.gpus.versions.driver) {
+        message_add_text(&report, REPORT_GPU_DRIVER, usage.gpus.versions.driver);
+        message_add_text(&report, REPORT_CUDA, usage.gpus.versions.cuda);
+    }
     if (is_last || monotonic_time() >= watcher->next_usage) {
         size_t field = message_begin(&report, REPORT_USAGE);
         usage_print(&usage, &report);

@@ -10,10 +10,12 @@ typedef enum ReportField {
     REPORT_EVENTS = 1, /* bytes for LOG_EVENTS (wire/task.h) */
     REPORT_USAGE = 2,  /* and for LOG_USAGE */
     /* The rest is a sample, which has the first of these. */
-    REPORT_PROCESSES = 3, /* how many there are */
-    REPORT_WORKING = 4,   /* in a gang, how many of them wait for no other process */
-    REPORT_GPU_USE = 5,   /* bytes: percent, for each card */
-    REPORT_ANSWER = 6,    /* alone: the look that a nudge brought about is over */
+    REPORT_PROCESSES = 3,  /* how many there are */
+    REPORT_WORKING = 4,    /* in a gang, how many of them wait for no other process */
+    REPORT_GPU_USE = 5,    /* bytes: percent, for each card */
+    REPORT_ANSWER = 6,     /* alone: the look that a nudge brought about is over */
+    REPORT_GPU_DRIVER = 7, /* texts, in a sample, as in DriverVersions */
+    REPORT_CUDA = 8,
 } ReportField;
 
 typedef struct Watcher {

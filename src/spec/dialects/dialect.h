@@ -14,6 +14,8 @@ typedef struct Translation {
     const char *cloud;      /* that a flag names, or NULL */
     /* Optional: whether a file that would do as opus's job file is one. */
     bool (*means_opus)(void *data);
+    /* Optional: whether the server has queues. */
+    bool (*has_queues)(void *data);
     void *data;
     JobSpec *spec;
 

@@ -247,6 +247,19 @@ static bool apply_retries(const ForeignValue *value, GError **error)
             foreign_set(value, "retry_on", json_string("any"), error));
 }
 
+static bool apply_queue(const ForeignValue *value, GError **error)
+{
+    const Translation *translation = value->translation;
+    if (!foreign_expect(value, NODE_TEXT, "a queue's name", error))
+        return false;
+    if (g_strcmp0(value->node->text, value->key->neutral) == 0)
+        return true;
+    if (translation->has_queues && translation->has_queues(translation->data))
+        return foreign_set(value, "queue", json_from_bytes(value->node->text), error);
+    foreign_warn(value, "is ignored: choose machines with --cloud, and a model with `gpu: MODEL:COUNT`");
+    return true;
+}
+
 static const ForeignKey job_keys[] = {
     {"jobName", .target = "name"},
     {"image", .apply = apply_image},
@@ -256,8 +269,8 @@ static const ForeignKey job_keys[] = {
     {"codeDir", "CODE_DIR", .apply = apply_folder},
     {"taskRoles", .apply = apply_roles},
     {"retryCount", .apply = apply_retries},
-    {"gpuType", .obstacle = "choose machines with --cloud, and a model with `gpu: MODEL:COUNT`"},
-    {"virtualCluster", .obstacle = "choose machines with --cloud", .neutral = "default"},
+    {"virtualCluster", .apply = apply_queue, .neutral = "default"},
+    {"gpuType", .apply = apply_queue},
     {"authFile", .obstacle = "log in to the registry with `docker login`"},
     {0},
 };
