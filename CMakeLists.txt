@@ -62,6 +62,11 @@ add_executable(stoker-helper src/helper/main.c)
 target_include_directories(stoker-helper PRIVATE src)
 add_dependencies(stoker stoker-helper)
 
+file(GLOB scheduler_sources CONFIGURE_DEPENDS bench/scheduler/*.c)
+add_executable(scheduler ${scheduler_sources})
+target_link_libraries(scheduler platform)
+set_target_properties(scheduler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+
 install(TARGETS stoker stoker-helper)
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner TYPE BIN)
 foreach(processor aarch64 x86_64)
