@@ -18,6 +18,8 @@ bool notebook_settle(const Server *server, SubmitRequest *submission, GError **e
     }
     int64_t longest_run =
         cloud->type->longest_run ? cloud->type->longest_run(cloud, spec, submission->group) : 0;
+    if (submission->queue && submission->queue->max_time > 0)
+        longest_run = MIN(longest_run ? longest_run : INT64_MAX, submission->queue->max_time);
     return notebook_settle_limits(spec, &server->config->notebooks, longest_run, error);
 }
 

@@ -164,9 +164,9 @@ bool queue_choice_add_terms(const Call *call, const SubmitRequest *submission, c
     const JobSpec *spec = submission->spec;
     const QueueConfig *queue = submission->queue;
     bool is_preemptible = spec->preemptible == 1 || (queue && queue->preemptible == 1);
-    if (is_preemptible && (spec->type || spec->interactive == 1))
+    if (is_preemptible && (spec->type || spec->interactive == 1 || spec->notebook == 1))
         return error_set(error, ERROR_INVALID,
-                         "a framework or a shell runs once, so it cannot be preemptible; %s",
+                         "a framework, a shell or a notebook runs once, so it is not preemptible; %s",
                          spec->preemptible == 1 ? "remove that" : "choose another queue");
     if (!submission->cloud->parent && !check_priority(call, queue, spec->priority, error))
         return false;
