@@ -10,6 +10,8 @@
 
 enum {
     LAST_LINES = 15,
+    END_LOOKS = 200,
+    END_LOOK_MICROSECONDS = 100 * 1000,
     FORWARD_TRIES = 5,
     FIRST_SPARE_PORT = 20000,
     LAST_SPARE_PORT = 30000,
@@ -49,7 +51,7 @@ static bool forward_port(const Login *login, json_t *link, GError **error)
         login->url);
 }
 
-static bool bring_here(const Call *call, json_t *link, GError **error)
+bool page_link_bring_here(const Call *call, json_t *link, GError **error)
 {
     const char *origin = json_get_text(link, "origin");
     const char *url = json_get_text(link, "url");
@@ -68,7 +70,19 @@ static json_t *await_job(Call *call, const json_t *job, GError **error)
     return client_call(call->client, "GET", target, NULL, error);
 }
 
-/* A notebook's link fails only if JupyterLab does, and then the job is about to end and its log says why. */
+/* A notebook that runs and has no page is most likely about to end, and its log then says why. */
+static json_t *await_likely_end(Call *call, const json_t *job)
+{
+    g_autofree char *target = job_target(job, "");
+    for (int looks = 0; looks < END_LOOKS; looks++) {
+        g_autoptr(json_t) latest = client_call(call->client, "GET", target, NULL, NULL);
+        if (!latest || !job_is_in(latest, "running"))
+            return latest ? job_await(call->client, latest, NULL) : NULL;
+        g_usleep(END_LOOK_MICROSECONDS);
+    }
+    return NULL;
+}
+
 static json_t *ask_for_link(Call *call, const json_t *job, const char *query, json_t **ret_ended,
                             GError **error)
 {
@@ -81,9 +95,9 @@ static json_t *ask_for_link(Call *call, const json_t *job, const char *query, js
     g_autofree char *target = job_target(job, rest);
     g_autoptr(GError) failure = NULL;
     json_t *link = client_call(call->client, "POST", target, NULL, &failure);
-    if (error_is(failure, ERROR_CONFLICT) && g_str_has_suffix(failure->message, "it is ending"))
-        *ret_ended = job_await(call->client, latest, error);
-    else if (failure)
+    if (error_is(failure, ERROR_CONFLICT) && !*query)
+        *ret_ended = await_likely_end(call, job);
+    if (failure && !*ret_ended)
         g_propagate_error(error, g_steal_pointer(&failure));
     return link;
 }
@@ -98,7 +112,7 @@ bool page_link_print(Call *call, json_t *job, const char *query, GError **error)
     slow_note_cancel();
     if (ended)
         return report_end(call, ended, !job_has_ended(job), error);
-    if (!link || !bring_here(call, link, error))
+    if (!link || !page_link_bring_here(call, link, error))
         return false;
     if (call->json)
         print_json(link);

@@ -95,6 +95,7 @@ typedef enum PlanField {
     PLAN_REMINDER_BEFORE = 580,
     PLAN_REMINDER_COMMAND = 581, /* text: what extends the timeout, less the new time */
     PLAN_LONGEST_TIMEOUT = 582,  /* to which it may be extended, or 0 */
+    PLAN_REMINDER_ADVICE = 583,  /* text: what is said instead, where that command would not help */
 
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,

@@ -25,10 +25,12 @@ static char *format_time(int64_t delay)
 
 static char *advise(const Supervisor *supervisor)
 {
+    if (message_has(supervisor->plan, PLAN_REMINDER_ADVICE))
+        return text_format("%s", message_text(supervisor->plan, PLAN_REMINDER_ADVICE));
     int64_t limit = supervisor->reminder.limit;
     int64_t longest = delay_of_milliseconds(message_number(supervisor->plan, PLAN_LONGEST_TIMEOUT));
     if (longest > 0 && limit >= longest)
-        return text_format("no longer one is allowed here, so save your work");
+        return text_format("save your work, since no longer one is allowed here");
     AUTO_FREE char *longer = format_time(longest > 0 && longest < 2 * limit ? longest : 2 * limit);
     return text_format("save your work, or extend it with `%s %s`",
                        message_text(supervisor->plan, PLAN_REMINDER_COMMAND), longer);

@@ -118,7 +118,7 @@ static bool listen_in_range(Page *page, PortRange range, GError **error)
             return true;
     }
     return error_set(
-        error, ERROR_CONFLICT,
+        error, ERROR_FAILED,
         "none of the ports for pages, %d to %d, is free; try later, or have `pages.ports` widened",
         range.first, range.last);
 }
@@ -148,7 +148,7 @@ bool origins_assign(Page *page, const char *asked_host, GError **error)
         return listen_in_range(page, config->pages.ports, error);
     if (config->team.behind_proxy == 1)
         return error_set(
-            error, ERROR_CONFLICT,
+            error, ERROR_FAILED,
             "this server is behind a proxy, which must know where pages are; an administrator has "
             "to set `pages.domain` or `pages.ports`");
     return listen_on(page, 0, error);

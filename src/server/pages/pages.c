@@ -128,7 +128,7 @@ Page *pages_open(Pages *pages, const Job *job, int64_t rank, int port, const cha
         owned += page->job->owner == job->owner;
     }
     if (owned >= PAGES_OF_USER_LIMIT) {
-        error_set(error, ERROR_CONFLICT,
+        error_set(error, ERROR_FORBIDDEN,
                   "you have %d pages open, which is the limit; close a job's with `stoker link JOB --revoke`",
                   PAGES_OF_USER_LIMIT);
         return NULL;

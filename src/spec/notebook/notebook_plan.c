@@ -76,6 +76,9 @@ static void add_to_task(const LaunchTask *task, Buffer *plan)
     plan_set_text(plan, PLAN_VARIABLE, "STOKER_NOTEBOOK_TOKEN", input->secret);
     g_autofree char *command = g_strdup_printf("stoker update %" PRId64 " -t", input->job_id);
     message_add_text(plan, PLAN_REMINDER_COMMAND, command);
+    if (g_strcmp0(input->cloud->type, "slurm") == 0)
+        message_add_text(plan, PLAN_REMINDER_ADVICE,
+                         "save your work, since only Slurm's operators can extend it");
     message_add_number(plan, PLAN_REMINDER_BEFORE, job_spec_warn_before(input->spec));
     message_add_number(plan, PLAN_LONGEST_TIMEOUT, MAX(input->notebooks->max_timeout, 0));
     /* JupyterLab reports the first use once it is up. */

@@ -8,8 +8,9 @@
     let shown = null;
     let notification = null;
 
-    async function show(text) {
-      const message = `Stoker: ${text}`;
+    async function show(text, seconds) {
+      const time = new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short" });
+      const message = `Stoker, ${time}: ${text}`;
       if (notification) {
         await app.commands.execute("apputils:dismiss-notification", { id: notification });
       }
@@ -25,10 +26,10 @@
     async function ask() {
       const query = wasUsed ? "?used=1" : "";
       wasUsed = false;
-      const { text } = await (await fetch(`/stoker/reminder${query}`, { cache: "no-store" })).json();
+      const { text, time } = await (await fetch(`/stoker/reminder${query}`, { cache: "no-store" })).json();
       if (text !== shown) {
         shown = text;
-        await show(text);
+        await show(text, time);
       }
     }
 

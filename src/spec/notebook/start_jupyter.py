@@ -58,6 +58,11 @@ def add_extension(data: Path) -> None:
     shutil.copyfile(Path(__file__).with_name("reminder.js"), folder / "static/reminder.js")
 
 
+def disable_news(config: Path) -> None:
+    disabled = {"@jupyterlab/apputils-extension:announcements": True}
+    write_json(config / "labconfig/page_config.json", {"disabledExtensions": disabled})
+
+
 def find_home() -> None:
     """A container's user may have no home, and Jupyter keeps its settings in one."""
     if not os.access(os.path.expanduser("~"), os.W_OK):
@@ -90,13 +95,15 @@ def serve_reminder(server: Any, page: Path, activity: Activity) -> None:
     from jupyter_server.base.handlers import JupyterHandler
     from tornado.web import HTTPError
 
+    file = page / "reminder"
+
     def answer(handler: Any) -> None:
         if not handler.current_user:
             raise HTTPError(403)
         if handler.get_argument("used", None):
             activity.report()
         try:
-            handler.finish({"text": (page / "reminder").read_text()})
+            handler.finish({"text": file.read_text(), "time": file.stat().st_mtime})
         except FileNotFoundError:
             handler.finish({"text": None})
 
@@ -119,8 +126,7 @@ def choose_settings(page: Path) -> list[str]:
         "ServerApp.keyfile": "",
         # On TCP, any user of the node could read all that a kernel prints.
         "KernelManager.transport": os.environ.get("STOKER_KERNEL_TRANSPORT", "ipc"),
-        # These three would reach out to the internet unasked.
-        "LabApp.news_url": "",
+        # These would reach out to the internet unasked.
         "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
         "LabApp.extension_manager": "readonly",
     }
@@ -138,6 +144,8 @@ def main() -> None:
         use_layer(layer, folder / "data")
     add_extension(folder / "data")
     prepend("JUPYTER_PATH", folder / "data")
+    disable_news(folder / "config")
+    prepend("JUPYTER_CONFIG_PATH", folder / "config")
     os.environ["JUPYTER_RUNTIME_DIR"] = str(page / "run")
 
     from jupyterlab.labapp import LabApp
