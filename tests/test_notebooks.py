@@ -82,7 +82,7 @@ def test_a_notebook_runs_a_cell_in_the_users_home_and_ssh_gets_in(stoker_on, tar
 def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stoker):
     uv = Path(os.environ["STOKER_TEST_UV"])
     stoker.env |= {"PATH": f"{stoker.env['PATH']}:{uv.parent}", "PIP_NO_INDEX": "1"}
-    stoker.configure(notebooks={"idle_timeout": "1s", "max_timeout": "3h"})
+    stoker.configure(notebooks={"idle_timeout": "3s", "max_timeout": "3h"})
     job = stoker.submit_spec(notebook=True, env={"PIP_FIND_LINKS": str(JUPYTER / "wheels")}, setup="mkfifo hold")
     stoker.wait_for_state(job, "running")
     terminal = stoker.spawn("exec", job, "cat", stdin=subprocess.PIPE)
@@ -90,6 +90,7 @@ def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stok
     assert "JupyterLab (uv): built" in stoker.logs(job).stderr
     page = browser.request("GET", "/lab").body.decode()
     assert "stoker-reminder" in page
+    assert "apputils-extension:announcements" in page
     assert b"apputils:notify" in browser.request("GET", "/lab/extensions/stoker-reminder/static/reminder.js").body
 
     with browser.start_kernel() as kernel:
@@ -115,7 +116,7 @@ def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stok
 
         # Each of these alone keeps it for longer than its idle limit.
         def stays():
-            time.sleep(1.6)
+            time.sleep(4.5)
             return stoker.show(job)["state"] == "running"
 
         assert stays()
@@ -136,7 +137,7 @@ def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stok
     wait_until(lambda: not set(runner) & set(stoker.processes("run")), "the runner to end")
     ended = stoker.wait(job)
     assert (ended["state"], ended["cause"]) == ("stopped", "timeout")
-    assert ended["message"] == "it was idle for its idle_timeout of 1s"
+    assert ended["message"] == "it was idle for its idle_timeout of 3s"
     assert "only a running job has pages" in stoker.fail("link", job)
 
 

@@ -52,7 +52,7 @@ static void clear_ports(void *field)
 }
 
 static const ValueType domain_type = {.read = read_domain, .write = write_domain, .clear = clear_domain};
-static const ValueType port_range_type = {.read = read_ports, .write = write_ports, .clear = clear_ports};
+const ValueType port_range_type = {.read = read_ports, .write = write_ports, .clear = clear_ports};
 
 const Key pages_keys[] = {
     {"domain", &domain_type, .offset = offsetof(PagesConfig, domain)},

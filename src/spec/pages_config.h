@@ -17,6 +17,8 @@ typedef struct PagesConfig {
 } PagesConfig;
 
 extern const Key pages_keys[];
+/* For a PortRange: FIRST-LAST. */
+extern const ValueType port_range_type;
 
 /* Checks what concerns several keys, and fills in defaults. `document` may be NULL. */
 bool pages_config_finish(PagesConfig *pages, const Document *document, GError **error);

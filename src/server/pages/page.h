@@ -49,8 +49,8 @@ char *page_origin(const Page *page);
 bool page_has_host(const Page *page, const char *header);
 
 /* HttpHandlers, for a Page's own port and for the domain of all Pages. */
-void gate_take_at_port(void *page, HttpRequest *request);
-void gate_take_in_domain(void *pages, HttpRequest *request);
+void gate_take_at_port(void *data, HttpRequest *request);
+void gate_take_in_domain(void *data, HttpRequest *request);
 /* Answers with a sentence for the person at the browser. */
 void gate_refuse(HttpRequest *request, int status, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
