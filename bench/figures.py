@@ -30,6 +30,7 @@ class Scale:
     files: int
     trainings: int
     upload_mib: int
+    home_upload_mib: int
 
 
 @dataclass

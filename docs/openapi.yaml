@@ -1272,6 +1272,299 @@ paths:
   # Datasets
 
   # Files
+  /files:
+    get:
+      tags: [files]
+      operationId: listHome
+      summary: Describes a path of the caller's home or of /gdata, with a page of a folder's entries
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: limit, in: query, description: "Entries on the page", schema: {type: integer, minimum: 0, maximum: 10000, default: 1000}}
+        - {name: after, in: query, description: "The `next` of the page before", schema: {type: string}}
+      responses:
+        "200":
+          description: What the path leads to, with links followed
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeListing"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      tags: [files]
+      operationId: removeFromHome
+      summary: Removes a file, a link or a folder
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: recursive, in: query, description: "A folder need not be empty", schema: {type: boolean}}
+      responses:
+        "200":
+          description: It is done
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeChange"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/content:
+    get:
+      tags: [files]
+      operationId: downloadFromHome
+      summary: Gives a file's bytes, as an attachment
+      description: >-
+        It takes the headers Range, with one range, and If-Range. If the file changes meanwhile, the answer is broken off.
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: offset, in: query, description: "Where to resume, in place of Range", schema: {type: integer, minimum: 0}}
+        - {name: version, in: query, description: "Refuse a file that has another, in place of If-Range", schema: {type: string}}
+      responses:
+        "200":
+          description: The file from `offset` on. Its ETag is its version in quotes
+          content: &file-bytes
+            application/octet-stream: {}
+        "206":
+          description: The range
+          content: *file-bytes
+        "416":
+          description: The range begins after the file's end
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      tags: [files]
+      operationId: uploadToHome
+      summary: Writes a file, or a part of one, and makes the folders on its way
+      description: >-
+        The file takes its name, replacing any file or link, once `size` bytes have arrived. With `version`, fewer
+        are kept for a later request to add to. Over the disk quota the answer is 507.
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: size, in: query, description: "Of the whole file; by default the body's", schema: {type: integer, minimum: 0}}
+        - {name: version, in: query, description: "Up to 256 bytes that change whenever the source does", schema: {type: string}}
+        - {name: offset, in: query, description: "What has been received so far; 0 starts over", schema: {type: integer, minimum: 0}}
+        - {name: mode, in: query, description: "Permissions, in decimal", schema: {type: integer, minimum: 0}}
+        - {name: modified, in: query, description: "Nanoseconds since 1970", schema: {type: integer, minimum: 0}}
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The body is stored
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeUpload"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/partial:
+    get:
+      tags: [files]
+      operationId: findPartialUpload
+      summary: Says how much of an upload has arrived
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: version, in: query, required: true, description: "As given with the upload", schema: {type: string}}
+      responses:
+        "200":
+          description: Where to resume
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeUpload"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/folder:
+    post:
+      tags: [files]
+      operationId: makeHomeFolder
+      summary: Makes a folder and those on its way, unless it is there
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+      responses:
+        "200":
+          description: It is done
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeChange"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/link:
+    post:
+      tags: [files]
+      operationId: makeHomeLink
+      summary: Makes a symbolic link, in place of any other link
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: target, in: query, required: true, description: "What the link holds", schema: {type: string}}
+      responses:
+        "200":
+          description: It is done
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeChange"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/move:
+    post:
+      tags: [files]
+      operationId: moveInHome
+      summary: Renames something within the home, replacing nothing
+      parameters:
+        - {$ref: "#/components/parameters/HomePath"}
+        - {$ref: "#/components/parameters/HomeCloud"}
+        - {$ref: "#/components/parameters/HomeHost"}
+        - {name: to, in: query, required: true, description: "Its new path", schema: {type: string}}
+      responses:
+        "200":
+          description: It is done
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HomeChange"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/access:
+    get:
+      tags: [files]
+      operationId: showFileAccess
+      summary: Says where FTP and SFTP are served
+      responses:
+        "200":
+          description: How to get in
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FileAccess"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /files/password:
+    put:
+      tags: [files]
+      operationId: setFilePassword
+      summary: Sets the caller's file password, and ends their FTP and SFTP sessions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [password]
+              properties:
+                password: {type: string, description: "From 8 characters to 128 bytes"}
+      responses:
+        "200":
+          description: How to get in
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FileAccess"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      tags: [files]
+      operationId: removeFilePassword
+      summary: Removes the caller's file password, and ends those sessions
+      responses:
+        "200":
+          description: How to get in
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FileAccess"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /disk:
+    get:
+      tags: [files]
+      operationId: showDisk
+      summary: Gives the caller's disk use and quota
+      parameters:
+        - {name: measure, in: query, description: "Measure first, for up to 20 s", schema: {type: boolean}}
+      responses:
+        "200":
+          description: The use and the quota
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Disk"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /disks:
+    get:
+      tags: [files]
+      operationId: listDisks
+      summary: For administrators, gives every user's disk use as last measured
+      responses:
+        "200":
+          description: One for each user
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Disk"}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /disks/{user}:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    get:
+      tags: [files]
+      operationId: showUsersDisk
+      summary: For administrators, gives a user's disk use and quota
+      parameters:
+        - {name: measure, in: query, description: "Measure first, for up to 20 s", schema: {type: boolean}}
+      responses:
+        "200":
+          description: The use and the quota
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Disk"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      tags: [files]
+      operationId: setDiskQuota
+      summary: For administrators, sets a user's disk quota
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [quota]
+              properties:
+                quota: {type: string, description: "A size such as 100G, `none` or `default`"}
+      responses:
+        "200":
+          description: The use and the quota
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Disk"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Error"}
 
   # Pages of jobs
 
@@ -1348,6 +1641,21 @@ components:
       in: path
       required: true
       description: An id, or a name, which means its newest job
+      schema: {type: string}
+    HomePath:
+      name: path
+      in: query
+      description: From the caller's home, or below /userhome or /gdata; any bytes, percent-encoded, but no ".."
+      schema: {type: string, default: ""}
+    HomeCloud:
+      name: cloud
+      in: query
+      description: By default the default cloud
+      schema: {type: string}
+    HomeHost:
+      name: host
+      in: query
+      description: One of an SSH cloud's hosts; by default its first
       schema: {type: string}
 
   responses:
@@ -1832,6 +2140,7 @@ components:
         submitted_at: {$ref: "#/components/schemas/Time"}
         started_at: {type: [string, "null"], format: date-time}
         ended_at: {type: [string, "null"], format: date-time}
+        kept_until: {type: [string, "null"], format: date-time, description: "When it is deleted, under `disk.retention`"}
         host: {type: [string, "null"], description: Where its runner ran}
         scheduler: {enum: [Slurm, null], description: "What places its cloud's jobs, unless Stoker does"}
         scheduler_id: {type: [string, "null"], description: "Its id there, once it has been accepted"}
@@ -2293,6 +2602,72 @@ components:
     # Datasets
 
     # Files
+    HomeEntry:
+      type: object
+      required: [name, type, mode, size, modified, target, version]
+      properties:
+        name: {type: string}
+        type: {enum: [file, folder, link, other]}
+        mode: {type: integer}
+        size: {type: integer}
+        modified: {type: integer, description: Nanoseconds since 1970}
+        target: {type: [string, "null"], description: Of a link}
+        version: {type: string, description: Changes whenever the file does}
+    HomeListing:
+      type: object
+      required: [path, cloud, host, entry, entries, next]
+      properties:
+        path: {type: string, description: As a container has it}
+        cloud: {type: string}
+        host: {type: string}
+        entry: {$ref: "#/components/schemas/HomeEntry"}
+        entries: {type: array, description: By the bytes of their names, items: {$ref: "#/components/schemas/HomeEntry"}}
+        next: {type: [string, "null"], description: "If there are more, the `after` for them"}
+    HomeChange:
+      type: object
+      required: [path]
+      properties:
+        path: {type: string}
+    HomeUpload:
+      type: object
+      required: [path, received]
+      properties:
+        path: {type: string}
+        received: {type: integer}
+    FileAccess:
+      type: object
+      required: [user, has_password, ftp, sftp]
+      properties:
+        user: {type: string}
+        has_password: {type: boolean}
+        ftp: &door
+          type: [object, "null"]
+          required: [host, port, fingerprint]
+          properties:
+            host: {type: string}
+            port: {type: integer}
+            fingerprint: {type: [string, "null"], description: "Of the host key, or of a certificate that Stoker made"}
+        sftp: *door
+    Disk:
+      type: object
+      required: [user, used, quota, is_default, measured_at, parts]
+      properties:
+        user: {type: string}
+        used: {type: integer, description: "The bytes of all parts, and what has been uploaded since"}
+        quota: {type: [integer, "null"]}
+        is_default: {type: boolean}
+        measured_at: {type: [string, "null"], format: date-time}
+        parts:
+          type: array
+          items:
+            type: object
+            required: [kind, cloud, host, size, trouble]
+            properties:
+              kind: {enum: [home, jobs, packages, logs]}
+              cloud: {type: [string, "null"], description: Null for what the server keeps}
+              host: {type: [string, "null"]}
+              size: {type: integer}
+              trouble: {type: [string, "null"], description: Why the size is that of an earlier time}
 
     # Pages of jobs
 

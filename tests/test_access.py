@@ -76,6 +76,7 @@ def give_belongings(alice):
     alice.wait_for_state(job, "running")
     sweep = alice.submit_spec(name=f"{HERS}-sweep", run="true", package="none", sweep={"parameters": {"a": [1]}})
     framework = alice.launch("-n", f"{HERS}-framework", "--type", "mpi")
+    alice.run("files", "put", f"{HERS}.txt", HERS)
     alice.run("secret", "set", HERS, input=CONTENT)
     alice.api.call("PUT", f"/keys/{HERS}", {"access_key": CONTENT, "secret": CONTENT})
     return job, sweep, framework, alice.json("token", "create", HERS)["id"]

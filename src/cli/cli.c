@@ -31,12 +31,31 @@ static const Command *const notebook_commands[] = {&debug_command, &link_command
                                                    &ssh_proxy_command, NULL};
 
 static const Command *const machine_commands[] = {
-    &doctor_command,           &queue_list_command,      &node_list_command,    &node_drain_command,
-    &node_resume_command,      &usage_command,           &cloud_list_command,   &cloud_connect_command,
-    &cloud_disconnect_command, &login_command,           &logout_command,       &gc_command,
-    &server_status_command,    &server_start_command,    &server_stop_command,  &server_restart_command,
-    &server_run_command,       &server_takeover_command, &server_proxy_command, &server_upload_command,
-    &server_notify_command,    &server_pam_command,      &server_visit_command, NULL,
+    &doctor_command,
+    &queue_list_command,
+    &node_list_command,
+    &node_drain_command,
+    &node_resume_command,
+    &usage_command,
+    &cloud_list_command,
+    &cloud_connect_command,
+    &cloud_disconnect_command,
+    &login_command,
+    &logout_command,
+    &gc_command,
+    &server_status_command,
+    &server_start_command,
+    &server_stop_command,
+    &server_restart_command,
+    &server_run_command,
+    &server_takeover_command,
+    &server_proxy_command,
+    &server_upload_command,
+    &server_notify_command,
+    &server_pam_command,
+    &server_visit_command,
+    &server_cell_command,
+    NULL,
 };
 
 static const Command *const framework_commands[] = {
@@ -65,12 +84,27 @@ static const Command *const account_commands[] = {
     &audit_command,         NULL,
 };
 
+static const Command *const file_commands[] = {
+    &files_list_command,
+    &files_put_command,
+    &files_get_command,
+    &files_make_folder_command,
+    &files_move_command,
+    &files_remove_command,
+    &files_address_command,
+    &files_password_command,
+    &files_usage_command,
+    &files_quota_command,
+    NULL,
+};
+
 static const Command *const training_commands[] = {&ascend_command, NULL};
 
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
     {"Notebooks and editors", notebook_commands},
     {"Frameworks", framework_commands},
+    {"Files", file_commands},
     {"Secrets and storage keys", secret_commands},
     {"Training", training_commands},
     {"Accounts (an administrator may add `--as NAME` to any command)", account_commands},

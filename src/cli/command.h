@@ -84,6 +84,18 @@ extern const Command rayjob_list_command;
 extern const Command rayjob_delete_command;
 extern const Command ascend_command;
 
+extern const Command files_list_command;
+extern const Command files_put_command;
+extern const Command files_get_command;
+extern const Command files_make_folder_command;
+extern const Command files_move_command;
+extern const Command files_remove_command;
+extern const Command files_address_command;
+extern const Command files_password_command;
+extern const Command files_usage_command;
+extern const Command files_quota_command;
+extern const Command server_cell_command;
+
 extern const Command secret_set_command;
 extern const Command secret_list_command;
 extern const Command secret_delete_command;

@@ -53,6 +53,13 @@ add_executable(stoker-runner
     gang/seeker.c
     gang/straggler.c
     gang/vigil.c
+    home/contents.c
+    home/listing.c
+    home/measure.c
+    home/mount.c
+    home/names.c
+    home/nodes.c
+    home/place.c
     serve/blobs.c
     serve/channel.c
     serve/commands.c
@@ -139,6 +146,7 @@ add_executable(stoker-runner
     ../wire/message.c
     ../wire/odd_one.c
     ../wire/orders.c
+    ../wire/partial.c
     ../wire/record.c
     ../wire/session.c
     ../wire/stacks.c)

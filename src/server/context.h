@@ -12,9 +12,11 @@ enum {
 typedef struct Accounts Accounts;
 typedef struct Console Console;
 typedef struct CurvesCache CurvesCache;
+typedef struct Gateway Gateway;
 typedef struct Jobs Jobs;
 typedef struct Pages Pages;
 typedef struct Sharing Sharing;
+typedef struct Quotas Quotas;
 typedef struct Users Users;
 typedef struct Vault Vault;
 
@@ -31,7 +33,9 @@ typedef struct Server {
     Jobs *jobs;
     Pages *pages;
     Sharing *sharing;
-    json_t *node_notes;  /* of server/queues/node_notes.h */
+    json_t *node_notes; /* of server/queues/node_notes.h */
+    Quotas *quotas;
+    Gateway *gateway;
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;

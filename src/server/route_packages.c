@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "loop/workers.h"
 #include "server/blob_use.h"
+#include "server/files/quota.h"
 #include "server/routes.h"
 #include "store/intake.h"
 
@@ -124,14 +125,20 @@ static void finish_piece(void *data, const GError *error)
 
 static void take_piece(void *call, Bytes piece, bool last)
 {
+    quota_charge(((Call *)call)->server, ((Call *)call)->owner, (int64_t)piece.size);
     hand_to_worker(call, piece, last, store_piece, finish_piece);
 }
 
-void route_add_blobs(Call *call)
+static void add_blobs(Call *call)
 {
     Upload *upload = upload_begin(call);
     if (!upload)
         return;
     upload->intake = intake_new(upload->folder, upload->limits);
     http_request_read_piece(call->request, take_piece, call);
+}
+
+void route_add_blobs(Call *call)
+{
+    quota_guard(call, add_blobs);
 }

@@ -10,6 +10,7 @@
 #include "server/cloud_choice.h"
 #include "server/decision.h"
 #include "server/earlier_jobs.h"
+#include "server/files/quota.h"
 #include "server/preflight.h"
 #include "server/rehearsal.h"
 #include "server/reservation.h"
@@ -255,6 +256,11 @@ static void choose_cloud(void *call, const GError *error)
         cloud_choice_make(call, check_files);
 }
 
+static void find_earlier_jobs(Call *call)
+{
+    earlier_jobs_find(call, choose_cloud);
+}
+
 static void clear_submission(void *submission)
 {
     submit_request_clear(submission);
@@ -270,5 +276,5 @@ void route_submit(Call *call)
         !admit_job(call->server, call->owner, submission->spec, submission->storage_variables, &error))
         call_fail(call, error);
     else if (!answer_repetition(call))
-        earlier_jobs_find(call, choose_cloud);
+        quota_guard(call, find_earlier_jobs);
 }

@@ -73,6 +73,21 @@ static const Route routes[] = {
     /* Datasets */
 
     /* Files */
+    {"GET", "/files", route_home_list, 0},
+    {"DELETE", "/files", route_home_remove, 0},
+    {"GET", "/files/content", route_home_download, 0},
+    {"POST", "/files/content", route_home_upload, 0},
+    {"GET", "/files/partial", route_home_partial, 0},
+    {"POST", "/files/folder", route_home_make_folder, 0},
+    {"POST", "/files/link", route_home_make_link, 0},
+    {"POST", "/files/move", route_home_move, 0},
+    {"GET", "/files/access", route_file_access, 0},
+    {"PUT", "/files/password", route_file_password, ROUTE_TAKES_JSON},
+    {"DELETE", "/files/password", route_file_password_remove, 0},
+    {"GET", "/disk", route_disk, 0},
+    {"GET", "/disks", route_disks, ROUTE_FOR_ADMINS},
+    {"GET", "/disks/{user}", route_disk_of_user, ROUTE_FOR_ADMINS},
+    {"PATCH", "/disks/{user}", route_disk_set_quota, ROUTE_TAKES_JSON | ROUTE_FOR_ADMINS},
 
     /* Pages of jobs */
     {"POST", "/jobs/{job}/link", route_link, 0},

@@ -91,6 +91,21 @@ void route_check_storage(Call *call);
 /* Datasets */
 
 /* Files */
+void route_home_list(Call *call);
+void route_home_remove(Call *call);
+void route_home_download(Call *call);
+void route_home_upload(Call *call);
+void route_home_partial(Call *call);
+void route_home_make_folder(Call *call);
+void route_home_make_link(Call *call);
+void route_home_move(Call *call);
+void route_file_access(Call *call);
+void route_file_password(Call *call);
+void route_file_password_remove(Call *call);
+void route_disk(Call *call);
+void route_disks(Call *call);
+void route_disk_of_user(Call *call);
+void route_disk_set_quota(Call *call);
 
 /* Pages of jobs */
 void route_link(Call *call);

@@ -15,6 +15,9 @@
 #include "server/accounts/accounts.h"
 #include "server/console/console.h"
 #include "server/dispatch.h"
+#include "server/files/gateway.h"
+#include "server/files/quota.h"
+#include "server/files/retention.h"
 #include "server/jobs.h"
 #include "server/pages/pages.h"
 #include "server/queues/sharing.h"
@@ -149,6 +152,13 @@ static bool open_port(Process *process, GError **error)
     return process->team_http != NULL;
 }
 
+static bool open_files(Server *server, GError **error)
+{
+    retention_begin(server);
+    server->gateway = gateway_new(server, error);
+    return server->gateway != NULL;
+}
+
 static bool start(Process *process, GError **error)
 {
     Server *server = &process->server;
@@ -158,9 +168,10 @@ static bool start(Process *process, GError **error)
         !open_store(process, error) || !open_accounts(process, error) || !open_clouds(process, error))
         return false;
     server->sharing = sharing_new(server);
+    server->quotas = quotas_new(server);
     server->jobs = jobs_new(server, finish_step, process);
     return await_step(process, error) && open_port(process, error) && pages_start(server, error) &&
-           open_socket(process, error);
+           open_files(server, error) && open_socket(process, error);
 }
 
 static void stop_on_signal(evutil_socket_t number G_GNUC_UNUSED, short events G_GNUC_UNUSED,

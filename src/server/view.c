@@ -1,6 +1,7 @@
 #include "server/view.h"
 
 #include "base/units.h"
+#include "server/files/retention.h"
 #include "server/jobs.h"
 #include "server/launch.h"
 #include "server/task_choice.h"
@@ -272,6 +273,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"submitted_at", view_time(job->submitted_at)},
         {"started_at", view_time(job->started_at)},
         {"ended_at", view_time(job->ended_at)},
+        {"kept_until", view_time(retention_deadline(server, job))},
         {"scheduler", json_from_bytes(cloud ? cloud->type->scheduler : NULL)},
         {"scheduler_id", json_from_bytes(job->scheduler_id)},
         {"host", json_from_bytes(task->host)},

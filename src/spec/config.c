@@ -42,6 +42,8 @@ static const Key config_keys[] = {
     {"team", .offset = offsetof(ConfigFile, config.team), .members = team_keys},
     {"notebooks", .offset = offsetof(ConfigFile, config.notebooks), .members = notebook_config_keys},
     {"pages", .offset = offsetof(ConfigFile, config.pages), .members = pages_keys},
+    {"files", .offset = offsetof(ConfigFile, config.files), .members = files_keys},
+    {"disk", .offset = offsetof(ConfigFile, config.disk), .members = disk_keys},
     {"why", &rule_books_type, .offset = offsetof(ConfigFile, config.rule_books)},
     {"clouds", &clouds_type, .offset = offsetof(ConfigFile, config.clouds)},
     {0},
@@ -57,6 +59,7 @@ void config_free(Config *config)
     schema_clear(notify_config_keys, &config->notify);
     schema_clear(team_keys, &config->team);
     schema_clear(pages_keys, &config->pages);
+    schema_clear(files_keys, &config->files);
     rule_books_type.clear(&config->rule_books);
     g_ptr_array_unref(config->clouds);
     g_ptr_array_unref(config->warnings);

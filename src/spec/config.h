@@ -3,6 +3,7 @@
 #pragma once
 
 #include "spec/allowance.h"
+#include "spec/files_config.h"
 #include "spec/job_spec.h"
 #include "spec/notebook/notebook_config.h"
 #include "spec/outside_config.h"
@@ -61,6 +62,8 @@ typedef struct Config {
     TeamConfig team;
     NotebookConfig notebooks;
     PagesConfig pages;
+    FilesConfig files;
+    DiskConfig disk;
     GPtrArray *rule_books; /* `why`: of RuleBook (spec/rule_book.h), or NULL */
     GPtrArray *warnings;   /* of text: what was left out of opus's file */
 } Config;

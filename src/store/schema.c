@@ -75,6 +75,10 @@ const char *const schema_migrations[] = {
     "CREATE TABLE nodes (cloud TEXT NOT NULL, name TEXT NOT NULL, owner INTEGER NOT NULL REFERENCES users,"
     "    drained_at INTEGER, drained_by INTEGER, reason TEXT, driver TEXT, cuda TEXT,"
     "    PRIMARY KEY (cloud, name)) WITHOUT ROWID;",
+
+    /* A user's disk quota (0 for no limit, NULL for the default), last census and file password's hash. */
+    "CREATE TABLE disks (owner INTEGER PRIMARY KEY REFERENCES users, quota INTEGER, measured_at INTEGER,"
+    "    parts TEXT NOT NULL DEFAULT '[]', password TEXT);",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

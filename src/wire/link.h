@@ -117,6 +117,17 @@ typedef enum LinkOperation {
     LINK_BORROW = 72,
     /* Lays out the package NAME from the blobs in SOURCE at PATH, unless that is there. */
     LINK_UNPACK = 73,
+
+    /* See wire/home_files.h. */
+    LINK_HOME_LIST = 540,
+    LINK_HOME_READ = 541,
+    LINK_HOME_PARTIAL = 542,
+    LINK_HOME_WRITE = 543,
+    LINK_HOME_MAKE = 544,
+    LINK_HOME_MOVE = 545,
+    LINK_HOME_REMOVE = 546,
+    LINK_HOME_MOUNT = 547,
+    LINK_MEASURE = 548,
 } LinkOperation;
 
 typedef enum RequestField {

@@ -162,6 +162,7 @@ static const Field fields[] = {
     {"Estimated start", "estimated_start", field_time},
     {"Started", "started_at", field_time},
     {"Ended", "ended_at", field_time},
+    {"Kept until", "kept_until", field_time},
     {"Run time", "started_at", describe_run_time},
     {"CPU time", "cpu_time", field_duration},
     {"Peak memory", "peak_memory", field_size},

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "runner/home/actions.h"
 #include "wire/message.h"
 
 static const Operation operations[] = {
@@ -36,6 +37,15 @@ static const Operation operations[] = {
     [LINK_RECEIVE] = {.helper = receive_changes},
     [LINK_BORROW] = {.helper = borrow_changes},
     [LINK_UNPACK] = {.helper = unpack_requested_package},
+    [LINK_HOME_LIST] = {.helper = list_home},
+    [LINK_HOME_READ] = {.helper = read_home_file},
+    [LINK_HOME_PARTIAL] = {.helper = find_partial_file},
+    [LINK_HOME_WRITE] = {.helper = write_home_file},
+    [LINK_HOME_MAKE] = {.helper = make_in_home},
+    [LINK_HOME_MOVE] = {.helper = move_in_home},
+    [LINK_HOME_REMOVE] = {.helper = remove_from_home},
+    [LINK_HOME_MOUNT] = {.helper = serve_home_mount},
+    [LINK_MEASURE] = {.helper = measure_paths, .path_is_optional = true},
 };
 
 static bool is_known(int64_t number)
