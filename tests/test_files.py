@@ -2,9 +2,11 @@
 
 import os
 import random
+import resource
 import signal
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,10 +41,6 @@ def contents(folder):
 
 def names(stoker, *arguments):
     return [entry["name"] for entry in stoker.json("files", "ls", *arguments)]
-
-
-def partial_size(folder):
-    return sum(path.stat().st_size for path in folder.glob(".stoker-partial/*"))
 
 
 def test_a_folder_goes_up_and_comes_back_as_it_was(stoker):
@@ -108,48 +106,40 @@ def test_no_path_and_no_link_leads_out_of_the_home(stoker):
 
 
 def test_an_interrupted_transfer_goes_on_only_with_the_same_file(stoker):
-    size = 48 * MIB
-    source = stoker.write("big", noise(size))
+    source = stoker.write("big", noise(3 * MIB))
     home = stoker.home / "userhome"
-    stoker.run("files", "ls")
+    stoker.server()
+    (link,) = stoker.processes("serve")
 
-    def interrupt(folder, *words):
-        """The command is let run in short turns, so that it cannot finish unseen."""
-        process = stoker.spawn("files", *words)
+    # A limit on the size of files ends the writing process at a known place.
+    def interrupt_put(name):
+        resource.prlimit(link, resource.RLIMIT_FSIZE, (MIB, resource.RLIM_INFINITY))
+        stoker.fail("files", "put", "big", name)
+        resource.prlimit(link, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+        assert not (home / name).exists()
 
-        def has_begun():
-            process.send_signal(signal.SIGCONT)
-            os.sched_yield()
-            process.send_signal(signal.SIGSTOP)
-            return partial_size(folder) > 0
+    def interrupt_get(name):
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (MIB, MIB))
+        stoker.run("files", "get", "big", name, status=None, preexec_fn=limit)
+        assert not (stoker.work / name).exists()
 
-        wait_until(has_begun)
-        process.kill()
-        process.wait()
-
-    interrupt(home, "put", "big")
-    assert not (home / "big").exists()
-    assert 0 < stoker.json("files", "put", "big")["size"] < size
+    interrupt_put("big")
+    assert stoker.json("files", "put", "big")["size"] == 2 * MIB
     assert contents(home) == contents(stoker.work)
-
-    interrupt(home, "put", "big", "second")
-    times = source.stat()
-    source.write_bytes(noise(size, seed=1))
-    os.utime(source, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert stoker.json("files", "put", "big", "second")["size"] == size
-    assert (home / "second").read_bytes() == source.read_bytes()
-    assert sorted(os.listdir(home)) == ["big", "second"]
-
-    interrupt(stoker.work, "get", "big", "copy")
-    assert not (stoker.work / "copy").exists()
-    assert 0 < stoker.json("files", "get", "big", "copy")["size"] < size
-    assert (stoker.work / "copy").read_bytes() == (home / "big").read_bytes()
-
-    interrupt(stoker.work, "get", "big", "copy")
-    (home / "second").replace(home / "big")
-    assert stoker.json("files", "get", "big", "copy")["size"] == size
+    interrupt_get("copy")
+    assert stoker.json("files", "get", "big", "copy")["size"] == 2 * MIB
     assert (stoker.work / "copy").read_bytes() == source.read_bytes()
-    assert sorted(os.listdir(stoker.work)) == ["big", "copy"]
+
+    interrupt_put("second")
+    interrupt_get("second")
+    for path in (source, home / "big"):
+        times = path.stat()
+        path.write_bytes(noise(3 * MIB, seed=1))
+        os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    for verb, folder in (("put", home), ("get", stoker.work)):
+        assert stoker.json("files", verb, "big", "second")["size"] == 3 * MIB
+        assert (folder / "second").read_bytes() == source.read_bytes()
+        assert not (folder / ".stoker-partial").exists()
 
 
 def test_a_slow_upload_shows_progress_and_outlives_the_server(stoker, cleanups):
