@@ -87,7 +87,9 @@ add_executable(stoker-runner
     serve/transport.c
     serve/tunnel.c
     serve/watch.c
+    session/changes.c
     session/endpoint.c
+    session/omissions.c
     session/page_socket.c
     session/session.c
     ssh/enter.c

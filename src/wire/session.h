@@ -52,6 +52,7 @@ typedef enum OpenField {
     OPEN_SHELL_CODE = 6, /* text, instead of arguments */
     OPEN_STACKS = 7,     /* if set, instead of a command: the output is a capture (wire/stacks.h) */
     OPEN_PAGE = 580,     /* if set, a tunnel to the task's page (wire/page.h) */
+    OPEN_CHANGES = 620,  /* if set, the output is wire/changes.h */
 } OpenField;
 
 typedef struct Packet {

@@ -11,6 +11,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "runner/session/changes.h"
 #include "runner/session/page_socket.h"
 #include "runner/system/files.h"
 #include "runner/task/container.h"
@@ -117,13 +118,23 @@ static bool print_stacks(void *context, Failure *failure)
            fail(failure, errno, "cannot write the stacks");
 }
 
-/* A capture stays outside the task's limits, which a task that hangs may well have used up. */
+static bool print_changes(void *setting, Failure *failure)
+{
+    container_leave_user();
+    close_descriptors_from(STDERR_FILENO + 1);
+    return changes_print(setting, failure);
+}
+
+/* The runner's own work stays outside the task's limits, which a task that hangs may well have used up. */
 static pid_t spawn_request(Spawn spawn, Bytes request, const SessionSetting *setting, int *ret_exit_code,
                            Failure *failure)
 {
-    if (message_number(request, OPEN_STACKS)) {
+    SpawnedWork *work = message_number(request, OPEN_STACKS)    ? print_stacks
+                        : message_number(request, OPEN_CHANGES) ? print_changes
+                                                                : NULL;
+    if (work) {
         spawn.limits = NULL;
-        return spawn_work(&spawn, print_stacks, (void *)setting, failure);
+        return spawn_work(&spawn, work, (void *)setting, failure);
     }
     AUTO_COMMAND command = command_of_session(setting->plan, setting->snapshot, request, setting->facts);
     return spawn_command(&spawn, &command, ret_exit_code, failure);

@@ -34,6 +34,8 @@ typedef struct Capabilities {
     uint32_t inheritable;
 } Capabilities;
 
+static struct timespec started_at;
+
 bool is_contained(Bytes plan)
 {
     return message_has(plan, PLAN_IMAGE) && getpid() == 1;
@@ -75,6 +77,8 @@ static bool regain_capabilities(void)
 /* An exec resets the id for files, so the job is plain root. It keeps the group, which marks its files. */
 bool container_enter(Bytes plan, Failure *failure)
 {
+    if (is_contained(plan))
+        (void)clock_gettime(CLOCK_REALTIME_COARSE, &started_at);
     struct stat user;
     if (!is_root_in_container(plan, &user) || user.st_uid == 0)
         return true;
@@ -82,6 +86,11 @@ bool container_enter(Bytes plan, Failure *failure)
         return fail(failure, errno, "cannot join the user's group %d in the container", (int)user.st_gid);
     (void)setfsuid(user.st_uid);
     return regain_capabilities() || fail(failure, errno, "cannot act for the user in the container");
+}
+
+struct timespec container_started_at(void)
+{
+    return started_at;
 }
 
 void container_leave_user(void)

@@ -6,6 +6,8 @@
  * is nothing to do. Call these in the task folder. */
 #pragma once
 
+#include <time.h>
+
 #include "runner/system/failure.h"
 #include "wire/buffer.h"
 
@@ -15,7 +17,9 @@ bool is_contained(Bytes plan);
 bool is_child_in_container(Bytes plan);
 /* Comes before the runner makes any file. */
 bool container_enter(Bytes plan, Failure *failure);
-/* Undoes that in a child which is to look into the job's processes. */
+/* When that was, by the clock that stamps files; all zeros outside a container. */
+struct timespec container_started_at(void);
+/* Undoes container_enter() in a child which is to look into the job's processes. */
 void container_leave_user(void);
 /* In a child that is about to become one of the job's processes. */
 void container_prepare_child(Bytes plan);
