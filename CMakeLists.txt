@@ -26,7 +26,7 @@ include(cmake/embed.cmake)
 include(cmake/console.cmake)
 
 # All but main(), so that unit tests can link any part.
-set(platform_folders base cli cloud job loop metrics net package queue server spec storage store why wire)
+set(platform_folders base cli cloud image job loop metrics net package queue server spec storage store why wire)
 list(TRANSFORM platform_folders REPLACE ".+" "src/\\0/*.c" OUTPUT_VARIABLE platform_patterns)
 file(GLOB_RECURSE platform_sources CONFIGURE_DEPENDS ${platform_patterns})
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.py)

@@ -27,6 +27,7 @@ MAY_INCLUDE = {
     "why": {"base", "wire", "spec", "job"},
     "metrics": {"base", "wire"},
     "package": {"base", "wire"},
+    "image": {"base", "wire", "net", "package", "storage"},
     "net": {"base", "wire", "loop"},
     "store": {"base", "wire", "loop", "job"},
     "cloud": {"base", "wire", "loop", "net", "spec", "job", "queue"},
@@ -34,7 +35,7 @@ MAY_INCLUDE = {
         *("base", "wire", "loop", "net", "spec", "job", "why", "metrics"),
         *("queue", "store", "cloud", "package", "storage"),
     },
-    "cli": {"base", "wire", "net", "spec", "package", "storage"},
+    "cli": {"base", "wire", "net", "spec", "package", "storage", "image"},
 }
 # `stoker server` starts the server through this header. All other commands use the API.
 ENTRY_POINTS = {"cli": {"server/server.h"}}

@@ -10,6 +10,7 @@
 /* The functions in use, without their prefix "archive_". */
 // clang-format off
 #define LIBARCHIVE_FUNCTIONS(EACH) \
+    EACH(entry_copy_hardlink) \
     EACH(entry_copy_pathname) \
     EACH(entry_copy_symlink) \
     EACH(entry_filetype) \
@@ -21,11 +22,14 @@
     EACH(entry_new) \
     EACH(entry_pathname) \
     EACH(entry_perm) \
+    EACH(entry_set_gid) \
     EACH(entry_set_mode) \
     EACH(entry_set_mtime) \
     EACH(entry_set_size) \
+    EACH(entry_set_uid) \
     EACH(entry_size) \
     EACH(entry_symlink) \
+    EACH(entry_xattr_add_entry) \
     EACH(error_string) \
     EACH(filter_bytes) \
     EACH(format) \
@@ -36,6 +40,9 @@
     EACH(read_next_header) \
     EACH(read_open) \
     EACH(read_open_fd) \
+    EACH(read_support_filter_gzip) \
+    EACH(read_support_filter_zstd) \
+    EACH(read_support_format_empty) \
     EACH(read_support_format_tar) \
     EACH(read_support_format_zip_seekable) \
     EACH(set_error) \
@@ -47,7 +54,9 @@
     EACH(write_new) \
     EACH(write_open) \
     EACH(write_set_bytes_in_last_block) \
+    EACH(write_set_bytes_per_block) \
     EACH(write_set_format_gnutar) \
+    EACH(write_set_format_pax_restricted) \
     EACH(write_set_options)
 // clang-format on
 

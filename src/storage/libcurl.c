@@ -10,6 +10,6 @@ static const LibraryFunction functions[] = {LIBCURL_FUNCTIONS(ENTRY){0}};
 
 bool libcurl_load(GError **error)
 {
-    return library_load("libcurl.so.4", functions, "object storage and webhooks need it, so install libcurl4",
-                        error);
+    return library_load("libcurl.so.4", functions,
+                        "object storage, images and webhooks need it, so install libcurl4", error);
 }
