@@ -1619,6 +1619,97 @@ paths:
 
   # Images
 
+  /images:
+    get:
+      operationId: listImages
+      tags: [images]
+      summary: Lists the site's public images, then the newest version of each of the user's own
+      responses:
+        "200":
+          description: The images
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Image"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /images/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: deleteImage
+      tags: [images]
+      summary: Deletes one of the user's images with all its versions, also from the registry or the engine
+      responses:
+        "200":
+          description: It is no longer listed
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, notes]
+                properties:
+                  name: {type: string}
+                  notes: {type: array, items: {type: string}, description: "What a registry or an engine keeps, and why"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/commit:
+    parameters:
+      - $ref: "#/components/parameters/Job"
+    post:
+      operationId: commitJob
+      tags: [images]
+      summary: Begins to save a running task's container as an image. Repeated meanwhile, it gives the same commit
+      parameters:
+        - $ref: "#/components/parameters/Task"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: {type: string, description: "NAME or NAME:TAG"}
+      responses:
+        "202":
+          description: It has begun
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Commit"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: getCommit
+      tags: [images]
+      summary: Gives the job's latest commit. The server remembers the last 200, until it is restarted
+      parameters:
+        - name: after
+          in: query
+          description: Waits until the commit has ended or its `revision` is higher than this
+          schema: {type: integer}
+      responses:
+        "200":
+          description: The commit
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Commit"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: cancelCommit
+      tags: [images]
+      summary: Ends the job's commit, unless it is done
+      responses:
+        "200":
+          description: The commit as it has ended
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Commit"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -2672,3 +2763,37 @@ components:
     # Pages of jobs
 
     # Images
+    Image:
+      type: object
+      description: A public one has only the required members
+      required: [name, kind, reference, description]
+      properties:
+        name: {type: string, description: What a job's `image` may be}
+        kind: {enum: [public, own]}
+        reference: {type: string}
+        description: {type: [string, "null"]}
+        created_at: {type: string, format: date-time}
+        versions: {type: integer}
+        size: {type: integer, description: "Bytes in the layer that the commit added, before compression"}
+        base: {type: string, description: The image of the job that was saved}
+        job: {type: integer}
+        digest: {type: [string, "null"], description: Of its manifest; null if only an engine has it}
+        cloud: {type: [string, "null"], description: Where that engine is}
+        site: {type: [string, "null"]}
+    Commit:
+      type: object
+      required: [job, task, name, state, revision, step, done, total, notes, note_count, message, image]
+      properties:
+        job: {type: integer}
+        task: {type: integer}
+        name: {type: string}
+        state: {enum: [running, done, failed]}
+        revision: {type: integer}
+        step: {type: string, description: "What it is doing, for people"}
+        done: {type: integer, description: Bytes of that step}
+        total: {type: integer, description: 0 if it is not known}
+        notes: {type: array, items: {type: string}, description: The first 20 files that were left out or may be damaged}
+        note_count: {type: integer}
+        message: {type: [string, "null"], description: Why it failed}
+        image:
+          oneOf: [{$ref: "#/components/schemas/Image"}, {type: "null"}]

@@ -98,6 +98,10 @@ static const Command *const file_commands[] = {
     NULL,
 };
 
+static const Command *const image_commands[] = {
+    &commit_command, &image_list_command, &image_delete_command, &server_image_command, NULL,
+};
+
 static const Command *const training_commands[] = {&ascend_command, NULL};
 
 static const HelpSection sections[] = {
@@ -106,6 +110,7 @@ static const HelpSection sections[] = {
     {"Frameworks", framework_commands},
     {"Files", file_commands},
     {"Secrets and storage keys", secret_commands},
+    {"Images", image_commands},
     {"Training", training_commands},
     {"Accounts (an administrator may add `--as NAME` to any command)", account_commands},
     {"This machine", machine_commands},

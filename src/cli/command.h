@@ -83,6 +83,10 @@ extern const Command rayjob_submit_command;
 extern const Command rayjob_list_command;
 extern const Command rayjob_delete_command;
 extern const Command ascend_command;
+extern const Command commit_command;
+extern const Command image_list_command;
+extern const Command image_delete_command;
+extern const Command server_image_command;
 
 extern const Command files_list_command;
 extern const Command files_put_command;

@@ -23,7 +23,7 @@ static char *describe(int64_t done, int64_t total)
                            total_text);
 }
 
-void progress_update(Progress *progress, const char *label, int64_t done, int64_t total)
+static void update(Progress *progress, const char *label, int64_t done, int64_t total, bool is_bytes)
 {
     int64_t now = g_get_monotonic_time();
     if (progress->next_draw == 0)
@@ -34,10 +34,20 @@ void progress_update(Progress *progress, const char *label, int64_t done, int64_
     size_t width = terminal_width(stderr);
     if (width == 0)
         return;
-    g_autofree char *amount = describe(done, total);
+    g_autofree char *amount = is_bytes && total <= 0 ? size_describe(done) : describe(done, total);
     g_autofree char *line = g_strconcat(label, " ", amount, NULL);
     fprintf(stderr, "\r%.*s" ERASE_TO_END, (int)width - 1, line);
     progress->visible = true;
+}
+
+void progress_update(Progress *progress, const char *label, int64_t done, int64_t total)
+{
+    update(progress, label, done, total, false);
+}
+
+void progress_update_bytes(Progress *progress, const char *label, int64_t done, int64_t total)
+{
+    update(progress, label, done, total, true);
 }
 
 void progress_clear(Progress *progress)

@@ -108,6 +108,9 @@ typedef struct CloudType {
     void (*release)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
     /* Optional: adds a detour to a request for LINK_SESSION. */
     void (*add_detour)(const Placement *placement, Buffer *request);
+    /* For a container service: the reference by which it knows a running task's image, to be freed; or NULL.
+     */
+    char *(*running_image)(Cloud *cloud, const Job *job, const Task *task);
     /* May be NULL. What holds the task up just now, to be freed; or NULL. */
     char *(*explain_wait)(const Placement *placement);
     /* Optional: frees its state, once its sites and its lifetime have ended. */

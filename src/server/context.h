@@ -13,6 +13,7 @@ typedef struct Accounts Accounts;
 typedef struct Console Console;
 typedef struct CurvesCache CurvesCache;
 typedef struct Gateway Gateway;
+typedef struct Images Images;
 typedef struct Jobs Jobs;
 typedef struct Pages Pages;
 typedef struct Sharing Sharing;
@@ -36,6 +37,7 @@ typedef struct Server {
     json_t *node_notes; /* of server/queues/node_notes.h */
     Quotas *quotas;
     Gateway *gateway;
+    Images *images;
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;

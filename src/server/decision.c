@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "server/images/catalog.h"
 #include "server/notebook_limits.h"
 #include "server/permission.h"
 #include "server/queues/queue_choice.h"
@@ -200,6 +201,7 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
 {
     const JobSpec *spec = submission->spec;
     Cloud *cloud = submission->cloud;
+    images_resolve(call->server, call->owner, submission->spec);
     g_autoptr(RoleList) roles = role_list_new(spec);
     if (!notebook_settle(call->server, submission, error) ||
         !permission_check_job(call, submission, roles, error) ||

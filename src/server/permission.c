@@ -1,6 +1,7 @@
 #include "server/permission.h"
 
 #include "cloud/lasting_folders.h"
+#include "server/images/catalog.h"
 #include "server/notification.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
@@ -32,10 +33,21 @@ static bool check_workdir(const Cloud *cloud, const JobSpec *spec, GError **erro
     return !is_mounted || allowance_check_mount(&cloud->config->allow, spec->workdir, false, false, error);
 }
 
-static bool check_container(const Cloud *cloud, const JobSpec *spec, GError **error)
+static bool check_image(const Call *call, const Cloud *cloud, const char *image, GError **error)
 {
-    if (g_strcmp0(spec->image, cloud->config->image) != 0 &&
-        !allowance_check_image(&cloud->config->allow, spec->image, error))
+    ImageStanding standing = images_standing(call->server, call->owner, image);
+    if (standing == IMAGE_PUBLIC || standing == IMAGE_OWN || g_strcmp0(image, cloud->config->image) == 0)
+        return true;
+    if (standing == IMAGE_OTHERS)
+        return error_set(error, ERROR_FORBIDDEN,
+                         "the image %s is another user's; an administrator can add it to `images.public`",
+                         image);
+    return allowance_check_image(&cloud->config->allow, image, error);
+}
+
+static bool check_container(const Call *call, const Cloud *cloud, const JobSpec *spec, GError **error)
+{
+    if (!check_image(call, cloud, spec->image, error))
         return false;
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++) {
         if (!check_mount(cloud, spec->mounts->pdata[index], error))
@@ -45,20 +57,21 @@ static bool check_container(const Cloud *cloud, const JobSpec *spec, GError **er
 }
 
 /* A job in a framework is inside whatever that is, which was checked in its turn. */
-static bool check_task(const Cloud *cloud, const JobSpec *spec, GError **error)
+static bool check_task(const Call *call, const Cloud *cloud, const JobSpec *spec, GError **error)
 {
     if (spec->image)
-        return check_container(cloud_of_files(cloud), spec, error);
+        return check_container(call, cloud_of_files(cloud), spec, error);
     return cloud->parent || cloud->config->allow.host_jobs != 0 ||
            error_set(error, ERROR_FORBIDDEN,
                      "jobs run only in containers; choose an image with -d (`stoker image list` shows some)");
 }
 
-static bool check_job(const SubmitRequest *submission, const RoleList *roles, GError **error)
+static bool check_job(const Call *call, const SubmitRequest *submission, const RoleList *roles,
+                      GError **error)
 {
     const Cloud *cloud = submission->cloud;
     ROLE_FOREACH(role, roles) {
-        if (!check_task(cloud, role->spec, error))
+        if (!check_task(call, cloud, role->spec, error))
             return false;
     }
     /* On Kubernetes the group can only be the cloud's own namespace. A queue's is the administrator's. */
@@ -73,7 +86,7 @@ bool permission_check_job(const Call *call, const SubmitRequest *submission, con
     const char *cloud_name = cloud_of_files(submission->cloud)->config->name;
     if (submission->spec->notify.command && !notification_cloud(call->server, call->owner, cloud_name, error))
         return false;
-    if (call->owner == PERSONAL_OWNER || check_job(submission, roles, error))
+    if (call->owner == PERSONAL_OWNER || check_job(call, submission, roles, error))
         return true;
     g_prefix_error(error, "on %s, ", submission->cloud->config->name);
     return false;

@@ -94,6 +94,11 @@ static const Route routes[] = {
     {"DELETE", "/jobs/{job}/link", route_revoke_links, 0},
 
     /* Images */
+    {"GET", "/images", route_images, 0},
+    {"DELETE", "/images/{name}", route_delete_image, 0},
+    {"POST", "/jobs/{job}/commit", route_commit, ROUTE_TAKES_JSON},
+    {"GET", "/jobs/{job}/commit", route_show_commit, 0},
+    {"DELETE", "/jobs/{job}/commit", route_cancel_commit, 0},
 };
 // clang-format on
 

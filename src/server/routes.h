@@ -112,3 +112,8 @@ void route_link(Call *call);
 void route_revoke_links(Call *call);
 
 /* Images */
+void route_images(Call *call);
+void route_delete_image(Call *call);
+void route_commit(Call *call);
+void route_show_commit(Call *call);
+void route_cancel_commit(Call *call);

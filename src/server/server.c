@@ -18,6 +18,7 @@
 #include "server/files/gateway.h"
 #include "server/files/quota.h"
 #include "server/files/retention.h"
+#include "server/images/catalog.h"
 #include "server/jobs.h"
 #include "server/pages/pages.h"
 #include "server/queues/sharing.h"
@@ -94,8 +95,11 @@ static bool open_store(Process *process, GError **error)
     g_autofree char *blobs = server_blob_folder(PERSONAL_OWNER);
     Database *database =
         process->ownership && folder_make(blobs, error) ? database_open(home_folder(), error) : NULL;
-    if (!database)
+    process->server.images = database ? images_load(&process->server, database, error) : NULL;
+    if (!process->server.images) {
+        g_clear_pointer(&database, database_close);
         return false;
+    }
     process->server.vault = vault_load(database, error);
     process->server.store = store_new(database, process->ownership);
     return process->server.vault != NULL;
@@ -209,6 +213,7 @@ static void shut_down(Process *process)
     g_clear_pointer(&server->sharing, sharing_free);
     g_clear_pointer(&server->accounts, accounts_free);
     g_hash_table_unref(server->blob_uses);
+    images_free(server->images);
     users_free(server->users);
     g_clear_pointer(&server->store, store_free);
     vault_free(server->vault);

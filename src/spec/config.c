@@ -37,6 +37,7 @@ static const Key config_keys[] = {
     {LOCAL_CLOUD, .offset = offsetof(ConfigFile, local), .members = local_cloud_keys},
     {"logs", .members = log_keys},
     {"packages", .members = package_keys},
+    {"images", .offset = offsetof(ConfigFile, config.images), .members = image_config_keys},
     {"storage", .offset = offsetof(ConfigFile, config.storage), .members = storage_config_keys},
     {"notify", .offset = offsetof(ConfigFile, config.notify), .members = notify_config_keys},
     {"team", .offset = offsetof(ConfigFile, config.team), .members = team_keys},
@@ -55,6 +56,7 @@ void config_free(Config *config)
         return;
     g_free(config->default_cloud);
     scheduling_config_clear(&config->scheduling);
+    schema_clear(image_config_keys, &config->images);
     schema_clear(storage_config_keys, &config->storage);
     schema_clear(notify_config_keys, &config->notify);
     schema_clear(team_keys, &config->team);

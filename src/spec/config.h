@@ -4,6 +4,7 @@
 
 #include "spec/allowance.h"
 #include "spec/files_config.h"
+#include "spec/image_config.h"
 #include "spec/job_spec.h"
 #include "spec/notebook/notebook_config.h"
 #include "spec/outside_config.h"
@@ -56,6 +57,7 @@ typedef struct Config {
     int64_t log_limit;     /* `logs.limit`, default 10G */
     int64_t package_size;  /* `packages.max_size`, default 2G */
     int64_t package_files; /* `packages.max_files`, default 100000 */
+    ImageConfig images;
     StorageConfig storage;
     SchedulingConfig scheduling;
     NotifyConfig notify;

@@ -79,6 +79,11 @@ const char *const schema_migrations[] = {
     /* A user's disk quota (0 for no limit, NULL for the default), last census and file password's hash. */
     "CREATE TABLE disks (owner INTEGER PRIMARY KEY REFERENCES users, quota INTEGER, measured_at INTEGER,"
     "    parts TEXT NOT NULL DEFAULT '[]', password TEXT);",
+
+    /* Each version of a saved image; see store/image_table.h. */
+    "CREATE TABLE images (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
+    "    name TEXT NOT NULL, reference TEXT NOT NULL, size INTEGER NOT NULL, base TEXT NOT NULL,"
+    "    job INTEGER NOT NULL, created_at INTEGER NOT NULL, digest TEXT, cloud TEXT, site TEXT, socket TEXT);",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # `lab` and the files that it reads set these
-# Docker, Podman's API service and two registries. The engines run as root at their usual sockets, which every
+# Docker, Podman's API service and registries. The engines run as root at their usual sockets, which every
 # account of the lab may use; an account can have a rootless Podman too.
 # Their containers have no network but the host's, and that only if they ask for it.
 
@@ -61,11 +61,17 @@ allow_rootless() {
 
 # prepare_rootless USER@HOST: gives the account a Podman that works and has the lab's images, and starts nothing.
 prepare_rootless() {
-    local image
+    local image user=${1%@*}
     need "subids-${1#*@}" images
-    # shellcheck disable=SC2016 # for that shell
-    as_user "$1" sh -ec 'mkdir -p .config/containers; cd .config/containers; : >registries.conf
-        echo "$1" >containers.conf; printf "[storage]\ndriver = \"overlay\"\n" >storage.conf' sh "$(podman_settings)"
+    as_user "$1" mkdir -p .config/containers
+    as_user "$1" touch .config/containers/registries.conf
+    podman_settings | as_user "$1" tee .config/containers/containers.conf >/dev/null
+    as_user "$1" tee .config/containers/storage.conf >/dev/null <<END
+[storage]
+driver = "overlay"
+runroot = "/run/user/$(on "${1#*@}" id -u "$user")/containers"
+graphroot = "/home/$user/.local/share/containers/storage"
+END
     for image in "${images[@]}"; do
         image_archive "$image" | as_user "$1" podman load --quiet >/dev/null 2>>"$lab/log/rootless.log" 9<&-
     done
@@ -84,21 +90,37 @@ start_rootless_podman() {
 # It is the only certificate that the lab's hosts trust.
 make_certificate() {
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=lab \
-        -addext subjectAltName=DNS:registry.test,DNS:private.test -keyout "$lab/public/registry.key" \
-        -out "$lab/public/etc/ssl/certs/ca-certificates.crt" 2>>"$lab/log/openssl.log"
+        -addext subjectAltName=DNS:registry.test,DNS:private.test,DNS:token.test \
+        -keyout "$lab/public/registry.key" -out "$lab/public/etc/ssl/certs/ca-certificates.crt" 2>>"$lab/log/openssl.log"
 }
 
-# start_registry HOST [CONFIGURATION]: both serve the same storage.
+# start_registry HOST [CONFIGURATION]: all serve the same storage, from which only private.test deletes nothing.
 start_registry() {
+    local http='{addr: ":443", tls: {certificate: /etc/ssl/certs/ca-certificates.crt, key: /run/lab/registry.key}}'
+    local address=https://$1 deletes=true
+    [[ $1 != plain.test ]] || http='{addr: ":5000"}' address=http://$1:5000
+    [[ $1 != private.test ]] || deletes=false
     start_host "$1" registry
     cat >"$lab/public/$1.yaml" <<END
 version: 0.1
-storage: {filesystem: {rootdirectory: /run/disk/storage}}
-http: {addr: ":443", tls: {certificate: /etc/ssl/certs/ca-certificates.crt, key: /run/lab/registry.key}}
+storage: {filesystem: {rootdirectory: /run/disk/storage}, delete: {enabled: $deletes}}
+http: $http
 ${2:-}
 END
     serve "$1" registry docker-registry serve "/run/lab/$1.yaml"
-    wait_for on "$1" curl "https://$1/v2/"
+    wait_for on "$1" curl "$address/v2/"
+}
+
+start_more_registries() {
+    need registry
+    start_registry plain.test
+    openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=realm -keyout "$lab/public/realm.key" \
+        -out "$lab/public/realm.crt" 2>>"$lab/log/openssl.log"
+    start_registry token.test \
+        "auth: {token: {realm: 'https://token.test:8443/', service: token.test, issuer: lab, rootcertbundle: /run/lab/realm.crt}}"
+    install "$here/realm.py" "$lab/public"
+    serve token.test realm python3 /run/lab/realm.py /etc/ssl/certs/ca-certificates.crt /run/lab/{registry.key,realm.crt,realm.key}
+    wait_for on token.test curl --fail https://token.test:8443/
 }
 
 ask_registry() {
@@ -115,6 +137,11 @@ push_blob() {
     echo "{\"mediaType\": \"application/vnd.docker.$2\", \"size\": $(stat -c %s "$1"), \"digest\": \"$digest\"}"
 }
 
+# push_manifest TAG MEDIA_TYPE
+push_manifest() {
+    ask_registry --request PUT --header "Content-Type: $2" --data-binary @- "https://registry.test/v2/pulled/manifests/$1"
+}
+
 start_registries() {
     local image=$lab/public/images/pulled type=application/vnd.docker.distribution.manifest.v2+json config layer
     # shellcheck disable=SC2016 # the dollars belong to the salt
@@ -126,6 +153,11 @@ start_registries() {
     gzip --fast --keep "$image/layer.tar"
     config=$(push_blob "$image/config.json" container.image.v1+json)
     layer=$(push_blob "$image/layer.tar.gz" image.rootfs.diff.tar.gzip)
-    ask_registry --request PUT --header "Content-Type: $type" https://registry.test/v2/pulled/manifests/test \
-        --data "{\"schemaVersion\": 2, \"mediaType\": \"$type\", \"config\": $config, \"layers\": [$layer]}"
+    echo "{\"schemaVersion\": 2, \"mediaType\": \"$type\", \"config\": $config, \"layers\": [$layer]}" >"$image/pushed.json"
+    push_manifest test "$type" <"$image/pushed.json"
+    push_manifest list "${type/v2/list.v2}" <<END
+{"schemaVersion": 2, "mediaType": "${type/v2/list.v2}", "manifests": [{"mediaType": "$type",
+ "size": $(stat -c %s "$image/pushed.json"), "digest": "$(digest_of "$image/pushed.json")",
+ "platform": {"os": "linux", "architecture": "$(dpkg --print-architecture)"}}]}
+END
 }

@@ -30,6 +30,11 @@ typedef struct Creation {
     DockerCallback done;
 } Creation;
 
+char *docker_container_name(const Task *task)
+{
+    return g_strconcat(NAME_PREFIX, task->token, NULL);
+}
+
 /* `request.target` is what follows the container's path. */
 static void ask(EngineCall *call, DockerRequest request, DockerCallback done)
 {
@@ -106,9 +111,11 @@ static void create(EngineCall *call, Image image, DockerCallback done)
         .call = call,
         .done = done,
     };
-    g_autofree char *name = g_strconcat(NAME_PREFIX, placement->task->token, NULL);
+    g_autofree char *name = docker_container_name(placement->task);
     g_autofree char *target = g_strconcat("/containers/create?name=", name, NULL);
     g_autoptr(json_t) settings = docker_container_settings(placement, call->spec, image);
+    if (call->refuses_limits)
+        docker_drop_limits(settings);
     g_autoptr(json_t) own = image.is_in_podman && podman_needs_own_settings(settings)
                                 ? podman_container_settings(settings, name)
                                 : NULL;
@@ -146,8 +153,31 @@ static void note_early_exit(void *call, const DockerReply *reply, const GError *
             fail_with_output);
 }
 
+static void start_container(EngineCall *call);
+
+static void start_again(void *call, const DockerReply *reply, const GError *error)
+{
+    if (check(call, reply, error, "replace"))
+        start_container(call);
+}
+
+/* Without root, an engine has only the controllers that were delegated to its user. The runner then samples.
+ */
+static bool retry_without_limits(EngineCall *call, const DockerReply *reply)
+{
+    const char *refusal = reply && reply->refusal ? reply->refusal : "";
+    if (call->refuses_limits || (call->spec->millicores <= 0 && call->spec->memory <= 0) ||
+        (!strstr(refusal, "cgroup") && !strstr(refusal, "cpu.max") && !strstr(refusal, "memory.")))
+        return false;
+    call->refuses_limits = true;
+    ask(call, (DockerRequest){.method = "DELETE", .target = "?v=1"}, start_again);
+    return true;
+}
+
 static void await_claim(void *call, const DockerReply *reply, const GError *error)
 {
+    if (retry_without_limits(call, reply))
+        return;
     if (!check(call, reply, error, "start"))
         return;
     engine_finish_when_claimed(call);

@@ -25,7 +25,18 @@ typedef struct Pull {
     const char *failure;
 } Pull;
 
+static struct {
+    ImageSupplier supply;
+    void *context;
+} supplier;
+
 static void inspect_image(Pull *pull);
+
+void docker_set_image_supplier(ImageSupplier supply, void *context)
+{
+    supplier.supply = supply;
+    supplier.context = context;
+}
 
 static void ask(Pull *pull, const DockerRequest *request, DockerCallback done)
 {
@@ -96,13 +107,35 @@ static void fail_to_pull(const Pull *pull, const char *reason)
                 pull->registry, site_fact(pull->call->placement->site, NODE_HOST));
 }
 
+static void finish_supply(void *data, const GError *error)
+{
+    Pull *pull = data;
+    if (error) {
+        engine_fail(pull->call, "cannot pull %s: %s; nor could the server send it: %s", pull->reference,
+                    pull->failure, error->message);
+        return;
+    }
+    announce(pull, "the server has sent");
+    inspect_image(pull);
+}
+
+static void try_supplier(Pull *pull)
+{
+    if (supplier.supply &&
+        supplier.supply(supplier.context, pull->call, pull->reference, finish_supply, pull))
+        announce(pull, "the engine could not pull it, so the server is sending");
+    else
+        fail_to_pull(pull, pull->failure);
+}
+
 static void finish_pull(void *data, const DockerReply *reply, const GError *error)
 {
     Pull *pull = data;
     if (error) {
         engine_finish(pull->call, error);
     } else if (reply->refusal || pull->failure) {
-        fail_to_pull(pull, reply->refusal ? reply->refusal : pull->failure);
+        pull->failure = reply->refusal ? engine_keep(pull->call, g_strdup(reply->refusal)) : pull->failure;
+        try_supplier(pull);
     } else {
         announce(pull, "pulled");
         inspect_image(pull);
@@ -134,6 +167,12 @@ static void take_description(void *data, const DockerReply *reply, const GError 
     } else if (reply->status != HTTP_NOT_FOUND || pull->tried) {
         engine_fail(pull->call, "cannot use the image %s: %s", pull->reference,
                     reply->refusal ? reply->refusal : "the engine does not describe it");
+    } else if (g_str_has_prefix(pull->reference, KEPT_IMAGE_PREFIX)) {
+        engine_fail(
+            pull->call,
+            "the engine on %s does not have %s; without `images.registry` in the configuration, an image "
+            "is only where it was saved",
+            site_fact(pull->call->placement->site, NODE_HOST), pull->reference);
     } else {
         pull->tried = true;
         announce(pull, "pulling");

@@ -52,6 +52,13 @@ static void add_limits(json_t *host, const Placement *placement, const JobSpec *
     set_number(host, "ShmSize", spec->shm > 0 ? spec->shm : node_memory);
 }
 
+void docker_drop_limits(json_t *settings)
+{
+    static const char *const keys[] = {"Memory", "MemorySwap", "CpuPeriod", "CpuQuota"};
+    for (size_t index = 0; index < G_N_ELEMENTS(keys); index++)
+        json_object_del(json_object_get(settings, "HostConfig"), keys[index]);
+}
+
 /* All of them, as `--gpus all` would, since it is the runner in there that takes the task's. */
 static void add_gpus(json_t *host)
 {

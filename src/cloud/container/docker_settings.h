@@ -7,3 +7,5 @@
 json_t *docker_container_settings(const Placement *placement, const JobSpec *spec, Image image);
 /* A limit on memory and swap together, as engines accept it. */
 int64_t docker_memory_limit(int64_t bytes);
+/* Takes those on memory and processor time out of such settings. */
+void docker_drop_limits(json_t *settings);

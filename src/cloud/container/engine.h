@@ -17,6 +17,7 @@ typedef struct EngineCall {
     const char *socket; /* of the Docker API, or NULL */
     bool claimed;
     bool released;
+    bool refuses_limits; /* the engine could not start the container with them */
 } EngineCall;
 
 typedef struct Engine {
@@ -28,6 +29,9 @@ typedef struct Engine {
 
 extern const Engine process_engine;
 extern const Engine docker_engine; /* for Podman too */
+
+/* To be freed. */
+char *docker_container_name(const Task *task);
 
 /* Each answers the call's maker; only a call's first answer counts. The first is a DoneCallback for the call.
  */

@@ -4,7 +4,6 @@
 #include "cloud/site_command.h"
 
 #define DOCKER_SCHEME "docker://"
-#define DOCKER_HUB "docker.io"
 #define DOCKER_HUB_ADDRESS "https://index.docker.io/v1/"
 #define TOKEN_USER "<token>"
 
@@ -41,11 +40,36 @@ static char *host_of(const char *address)
     return g_strdup(g_str_has_suffix(host, "." DOCKER_HUB) ? DOCKER_HUB : host);
 }
 
-char *image_registry(const char *reference)
+static bool names_host(const char *reference)
 {
     g_autofree char *host = host_of(reference);
-    bool is_host = strchr(reference, '/') && (strpbrk(host, ".:") || g_str_equal(host, "localhost"));
-    return g_strdup(is_host ? host : DOCKER_HUB);
+    return strchr(reference, '/') && (strpbrk(host, ".:") || g_str_equal(host, "localhost"));
+}
+
+char *image_registry(const char *reference)
+{
+    return names_host(reference) ? host_of(reference) : g_strdup(DOCKER_HUB);
+}
+
+static const char *after_host(const char *reference)
+{
+    const char *start = strstr(reference, "://") ? strstr(reference, "://") + strlen("://") : reference;
+    return names_host(reference) ? start + strcspn(start, "/") + (strchr(start, '/') != NULL) : start;
+}
+
+char *image_repository(const char *reference)
+{
+    const char *rest = after_host(reference);
+    g_autofree char *path = g_strndup(rest, strcspn(rest, ":@"));
+    g_autofree char *registry = image_registry(reference);
+    return g_strconcat(g_str_equal(registry, DOCKER_HUB) && !strchr(path, '/') ? "library/" : "", path, NULL);
+}
+
+char *image_version(const char *reference)
+{
+    const char *rest = after_host(reference);
+    const char *mark = strchr(rest, '@') ? strchr(rest, '@') : strchr(rest, ':');
+    return g_strdup(mark ? mark + 1 : "latest");
 }
 
 static const char *server_address(const Search *search)

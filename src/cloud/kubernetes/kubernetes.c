@@ -21,6 +21,12 @@ static void survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallbac
     done(data, NULL, 0, error);
 }
 
+static char *running_image(Cloud *cloud, const Job *job, const Task *task)
+{
+    const Pod *pod = slot_of_task(cloud, job, task)->pod;
+    return pod ? g_strdup(pod->image) : NULL;
+}
+
 // clang-format off
 #define COMMON_MEMBERS \
     .name = "kubernetes", \
@@ -36,6 +42,7 @@ static void survey(Cloud *cloud, Lifetime *lifetime G_GNUC_UNUSED, SurveyCallbac
     .observe = kubernetes_observe, \
     .signal = kubernetes_signal, \
     .release = kubernetes_release, \
+    .running_image = running_image, \
     .explain_wait = kubernetes_explain_wait, \
     .clear = kubernetes_clear
 // clang-format on

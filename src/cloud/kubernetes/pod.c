@@ -99,15 +99,20 @@ static const json_t *find_condition(const json_t *status, const char *type, cons
 }
 
 /* A cluster may add containers of its own. */
-static const json_t *find_state(const json_t *status, const char *state)
+static const json_t *find_container(const json_t *status)
 {
     size_t index = 0;
     const json_t *container = NULL;
     json_array_foreach(json_object_get(status, "containerStatuses"), index, container) {
         if (g_strcmp0(json_get_text(container, "name"), CONTAINER_NAME) == 0)
-            return json_path(container, "state", state, NULL);
+            return container;
     }
     return NULL;
+}
+
+static const json_t *find_state(const json_t *status, const char *state)
+{
+    return json_path(find_container(status), "state", state, NULL);
 }
 
 static void read_wait(Pod *pod, const json_t *status)
@@ -181,6 +186,7 @@ Pod *pod_read(const json_t *object, bool is_deleted)
         .job_uid =
             copy_text(json_array_get(json_object_get(metadata, "ownerReferences"), 0), "uid", NAME_LIMIT),
         .node = copy_text(json_object_get(object, "spec"), "nodeName", NAME_LIMIT),
+        .image = copy_text(find_container(status), "imageID", LAST_WORD_LIMIT),
         .phase = is_deleted ? POD_ENDED : read_phase(status),
         .is_link =
             g_strcmp0(json_get_text(json_object_get(metadata, "labels"), COMPONENT_LABEL), "link") == 0,
@@ -202,6 +208,7 @@ void pod_free(Pod *pod)
     g_free(pod->uid);
     g_free(pod->job_uid);
     g_free(pod->node);
+    g_free(pod->image);
     g_free(pod->wait);
     g_free(pod->last_word);
     g_free(pod->verdict);

@@ -15,6 +15,7 @@ typedef struct Pod {
     char *uid;
     char *job_uid;
     char *node;
+    char *image; /* once it runs; with a digest, if that was pulled */
     PodPhase phase;
     bool is_link;
 
