@@ -1271,6 +1271,51 @@ paths:
 
   # Datasets
 
+  /datasets:
+    get:
+      tags: [datasets]
+      summary: The shared datasets of the caller's clouds, and the caller's cached copies
+      description: Waits up to 15 seconds for the clouds. At most 10,000 shared datasets are listed for each host.
+      parameters:
+        - {name: cloud, in: query, description: Only this cloud, schema: {type: string}}
+      responses:
+        "200":
+          description: Both lists
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [shared, cached, skipped]
+                properties:
+                  shared: {type: array, items: {$ref: "#/components/schemas/SharedDataset"}}
+                  cached: {type: array, items: {$ref: "#/components/schemas/CachedDataset"}}
+                  skipped:
+                    type: array
+                    description: The hosts whose answer is missing, or incomplete
+                    items:
+                      type: object
+                      required: [cloud, site, reason]
+                      properties: {cloud: {type: string}, site: {type: string}, reason: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /datasets/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      tags: [datasets]
+      summary: Drop a cached copy
+      parameters:
+        - {name: cloud, in: query, description: The copy's; by default the default cloud, schema: {type: string}}
+        - {name: node, in: query, description: "The copy's, unless that is null", schema: {type: string}}
+      responses:
+        "200":
+          description: It is gone; or, on Slurm and Kubernetes, its node has the order
+          content:
+            application/json:
+              schema: {type: object, required: [state], properties: {state: {enum: [dropped, dropping]}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+
   # Files
   /files:
     get:
@@ -1944,6 +1989,16 @@ components:
           oneOf: [{type: string}, {$ref: "#/components/schemas/Strings"}]
         image: {type: string, examples: ["pytorch/pytorch:2.5.1"]}
         mounts: {$ref: "#/components/schemas/Strings"}
+        datasets:
+          type: array
+          items:
+            type: [string, object]
+            properties:
+              name: {type: string}
+              path: {type: string}
+              url: {type: string}
+              cache: {type: boolean}
+              verify: {type: boolean}
         module: {type: string}
         args: {$ref: "#/components/schemas/Strings"}
         python: {type: string}
@@ -2691,6 +2746,34 @@ components:
         has_token: {type: boolean}
 
     # Datasets
+
+    SharedDataset:
+      type: object
+      required: [name, cloud, size, modified_at]
+      properties:
+        name: {type: string, description: Of a folder or file in the cloud's /gdata}
+        cloud: {type: string}
+        size: {type: [integer, "null"], description: Only of a file}
+        modified_at: {type: [string, "null"], format: date-time}
+    CachedDataset:
+      type: object
+      required: [id, name, source, cloud, node, common, state, size, size_left, files, used_at, noted_at]
+      properties:
+        id: {type: string, description: The same on every node that has this version}
+        name: {type: string, description: As the job that made the copy called it}
+        source: {type: string}
+        cloud: {type: string}
+        node: {type: [string, "null"], description: Null for what was fetched to a cluster's shared folder}
+        common: {type: boolean, description: It is in the cache that all users read}
+        state: {enum: [ready, in-use, staging, partial, dropping]}
+        size: {type: integer}
+        size_left: {type: integer, description: An estimate of what is still to be copied}
+        files: {type: integer}
+        used_at: {type: [string, "null"], format: date-time}
+        noted_at:
+          type: [string, "null"]
+          format: date-time
+          description: On Slurm and Kubernetes, when the node last told of it; then `state` is never in-use
 
     # Files
     HomeEntry:

@@ -1,5 +1,7 @@
 """The folders that outlast jobs: the user's home, and the shared datasets."""
 
+import secrets
+
 import pytest
 
 from harness.lab import UID, targets
@@ -23,11 +25,29 @@ def test_a_host_job_is_told_of_its_home_and_may_work_there(stoker, tmp_path):
 )
 def test_every_container_has_the_home_and_the_shared_datasets(stoker_on, target):
     stoker = stoker_on(target)
-    script = (
-        'mkdir -p a/b; echo kept > a/b/c; echo "$PWD $STOKER_USERHOME $STOKER_GDATA"; ls /gdata; ! touch /gdata/x'
-    )
+    script = "mkdir -p a/b; echo kept > a/b/c; touch d; chown 7:7 d; "
+    script += 'echo "$PWD $STOKER_USERHOME $STOKER_GDATA"; ls /gdata; ! touch /gdata/x'
     job = stoker.submit(*stoker.flags, "--workdir", "/userhome", "--", "sh", "-c", script)
     assert stoker.succeed(job) == "/userhome /userhome /gdata\n"
     home = stoker.lab.path(stoker.target.hosts[0], (stoker.remote_root or stoker.home) / "userhome")
     assert {path.stat().st_uid for path in (home, *home.rglob("*"))} == {UID}
     assert (home / "a/b/c").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("target", targets("local", "kubernetes", sanitized=["local"]))
+def test_each_user_of_a_team_has_a_home_of_their_own(team_on, lab, target):
+    homes = f"/var/tmp/homes-{secrets.token_hex(4)}"
+    team = team_on(target, cloud={"userhome": homes} if target == "local" else {})
+    alice, bob = team.alice, team.bob
+    lab.run(team.host, "mkdir", "-m", "1777", homes, user="root")
+
+    def submit(user, script):
+        return user.submit(*user.flags, "--workdir", "/userhome", "--", "sh", "-c", script)
+
+    alice.succeed(submit(alice, "echo hers >notes"))
+    assert alice.succeed(submit(alice, 'cat "$STOKER_USERHOME/notes"')) == "hers\n"
+    assert bob.succeed(submit(bob, f"ls; ! ls {homes}/alice && ! find /stoker -name notes | grep .")) == ""
+    if target == "local":
+        lab.run(team.host, "rmdir", f"{homes}/bob", user="bob")
+        lab.run(team.host, "mkdir", "-m", "777", f"{homes}/bob", user="alice")
+        assert "belongs to another user" in bob.wait(submit(bob, "true"))["message"]

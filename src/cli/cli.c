@@ -30,8 +30,7 @@ static const Command *const job_commands[] = {
 static const Command *const notebook_commands[] = {&debug_command, &link_command, &ssh_config_command,
                                                    &ssh_proxy_command, NULL};
 
-static const Command *const machine_commands[] = {
-    &doctor_command,
+static const Command *const cloud_commands[] = {
     &queue_list_command,
     &node_list_command,
     &node_drain_command,
@@ -40,22 +39,19 @@ static const Command *const machine_commands[] = {
     &cloud_list_command,
     &cloud_connect_command,
     &cloud_disconnect_command,
-    &login_command,
-    &logout_command,
-    &gc_command,
-    &server_status_command,
-    &server_start_command,
-    &server_stop_command,
-    &server_restart_command,
-    &server_run_command,
-    &server_takeover_command,
-    &server_proxy_command,
-    &server_upload_command,
-    &server_notify_command,
-    &server_pam_command,
-    &server_visit_command,
-    &server_cell_command,
     NULL,
+};
+
+static const Command *const machine_commands[] = {
+    &doctor_command,        &login_command,
+    &logout_command,        &gc_command,
+    &server_status_command, &server_start_command,
+    &server_stop_command,   &server_restart_command,
+    &server_run_command,    &server_takeover_command,
+    &server_proxy_command,  &server_upload_command,
+    &server_notify_command, &server_pam_command,
+    &server_visit_command,  &server_cell_command,
+    &server_fetch_command,  NULL,
 };
 
 static const Command *const framework_commands[] = {
@@ -95,6 +91,8 @@ static const Command *const file_commands[] = {
     &files_password_command,
     &files_usage_command,
     &files_quota_command,
+    &dataset_list_command,
+    &dataset_drop_command,
     NULL,
 };
 
@@ -108,7 +106,8 @@ static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
     {"Notebooks and editors", notebook_commands},
     {"Frameworks", framework_commands},
-    {"Files", file_commands},
+    {"Queues and clouds", cloud_commands},
+    {"Files and datasets", file_commands},
     {"Secrets and storage keys", secret_commands},
     {"Images", image_commands},
     {"Training", training_commands},

@@ -19,6 +19,8 @@ const Option job_options[] = {
     {"--workdir", "FOLDER", "Run in this folder (default: the current one)", "workdir", NULL},
     {"-d, --image", "IMAGE", "Run in a container of this image", "image", "--docker_image"},
     {"--mount", "FROM:TO[:ro]", "Show a folder of the host in it; may repeat", "mounts", NULL},
+    {"--dataset", "SOURCE[:cache]", "A shared dataset's name, a path or an s3:// address; may repeat",
+     "datasets", NULL},
     {"--shm", "SIZE", "The size of its /dev/shm", "resources.shm", NULL},
     {"-c, --cpu", "CORES", "Reserve and limit CPU, such as 0.5 or 8", "resources.cpu", "--cpu_limit"},
     {"-M, --memory", "SIZE", "Reserve and limit memory, such as 100M or 32G", "resources.memory",
@@ -206,6 +208,10 @@ static json_t *flag_value(const Arguments *arguments, const Flag *flag, GError *
         return earlier_jobs(arguments, flag->option);
     if (strcmp(key, "mounts") == 0)
         return mount_value(flag->value);
+    if (strcmp(key, "datasets") == 0) {
+        g_autofree char *dataset = dataset_resolve_flag(flag->value);
+        return json_from_bytes(dataset);
+    }
     bool is_program_path = strcmp(key, "python") == 0 && strchr(flag->value, '/') && *flag->value != '~';
     if (!is_program_path && !is_relative_path(key, flag->value))
         return json_from_bytes(flag->value);

@@ -64,7 +64,7 @@ static bool note_entry(void *data, const ObjectEntry *entry, GError **error)
     /* Consoles mark folders with objects that end so. */
     if (g_str_has_suffix(entry->key, "/") || is_of_git(entry->key + fetch->prefix_length))
         return true;
-    ObjectEntry kept = {g_string_chunk_insert(fetch->keys, entry->key), entry->size, entry->modified};
+    ObjectEntry kept = {g_string_chunk_insert(fetch->keys, entry->key), entry->size, entry->modified, NULL};
     g_array_append_val(fetch->entries, kept);
     fetch->total_size += entry->size;
     return check_size(fetch, fetch->total_size, error);

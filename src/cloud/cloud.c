@@ -4,6 +4,7 @@
 
 #include "base/home.h"
 #include "base/json.h"
+#include "cloud/dataset_places.h"
 #include "cloud/lasting_folders.h"
 #include "cloud/user_cloud.h"
 #include "spec/container_values.h"
@@ -306,7 +307,7 @@ bool cloud_check_job(Cloud *cloud, const RoleList *roles, const char *group, GEr
     if (!cloud->type->is_container_service && mounts_a_claim(roles->job))
         return error_set(error, ERROR_INVALID, "only Kubernetes has claims; on %s, mount a path",
                          cloud->config->name);
-    if (!lasting_check_job(cloud, roles->job, error))
+    if (!lasting_check_job(cloud, roles->job, error) || !datasets_check_job(cloud, roles, error))
         return false;
     return !cloud->type->check_job || cloud->type->check_job(cloud, roles, group, error);
 }

@@ -85,7 +85,7 @@ char *lasting_translate(const Cloud *cloud, const char *path)
 }
 
 /* A relative `gdata` starts from the top of the claim for every user. */
-static char *source_for_pods(const Cloud *cloud, LastingFolder folder)
+char *lasting_pod_source(const Cloud *cloud, LastingFolder folder)
 {
     const char *named = configured(cloud, folder);
     if (named && (*named == '/' || is_claim(named)))
@@ -122,7 +122,7 @@ GPtrArray *lasting_mounts(const Placement *placement, const JobSpec *spec)
     for (LastingFolder folder = 0; folder < G_N_ELEMENTS(folders); folder++) {
         if (!lasting_exists(cloud, folder) || is_replaced(cloud, folder, spec))
             continue;
-        g_autofree char *source = has_pods(cloud) ? source_for_pods(cloud, folder)
+        g_autofree char *source = has_pods(cloud) ? lasting_pod_source(cloud, folder)
                                                   : lasting_task_path(cloud, placement->task, folder, false);
         add_mount(mounts, folder, source);
     }
@@ -135,7 +135,7 @@ GPtrArray *lasting_link_mounts(const Cloud *cloud)
     for (LastingFolder folder = 0; folder < G_N_ELEMENTS(folders); folder++) {
         if (!lasting_is_reachable(cloud, folder) || !lies_apart(cloud, folder))
             continue;
-        g_autofree char *source = source_for_pods(cloud, folder);
+        g_autofree char *source = lasting_pod_source(cloud, folder);
         add_mount(mounts, folder, source);
     }
     return mounts;
@@ -156,17 +156,24 @@ void lasting_request_folders(const Placement *placement, Buffer *request)
         if (!is_made_on_use(cloud, folder))
             continue;
         g_autofree char *path = lasting_task_path(cloud, placement->task, folder, false);
-        message_add_text(request, REQUEST_FOLDER, path);
+        /* A team's homes may lie where every user can make folders. */
+        bool may_be_taken = folder == LASTING_USER_HOME && cloud->identity && !has_pods(cloud);
+        message_add_text(request, may_be_taken ? REQUEST_HOME_FOLDER : REQUEST_FOLDER, path);
     }
 }
 
-bool lasting_check_job(const Cloud *cloud, const JobSpec *spec, GError **error)
+bool lasting_check_path(const Cloud *cloud, const char *path, GError **error)
 {
-    for (LastingFolder folder = 0; spec->workdir && folder < G_N_ELEMENTS(folders); folder++) {
-        if (path_is_within(spec->workdir, folders[folder].place) && !lasting_exists(cloud, folder) &&
-            !mounts_cover(spec->mounts, spec->workdir))
+    for (LastingFolder folder = 0; folder < G_N_ELEMENTS(folders); folder++) {
+        if (path_is_within(path, folders[folder].place) && !lasting_exists(cloud, folder))
             return error_set(error, ERROR_INVALID, "cloud %s has no %s; give it `storage` or `%s`",
                              cloud_of_files(cloud)->config->name, folders[folder].place, folders[folder].key);
     }
     return true;
+}
+
+bool lasting_check_job(const Cloud *cloud, const JobSpec *spec, GError **error)
+{
+    return !spec->workdir || mounts_cover(spec->mounts, spec->workdir) ||
+           lasting_check_path(cloud, spec->workdir, error);
 }

@@ -4,9 +4,7 @@
 
 #include "cloud/cloud.h"
 #include "spec/container_values.h"
-
-#define CONTAINED_USER_HOME "/userhome"
-#define CONTAINED_GDATA "/gdata"
+#include "spec/datasets.h"
 
 typedef enum LastingFolder {
     LASTING_USER_HOME,
@@ -29,9 +27,12 @@ char *lasting_translate(const Cloud *cloud, const char *path);
 /* Of Mount, less what the spec's own mounts replace; `spec` may be NULL. The sources are absolute, or on
  * Kubernetes as in a job's `mounts`. */
 GPtrArray *lasting_mounts(const Placement *placement, const JobSpec *spec);
+/* The source of one on Kubernetes. */
+char *lasting_pod_source(const Cloud *cloud, LastingFolder folder);
 /* Those that the pod of a Kubernetes cloud's link needs. */
 GPtrArray *lasting_link_mounts(const Cloud *cloud);
 /* Has the request that writes a task's plan make the folders that are Stoker's to make. */
 void lasting_request_folders(const Placement *placement, Buffer *request);
-/* Refuses a job that needs a folder which the cloud lacks. */
+/* Each refuses what needs a folder that the cloud lacks. */
+bool lasting_check_path(const Cloud *cloud, const char *path, GError **error);
 bool lasting_check_job(const Cloud *cloud, const JobSpec *spec, GError **error);

@@ -26,7 +26,9 @@ static Buffer request_for(const Sequence *sequence, LinkOperation operation, con
     if (operation == LINK_LAUNCH && sequence->spec->image) {
         Placement own = *sequence->placement;
         own.task_folder = path;
-        apptainer_add_to_launch(&own, sequence->spec, &request);
+        JobSpec spec = *sequence->spec;
+        spec.datasets = NULL;
+        apptainer_add_to_launch(&own, &spec, &request);
     }
     return request;
 }

@@ -153,6 +153,8 @@ static char *apply_step(Job *job, const JobEvent *event)
     /* A runner takes other devices than the queue chose if those are in use. */
     if (task && json_object_get(event->data, "devices"))
         task->devices = json_get_number(event->data, "devices");
+    if (task && json_object_get(event->data, "time_off"))
+        task->time_off = json_get_number(event->data, "time_off");
     enter_with_task(job, event, JOB_PREPARING, title);
     return about_task(job, event, g_strdup(title));
 }

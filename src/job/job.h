@@ -89,7 +89,8 @@ typedef struct Task {
     int64_t record_offset; /* how much of its records is folded in; 0 until a runner has claimed it */
     bool has_early_log;    /* from a preparation, before it started */
     int64_t started_at;
-    bool has_run; /* its processes have started */
+    bool has_run;     /* its processes have started */
+    int64_t time_off; /* milliseconds of staging, which do not count against the timeout */
 
     json_t *earlier_files; /* as task_locate_files() had it in the last attempt in which it started */
     bool is_suspect;       /* the last attempt may have failed because of where this task was */
@@ -115,6 +116,7 @@ typedef struct Job {
     int64_t priority;
     int64_t timeout; /* milliseconds, or 0 */
     int64_t grace;
+    int64_t staging_allowance; /* see datasets_allowance() */
     int64_t slice; /* the longest that one attempt may run, if its cloud has such a limit; else 0 */
     int64_t spent; /* how long its earlier attempts ran */
     int64_t submitted_at;

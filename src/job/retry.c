@@ -54,7 +54,7 @@ static int64_t length_of_attempt(const Job *job)
         if (task->started_at && g_strcmp0(task->outcome.cause, "node-lost") != 0)
             end = MAX(end, task->ended_at);
     }
-    return (end - start) / 1000;
+    return MAX(((end - start) / 1000) - job->tasks->time_off, 0);
 }
 
 /* A program that is warned may save and then give up by itself. */

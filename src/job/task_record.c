@@ -83,6 +83,7 @@ bool job_event_from_record(Bytes record, JobEvent *ret_event)
     copy_number(data, "pid", record, RECORD_PID);
     if (message_has(record, STEP_DEVICES))
         json_object_set_new(data, "devices", json_integer(message_number(record, STEP_DEVICES)));
+    copy_number(data, "time_off", record, STEP_TIME_OFF);
     copy_text(data, "host", record, CLAIM_HOST);
     copy_text(data, "cpu_method", record, RUNNING_CPU_METHOD);
     copy_text(data, "memory_method", record, RUNNING_MEMORY_METHOD);

@@ -39,6 +39,17 @@ target_include_directories(one-account-check PRIVATE ..)
 
 add_executable(stoker-runner
     main.c
+    datasets/copy.c
+    datasets/folder_supply.c
+    datasets/freshness.c
+    datasets/keeper.c
+    datasets/listing.c
+    datasets/meter.c
+    datasets/notes.c
+    datasets/parallel.c
+    datasets/room.c
+    datasets/shelf.c
+    datasets/stager.c
     devices/ascend.c
     devices/locks.c
     devices/nvidia.c
@@ -64,6 +75,7 @@ add_executable(stoker-runner
     serve/channel.c
     serve/commands.c
     serve/controllers.c
+    serve/datasets.c
     serve/engines.c
     serve/helper.c
     serve/hierarchy.c
@@ -102,6 +114,7 @@ add_executable(stoker-runner
     system/process.c
     task/command.c
     task/container.c
+    task/datasets.c
     task/delegate.c
     task/devices.c
     task/ending.c
@@ -141,6 +154,7 @@ add_executable(stoker-runner
     ../wire/buffer.c
     ../wire/event_split.c
     ../wire/bundle.c
+    ../wire/dataset.c
     ../wire/device.c
     ../wire/ending_rule.c
     ../wire/link.c

@@ -1,4 +1,6 @@
 #include "server/decision.h"
+#include "cloud/dataset_places.h"
+#include "server/datasets/fetch.h"
 
 #include <inttypes.h>
 
@@ -180,6 +182,7 @@ static void add_course(json_t *fields, const SubmitRequest *submission)
     set_number(fields, "retries", spec->retries);
     set_words(fields, "retry_on", spec->retry_on);
     add_slice(fields, submission);
+    set_number(fields, "staging_allowance", datasets_allowance(submission->cloud, spec));
     if (submission->after)
         json_object_set(fields, "after", submission->after);
     if (spec->notify.webhook || spec->notify.command)
@@ -206,6 +209,7 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     if (!notebook_settle(call->server, submission, error) ||
         !permission_check_job(call, submission, roles, error) ||
         !cloud_check_job(cloud, roles, submission->group, error) ||
+        !datasets_check_keys(call->server, call->owner, spec, error) ||
         !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;

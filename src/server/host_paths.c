@@ -14,6 +14,7 @@ enum {
 typedef struct HostPath {
     const char *path; /* as it was given */
     bool is_workdir;
+    bool is_dataset;
 } HostPath;
 
 typedef struct Search {
@@ -37,19 +38,22 @@ static bool has_image(const JobSpec *spec)
 }
 
 /* Braces may be a sweep's placeholder. */
-static void add_path(GArray *paths, const char *path, bool is_workdir)
+static void add_path(GArray *paths, HostPath wanted)
 {
+    const char *path = wanted.path;
     if (path && (g_path_is_absolute(path) || path_is_from_home(path)) && !strchr(path, '{'))
-        g_array_append_vals(paths, &(HostPath){path, is_workdir}, 1);
+        g_array_append_val(paths, wanted);
 }
 
 static void add_paths(GArray *paths, const JobSpec *spec)
 {
     bool is_made_on_use = g_strcmp0(spec->workdir, CONTAINED_USER_HOME) == 0;
     if (spec->workdir && !is_made_on_use && !mounts_cover(spec->mounts, spec->workdir))
-        add_path(paths, spec->workdir, true);
+        add_path(paths, (HostPath){spec->workdir, .is_workdir = true});
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++)
-        add_path(paths, ((const Mount *)spec->mounts->pdata[index])->source, false);
+        add_path(paths, (HostPath){.path = ((const Mount *)spec->mounts->pdata[index])->source});
+    DATASET_FOREACH(dataset, spec->datasets)
+        add_path(paths, (HostPath){dataset->source, .is_dataset = true});
 }
 
 static GArray *list_paths(const SubmitRequest *submission)
@@ -126,7 +130,8 @@ static char *explain_lack(const Search *search, const Site *site, const char *st
         if (!is_missing && !(wanted->is_workdir && states[index] == PATH_FILE))
             continue;
         g_autofree char *shown = text_escape(wanted->path);
-        return g_strdup_printf("%s %s %s on %s", wanted->is_workdir ? "workdir" : "the mount source", shown,
+        const char *kind = wanted->is_dataset ? "the dataset" : "the mount source";
+        return g_strdup_printf("%s %s %s on %s", wanted->is_workdir ? "workdir" : kind, shown,
                                is_missing ? "does not exist" : "is not a folder",
                                site->cloud->type->is_submitters_machine ? "this machine" : site->name);
     }
@@ -153,7 +158,7 @@ static void take_states(void *data, const char *states)
 
 static char *locate(const Site *site, const HostPath *wanted)
 {
-    if (wanted->is_workdir && lasting_covers(wanted->path))
+    if ((wanted->is_workdir || wanted->is_dataset) && lasting_covers(wanted->path))
         return site_path(site, lasting_translate(site->cloud, wanted->path));
     const char *home = site->cloud->type->is_submitters_machine ? g_get_home_dir() : site_base(site);
     return path_expand_home(wanted->path, home);

@@ -4,6 +4,7 @@
 #include "cloud/lasting_folders.h"
 #include "cloud/preparation.h"
 #include "loop/waiters.h"
+#include "server/datasets/fetch.h"
 #include "server/provision.h"
 #include "server/secrets/job_secrets.h"
 #include "server/task_plan.h"
@@ -48,6 +49,8 @@ typedef struct Launch {
 
     GError *failure;
     bool delivered;
+    bool fetching; /* its datasets */
+    bool fetched;
     bool writing;
     int64_t unwritten; /* plans */
     bool committed;
@@ -165,16 +168,35 @@ static void write_plan(Launch *launch, const Placement *placement, Buffer *prepa
     message_add_text(&request, REQUEST_FOLDER, gang_folder);
     lasting_request_folders(placement, &request);
     if (task->role->image)
-        container_request_folders(placement, &request);
+        container_request_folders(placement, spec_of(pad, placement), &request);
     launch->unwritten++;
     link_do(placement->site->link, launch->lifetime, &request, note_written, launch);
 }
 
+static void note_fetched(void *data, const GError *error)
+{
+    Launch *launch = data;
+    launch->fetched = true;
+    proceed(launch, error);
+}
+
+/* True once there is nothing left to fetch. */
+static bool fetch_datasets(Launch *launch)
+{
+    const Launchpad *pad = launch->pad;
+    if (launch->fetched || !datasets_need_fetching(launch->placements[0], pad->spec))
+        return true;
+    if (!launch->fetching)
+        datasets_fetch(pad->server, launch->placements[0], pad->spec, launch->lifetime, note_fetched, launch);
+    launch->fetching = true;
+    return false;
+}
+
 static void write_plans(Launch *launch)
 {
-    launch->writing = true;
-    if (!read_spec(launch->pad, &launch->failure))
+    if (!read_spec(launch->pad, &launch->failure) || !fetch_datasets(launch))
         return;
+    launch->writing = true;
     for (int64_t index = 0; index < launch->count; index++)
         write_plan(launch, launch->placements[index], &launch->preparations[index]);
 }

@@ -53,6 +53,11 @@ static bool check_container(const Call *call, const Cloud *cloud, const JobSpec 
         if (!check_mount(cloud, spec->mounts->pdata[index], error))
             return false;
     }
+    DATASET_FOREACH(dataset, spec->datasets) {
+        bool is_mounted = !dataset_is_fetched(dataset) && !lasting_covers(dataset->source);
+        if (is_mounted && !check_mount(cloud, &(Mount){dataset->source, .read_only = true}, error))
+            return false;
+    }
     return check_workdir(cloud, spec, error);
 }
 

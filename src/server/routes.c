@@ -71,6 +71,8 @@ static const Route routes[] = {
     {"POST", "/storage/check", route_check_storage, ROUTE_TAKES_JSON},
 
     /* Datasets */
+    {"GET", "/datasets", route_datasets, 0},
+    {"DELETE", "/datasets/{id}", route_drop_dataset, 0},
 
     /* Files */
     {"GET", "/files", route_home_list, 0},

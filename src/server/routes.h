@@ -89,6 +89,8 @@ void route_fetch_package(Call *call);
 void route_check_storage(Call *call);
 
 /* Datasets */
+void route_datasets(Call *call);
+void route_drop_dataset(Call *call);
 
 /* Files */
 void route_home_list(Call *call);

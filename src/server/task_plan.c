@@ -1,5 +1,6 @@
 #include "server/task_plan.h"
 
+#include "cloud/dataset_places.h"
 #include "cloud/lasting_folders.h"
 #include "server/launch.h"
 #include "spec/plan_builder.h"
@@ -52,6 +53,8 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         g_free(workdir);
         workdir = task_path(task, lasting_translate(cloud, job->workdir));
     }
+    AUTO_BUFFER staging = {0};
+    datasets_describe_task(cloud, job, task, spec, &staging);
     PlanInput input = {
         .spec = &placed,
         .roles = roles,
@@ -88,6 +91,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .input = inputs,
         .user_home = user_home,
         .gdata = gdata,
+        .staging = buffer_bytes(&staging),
         .scratch_parent = scratch_parent,
         .package = job->package,
         .blobs = blobs,

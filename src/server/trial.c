@@ -8,9 +8,25 @@
 static json_t *inherit_fields(const Job *sweep)
 {
     static const char *const names[] = {
-        "cloud",    "group",           "framework", "package",      "workdir", "priority",
-        "timeout",  "timeout_changed", "grace",     "warning_time", "slice",   "retries",
-        "retry_on", "inputs",          "objective", "roles",        "queue",   "is_preemptible",
+        "cloud",
+        "group",
+        "framework",
+        "package",
+        "workdir",
+        "priority",
+        "timeout",
+        "timeout_changed",
+        "grace",
+        "warning_time",
+        "slice",
+        "retries",
+        "retry_on",
+        "inputs",
+        "objective",
+        "roles",
+        "queue",
+        "is_preemptible",
+        "staging_allowance",
     };
     g_autoptr(json_t) stored = job_to_json(sweep, sweep->tasks);
     json_t *fields = json_object();

@@ -19,6 +19,7 @@ enum {
     {"scratch", &cloud_path_type, FIELD(scratch)}, \
     {"userhome", &remote_path_type, FIELD(userhome)}, \
     {"gdata", &remote_path_type, FIELD(gdata)}, \
+    {"dataset_cache", FIELD(dataset_cache), .members = dataset_cache_keys}, \
     {"setup", &shell_code_type, FIELD(setup), .limit = CLOUD_SETUP_LIMIT}, \
     {"env", &variables_type, FIELD(env)}, \
     {"allow", FIELD(allow), .members = allowance_keys}, \

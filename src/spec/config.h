@@ -28,6 +28,7 @@ typedef struct CloudConfig {
     char *scratch;  /* default /tmp */
     char *userhome; /* as `root`; see cloud_user_home() */
     char *gdata;    /* likewise; see cloud/lasting_folders.h */
+    DatasetCacheConfig dataset_cache;
     char *setup;
     char **env;   /* never NULL */
     char *engine; /* for jobs with an image */

@@ -108,7 +108,7 @@ static const Key job_keys[] = {
     {"after", &jobs_type, FIELD(after)},
     {"notify", FIELD(notify), .members = notify_keys},
     {"sweep", FIELD(sweep), .members = sweep_keys},
-    {.name = "datasets"},
+    {"datasets", &datasets_type, FIELD(datasets)},
     {0},
 };
 

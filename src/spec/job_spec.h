@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "spec/course_values.h"
+#include "spec/datasets.h"
 #include "spec/device_values.h"
 #include "spec/frameworks/framework_values.h"
 #include "spec/kubernetes_options.h"
@@ -36,7 +37,8 @@ typedef struct JobSpec {
     char *outputs;       /* an address */
     char *workdir;
     char *image;
-    GPtrArray *mounts; /* of Mount (spec/container_values.h) */
+    GPtrArray *mounts;   /* of Mount (spec/container_values.h) */
+    GPtrArray *datasets; /* of Dataset (spec/datasets.h) */
     char *setup;
     char *run;   /* shell code; a command is exactly one of run, argv and module */
     char **argv; /* `run` given as a list */

@@ -253,6 +253,17 @@ static void add_host_folders(const PlanInput *input, Buffer *plan)
     }
 }
 
+static void add_datasets(const PlanInput *input, Buffer *plan)
+{
+    if (input->staging.size > 0)
+        message_add_bytes(plan, PLAN_STAGING, input->staging);
+    int64_t index = 0;
+    DATASET_FOREACH(dataset, input->spec->datasets) {
+        g_autofree char *variable = dataset_variable(dataset);
+        plan_set_reference(plan, PLAN_VARIABLE, variable, VALUE_DATASET, OWN_TASK, index++);
+    }
+}
+
 bool plan_needs_preparation(const PlanInput *input)
 {
     return input->cloud->install_on_login == 1 &&
@@ -307,6 +318,7 @@ void plan_build(const PlanInput *input, Buffer *plan)
     const Launcher *launcher = input->roles->launcher;
     begin_plan(&task, launcher, plan);
     plan_add_devices(input, plan);
+    add_datasets(input, plan);
     if (input->roles->size > 1)
         add_gang(input, plan);
     add_echoes(input, plan);

@@ -48,6 +48,7 @@ typedef struct PlanInput {
     const char *input;     /* or NULL */
     const char *user_home; /* as the task sees it, like the next; NULL if there is none */
     const char *gdata;
+    Bytes staging; /* as PLAN_STAGING */
     const char *scratch_parent;
     const char *package; /* a manifest's hash, or NULL */
     const char *blobs;

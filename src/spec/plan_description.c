@@ -26,6 +26,7 @@ static void append_reference(GString *text, unsigned tag, Bytes reference)
         [VALUE_DEVICE_ADDRESS] = "address of device",
         [VALUE_UNIQUE_ADDRESS] = "address",
         [VALUE_DEVICE_IN_MASK] = "visible device",
+        [VALUE_DATASET] = "dataset",
     };
     const char *name = tag < G_N_ELEMENTS(names) ? names[tag] : NULL;
     g_string_append_printf(text, "<%s", name ? name : "unknown");

@@ -23,7 +23,7 @@ typedef struct Transfer {
     Bucket *bucket;
     const StorageRequest *request;
     StorageAnswer *answer;
-    int64_t delivered; /* to the sink */
+    int64_t delivered; /* the offset in the object up to which the sink needs nothing more */
     char *version;     /* the ETag of what was delivered */
 
     /* Of the present attempt */
@@ -94,7 +94,7 @@ static bool deliver(Transfer *transfer, Bytes piece, GError **error)
 {
     if (transfer->position < 0) {
         const char *version = json_get_text(transfer->answer->headers, "etag");
-        if (transfer->delivered == 0)
+        if (!transfer->version && transfer->delivered == transfer->request->offset)
             transfer->version = g_strdup(version);
         if (g_strcmp0(version, transfer->version) != 0)
             return error_set(error, ERROR_FAILED, "the object was replaced while it was read; try again");
@@ -164,7 +164,10 @@ static struct curl_slist *make_headers(const Transfer *transfer, const char *hos
     g_ptr_array_add(headers, g_strconcat("host:", host, NULL));
     if (transfer->request->header)
         g_ptr_array_add(headers, g_strdup(transfer->request->header));
-    if (transfer->delivered > 0)
+    if (transfer->request->length > 0)
+        g_ptr_array_add(headers, g_strdup_printf("range:bytes=%" PRId64 "-%" PRId64, transfer->delivered,
+                                                 transfer->request->offset + transfer->request->length - 1));
+    else if (transfer->delivered > 0)
         g_ptr_array_add(headers, g_strdup_printf("range:bytes=%" PRId64 "-", transfer->delivered));
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     sign_request(&transfer->bucket->settings, parts, now, headers);
@@ -292,7 +295,8 @@ static bool persist(Transfer *transfer, GError **error)
 
 bool bucket_request(Bucket *bucket, const StorageRequest *request, StorageAnswer *answer, GError **error)
 {
-    Transfer transfer = {.bucket = bucket, .request = request, .answer = answer};
+    Transfer transfer = {
+        .bucket = bucket, .request = request, .answer = answer, .delivered = request->offset};
     bool worked = persist(&transfer, error);
     buffer_clear(&transfer.body);
     g_free(transfer.version);

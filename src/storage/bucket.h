@@ -28,6 +28,8 @@ typedef struct StorageRequest {
     /* Takes the body of a success. Should that be cut short, it goes on where it was. */
     StorageSink sink;
     void *sink_data;
+    int64_t offset; /* of the part that it is to get */
+    int64_t length; /* 0 for all the rest; a store that knows no ranges sends that anyway */
 } StorageRequest;
 
 typedef struct StorageAnswer {

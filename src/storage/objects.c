@@ -47,7 +47,7 @@ static bool visit_page(const json_t *page, const char *prefix, ObjectVisitor vis
     json_array_foreach(json_object_get(page, "Contents"), index, item) {
         g_autofree char *key = read_key(page, item);
         ObjectEntry entry = {key, read_size(xml_text(item, "Size")),
-                             read_time(xml_text(item, "LastModified"))};
+                             read_time(xml_text(item, "LastModified")), xml_text(item, "ETag")};
         if (!key || !g_str_has_prefix(key, prefix) || entry.size < 0)
             return error_set(error, ERROR_FAILED,
                              "the store's listing has an entry without a valid key or size");

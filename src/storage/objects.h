@@ -6,7 +6,8 @@
 typedef struct ObjectEntry {
     const char *key;
     int64_t size;
-    int64_t modified; /* nanoseconds since 1970 */
+    int64_t modified;    /* nanoseconds since 1970 */
+    const char *version; /* its ETag, or NULL */
 } ObjectEntry;
 
 typedef bool (*ObjectVisitor)(void *data, const ObjectEntry *entry, GError **error);

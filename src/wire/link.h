@@ -128,6 +128,13 @@ typedef enum LinkOperation {
     LINK_HOME_REMOVE = 546,
     LINK_HOME_MOUNT = 547,
     LINK_MEASURE = 548,
+    /* Gives each CACHED dataset of STAGING, and what is SHARED in the folder PATH, or TEXT if that is closed.
+     */
+    LINK_LIST_DATASETS = 480,
+    /* Removes the cached dataset NAME; with TARGET, leaves that node the order to. */
+    LINK_DROP_DATASET = 481,
+    /* Brings STAGING's dataset up to date, by the stream of wire/dataset.h. */
+    LINK_FETCH_DATASET = 482,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -161,6 +168,8 @@ typedef enum RequestField {
     REQUEST_SHARED_FOLDER = 200, /* text: one more for LINK_WRITE to make, open to all users */
     REQUEST_TARGET = 280,
     REQUEST_WITNESS = 281,
+    REQUEST_STAGING = 480,     /* with StagingField (wire/dataset.h) */
+    REQUEST_HOME_FOLDER = 481, /* text: one more for LINK_WRITE to make, which must not be another user's */
 } RequestField;
 
 typedef enum StreamField {
@@ -214,6 +223,10 @@ typedef enum ReplyField {
     NODE_GPU_DRIVER = 420,  /* text: its version */
     NODE_CUDA = 421,        /* text: the newest that it supports */
     REPLY_DEVICES = 206,    /* a DeviceSet */
+
+    NODE_USER_ID = 480,
+    REPLY_CACHED = 481, /* repeated, with CachedField (wire/dataset.h) */
+    REPLY_SHARED = 482, /* repeated, with EntryField (wire/manifest.h) */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

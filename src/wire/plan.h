@@ -97,6 +97,9 @@ typedef enum PlanField {
     PLAN_LONGEST_TIMEOUT = 582,  /* to which it may be extended, or 0 */
     PLAN_REMINDER_ADVICE = 583,  /* text: what is said instead, where that command would not help */
 
+    /* With StagingField (wire/dataset.h): the datasets, which are provided before the first step. */
+    PLAN_STAGING = 480,
+
     /* Text: the image that the runner is in. */
     PLAN_IMAGE = 140,
     PLAN_SHM_IS_LIMITED = 207, /* if set, the job has chosen the size of its /dev/shm */
@@ -138,6 +141,7 @@ typedef enum ValuePart {
     /* VALUE_ADDRESS, and then "-RANK" if a task of lower rank has the same. */
     VALUE_UNIQUE_ADDRESS = 240,
     VALUE_DEVICE_IN_MASK = 241, /* one item of this task's VALUE_DEVICE_MASK */
+    VALUE_DATASET = 480,        /* where one of the task's datasets is */
 } ValuePart;
 
 typedef enum ReferenceField {

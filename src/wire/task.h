@@ -63,7 +63,8 @@ typedef enum RecordField {
     CLAIM_HOST = 13,
     CLAIM_CGROUP = 14, /* repeated text: cgroups that the runner may create */
 
-    STEP_DEVICES = 200, /* a DeviceSet (wire/device.h): those that the task has taken */
+    STEP_DEVICES = 200,  /* a DeviceSet (wire/device.h): those that the task has taken */
+    STEP_TIME_OFF = 480, /* milliseconds for which the timeout stood still */
 
     RUNNING_MEMORY_METHOD = 20, /* text: "cgroup v2", "cgroup v1", "sampling" or a scheduler's name */
     RUNNING_CPU_METHOD = 21,

@@ -1,5 +1,6 @@
 #include "cloud/container/mounts.h"
 
+#include "cloud/dataset_places.h"
 #include "cloud/lasting_folders.h"
 #include "spec/cloud_config.h"
 #include "spec/plan_devices.h"
@@ -38,6 +39,7 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
         g_ptr_array_add(mounts, mount_new(source, mount->target, mount->read_only));
     }
     g_ptr_array_extend_and_steal(mounts, lasting_mounts(placement, spec));
+    g_ptr_array_extend_and_steal(mounts, datasets_mounts(placement, spec));
     g_autofree char *workdir = task_user_path(placement->task, job->workdir);
     if (workdir && !g_str_equal(workdir, "/") && !mounts_cover(mounts, workdir))
         add_in_place(mounts, g_canonicalize_filename(workdir, "/"), false);
@@ -63,7 +65,7 @@ GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec)
     return mounts;
 }
 
-void container_request_folders(const Placement *placement, Buffer *request)
+void container_request_folders(const Placement *placement, const JobSpec *spec, Buffer *request)
 {
     const Job *job = placement->job;
     const Cloud *cloud = placement->site->cloud;
@@ -73,6 +75,7 @@ void container_request_folders(const Placement *placement, Buffer *request)
         message_add_text(request, REQUEST_FOLDER, python_cache);
         message_add_text(request, REQUEST_FOLDER, blobs);
     }
+    datasets_request_folders(placement, spec, request);
     if (placement_takes_devices(placement))
         message_add_text(request, REQUEST_SHARED_FOLDER, gpu_lock_folder(cloud->config));
     g_autofree char *scratch = task_user_path(placement->task, cloud->config->scratch);

@@ -11,4 +11,4 @@
  * Without a spec, those are left out. Every source must exist once the plan has been written. */
 GPtrArray *container_mounts(const Placement *placement, const JobSpec *spec);
 /* Adds to the request that writes the plan the sources which a runner on the host would make by itself. */
-void container_request_folders(const Placement *placement, Buffer *request);
+void container_request_folders(const Placement *placement, const JobSpec *spec, Buffer *request);

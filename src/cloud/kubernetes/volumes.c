@@ -1,11 +1,13 @@
 /* What a pod has mounted. */
 #include <inttypes.h>
 
+#include "cloud/dataset_places.h"
 #include "cloud/kubernetes/manifests.h"
 #include "cloud/kubernetes/names.h"
 #include "cloud/lasting_folders.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
+#include "wire/dataset.h"
 
 #define USERS_FOLDER "users"
 
@@ -113,12 +115,31 @@ void volumes_add_link(json_t *pod, const Cluster *cluster)
     add_own_mounts(pod, cluster->cloud, lasting_link_mounts(cluster->cloud));
 }
 
+/* The kubelet makes the user's part of the cache, with the mode of the folder above. */
+static void add_datasets(json_t *pod, const Placement *placement, const JobSpec *spec)
+{
+    const Cloud *cloud = placement->site->cloud;
+    add_own_mounts(pod, cloud, datasets_mounts(placement, spec));
+    attach(pod, "emptyDir", json_object(), (Attachment){.target = CONTAINED_DATASETS});
+    g_autofree char *part = datasets_own_cache_name(placement->site, spec);
+    for (int read_only = 0; part && read_only <= 1; read_only++)
+        attach(pod, "hostPath",
+               json_pack("{so ss}", "path", json_from_bytes(cloud->config->dataset_cache.path), "type",
+                         "Directory"),
+               (Attachment){datasets_own_cache_target(read_only), part, read_only});
+    json_array_append_new(json_object_get(json_array_get(json_object_get(pod, "containers"), 0), "env"),
+                          json_pack("{ss s{s{ss}}}", "name", DATASET_NODE_VARIABLE, "valueFrom", "fieldRef",
+                                    "fieldPath", "spec.nodeName"));
+}
+
 void volumes_add_task(json_t *pod, const Placement *placement, const JobSpec *spec)
 {
     const CloudConfig *config = placement->site->cloud->config;
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++)
         add_mount(pod, placement->site->cloud, spec->mounts->pdata[index]);
     add_own_mounts(pod, placement->site->cloud, lasting_mounts(placement, spec));
+    if (spec->datasets)
+        add_datasets(pod, placement, spec);
     /* Only what is used of it takes memory, and that counts towards the task's limit. */
     g_autofree char *size = spec->shm > 0 ? g_strdup_printf("%" PRId64, spec->shm) : NULL;
     attach(pod, "emptyDir", json_pack("{ss ss*}", "medium", "Memory", "sizeLimit", size),

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cloud/container/apptainer.h"
+#include "cloud/dataset_places.h"
 #include "cloud/slurm/layout.h"
 #include "cloud/slurm/request.h"
 #include "wire/delegate.h"
@@ -49,6 +50,8 @@ static void append_single_task(GString *script, const Placement *placement, cons
 {
     g_autofree char *command = runner_command(placement, spec);
     g_autofree char *folder = text_quote(placement->task_folder);
+    g_autofree char *preparation = datasets_prepare_node(placement, spec);
+    g_string_append(script, preparation);
     g_string_append_printf(script, "%sexec %s %s\n", spec->image ? admit_variables : name_delegate, command,
                            folder);
 }
@@ -59,6 +62,8 @@ static void append_role(GString *code, const Placement *placement, const JobSpec
 {
     g_autofree char *command = runner_command(placement, spec);
     g_autofree char *runner = quoted_runner(placement);
+    g_autofree char *preparation = datasets_prepare_node(placement, spec);
+    g_string_append(code, preparation);
     if (spec->image)
         g_string_append_printf(code,
                                "trap : TERM\n%swords=$(%s \"$1\" 2>&1) && exit\n"

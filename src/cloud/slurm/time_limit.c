@@ -23,7 +23,7 @@ int64_t time_limit_of_partition(Cloud *cloud, const char *partition)
 int64_t time_limit_for(Cloud *cloud, const Job *job, const char *partition)
 {
     int64_t timeout = job_attempt_timeout(job);
-    int64_t time = timeout ? timeout + job->grace : 0;
+    int64_t time = timeout ? timeout + job->grace + job->staging_allowance : 0;
     int64_t longest = time_limit_of_partition(cloud, partition);
     if (timeout <= longest)
         time = MIN(time, longest);

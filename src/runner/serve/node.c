@@ -110,6 +110,7 @@ bool inspect_node(Bytes request, Buffer *reply, Failure *failure)
     message_add_text(reply, NODE_LOGOUT, logout.text);
     message_add_text(reply, NODE_HOME, getenv("HOME"));
     message_add_text(reply, NODE_RUNNER, runner);
+    message_add_number(reply, NODE_USER_ID, geteuid());
     describe_devices(reply);
     return true;
 }

@@ -46,6 +46,9 @@ static const Operation operations[] = {
     [LINK_HOME_REMOVE] = {.helper = remove_from_home},
     [LINK_HOME_MOUNT] = {.helper = serve_home_mount},
     [LINK_MEASURE] = {.helper = measure_paths, .path_is_optional = true},
+    [LINK_LIST_DATASETS] = {.helper = list_datasets, .path_is_optional = true},
+    [LINK_DROP_DATASET] = {.helper = drop_dataset, .path_is_optional = true},
+    [LINK_FETCH_DATASET] = {.helper = fetch_dataset, .path_is_optional = true},
 };
 
 static bool is_known(int64_t number)

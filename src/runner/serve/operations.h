@@ -30,6 +30,11 @@ Action choose_engine;
 Action recall_engine;
 Action read_registry_logins;
 
+/* datasets.c */
+Action list_datasets;
+Action drop_dataset;
+Action fetch_dataset;
+
 /* tunnel.c */
 extern const ChannelHandlers tunnel_handlers;
 

@@ -11,6 +11,7 @@
 
 #include "runner/serve/helper.h"
 #include "runner/serve/operations.h"
+#include "runner/serve/root.h"
 #include "runner/system/files.h"
 #include "wire/manifest.h"
 #include "wire/message.h"
@@ -44,7 +45,8 @@ bool write_requested_file(Bytes request, Buffer *reply, Failure *failure)
             return false;
     }
     const char *shared = message_optional_text(request, REQUEST_SHARED_FOLDER);
-    return (!shared || make_shared_folder(shared, failure)) &&
+    const char *home = message_optional_text(request, REQUEST_HOME_FOLDER);
+    return (!shared || make_shared_folder(shared, failure)) && (!home || root_claim(home, failure)) &&
            make_folders(folder, PRIVATE_FOLDER_MODE, failure) &&
            check_space(folder, message_number(request, REQUEST_SPACE), failure) &&
            replace_file(path, message_bytes(request, REQUEST_CONTENT), PRIVATE_FILE_MODE, failure);

@@ -4,6 +4,7 @@
 
 #include "runner/system/files.h"
 #include "runner/task/container.h"
+#include "runner/task/datasets.h"
 #include "runner/task/delegate.h"
 #include "runner/task/devices.h"
 #include "runner/task/scratch.h"
@@ -196,6 +197,7 @@ void ending_finish(Supervisor *supervisor)
 {
     watch_finish(supervisor);
     helpers_end();
+    datasets_release();
     devices_release();
     ports_clear(&supervisor->ports);
     logs_close(&supervisor->logs);

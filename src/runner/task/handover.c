@@ -31,6 +31,7 @@ typedef struct Walk {
     int64_t deadline;
     bool whole;
     Failure *failure;
+    bool is_private; /* nobody but the heir can enter the top folder */
 } Walk;
 
 typedef struct Level {
@@ -67,7 +68,7 @@ static bool is_made_by_job(const Walk *walk, const Level *level, const char *nam
     gid_t group = level->status.st_mode & S_ISGID ? level->status.st_gid : walk->heir.group;
     bool is_marked = walk->heir.user == 0 ? status->st_uid != 0
                                           : status->st_uid == 0 && status->st_gid == group && group != 0;
-    return (level->is_jobs || is_marked) && is_new(walk, level, name, status);
+    return (level->is_jobs || is_marked || walk->is_private) && is_new(walk, level, name, status);
 }
 
 static void give(Walk *walk, const Level *level, const char *name, const struct stat *status)
@@ -153,9 +154,11 @@ static void visit(Walk *walk, const Level *parent, const char *name, bool is_job
 static bool hand_over(const char *path, Heir heir, bool takes_all, Failure *failure)
 {
     int64_t deadline = monotonic_time() + (int64_t)SEARCH_SECONDS * 1000 * MILLISECOND;
-    Walk walk = {path, heir, takes_all, deadline, true, failure};
+    Walk walk = {path, heir, takes_all, deadline, true, failure, false};
     /* The image may have a link where a folder was mounted. */
     AUTO_FREE char *folder = path_join(path, ".");
+    struct stat top;
+    walk.is_private = stat(folder, &top) == 0 && top.st_uid == heir.user && (top.st_mode & 077) == 0;
     visit(&walk, NULL, folder, false);
     return walk.whole;
 }

@@ -18,5 +18,5 @@ typedef struct Heir {
 /* For a folder that only the job uses. */
 bool hand_over_all(const char *path, Heir heir, Failure *failure);
 /* For one that holds others' files too: only what is new, and is root's with the job's group or lies in a
- * folder that is. The search through folders that have not changed has a time limit. */
+ * folder that is, or in a private one. The search through folders that have not changed has a time limit. */
 bool hand_over_new(const char *path, Heir heir, Failure *failure);

@@ -60,10 +60,12 @@ static void on_report(void *context, CallKind kind, Bytes report)
     helper->heard(helper->context, report);
 }
 
-static void on_gone(void *helper, int code)
+static void on_gone(void *context, int code)
 {
-    (void)helper;
     (void)code;
+    const Helper *helper = context;
+    if (helper->gone)
+        helper->gone(helper->context);
 }
 
 void helper_start(Helper *helper, Loop *loop, void (*work)(void *argument), void *argument, int gift)

@@ -12,6 +12,7 @@
 typedef struct Helper {
     void (*heard)(void *context, Bytes report);
     void *context;
+    void (*gone)(void *context); /* may be set too */
     Line line;
 } Helper;
 

@@ -71,6 +71,7 @@ static void on_timeout(void *supervisor)
 
 static void set_timeout(Supervisor *supervisor, int64_t milliseconds)
 {
+    milliseconds = supervisor->paused_at ? 0 : milliseconds;
     timer_stop(&supervisor->loop, &supervisor->timeout);
     warning_signal_schedule(supervisor, delay_of_milliseconds(milliseconds));
     reminder_schedule(supervisor, delay_of_milliseconds(milliseconds));
@@ -92,6 +93,21 @@ static void obey_orders(Supervisor *supervisor)
         ending_stop(supervisor, END_STOPPED, "stopping the job, as requested");
     bool as_planned = orders.timeout == ORDERS_PLANNED_TIMEOUT;
     set_timeout(supervisor, as_planned ? message_number(supervisor->plan, PLAN_TIMEOUT) : orders.timeout);
+}
+
+void supervisor_pause_timeout(Supervisor *supervisor)
+{
+    supervisor->paused_at = monotonic_time();
+    set_timeout(supervisor, 0);
+}
+
+int64_t supervisor_resume_timeout(Supervisor *supervisor)
+{
+    int64_t pause = supervisor->paused_at ? monotonic_time() - supervisor->paused_at : 0;
+    supervisor->started_at += pause;
+    supervisor->paused_at = 0;
+    obey_orders(supervisor);
+    return pause;
 }
 
 static void look_for_orders(void *context)

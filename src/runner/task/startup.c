@@ -8,6 +8,7 @@
 #include "runner/gang/remote_shell.h"
 #include "runner/system/files.h"
 #include "runner/task/container.h"
+#include "runner/task/datasets.h"
 #include "runner/task/devices.h"
 #include "runner/task/scratch.h"
 #include "runner/task/snapshot.h"
@@ -152,7 +153,7 @@ static void after_meeting(Supervisor *supervisor)
         !remote_shell_install(supervisor->facts.scratch, &supervisor->facts.roster, &failure))
         fail_to_start(supervisor, 0, &failure);
     else
-        steps_run(supervisor);
+        datasets_provide(supervisor, steps_run);
 }
 
 static void meet(Supervisor *supervisor)

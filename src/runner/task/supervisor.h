@@ -125,6 +125,7 @@ struct Supervisor {
     pid_t pid;
     Bytes plan;
     int64_t started_at;   /* on the monotonic clock */
+    int64_t paused_at;    /* likewise; 0 unless the timeout stands still */
     const char *obstacle; /* why the task cannot start, if that is known from the outset */
     Facts facts;
     Loop loop;
@@ -164,6 +165,9 @@ struct Supervisor {
 
 /* Returns whether any child is left, helpers aside. */
 bool supervisor_reap(Supervisor *supervisor);
+/* The time between these does not count against the timeout. The second returns it, or 0 without a pause. */
+void supervisor_pause_timeout(Supervisor *supervisor);
+int64_t supervisor_resume_timeout(Supervisor *supervisor);
 
 /* Makes the folders, takes the devices and the ports, meets the gang and runs the steps. */
 void startup_begin(Supervisor *supervisor);

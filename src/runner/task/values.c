@@ -7,6 +7,7 @@
 #include "runner/gang/network.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
+#include "runner/task/datasets.h"
 #include "runner/task/devices.h"
 #include "wire/device.h"
 #include "wire/gang.h"
@@ -133,6 +134,9 @@ static void append_part(Buffer *text, ValuePart kind, Bytes part, const Facts *f
         break;
     case VALUE_DEVICE_IDS:
         append_text(text, devices_ids());
+        break;
+    case VALUE_DATASET:
+        append_text(text, datasets_place(message_number(part, REFERENCE_INDEX)));
         break;
     case VALUE_HOSTS:
         append_hosts(text, &facts->roster);
