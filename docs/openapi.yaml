@@ -404,6 +404,10 @@ paths:
           in: query
           description: Gives this stream's bytes alone, without chunk lines. It must be that of one task or process
           schema: {enum: [stdout, stderr, setup, notes]}
+        - name: download
+          in: query
+          description: Gives plain text as an attachment. With several tasks or processes, each line has a label
+          schema: {type: boolean}
         - {name: stdout, in: query, schema: {$ref: "#/components/schemas/Offset"}}
         - {name: stderr, in: query, schema: {$ref: "#/components/schemas/Offset"}}
         - {name: setup, in: query, schema: {$ref: "#/components/schemas/Offset"}}
@@ -418,6 +422,7 @@ paths:
           content:
             application/vnd.stoker.log: {}
             application/octet-stream: {}
+            text/plain: {}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
@@ -511,6 +516,7 @@ paths:
           in: query
           description: Only the best so many
           schema: {type: integer, minimum: 0}
+        - {name: offset, in: query, description: Leaves out so many first, schema: {type: integer, minimum: 0}}
         - name: state
           in: query
           description: Only trials in these states
@@ -991,6 +997,126 @@ paths:
                   pass: {type: string}
                   expires_at: {type: string, format: date-time}
         "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /search/jobs:
+    get:
+      operationId: searchJobs
+      tags: [console]
+      summary: Gives a page of the jobs that match, newest first, and counts them. Trials and frameworks are left out
+      parameters:
+        - name: text
+          in: query
+          description: A job's id; or, in any case, a part of its name or of the first 200 characters of its command
+          schema: {type: string, maxLength: 256}
+        - {name: state, in: query, schema: {type: array, items: {type: string}}}
+        - {name: cloud, in: query, schema: {type: string}}
+        - {name: queue, in: query, schema: {type: string}}
+        - {name: framework, in: query, schema: {type: integer}}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 500, default: 50}}
+      responses:
+        "200":
+          description: The page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, total, counts]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  total: {type: integer, description: How many match}
+                  counts:
+                    type: object
+                    description: For each state, how many would match if that were asked for
+                    additionalProperties: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /changes:
+    get:
+      operationId: followChanges
+      tags: [console]
+      summary: Names the caller's jobs as they appear, change and go
+      responses:
+        "200":
+          description: >
+            Server-sent events without end, each with the data `{"jobs": [ID, ...]}`. One comes at once, one every 15
+            seconds, and up to four a second while jobs change. Past 1000 ids it has `"more": true` instead.
+          content:
+            text/event-stream: {}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/log:
+    parameters: [{$ref: "#/components/parameters/Job"}]
+    get:
+      operationId: getLogWindow
+      tags: [console]
+      summary: Gives any part of the log, whose streams count as one run of bytes in the order of their arrival
+      parameters:
+        - {$ref: "#/components/parameters/Tasks"}
+        - &log-process {name: process, in: query, schema: {type: integer, minimum: 0}}
+        - &log-attempt {name: attempt, in: query, schema: {type: integer, minimum: 1}}
+        - &log-stream {name: stream, in: query, schema: {enum: [stdout, stderr, setup, notes]}}
+        - {name: start, in: query, description: Below 0 it counts from the end, schema: {type: integer, default: 0}}
+        - {name: size, in: query, schema: {type: integer, minimum: 0, maximum: 1048576, default: 65536}}
+        - name: wait
+          in: query
+          description: If nothing is there, waits up to 25 seconds for the log to grow or the job to change
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: Chunks, as GET /jobs/{job}/logs gives them
+          headers:
+            Stoker-Log-Start: {description: Where they begin, schema: {type: integer}}
+            Stoker-Log-Size: {description: Of the whole, schema: {type: integer}}
+            Stoker-Log-Ended: {description: Whether this attempt is over, schema: {type: boolean}}
+          content:
+            application/vnd.stoker.log: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/log/search:
+    parameters: [{$ref: "#/components/parameters/Job"}]
+    get:
+      operationId: searchLog
+      tags: [console]
+      summary: Finds a text in that run of bytes, ignoring the case of ASCII letters
+      parameters:
+        - {$ref: "#/components/parameters/Tasks"}
+        - *log-process
+        - *log-attempt
+        - *log-stream
+        - {name: text, in: query, required: true, schema: {type: string, minLength: 1, maxLength: 256}}
+        - {name: from, in: query, description: "By default the start, or backward the end", schema: {type: integer}}
+        - {name: backward, in: query, description: The last match that begins before `from`, schema: {type: boolean}}
+      responses:
+        "200":
+          description: Both are null if there is no match
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [position, next]
+                properties:
+                  position: {type: [integer, "null"], description: Of the match's first byte}
+                  next: {type: [integer, "null"], description: "After 256 MiB without a match, the `from` to go on with"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /jobs/{job}/archive:
+    parameters: [{$ref: "#/components/parameters/Job"}]
+    get:
+      operationId: getArchive
+      tags: [console]
+      summary: Gives all that GET /jobs/{job}/files lists, as one file
+      parameters:
+        - {$ref: "#/components/parameters/Task"}
+      responses:
+        "200":
+          description: A tar file with the folders job-ID/output and job-ID/copy
+          content:
+            application/x-tar: {}
         default: {$ref: "#/components/responses/Error"}
 
   # Queues
@@ -1851,8 +1977,19 @@ components:
 
     Server:
       type: object
-      required: [pid, version, host, home, socket, started_at, jobs, limits, storage]
+      required: [pid, version, host, home, socket, started_at, jobs, limits, storage, default_cloud, clouds, team]
       properties:
+        team: {type: boolean, description: Whether it has `team.listen`}
+        default_cloud: {type: string}
+        clouds:
+          type: array
+          description: As configured; none is asked
+          items:
+            type: object
+            required: [name, type]
+            properties:
+              name: {type: string}
+              type: {type: string}
         pid: {type: integer}
         version: {type: string}
         host: {type: string}

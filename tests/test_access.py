@@ -88,7 +88,11 @@ def belongings(api):
         path for method, path in ROUTES.keys() - flagged("ROUTE_FOR_ADMINS") if method == "GET" and "{" not in path
     ]
     paths += ["/jobs?frameworks=true"]
-    return {path: HERS.encode() in api.request("GET", path).body for path in paths if path != "/audit"}
+    return {
+        path: HERS.encode() in api.request("GET", path).body
+        for path in paths
+        if path not in ("/audit", "/changes")
+    }
 
 
 def ask(api, route, value):
@@ -114,7 +118,9 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     job, sweep, framework, token = give_belongings(alice)
     hers, his = (Api(team.connect, member.api.headers) for member in (alice, bob))
     before = belongings(hers)
-    assert all(before[path] for path in ("/jobs", "/usage", "/metrics", "/secrets", "/keys", "/tokens"))
+    assert all(
+        before[path] for path in ("/jobs", "/search/jobs", "/usage", "/metrics", "/secrets", "/keys", "/tokens")
+    )
     package = alice.show(job)["package"]
     bob.write("own.txt", "his")
     own = bob.submit("-n", "his", "--", "true")
@@ -123,7 +129,9 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     assert [path for path, has_hers in belongings(his).items() if has_hers] == []
 
     # Hers are answered just as what does not exist is.
-    for route in sorted(ROUTES.keys() - FOR_STRANGERS - {("POST", "/logout"), ("DELETE", "/session")}):
+    for route in sorted(
+        ROUTES.keys() - FOR_STRANGERS - {("POST", "/logout"), ("DELETE", "/session"), ("GET", "/changes")}
+    ):
         for value in (HERS, job, sweep, framework, token, "alice") if "{" in route[1] else (HERS, "alice"):
             answer = ask(his, route, value)
             assert CONTENT.encode() not in answer.body, route
@@ -158,6 +166,14 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     assert bob.show(bob.submit("-n", HERS, "-u", "none", "--", "true"))["name"] == HERS
     key = {"spec": plain, "key": "the same"}
     assert hers.post("/jobs", key)["id"] != his.post("/jobs", key)["id"]
+
+    with his.stream("GET", "/changes") as changes:
+        hers.call("PATCH", f"/jobs/{job}", {"priority": -1})
+        last = his.post("/jobs", {"spec": plain})["id"]
+        named = set()
+        while last not in named:
+            named.update(json.loads(changes.readline().removeprefix(b"data: ").strip() or "{}").get("jobs", []))
+        assert job not in named
 
     his.post("/logout")
     assert belongings(hers) == before

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import REPOSITORY
+from harness.api import read_chunks
 from harness.openapi import OPERATIONS, CheckedApi, assert_all_is_seen, schema_named, validate
 from harness.scripts import until_file
 from harness.waiting import wait_until
@@ -28,17 +29,6 @@ def refusal(api, method, path, body=None):
 
 def finish(api, **submission):
     return api.get(f"/jobs/{api.post('/jobs', submission)['id']}?wait=true&while_reachable=true&estimate=true")
-
-
-def read_chunks(body):
-    """The (stream, offset, bytes) of each chunk of a log."""
-    chunks = []
-    while body:
-        line, _, body = body.partition(b"\n")
-        stream, offset, size = line.decode().split()
-        chunks.append((stream, int(offset), body[: int(size)]))
-        body = body[int(size) :]
-    return chunks
 
 
 def content_hash(content):
@@ -129,6 +119,7 @@ def tour_logs_and_events(api):
     assert "setup" not in [stream for stream, _, _ in chunks]
     assert chunks[-1][0] == "server"
     assert api.request("GET", f"/jobs/{job}/logs?stream=stdout&lines=1&task=0&process=0").body == b"two\n"
+    assert api.request("GET", f"/jobs/{job}/logs?stream=stdout&lines=1&download=true").body == b"two\n"
     assert refusal(api, "GET", f"/jobs/{job}/logs?stream=plan") == (400, "invalid")
     for route in ("logs?", "events?", "files?", "file?area=output&path=a&"):
         assert refusal(api, "GET", f"/jobs/{job}/{route}task=1") == (404, "not-found")
@@ -188,6 +179,7 @@ def tour_experiments(api):
     assert api.post("/jobs", {"spec": spec, "dry_run": True})["trials"] == 1
     sweep = finish(api, spec=spec)
     (trial,) = api.get(f"/jobs/{sweep['id']}/trials?state=succeeded&limit=5")
+    assert api.get(f"/jobs/{sweep['id']}/trials?offset=1") == []
     assert refusal(api, "GET", f"/jobs/{trial['id']}/trials") == (409, "conflict")
     assert (sweep["sweep"]["best"], trial["trial"]["score"]) == (trial["id"], 0.5)
     assert len(api.get(f"/jobs/{trial['id']}")["earlier_attempts"]) == 1

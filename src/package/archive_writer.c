@@ -104,7 +104,7 @@ static bool copy_file(Packing *packing, const char *path, const char *hash, GErr
            error_set(error, ERROR_BUSY, "%s changed while it was read", path);
 }
 
-static bool write_header(Packing *packing, const char *top, const ManifestEntry *entry, GError **error)
+bool archive_add_entry(struct archive *archive, const char *top, const ManifestEntry *entry)
 {
     static const mode_t types[] = {
         [ENTRY_FILE] = AE_IFREG, [ENTRY_FOLDER] = AE_IFDIR, [ENTRY_LINK] = AE_IFLNK};
@@ -116,9 +116,9 @@ static bool write_header(Packing *packing, const char *top, const ManifestEntry 
     libarchive.entry_set_mtime(header, MAX(entry->modified, 0) / NANOSECONDS_PER_SECOND, 0);
     if (entry->kind == ENTRY_LINK)
         libarchive.entry_copy_symlink(header, entry->content);
-    int result = libarchive.write_header(packing->archive, header);
+    int result = libarchive.write_header(archive, header);
     libarchive.entry_free(header);
-    return result >= ARCHIVE_WARN || report_failure(packing, error);
+    return result >= ARCHIVE_WARN;
 }
 
 /* GNU's format takes names as bytes, whatever the locale. */
@@ -137,8 +137,9 @@ static bool write_folder(Packing *packing, GError **error)
     for (size_t index = 0; index < listing->items->len; index++) {
         const ManifestEntry *entry = &listing_item(listing, index)->entry;
         g_autofree char *path = g_build_filename(listing->origin, entry->path, NULL);
-        if (!write_header(packing, top, entry, error) ||
-            (entry->kind == ENTRY_FILE && !copy_file(packing, path, entry->content, error)))
+        if (!archive_add_entry(archive, top, entry))
+            return report_failure(packing, error);
+        if (entry->kind == ENTRY_FILE && !copy_file(packing, path, entry->content, error))
             return false;
     }
     return (libarchive.write_close(archive) == ARCHIVE_OK && !packing->failure) ||

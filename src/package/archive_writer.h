@@ -8,3 +8,7 @@ char *package_archive_name(const Package *package);
 /* Streams an archive as it is, and a folder as a tar.gz with one top folder. ERROR_BUSY means that a file has
  * changed since the scan. */
 bool package_write_archive(const Package *package, PackageSink sink, void *data, GError **error);
+
+struct archive;
+/* Writes the header of an entry below the folder `top`. */
+bool archive_add_entry(struct archive *archive, const char *top, const ManifestEntry *entry);

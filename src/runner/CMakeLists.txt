@@ -80,7 +80,9 @@ add_executable(stoker-runner
     serve/helper.c
     serve/hierarchy.c
     serve/log_search.c
+    serve/log_window.c
     serve/logs.c
+    serve/merged_log.c
     serve/node.c
     serve/old_runners.c
     serve/operations.c

@@ -80,6 +80,23 @@ void call_begin_stream(Call *call, const char *content_type)
     call->streaming = true;
 }
 
+void call_name_download(Call *call, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    g_autofree char *escaped = g_uri_escape_string(valid, NULL, FALSE);
+    g_autofree char *disposition = g_strconcat("attachment; filename*=UTF-8''", escaped, NULL);
+    http_add_header(call->request, "Content-Disposition", disposition);
+}
+
+void call_begin_download(Call *call, const char *content_type, const char *name)
+{
+    if (call->streaming)
+        return;
+    call_name_download(call, name);
+    call_begin_stream(call, content_type);
+}
+
 bool call_write(Call *call, const char *text)
 {
     return !*text || http_respond_write(call->request, bytes_of_text(text));

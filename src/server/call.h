@@ -33,6 +33,10 @@ void call_refuse(Call *call, ErrorCode code, const char *format, ...) G_GNUC_PRI
 
 /* Begins a streamed answer, unless it has begun. End it with http_respond_end(). */
 void call_begin_stream(Call *call, const char *content_type);
+/* Has a browser save the answer, under the last part of the path. */
+void call_name_download(Call *call, const char *path);
+/* Both of those. */
+void call_begin_download(Call *call, const char *content_type, const char *name);
 /* False if the client is behind. */
 bool call_write(Call *call, const char *text);
 /* Writes bytes from `source`, and holds that back while the client is behind. */

@@ -10,5 +10,5 @@ void deliver_package(Site *site, const Job *job, const Task *task, Lifetime *lif
 void deliver_manifest(Site *site, const Job *job, const Task *task, Lifetime *lifetime, DoneCallback done,
                       void *data);
 
-/* A LINK_LIST or LINK_PRUNE request about what the job made in its copy of the package. */
+/* A LINK_LIST, LINK_PACK or LINK_PRUNE request about what the job made in its copy of the package. */
 Buffer made_files_request(LinkOperation operation, const Site *site, const Job *job, const Task *task);

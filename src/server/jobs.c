@@ -2,6 +2,7 @@
 
 #include "cloud/framework/allocation.h"
 #include "server/attempt.h"
+#include "server/changes.h"
 #include "server/hold.h"
 #include "server/job_index.h"
 #include "server/live_job.h"
@@ -184,6 +185,7 @@ static void forget_deleted(void *data, json_t *result G_GNUC_UNUSED, const GErro
     }
     int64_t id = live->job->id;
     g_autoptr(json_t) deletion = g_steal_pointer(&live->deletion);
+    changes_note(live->job);
     g_hash_table_remove(jobs->live, &id);
     watches_notify(jobs->watches, id, deletion);
 }
@@ -310,6 +312,7 @@ static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *e
     }
     int64_t id = live->job->id;
     live->unsaved--;
+    changes_note(live->job);
     advance(live);
     watches_notify(jobs->watches, id, NULL);
 }

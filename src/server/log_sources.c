@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "server/log_copy.h"
 #include "wire/task.h"
 
 enum {
@@ -28,6 +29,7 @@ static void source_clear(void *data)
     LogSource *source = data;
     g_free(source->name);
     g_free(source->file);
+    g_free(source->label);
 }
 
 static void add_source(Choice *choice, const Task *task, int64_t process, const Stream *stream)
@@ -44,6 +46,9 @@ static void add_source(Choice *choice, const Task *task, int64_t process, const 
             is_plain ? g_strdup(stream->name) : g_strdup_printf("%" PRId64 ".%s", task->rank, stream->name);
         source.file = g_strdup(stream->name);
     }
+    g_autofree char *name = task->role->name ? task_name(task) : g_strdup_printf("%" PRId64, task->rank);
+    source.label =
+        process == NO_PROCESS ? g_steal_pointer(&name) : g_strdup_printf("%s.%" PRId64, name, process);
     g_array_append_val(choice->sources, source);
 }
 
@@ -88,9 +93,7 @@ static bool check_count(const Choice *choice, RankRange ranks, GError **error)
                          "job %" PRId64 " has more than the %d log streams that can be merged; choose a task "
                          "or a process",
                          id, LINK_LOG_STREAM_LIMIT);
-    return !choice->stream || choice->sources->len == 1 ||
-           error_set(error, ERROR_INVALID, "job %" PRId64 " has %u such streams; choose a task and a process",
-                     id, choice->sources->len);
+    return true;
 }
 
 GArray *log_sources_choose(const Call *call, GError **error)
@@ -112,4 +115,61 @@ GArray *log_sources_choose(const Call *call, GError **error)
             return NULL;
     }
     return g_steal_pointer(&sources);
+}
+
+bool log_choose_attempt(const Call *call, int64_t *ret_attempt, GError **error)
+{
+    const Job *job = call->job;
+    int64_t attempt = MAX(job->attempt, 1);
+    if (!call_number(call, "attempt", &attempt, error))
+        return false;
+    if (attempt == 0 || attempt > job->past_attempts + 1)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "job %" PRId64 " has no attempt %" PRId64 "; its last is %" PRId64, job->id, attempt,
+                         MAX(job->attempt, 1));
+    *ret_attempt = attempt;
+    return true;
+}
+
+bool log_has_begun(const Job *job, const GArray *sources, int64_t attempt)
+{
+    if (attempt <= job->past_attempts)
+        return true;
+    for (guint index = 0; index < sources->len; index++) {
+        if (task_has_log(&job->tasks[g_array_index(sources, LogSource, index).rank]))
+            return true;
+    }
+    return false;
+}
+
+const Site *log_site(Call *call)
+{
+    const Task *first = call->job->tasks;
+    return log_is_copied(first) ? server_own_site(call->server) : call_site(call, first);
+}
+
+static void add_stream(Buffer *request, const LogSource *source, const char *folder)
+{
+    g_autofree char *name = g_build_filename(strrchr(folder, '/') + 1, source->file, NULL);
+    size_t begun = message_begin(request, REQUEST_STREAM);
+    message_add_text(request, STREAM_NAME, name);
+    if (source->offset != LOG_FROM_THE_START)
+        message_add_number(request, STREAM_OFFSET, source->offset);
+    if (source->is_background)
+        message_add_number(request, STREAM_BACKGROUND, 1);
+    message_end(request, begun);
+}
+
+/* The logs of all of a job's tasks, or their copies, are in neighbouring folders on this machine. */
+Buffer log_request(LinkOperation operation, const Job *job, const GArray *sources, int64_t attempt)
+{
+    g_autofree char *first_folder = log_folder(job, attempt, job->tasks);
+    g_autofree char *parent = g_path_get_dirname(first_folder);
+    Buffer request = link_request(operation, parent);
+    for (guint index = 0; index < sources->len; index++) {
+        const LogSource *source = &g_array_index(sources, LogSource, index);
+        g_autofree char *folder = log_folder(job, attempt, &job->tasks[source->rank]);
+        add_stream(&request, source, folder);
+    }
+    return request;
 }

@@ -1,6 +1,11 @@
 /* The files that a job made: in its output folder, and in its copy of its package. Each of its sites has
  * its own, and a request is about those where one task is. */
+#include <inttypes.h>
+
 #include "cloud/probe.h"
+#include "loop/workers.h"
+#include "package/libarchive.h"
+#include "package/tar_stream.h"
 #include "server/delivery.h"
 #include "server/routes.h"
 #include "server/task_choice.h"
@@ -14,11 +19,20 @@ typedef struct FileVisit {
     const Task *task;
     Site *site;
 
-    /* For a listing */
+    /* For a listing or an archive */
+    const struct Survey *survey;
+    TarStream *tar;
     const char *area;
     Buffer records; /* received, and not yet whole */
     int64_t sent;
 } FileVisit;
+
+/* What is done with all the files: first those of the output, and then those of the copy. */
+typedef struct Survey {
+    LinkOperation operation;
+    void (*take)(void *call, Bytes bytes);
+    RouteHandler finish;
+} Survey;
 
 /* False, without an answer, if the site is not known to be unreachable. */
 static bool refuse_if_unreachable(Call *call)
@@ -44,7 +58,9 @@ static void check_probe(void *call)
 
 static void visit_clear(void *data)
 {
-    buffer_clear(&((FileVisit *)data)->records);
+    FileVisit *visit = data;
+    buffer_clear(&visit->records);
+    g_clear_pointer(&visit->tar, tar_stream_free);
 }
 
 /* NULL after answering with an error. The call also fails soon if the site does not answer. */
@@ -100,21 +116,18 @@ static void list_area(Call *call, const char *area, Buffer *request, LinkReplyCa
 {
     FileVisit *visit = call->state;
     visit->area = area;
-    LinkHandlers handlers = {.data = relay_entries, .end = done};
+    LinkHandlers handlers = {.data = visit->survey->take, .end = done};
     call->source = link_call(visit->site->link, call->lifetime, request, &handlers, call);
 }
 
-static void finish_listing(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
+static void finish_survey(void *data, Bytes reply G_GNUC_UNUSED, const GError *error)
 {
     Call *call = data;
-    if (error) {
+    call->source = NULL;
+    if (error)
         fail_call(call, error);
-    } else if (((FileVisit *)call->state)->sent == 0) {
-        call_reply(call, 200, json_array());
-    } else {
-        (void)call_write(call, "]");
-        http_respond_end(call->request);
-    }
+    else
+        ((FileVisit *)call->state)->survey->finish(call);
 }
 
 static void list_copy(void *data, const GError *error)
@@ -125,8 +138,8 @@ static void list_copy(void *data, const GError *error)
         return;
     }
     const FileVisit *visit = call->state;
-    Buffer request = made_files_request(LINK_LIST, visit->site, call->job, visit->task);
-    list_area(call, COPY_AREA, &request, finish_listing);
+    Buffer request = made_files_request(visit->survey->operation, visit->site, call->job, visit->task);
+    list_area(call, COPY_AREA, &request, finish_survey);
 }
 
 static void finish_output(void *data, Bytes reply, const GError *error)
@@ -135,28 +148,103 @@ static void finish_output(void *data, Bytes reply, const GError *error)
     const FileVisit *visit = call->state;
     call->source = NULL;
     if (error || !call->job->package)
-        finish_listing(call, reply, error);
+        finish_survey(call, reply, error);
     else
         deliver_manifest(visit->site, call->job, visit->task, call->lifetime, list_copy, call);
 }
 
+static void begin_survey(Call *call, const Survey *survey)
+{
+    FileVisit *visit = call->state;
+    visit->survey = survey;
+    g_autofree char *output = task_path(visit->task, job_output_folder(call->job));
+    Buffer request = link_request(survey->operation, output);
+    list_area(call, OUTPUT_AREA, &request, finish_output);
+}
+
+static void finish_listing(Call *call)
+{
+    if (((FileVisit *)call->state)->sent == 0) {
+        call_reply(call, 200, json_array());
+    } else {
+        (void)call_write(call, "]");
+        http_respond_end(call->request);
+    }
+}
+
 void route_files(Call *call)
 {
-    if (!call->job->tasks[0].pool && !job_is_sweep(call->job)) {
+    static const Survey listing = {LINK_LIST, relay_entries, finish_listing};
+    if (!call->job->tasks[0].pool && !job_is_sweep(call->job))
         call_reply(call, 200, json_array());
+    else if (begin_visit(call))
+        begin_survey(call, &listing);
+}
+
+static void send_tar(Call *call, const Buffer *piece)
+{
+    g_autofree char *name = g_strdup_printf("job-%" PRId64 ".tar", call->job->id);
+    call_begin_download(call, "application/x-tar", name);
+    call_relay(call, buffer_bytes(piece));
+}
+
+static void relay_packed(void *data, Bytes bytes)
+{
+    Call *call = data;
+    const FileVisit *visit = call->state;
+    g_autofree char *top = g_strdup_printf("job-%" PRId64 "/%s", call->job->id, visit->area);
+    AUTO_BUFFER piece = {0};
+    g_autoptr(GError) error = NULL;
+    if (tar_stream_add(visit->tar, top, bytes, &piece, &error))
+        send_tar(call, &piece);
+    else
+        call_fail(call, error);
+}
+
+static void finish_archive(Call *call)
+{
+    AUTO_BUFFER piece = {0};
+    g_autoptr(GError) error = NULL;
+    if (!tar_stream_finish(((FileVisit *)call->state)->tar, &piece, &error)) {
+        call_fail(call, error);
         return;
     }
-    const FileVisit *visit = begin_visit(call);
+    send_tar(call, &piece);
+    http_respond_end(call->request);
+}
+
+static bool load_library(void *task G_GNUC_UNUSED, GError **error)
+{
+    return libarchive_load(error);
+}
+
+static void begin_archive(void *call, const GError *error)
+{
+    static const Survey packing = {LINK_PACK, relay_packed, finish_archive};
+    if (error) {
+        call_fail(call, error);
+        return;
+    }
+    FileVisit *visit = begin_visit(call);
     if (!visit)
         return;
-    g_autofree char *output = task_path(visit->task, job_output_folder(call->job));
-    Buffer request = link_request(LINK_LIST, output);
-    list_area(call, OUTPUT_AREA, &request, finish_output);
+    visit->tar = tar_stream_new();
+    begin_survey(call, &packing);
+}
+
+void route_archive(Call *call)
+{
+    workers_run(call->lifetime, load_library, NULL, NULL, begin_archive, call);
+}
+
+static void begin_content(Call *call)
+{
+    call_begin_download(call, "application/octet-stream", http_request_query(call->request, "path", 0));
 }
 
 static void relay_content(void *call, Bytes bytes)
 {
-    call_begin_stream(call, "application/octet-stream");
+    begin_content(call);
     call_relay(call, bytes);
 }
 
@@ -167,7 +255,7 @@ static void finish_content(void *data, Bytes reply G_GNUC_UNUSED, const GError *
         fail_call(call, error);
         return;
     }
-    call_begin_stream(call, "application/octet-stream");
+    begin_content(call);
     http_respond_end(call->request);
 }
 

@@ -2,8 +2,8 @@
  * stall. */
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "server/routes.h"
+#include "server/state_choice.h"
 #include "server/view.h"
 #include "store/job_table.h"
 
@@ -50,31 +50,10 @@ static bool read_frameworks(Listing *listing, GError **error)
     return true;
 }
 
-static bool read_states(Listing *listing, GError **error)
-{
-    const HttpRequest *request = listing->call->request;
-    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
-        listing->wanted[state] = !http_request_query(request, "state", 0);
-    for (size_t index = 0; http_request_query(request, "state", index); index++) {
-        const char *name = http_request_query(request, "state", index);
-        JobState state = JOB_QUEUED;
-        if (!job_state_parse(name, &state)) {
-            g_autofree char *shown = text_escape(name);
-            return error_set(
-                error, ERROR_INVALID,
-                "%s is not a state; use queued, pending, preparing, running, stopping, succeeded, "
-                "failed or stopped",
-                shown);
-        }
-        listing->wanted[state] = true;
-    }
-    return true;
-}
-
 static bool read_filters(Listing *listing, GError **error)
 {
     listing->finished_left = call_flag(listing->call, "all") ? INT64_MAX : DEFAULT_FINISHED_LIMIT;
-    return read_states(listing, error) && read_frameworks(listing, error) &&
+    return call_choose_states(listing->call, listing->wanted, error) && read_frameworks(listing, error) &&
            call_number(listing->call, "limit", &listing->finished_left, error);
 }
 
@@ -189,16 +168,18 @@ void route_trials(Call *call)
     *listing = (Listing){.call = call, .finished_left = INT64_MAX, .fetch_page = fetch_ranked};
     lifetime_on_end(call->lifetime, drop_ranking, listing);
     int64_t limit = INT64_MAX;
+    int64_t offset = 0;
     g_autoptr(GError) error = NULL;
     if (!job_is_sweep(sweep))
         call_refuse(call, ERROR_CONFLICT, "job %" PRId64 " is no sweep; `sweep:` or --sweep makes one",
                     sweep->id);
-    else if (!read_states(listing, &error) || !call_number(call, "limit", &limit, &error))
+    else if (!call_choose_states(call, listing->wanted, &error) ||
+             !call_number(call, "limit", &limit, &error) || !call_number(call, "offset", &offset, &error))
         call_fail(call, error);
     else
         store_read(call->server->store, call->lifetime, job_table_ranking,
-                   json_pack("{sI so si sI}", "id", (json_int_t)sweep->id, "states",
+                   json_pack("{sI so si sI sI}", "id", (json_int_t)sweep->id, "states",
                              name_wanted_states(listing), "sign", sweep->maximizes ? -1 : 1, "limit",
-                             (json_int_t)limit),
+                             (json_int_t)limit, "offset", (json_int_t)offset),
                    take_ranking, listing);
 }

@@ -2,8 +2,7 @@
 #include <inttypes.h>
 
 #include "job/diagnosis.h"
-#include "server/log_copy.h"
-#include "server/log_sources.h"
+#include "server/log_text.h"
 #include "server/routes.h"
 
 enum {
@@ -16,7 +15,8 @@ typedef struct LogReader {
     int64_t attempt;
     int64_t lines;
     GArray *sources;
-    bool is_bare; /* one source's bytes alone */
+    bool is_bare;  /* one source's bytes alone */
+    LogText *text; /* for a download, in place of chunks */
     bool deleted;
     int64_t trials_told;
 } LogReader;
@@ -30,8 +30,8 @@ static const LogSource *source_at(const LogReader *reader, size_t index)
 
 static void write_chunk(const LogReader *reader, const char *stream, int64_t offset, Bytes content)
 {
-    if (!reader->is_bare) {
-        g_autofree char *header = g_strdup_printf("%s %" PRId64 " %zu\n", stream, offset, content.size);
+    if (!reader->is_bare && !reader->text) {
+        g_autofree char *header = g_strdup_printf(LOG_CHUNK_HEADER, stream, offset, content.size);
         (void)call_write(reader->call, header);
     }
     call_relay(reader->call, content);
@@ -52,8 +52,11 @@ static void relay_chunk(void *data, Bytes chunk)
         return;
     if (message_number(chunk, CHUNK_LINE_CUT))
         say(reader, "the next line is too long to show whole; leave out -n to get all of it");
-    write_chunk(reader, source_at(reader, place)->name, message_number(chunk, CHUNK_OFFSET),
-                message_bytes(chunk, CHUNK_CONTENT));
+    if (reader->text)
+        log_text_add(reader->text, place, message_bytes(chunk, CHUNK_CONTENT));
+    else
+        write_chunk(reader, source_at(reader, place)->name, message_number(chunk, CHUNK_OFFSET),
+                    message_bytes(chunk, CHUNK_CONTENT));
 }
 
 static char *explain_lag(const Server *server, const Job *job)
@@ -90,6 +93,8 @@ static void finish(const LogReader *reader)
         closing = job_summarize(job);
     else
         closing = explain_lag(reader->call->server, job);
+    if (reader->text)
+        log_text_finish(reader->text);
     if (closing)
         say(reader, closing);
     http_respond_end(reader->call->request);
@@ -109,35 +114,13 @@ static void finish_reading(void *data, Bytes reply G_GNUC_UNUSED, const GError *
     }
 }
 
-static void add_stream(Buffer *request, const LogSource *source, const char *folder)
-{
-    g_autofree char *name = g_build_filename(strrchr(folder, '/') + 1, source->file, NULL);
-    size_t begun = message_begin(request, REQUEST_STREAM);
-    message_add_text(request, STREAM_NAME, name);
-    if (source->offset != LOG_FROM_THE_START)
-        message_add_number(request, STREAM_OFFSET, source->offset);
-    if (source->is_background)
-        message_add_number(request, STREAM_BACKGROUND, 1);
-    message_end(request, begun);
-}
-
-/* The logs of all of a job's tasks, or their copies, are in neighbouring folders on this machine. */
 static void begin_reading(LogReader *reader, bool follow)
 {
     Call *call = reader->call;
-    const Job *job = call->job;
-    const Site *site =
-        log_is_copied(job->tasks) ? server_own_site(call->server) : call_site(call, job->tasks);
+    const Site *site = log_site(call);
     if (!site)
         return;
-    g_autofree char *first_folder = log_folder(job, reader->attempt, job->tasks);
-    g_autofree char *parent = g_path_get_dirname(first_folder);
-    Buffer request = link_request(LINK_LOGS, parent);
-    for (size_t index = 0; index < reader->sources->len; index++) {
-        const LogSource *source = source_at(reader, index);
-        g_autofree char *folder = log_folder(job, reader->attempt, &job->tasks[source->rank]);
-        add_stream(&request, source, folder);
-    }
+    Buffer request = log_request(LINK_LOGS, call->job, reader->sources, reader->attempt);
     if (reader->lines != ALL_LINES)
         message_add_number(&request, REQUEST_LINES, reader->lines);
     if (follow)
@@ -176,17 +159,6 @@ static void note_change(void *data, json_t *deletion)
         call_refresh_job(reader->call, proceed);
 }
 
-static bool has_log(const LogReader *reader)
-{
-    if (is_past(reader))
-        return true;
-    for (size_t index = 0; index < reader->sources->len; index++) {
-        if (task_has_log(&reader->call->job->tasks[source_at(reader, index)->rank]))
-            return true;
-    }
-    return false;
-}
-
 /* Runs at first, and while following, after every change of the job. */
 static void proceed(Call *call)
 {
@@ -198,7 +170,7 @@ static void proceed(Call *call)
     if (call->source) {
         if (!more_may_come)
             link_call_send(call->source, (Bytes){0});
-    } else if (has_log(reader) && !reader->deleted) {
+    } else if (log_has_begun(call->job, reader->sources, reader->attempt) && !reader->deleted) {
         begin_reading(reader, more_may_come);
     } else if (more_may_come && job_is_sweep(call->job)) {
         tell_of_trials(reader);
@@ -214,17 +186,23 @@ static void reader_clear(void *data)
     g_clear_pointer(&((LogReader *)data)->sources, g_array_unref);
 }
 
-/* The one to come may be asked for too. */
-static bool choose_attempt(LogReader *reader, GError **error)
+static bool choose_form(LogReader *reader, GError **error)
 {
-    const Job *job = reader->call->job;
-    reader->attempt = MAX(job->attempt, 1);
-    if (!call_number(reader->call, "attempt", &reader->attempt, error))
-        return false;
-    return (reader->attempt > 0 && reader->attempt <= job->past_attempts + 1) ||
-           error_set(error, ERROR_NOT_FOUND,
-                     "job %" PRId64 " has no attempt %" PRId64 "; its last is %" PRId64, job->id,
-                     reader->attempt, MAX(job->attempt, 1));
+    Call *call = reader->call;
+    if (call_flag(call, "download"))
+        reader->text = log_text_new(call, reader->sources);
+    return !reader->is_bare || reader->text || reader->sources->len == 1 ||
+           error_set(error, ERROR_INVALID, "job %" PRId64 " has %u such streams; choose a task and a process",
+                     call->job->id, reader->sources->len);
+}
+
+static void begin_answer(const LogReader *reader)
+{
+    g_autofree char *name = g_strdup_printf("job-%" PRId64 ".log", reader->call->job->id);
+    if (reader->text)
+        call_begin_download(reader->call, "text/plain; charset=utf-8", name);
+    else
+        call_begin_stream(reader->call, reader->is_bare ? "application/octet-stream" : LOG_CHUNKS_TYPE);
 }
 
 void route_logs(Call *call)
@@ -240,11 +218,12 @@ void route_logs(Call *call)
     };
     lifetime_on_end(call->lifetime, reader_clear, reader);
     call->state = reader;
-    if (!reader->sources || !choose_attempt(reader, &error) ||
+    if (!reader->sources || !choose_form(reader, &error) ||
+        !log_choose_attempt(call, &reader->attempt, &error) ||
         !call_number(call, "lines", &reader->lines, &error)) {
         call_fail(call, error);
         return;
     }
-    call_begin_stream(call, reader->is_bare ? "application/octet-stream" : "application/vnd.stoker.log");
+    begin_answer(reader);
     proceed(call);
 }

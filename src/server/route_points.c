@@ -143,7 +143,10 @@ static void begin(void *data, const Curves *curves, const GError *error)
     g_autoptr(GPtrArray) chosen = curves_query_curves(export->query, curves);
     if (*export->query->selection.names)
         g_ptr_array_extend_and_steal(chosen, curves_query_usage(export->query, curves));
-    call_begin_stream(call, export->rows->is_csv ? "text/csv; charset=utf-8" : "application/x-ndjson");
+    g_autofree char *name =
+        g_strdup_printf("job-%" PRId64 ".%s", call->job->id, export->rows->is_csv ? "csv" : "jsonl");
+    call_begin_download(call, export->rows->is_csv ? "text/csv; charset=utf-8" : "application/x-ndjson",
+                        name);
     bool is_thinned = export->query->points != EVERY_POINT;
     for (guint index = 0; index < chosen->len; index++) {
         const Series *series = chosen->pdata[index];

@@ -52,6 +52,11 @@ static const Route routes[] = {
     {"DELETE", "/session", route_close_session, 0},
     {"POST", "/session/ticket", route_add_ticket, 0},
     {"POST", "/session/pass", route_add_pass, ROUTE_ONLY_READS},
+    {"GET", "/search/jobs", route_search, 0},
+    {"GET", "/changes", route_changes, 0},
+    {"GET", "/jobs/{job}/log", route_log_window, 0},
+    {"GET", "/jobs/{job}/log/search", route_log_search, 0},
+    {"GET", "/jobs/{job}/archive", route_archive, 0},
 
     /* Queues */
     {"GET", "/queues", route_queues, 0},

@@ -70,6 +70,11 @@ void route_open_session(Call *call);
 void route_close_session(Call *call);
 void route_add_ticket(Call *call);
 void route_add_pass(Call *call);
+void route_search(Call *call);
+void route_changes(Call *call);
+void route_log_window(Call *call);
+void route_log_search(Call *call);
+void route_archive(Call *call);
 
 /* Queues */
 void route_queues(Call *call);

@@ -1,6 +1,7 @@
 #include "store/job_table.h"
 
 #include "base/hash.h"
+#include "store/job_search.h"
 
 #define UNFINISHED_STATES "'queued', 'pending', 'preparing', 'running', 'stopping'"
 /* Lets a query use the index whose first column is the state. */
@@ -34,11 +35,13 @@ static bool insert_job(Database *database, const json_t *arguments, json_t *colu
         json_object_set_new(columns, documents[index], json_integer(id));
     }
     json_object_set(columns, "request_key", json_object_get(arguments, "request_key"));
+    json_object_set_new(columns, "words", job_search_words(columns));
     return database_run(
         database,
         "INSERT INTO jobs (id, owner, name, state, resumes, framework, sweep, package, request_key, spec,"
-        " origin, folded) VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
-        " iif(:type IS NULL, :framework, 0), :sweep, :package, :request_key, :spec, :origin, :folded)",
+        " origin, folded, cloud, queue, words) VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
+        " iif(:type IS NULL, :framework, 0), :sweep, :package, :request_key, :spec, :origin, :folded,"
+        " :cloud, :queue, :words)",
         columns, error);
 }
 
@@ -278,7 +281,7 @@ json_t *job_table_ranking(Database *database, const json_t *arguments, GError **
         "SELECT json_group_array(id) AS ids_json FROM (SELECT id FROM jobs"
         " WHERE state IN (SELECT value FROM json_each(:states)) AND sweep = :id"
         " ORDER BY CASE state WHEN 'succeeded' THEN 0 WHEN 'stopped' THEN 2 WHEN 'failed' THEN 3 ELSE 1 END,"
-        " json_extract(folded, '$.score') * :sign NULLS LAST, id LIMIT :limit)",
+        " json_extract(folded, '$.score') * :sign NULLS LAST, id LIMIT :limit OFFSET :offset)",
         arguments, error);
 }
 

@@ -32,8 +32,8 @@ json_t *job_table_upload(Database *database, const json_t *arguments, GError **e
 /* {owner, before, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A
  * framework of 0 gives the frameworks, and none gives all other jobs but trials. */
 json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
-/* {id, states, sign, limit} -> {ids} of that sweep's trials, the best first: by state, then by their scores
- * times the sign, lowest first */
+/* {id, states, sign, limit, offset} -> {ids} of that sweep's trials, the best first: by state, then by their
+ * scores times the sign, lowest first */
 json_t *job_table_ranking(Database *database, const json_t *arguments, GError **error);
 /* {ids} -> [{job}] of those that still exist, in that order */
 json_t *job_table_pick(Database *database, const json_t *arguments, GError **error);

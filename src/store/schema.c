@@ -84,6 +84,15 @@ const char *const schema_migrations[] = {
     "CREATE TABLE images (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
     "    name TEXT NOT NULL, reference TEXT NOT NULL, size INTEGER NOT NULL, base TEXT NOT NULL,"
     "    job INTEGER NOT NULL, created_at INTEGER NOT NULL, digest TEXT, cloud TEXT, site TEXT, socket TEXT);",
+
+    /* What store/job_search.h searches, all in one index. `words` is NULL for a trial or a framework. */
+    "ALTER TABLE jobs ADD cloud TEXT;"
+    "ALTER TABLE jobs ADD queue TEXT;"
+    "ALTER TABLE jobs ADD words TEXT;"
+    "UPDATE jobs SET cloud = json_extract(folded, '$.cloud'), queue = json_extract(folded, '$.queue'),"
+    "    words = lower(name || char(10) || substr(ifnull(json_extract(folded, '$.command'), ''), 1, 200))"
+    "    WHERE sweep IS NULL AND framework IS NOT 0;"
+    "CREATE INDEX jobs_listed ON jobs (owner, state, id, cloud, queue, framework, words) WHERE words IS NOT NULL;",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

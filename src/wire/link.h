@@ -29,6 +29,8 @@ enum {
     LINK_CHUNK = 64 * 1024,
     LINK_WINDOW = 4 * LINK_CHUNK,
     LINK_LOG_STREAM_LIMIT = 32 * 1024,
+    LOG_WINDOW_LIMIT = 1024 * 1024,
+    LOG_SEARCH_TEXT_LIMIT = 256,
     RUN_OUTPUT_LIMIT = 8 * 1024 * 1024,
     RUN_ERRORS_LIMIT = 16 * 1024,
 };
@@ -135,6 +137,14 @@ typedef enum LinkOperation {
     LINK_DROP_DATASET = 481,
     /* Brings STAGING's dataset up to date, by the stream of wire/dataset.h. */
     LINK_FETCH_DATASET = 482,
+
+    /* Of the STREAMs as LINK_LOGS would merge them, gives the WINDOW bytes from OFFSET on as CHUNKs. An
+     * OFFSET below 0 counts from the end. POSITION is where they begin, and SIZE is the sum of each
+     * STREAM_SIZE. */
+    LINK_LOG_WINDOW = 700,
+    /* Gives the POSITION in those of the first CONTENT from OFFSET on, or BACKWARD of the last before it,
+     * ignoring ASCII case; or else, unless it has searched all, the NEXT offset to try. */
+    LINK_LOG_SEARCH = 701,
 } LinkOperation;
 
 typedef enum RequestField {
@@ -170,6 +180,8 @@ typedef enum RequestField {
     REQUEST_WITNESS = 281,
     REQUEST_STAGING = 480,     /* with StagingField (wire/dataset.h) */
     REQUEST_HOME_FOLDER = 481, /* text: one more for LINK_WRITE to make, which must not be another user's */
+    REQUEST_WINDOW = 700,
+    REQUEST_BACKWARD = 701,
 } RequestField;
 
 typedef enum StreamField {
@@ -227,6 +239,10 @@ typedef enum ReplyField {
     NODE_USER_ID = 480,
     REPLY_CACHED = 481, /* repeated, with CachedField (wire/dataset.h) */
     REPLY_SHARED = 482, /* repeated, with EntryField (wire/manifest.h) */
+    REPLY_POSITION = 700,
+    REPLY_NEXT = 701,
+    REPLY_CHUNK = 702,       /* repeated, with ChunkField */
+    REPLY_STREAM_SIZE = 703, /* repeated */
 } ReplyField;
 
 void frame_header_encode(uint8_t data[FRAME_HEADER_SIZE], FrameHeader header);

@@ -70,3 +70,14 @@ class Api:
 
     def post(self, path, body=None):
         return self.call("POST", path, body)
+
+
+def read_chunks(body):
+    """The (stream, offset, bytes) of each chunk of a log."""
+    chunks = []
+    while body:
+        line, _, body = body.partition(b"\n")
+        stream, offset, size = line.decode().split()
+        chunks.append((stream, int(offset), body[: int(size)]))
+        body = body[int(size) :]
+    return chunks

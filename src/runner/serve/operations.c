@@ -17,6 +17,8 @@ static const Operation operations[] = {
     [LINK_ABANDON] = {.quick = abandon_task},
     [LINK_RELEASE] = {.helper = release_task, .is_done = task_is_released},
     [LINK_LOGS] = {.evented = &logs_handlers},
+    [LINK_LOG_WINDOW] = {.helper = read_log_window},
+    [LINK_LOG_SEARCH] = {.helper = search_log},
     [LINK_MISSING_BLOBS] = {.helper = find_missing_blobs},
     [LINK_STORE_BLOBS] = {.helper = store_blobs},
     [LINK_LIST] = {.helper = list_changes},

@@ -55,6 +55,10 @@ Action relay_session;
 Action find_missing_blobs;
 Action store_blobs;
 
+/* log_window.c */
+Action read_log_window;
+Action search_log;
+
 /* survey.c */
 Action list_changes;
 Action prune_unchanged;
