@@ -2,6 +2,7 @@
 
 enum {
     RETREAT_LIMIT = 256,
+    STRIDE = 1000003, /* a prime, above any number of pools */
 };
 
 typedef struct Step {
@@ -161,11 +162,13 @@ Spot *packing_find(const Pools *pools, Room *rooms, Need need)
     return packing_find_among(pools, places, count, need);
 }
 
-/* Tasks that are alike need not be seated to be counted. */
+/* Tasks that are alike need not be seated to be counted. Like machines tend to be neighbours, so leaping
+ * about finds a suitable one sooner. */
 static int64_t count_alike(const Pools *pools, const Room *rooms, Need need, const Demand *demand)
 {
     int64_t count = 0;
-    for (size_t pool = 0; pool < pools->count && count < demand->count; pool++) {
+    for (size_t step = 0; step < pools->count && count < demand->count; step++) {
+        size_t pool = step * STRIDE % pools->count;
         int64_t here = pools_count_room(pools, pool, &rooms[pool], demand, demand->count - count);
         count += here > 0 && need_is_barred_from(need, pools->list[pool].name) ? 0 : here;
     }

@@ -148,12 +148,19 @@ static bool try_preemption(Pass *pass, Entry *entry)
     return true;
 }
 
+/* Whether the rest of the present lane, from this job on, matters only if there is room for it. */
+static bool is_lane_settled(Pass *pass, const Entry *entry)
+{
+    return *waiting_line_lane_flag(pass->queue->line) && !relief_may_preempt(pass, &entry->ticket.terms);
+}
+
 static void wait_for_quota(Pass *pass, Entry *entry, QuotaScope scope)
 {
     const Terms *terms = &entry->ticket.terms;
     bool is_common = scope == QUOTA_OF_GROUP;
     bool is_first = !quota_is_earmarked(terms->quotas[scope]);
-    if (!(is_first || is_common) || !queue_could_start(pass->queue, &entry->ticket))
+    bool matters = is_first || (is_common && !is_lane_settled(pass, entry));
+    if (!matters || !queue_could_start(pass->queue, &entry->ticket))
         return;
     if (is_common && try_preemption(pass, entry))
         return;
@@ -161,12 +168,6 @@ static void wait_for_quota(Pass *pass, Entry *entry, QuotaScope scope)
         note_wait(pass, entry);
     if (is_first)
         earmark(pass, terms, scope, 0);
-}
-
-/* Whether the rest of the present lane, from this job on, matters only if there is room for it. */
-static bool is_lane_settled(Pass *pass, const Entry *entry)
-{
-    return *waiting_line_lane_flag(pass->queue->line) && !relief_may_preempt(pass, &entry->ticket.terms);
 }
 
 static void wait_for_room(Pass *pass, Entry *entry)

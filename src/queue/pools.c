@@ -8,6 +8,7 @@ void pools_clear(Pools *pools)
         g_free(pools->list[index].closeness);
     }
     g_list_free(pools->drained);
+    g_list_free_full(pools->models, g_free);
     g_free(pools->list);
     g_free(pools->whole);
     g_free(pools->free);
@@ -56,7 +57,25 @@ static void room_add(Room *room, const Room *other, int sign)
     }
 }
 
-static void add_device(Pool *pool, PoolDevice device)
+static DeviceModel *find_model(Pools *pools, const char *name)
+{
+    for (const GList *item = pools->models; item; item = item->next) {
+        if (((const DeviceModel *)item->data)->name == name)
+            return item->data;
+    }
+    pools->models =
+        g_list_prepend(pools->models, g_memdup2(&(DeviceModel){name, NULL, true}, sizeof(DeviceModel)));
+    return pools->models->data;
+}
+
+static bool model_matches(DeviceModel *model, const char *asked)
+{
+    if (model->asked != asked)
+        *model = (DeviceModel){model->name, asked, model_has_words(model->name, asked)};
+    return model->is_match;
+}
+
+static void add_device(Pools *pools, Pool *pool, PoolDevice device)
 {
     g_assert(device.id >= 0 && device.id < DEVICE_ID_LIMIT);
     device.model = g_intern_string(device.model);
@@ -66,12 +85,12 @@ static void add_device(Pool *pool, PoolDevice device)
     memcpy(pool->closeness[device.kind].between[device.id], device.closeness, sizeof device.closeness);
     size_t index = 0;
     while (index < pool->batch_count &&
-           (pool->batches[index].kind != device.kind || pool->batches[index].model != device.model))
+           (pool->batches[index].kind != device.kind || pool->batches[index].model->name != device.model))
         index++;
     if (index == pool->batch_count) {
         pool->batch_count++;
         pool->batches = g_renew(Batch, pool->batches, pool->batch_count);
-        pool->batches[index] = (Batch){device.kind, device.model, 0};
+        pool->batches[index] = (Batch){device.kind, find_model(pools, device.model), 0};
     }
     pool->batches[index].devices |= device_set_of(device.id);
 }
@@ -86,7 +105,7 @@ void pools_resize(Pools *pools, const char *name, Resources capacity, const Pool
     g_array_set_size(pool->devices, 0);
     for (int64_t number = 0; number < capacity.milligpus / WHOLE_DEVICE + capacity.npus; number++) {
         const PoolDevice *device = &devices[number];
-        add_device(pool, *device);
+        add_device(pools, pool, *device);
         add_share(&whole, device->kind, device->id, device->is_withheld ? 0 : WHOLE_DEVICE);
     }
     room_add(&pools->free[index], &pools->whole[index], -1);
@@ -137,7 +156,7 @@ Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot)
     for (const Batch *batch = pool->batches; batch < pool->batches + pool->batch_count && !seat.model;
          batch++) {
         if (batch->kind == demand_device_kind(demand) && (spot.devices & batch->devices))
-            seat.model = batch->model;
+            seat.model = batch->model->name;
     }
     return seat;
 }
@@ -151,14 +170,14 @@ bool pool_is_open_to(const Pool *pool, const Demand *demand)
 
 DeviceSet batch_offer(const Batch *batch, const Room *room, const Demand *demand, int share)
 {
-    if (batch->kind != demand_device_kind(demand))
+    if (batch->kind != demand_device_kind(demand) || !model_matches(batch->model, demand->model))
         return 0;
     DeviceSet offer = batch->devices & room->untouched[batch->kind];
     for (DeviceSet rest = share < WHOLE_DEVICE ? batch->devices & ~offer : 0; rest; rest &= rest - 1) {
         if (room->shares[batch->kind][__builtin_ctzll(rest)] >= share)
             offer |= rest & -rest;
     }
-    return offer && (!demand->model || model_has_words(batch->model, demand->model)) ? offer : 0;
+    return offer;
 }
 
 DeviceSet pool_offer(const Pool *pool, const Room *room, const Demand *demand, int share)
@@ -183,21 +202,22 @@ static int64_t count_by_devices(const Pool *pool, const Room *room, const Demand
         DEVICE_SET_FOREACH(id, offer)
             count += shares[id] / share;
     } else {
-        for (const Batch *batch = pool->batches; batch < pool->batches + pool->batch_count; batch++)
-            count += device_set_size(batch_offer(batch, room, demand, share)) / demand_device_count(demand);
+        for (const Batch *batch = pool->batches; batch < pool->batches + pool->batch_count; batch++) {
+            DeviceSet offer = batch_offer(batch, room, demand, share);
+            count += offer ? device_set_size(offer) / demand_device_count(demand) : 0;
+        }
     }
     return count;
 }
 
-int64_t pools_count_room(const Pools *pools, size_t index, const Room *room, const Demand *demand,
-                         int64_t limit)
+int64_t pools_count_room_fully(const Pools *pools, size_t index, const Room *room, const Demand *demand,
+                               int64_t limit)
 {
     const Pool *pool = &pools->list[index];
     Resources amount = demand->amount;
-    if (!room_has_cores_and_memory(room, amount) || !pool_is_open_to(pool, demand) ||
-        (pool->is_drained && !pools->with_drained))
-        return 0;
     int64_t count = demand_device_count(demand) > 0 ? count_by_devices(pool, room, demand) : limit;
+    if (count == 0 || !pool_is_open_to(pool, demand) || (pool->is_drained && !pools->with_drained))
+        return 0;
     count = MIN(count, limit);
     if (count > 1 && amount.millicores > 0)
         count = MIN(count, room->millicores / amount.millicores);
@@ -221,7 +241,7 @@ Resources pool_add_up(const Pool *pool, const Room *room)
 DeviceSet pool_devices_like(const Pool *pool, const PoolDevice *device)
 {
     const Batch *batch = pool->batches;
-    while (batch->kind != device->kind || batch->model != device->model)
+    while (batch->kind != device->kind || batch->model->name != device->model)
         batch++;
     return batch->devices;
 }
@@ -261,9 +281,4 @@ void room_close(Room *room)
         for (int id = 0; id < DEVICE_ID_LIMIT; id++)
             room->shares[kind][id] = INT32_MIN / 2;
     }
-}
-
-bool room_has_cores_and_memory(const Room *room, Resources amount)
-{
-    return amount.millicores <= MAX(room->millicores, 0) && amount.memory <= MAX(room->memory, 0);
 }

@@ -1,4 +1,4 @@
-/* The pools, and the accounts of what is left in them. */
+/* The pools, and the accounts of what is left in them. The texts of a need must be interned (need_copy()). */
 #pragma once
 
 #include "queue/resources.h"
@@ -11,10 +11,17 @@ typedef struct Room {
     int32_t shares[DEVICE_KIND_COUNT][DEVICE_ID_LIMIT]; /* thousandths of each device */
 } Room;
 
+/* One for each name, which remembers its last comparison: a search meets the same few in all pools. */
+typedef struct DeviceModel {
+    const char *name; /* interned, like the next */
+    const char *asked;
+    bool is_match;
+} DeviceModel;
+
 /* A pool's devices of one kind and model. */
 typedef struct Batch {
     DeviceKind kind;
-    const char *model; /* interned */
+    DeviceModel *model;
     DeviceSet devices;
 } Batch;
 
@@ -36,6 +43,7 @@ typedef struct Pools {
     Room *whole; /* as if no task were there */
     Room *free;
     Resources used;
+    GList *models;
     GList *drained;    /* interned names, of pools or not */
     bool with_drained; /* for a copy in which those count like any other */
 } Pools;
@@ -58,9 +66,6 @@ Room *pools_with_withheld(const Pools *pools);
 /* Enters a job's tasks in the accounts, or with a `sign` of -1 strikes them out. */
 void pools_charge(Pools *pools, Need need, const Spot *spots, int sign);
 Seat pools_describe_spot(const Pools *pools, const Demand *demand, Spot spot);
-/* For how many of the demand's tasks a room of that pool has room, up to `limit`. */
-int64_t pools_count_room(const Pools *pools, size_t index, const Room *room, const Demand *demand,
-                         int64_t limit);
 
 /* A pool with no capacity at all only accounts for the tasks that are there. */
 bool pool_is_open_to(const Pool *pool, const Demand *demand);
@@ -82,4 +87,18 @@ void rooms_charge(Room *rooms, Need need, const Spot *spots, int sign);
 void room_restrict(Room *room, const Room *limit);
 /* Leaves it so far below nothing that no job's end brings it back. */
 void room_close(Room *room);
-bool room_has_cores_and_memory(const Room *room, Resources amount);
+
+/* Only for the next. */
+int64_t pools_count_room_fully(const Pools *pools, size_t index, const Room *room, const Demand *demand,
+                               int64_t limit);
+
+/* For how many of the demand's tasks a room of that pool has room, up to `limit`. Searches spend their time
+ * here, mostly on rooms that are plainly full. */
+static inline int64_t pools_count_room(const Pools *pools, size_t index, const Room *room,
+                                       const Demand *demand, int64_t limit)
+{
+    Resources amount = demand->amount;
+    bool is_full = amount.millicores > MAX(room->millicores, 0) || amount.memory > MAX(room->memory, 0) ||
+                   (amount.milligpus >= WHOLE_DEVICE && !room->untouched[demand_device_kind(demand)]);
+    return is_full ? 0 : pools_count_room_fully(pools, index, room, demand, limit);
+}

@@ -201,8 +201,9 @@ bool queue_could_start(const Queue *queue, const Ticket *ticket)
     return findings->is_possible && (!has_bars || packing_is_possible(pools, pools->whole, ticket->need));
 }
 
-char *queue_explain_misfit(const Queue *queue, Need need)
+char *queue_explain_misfit(const Queue *queue, Need asked)
 {
+    g_auto(Need) need = need_copy(asked);
     g_autofree Room *rooms = pools_with_withheld(&queue->pools);
     Pools pools = queue->pools;
     pools.whole = rooms;

@@ -62,7 +62,7 @@ void queue_remove(Queue *queue, int64_t id);
 void queue_schedule(Queue *queue, int64_t now, const QueueListener *listener);
 
 /* NULL if the pools could hold this; else why not: "needs 8 CPUs, and there are only 2". */
-char *queue_explain_misfit(const Queue *queue, Need need);
+char *queue_explain_misfit(const Queue *queue, Need asked);
 /* Why a job waits, naming the resource and amounts, the quota, or the job that it is behind if that is the
  * same user's; NULL if it does not wait. */
 char *queue_explain_wait(const Queue *queue, int64_t id);

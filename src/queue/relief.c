@@ -35,12 +35,16 @@ static void charge(Relief *relief, const Entry *holder, int sign)
     charge_quotas(relief, holder, sign);
 }
 
-static void let_go(Relief *relief, guint count)
+static const Entry *let_go_of_next(Relief *relief)
 {
-    while (relief->gone < count)
-        charge(relief, relief->holders->pdata[relief->gone++], -1);
-    while (relief->gone > count)
-        charge(relief, relief->holders->pdata[--relief->gone], 1);
+    const Entry *holder = relief->holders->pdata[relief->gone++];
+    charge(relief, holder, -1);
+    return holder;
+}
+
+static void take_last_back(Relief *relief)
+{
+    charge(relief, relief->holders->pdata[--relief->gone], 1);
 }
 
 static bool quotas_have_room(const Relief *relief)
@@ -54,69 +58,100 @@ static bool quotas_have_room(const Relief *relief)
     return true;
 }
 
-static bool fits_as_known(const Relief *relief)
+/* How many tasks of one demand each pool has room for. Until that is enough, no search is worth making. */
+typedef struct Tally {
+    const Demand *demand;
+    int64_t *counts;
+    int64_t total;
+} Tally;
+
+static const Demand *find_largest_demand(Need need)
 {
-    return relief->known && packing_fits(relief->rooms, relief->need, relief->known);
+    const Demand *largest = need.demands;
+    for (const Demand *demand = need.demands; demand < need.demands + need.demand_count; demand++) {
+        if (demand->count * demand_device_count(demand) > largest->count * demand_device_count(largest))
+            largest = demand;
+    }
+    return largest;
 }
 
-static bool fits_without(Relief *relief, guint count)
+static void recount(Tally *tally, const Relief *relief, size_t pool)
 {
-    let_go(relief, count);
-    return quotas_have_room(relief) &&
-           (fits_as_known(relief) || packing_is_possible(relief->pools, relief->rooms, relief->need));
+    int64_t count =
+        pools_count_room(relief->pools, pool, &relief->rooms[pool], tally->demand, tally->demand->count);
+    if (count > 0 && need_is_barred_from(relief->need, relief->pools->list[pool].name))
+        count = 0;
+    tally->total += count - tally->counts[pool];
+    tally->counts[pool] = count;
 }
 
-/* Lets go of the fewest holders that make room, but no more than `limit`, and returns the job's spots. If
- * that is not enough, it lets go of none and returns NULL. */
+/* Lets go of holders until there is room, but of no more than `limit`, and returns the job's spots. If that
+ * is not enough, it lets go of none and returns NULL. */
 static Spot *make_room(Relief *relief, guint limit)
 {
-    guint least = 0;
-    guint enough = 0;
-    while (!fits_without(relief, enough)) {
-        if (enough == limit) {
-            let_go(relief, 0);
-            return NULL;
+    Need need = relief->need;
+    g_autofree int64_t *counts = g_new0(int64_t, relief->pools->count);
+    Tally tally = {find_largest_demand(need), counts, 0};
+    for (size_t pool = 0; pool < relief->pools->count; pool++)
+        recount(&tally, relief, pool);
+    /* Only for unlike tasks can a search fail, and then the next is put off for ever longer. */
+    for (guint next_search = 0, pause = 1;;) {
+        bool may_fit = tally.total >= tally.demand->count && quotas_have_room(relief);
+        if (may_fit && relief->known && packing_fits(relief->rooms, need, relief->known))
+            return g_memdup2(relief->known, need_task_count(need) * sizeof(Spot));
+        if (may_fit && relief->gone >= MIN(next_search, limit)) {
+            Spot *spots = packing_find(relief->pools, relief->rooms, need);
+            if (spots)
+                return spots;
+            next_search = relief->gone + pause;
+            pause *= 2;
         }
-        least = enough + 1;
-        enough = MIN(2 * least, limit);
+        if (relief->gone == limit)
+            break;
+        const Entry *holder = let_go_of_next(relief);
+        for (int64_t rank = need_task_count(holder->ticket.need) - 1; rank >= 0; rank--)
+            recount(&tally, relief, holder->spots[rank].pool);
     }
-    while (least < enough) {
-        guint middle = (least + enough) / 2;
-        if (fits_without(relief, middle))
-            enough = middle;
-        else
-            least = middle + 1;
-    }
-    let_go(relief, enough);
-    if (fits_as_known(relief))
-        return g_memdup2(relief->known, need_task_count(relief->need) * sizeof(Spot));
-    return packing_find(relief->pools, relief->rooms, relief->need);
+    while (relief->gone > 0)
+        take_last_back(relief);
+    return NULL;
 }
 
-static int compare_ages(const Terms *left, const Terms *right)
+/* A holder with what it is sorted by, so that sorting need not look at it. */
+typedef struct Sortable {
+    int64_t keys[3];
+    Entry *holder;
+} Sortable;
+
+static int compare_sortables(const void *left_item, const void *right_item)
 {
-    int order = COMPARE(left->since, right->since);
-    return order ? order : COMPARE(left->id, right->id);
+    const int64_t *left = ((const Sortable *)left_item)->keys;
+    const int64_t *right = ((const Sortable *)right_item)->keys;
+    int key = left[0] != right[0] ? 0 : left[1] != right[1] ? 1 : 2;
+    return COMPARE(left[key], right[key]);
+}
+
+static GPtrArray *sort_holders(GArray *sortables)
+{
+    g_array_sort(sortables, compare_sortables);
+    GPtrArray *holders = g_ptr_array_sized_new(sortables->len);
+    for (guint index = 0; index < sortables->len; index++)
+        g_ptr_array_add(holders, g_array_index(sortables, Sortable, index).holder);
+    return holders;
 }
 
 /* Reservations */
 
 /* Of those without a limit the oldest come first, so no newcomer is ever waited for. */
-static int compare_ends(const void *left_place, const void *right_place)
-{
-    const Entry *left = *(Entry *const *)left_place;
-    const Entry *right = *(Entry *const *)right_place;
-    int order = COMPARE(entry_end(left), entry_end(right));
-    return order ? order : compare_ages(&left->ticket.terms, &right->ticket.terms);
-}
-
 static GPtrArray *sort_by_end(const GQueue *holders)
 {
-    GPtrArray *sorted = g_ptr_array_sized_new(holders->length);
-    for (const GList *link = holders->head; link; link = link->next)
-        g_ptr_array_add(sorted, link->data);
-    g_ptr_array_sort(sorted, compare_ends);
-    return sorted;
+    g_autoptr(GArray) sortables = g_array_sized_new(false, false, sizeof(Sortable), holders->length);
+    for (const GList *link = holders->head; link; link = link->next) {
+        const Terms *terms = &((const Entry *)link->data)->ticket.terms;
+        Sortable sortable = {{entry_end(link->data), terms->since, terms->id}, link->data};
+        g_array_append_val(sortables, sortable);
+    }
+    return sort_holders(sortables);
 }
 
 /* The search for unlike tasks may miss seats that it found before, and the job would then wait for others. */
@@ -158,25 +193,20 @@ int64_t relief_reserve(Pass *pass, Entry *entry)
 
 /* Preemption */
 
-/* The lowest priority, and then the one that loses least. */
-static int compare_victims(const void *left_place, const void *right_place)
-{
-    const Terms *left = &(*(Entry *const *)left_place)->ticket.terms;
-    const Terms *right = &(*(Entry *const *)right_place)->ticket.terms;
-    int order = COMPARE(left->priority, right->priority);
-    return order ? order : -compare_ages(left, right);
-}
-
+/* The lowest priority goes first, and then the one that loses least. */
 static void list_victims(Pass *pass)
 {
-    pass->victims = g_ptr_array_new();
+    g_autoptr(GArray) sortables = g_array_new(false, false, sizeof(Sortable));
     pass->leaving = g_ptr_array_new();
     for (const GList *link = pass->queue->holders.head; link; link = link->next) {
         const Terms *terms = &((const Entry *)link->data)->ticket.terms;
-        if (terms->is_leaving || terms->is_preemptible)
-            g_ptr_array_add(terms->is_leaving ? pass->leaving : pass->victims, link->data);
+        Sortable sortable = {{terms->priority, -terms->since, -terms->id}, link->data};
+        if (terms->is_leaving)
+            g_ptr_array_add(pass->leaving, link->data);
+        else if (terms->is_preemptible)
+            g_array_append_val(sortables, sortable);
     }
-    g_ptr_array_sort(pass->victims, compare_victims);
+    pass->victims = sort_holders(sortables);
 }
 
 static bool yields_to(const Pass *pass, guint index, const Terms *terms)
@@ -227,7 +257,7 @@ static void send_away(Pass *pass, Relief *relief, const Spot *spots)
     for (int64_t rank = need_task_count(relief->need) - 1; rank >= 0; rank--)
         wanted[spots[rank].pool] = true;
     while (relief->gone > 0) {
-        let_go(relief, relief->gone - 1);
+        take_last_back(relief);
         Entry *victim = pass->victims->pdata[relief->gone];
         if (quotas_have_room(relief) &&
             (!is_in_any(victim, wanted) || packing_fits(relief->rooms, relief->need, spots)))

@@ -1,13 +1,12 @@
 #include "queue/share.h"
 
-#include <math.h>
-
 #define HOUR (60.0 * 60 * 1000)
 
 enum {
     CORES_PER_DEVICE = 16,
     /* What runs is charged ahead, so that users with like pasts take turns within one pass. */
     HOURS_AHEAD = 1,
+    LAST_HALVING = 62,
 };
 
 static double cost_of(Resources amount)
@@ -16,9 +15,20 @@ static double cost_of(Resources amount)
            (double)amount.millicores / 1000 / CORES_PER_DEVICE;
 }
 
+/* As exp2(), whose library would slow the start of every command. */
 static double fade(const FairShare *share, int64_t age)
 {
-    return age > 0 ? exp2(-(double)age / (double)share->half_life) : 1;
+    int64_t halvings = age / share->half_life;
+    if (age <= 0 || halvings > LAST_HALVING)
+        return age <= 0;
+    double exponent = -G_LN2 * (double)(age % share->half_life) / (double)share->half_life;
+    double sum = 1;
+    double term = 1;
+    for (int order = 1; ABS(term) > DBL_EPSILON; order++) {
+        term *= exponent / order;
+        sum += term;
+    }
+    return sum / (double)(INT64_C(1) << halvings);
 }
 
 static void mark(FairShare *share, double cost, int64_t time)

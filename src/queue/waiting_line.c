@@ -2,6 +2,10 @@
 
 #define NO_LEAST_NEED ((Resources){INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX})
 
+enum {
+    CACHE_LINE = 64,
+};
+
 typedef struct Rank {
     int64_t priority;
     uint64_t seniority; /* the ticket's less 1, so that none comes last */
@@ -11,19 +15,22 @@ typedef struct Rank {
 typedef struct Lane {
     const FairShare *share;
     GTree *leaders; /* Rank to Shape: that of the first ticket of each */
+    GQueue order;   /* the same shapes, which are quicker to walk so */
 
     /* Of the walk. */
-    GTreeNode *position; /* NULL if the ticket there has been removed */
+    Shape *position; /* NULL if the ticket there has been removed */
     Rank rank;
     double standing;
     bool flag;
 } Lane;
 
 struct Shape {
-    Rank rank; /* of the leader */
+    GList link; /* first, so that a link is its shape */
     Ticket *leader;
-    GTree *followers; /* of Ticket, by rank; NULL until there is one */
+    const Demand *demands; /* these two are the leader's */
+    Rank rank;
     Findings findings;
+    GTree *followers; /* of Ticket, by rank; NULL until there is one */
     Lane *lane;
     guint hash;
 };
@@ -146,7 +153,16 @@ static void lead(Shape *shape, Ticket *ticket)
 {
     shape->leader = ticket;
     shape->rank = rank_of(ticket);
-    g_tree_insert(shape->lane->leaders, &shape->rank, shape);
+    shape->demands = ticket->need.demands;
+    GTreeNode *before = g_tree_node_previous(g_tree_insert_node(shape->lane->leaders, &shape->rank, shape));
+    g_queue_insert_after_link(&shape->lane->order, before ? g_tree_node_value(before) : NULL, &shape->link);
+}
+
+static void withdraw_leader(Shape *shape)
+{
+    g_tree_remove(shape->lane->leaders, &shape->rank);
+    g_queue_unlink(&shape->lane->order, &shape->link);
+    shape->lane->position = NULL;
 }
 
 static void follow(Shape *shape, Ticket *ticket)
@@ -167,7 +183,7 @@ void waiting_line_add(WaitingLine *line, Ticket *ticket)
         lower_least_need(line, ticket->need);
         lead(shape, ticket);
     } else if (compare_tickets(ticket, shape->leader) < 0) {
-        g_tree_remove(shape->lane->leaders, &shape->rank);
+        withdraw_leader(shape);
         follow(shape, shape->leader);
         lead(shape, ticket);
     } else {
@@ -183,8 +199,7 @@ void waiting_line_remove(WaitingLine *line, Ticket *ticket)
         g_tree_remove(shape->followers, ticket);
         return;
     }
-    g_tree_remove(shape->lane->leaders, &shape->rank);
-    shape->lane->position = NULL;
+    withdraw_leader(shape);
     GTreeNode *first = shape->followers ? g_tree_node_first(shape->followers) : NULL;
     if (first) {
         lead(shape, g_tree_node_value(first));
@@ -236,19 +251,42 @@ static void weigh(Lane *lane, int64_t now)
     lane->standing = lane->share ? share_standing(lane->share, now) : 0;
 }
 
-/* False at the lane's end. */
-static bool move_to(Lane *lane, GTreeNode *position)
+static void prefetch(const void *memory, size_t size)
+{
+    for (size_t offset = 0; offset < size + CACHE_LINE - 1; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)memory + MIN(offset, size - 1));
+}
+
+/* False at the lane's end. Most of a long walk would be spent waiting for memory, so that is asked for ahead.
+ */
+static bool move_to(Lane *lane, Shape *position)
 {
     lane->position = position;
-    if (position)
-        lane->rank = *(const Rank *)g_tree_node_key(position);
-    return position != NULL;
+    if (!position)
+        return false;
+    lane->rank = position->rank;
+    const Shape *next = (const Shape *)position->link.next;
+    if (next) {
+        prefetch(next->leader, sizeof(Ticket));
+        prefetch(next->demands, sizeof(Demand));
+    }
+    if (next && next->link.next)
+        prefetch(next->link.next, sizeof(Shape));
+    return true;
+}
+
+static Shape *find_next(const Lane *lane)
+{
+    if (lane->position)
+        return (Shape *)lane->position->link.next;
+    GTreeNode *node = g_tree_upper_bound(lane->leaders, &lane->rank);
+    return node ? g_tree_node_value(node) : NULL;
 }
 
 static void enter_lane(void *share G_GNUC_UNUSED, void *lane, void *walked)
 {
     WaitingLine *line = walked;
-    if (!move_to(lane, g_tree_node_first(((Lane *)lane)->leaders)))
+    if (!move_to(lane, (Shape *)((Lane *)lane)->order.head))
         return;
     ((Lane *)lane)->flag = false;
     weigh(lane, line->now);
@@ -276,8 +314,7 @@ static void step_on(WaitingLine *line)
     Lane *lane = line->heap->pdata[0];
     if (!lane->position)
         weigh(lane, line->now);
-    if (move_to(lane, lane->position ? g_tree_node_next(lane->position)
-                                     : g_tree_upper_bound(lane->leaders, &lane->rank)))
+    if (move_to(lane, find_next(lane)))
         sink_first_lane(line->heap);
     else
         waiting_line_skip_lane(line);
@@ -291,7 +328,7 @@ Ticket *waiting_line_next(WaitingLine *line)
     if (!line->is_visiting)
         return NULL;
     const Lane *lane = line->heap->pdata[0];
-    return ((const Shape *)g_tree_node_value(lane->position))->leader;
+    return lane->position->leader;
 }
 
 bool *waiting_line_lane_flag(const WaitingLine *line)

@@ -1,6 +1,4 @@
 /* The GPU-hours of each user in a period: what has been stored, and what still runs. */
-#include <math.h>
-
 #include "server/queues/quota_view.h"
 #include "server/queues/sharing.h"
 #include "server/routes.h"
@@ -41,7 +39,7 @@ static void add_running(Hours *hours, const Period *period, const Job *job)
 
 static json_t *view_hours(double hours)
 {
-    return json_real(round(hours * 1e6) / 1e6);
+    return json_real((double)(int64_t)(hours * 1e6 + 0.5) / 1e6);
 }
 
 static json_t *view_user(Sharing *sharing, const Hours *hours)
