@@ -77,13 +77,33 @@ def test_a_notebook_runs_a_cell_in_the_users_home_and_ssh_gets_in(stoker_on, tar
         assert (stoker.home / "userhome/sent.txt").stat().st_uid == stoker.ids[0]
 
 
-@pytest.mark.extended("jupyter", "uv")
+@pytest.fixture
+def memory(stoker):
+    """The jobs' root, in memory. On a disk, syncing and removing JupyterLab's many files takes a minute."""
+    folder = stoker.root / "memory"
+    folder.mkdir()
+    subprocess.run(["mount", "--types=tmpfs", "tmpfs", folder], check=True)
+    stoker.configure(local={"root": str(folder)})
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@pytest.mark.extended("jupyter", "root", "uv")
 @pytest.mark.unsanitized
-def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stoker):
+def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stoker, memory):
     uv = Path(os.environ["STOKER_TEST_UV"])
-    stoker.env |= {"PATH": f"{stoker.env['PATH']}:{uv.parent}", "PIP_NO_INDEX": "1"}
-    stoker.configure(notebooks={"idle_timeout": "3s", "max_timeout": "3h"})
-    job = stoker.submit_spec(notebook=True, env={"PIP_FIND_LINKS": str(JUPYTER / "wheels")}, setup="mkfifo hold")
+    stoker.env |= {
+        "PATH": f"{stoker.env['PATH']}:{uv.parent}",
+        "PIP_NO_INDEX": "1",
+        "UV_CACHE_DIR": f"{memory}/uv",
+    }
+    stoker.configure(
+        notebooks={"idle_timeout": "3s", "max_timeout": "3h"},
+        queues={"short": {"cloud": "local", "max_time": "15m"}},
+    )
+    job = stoker.submit_spec(
+        notebook=True, queue="short", env={"PIP_FIND_LINKS": str(JUPYTER / "wheels")}, setup="mkfifo hold"
+    )
     stoker.wait_for_state(job, "running")
     terminal = stoker.spawn("exec", job, "cat", stdin=subprocess.PIPE)
     browser = Browser(stoker).open(stoker.run("link", "notebook").stdout.strip())
@@ -108,10 +128,10 @@ def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stok
         assert reminder() is None
         stoker.run("update", job, "-t", "10m0.001s")
         text = wait_until(reminder, "the reminder")
-        assert re.fullmatch(f"this job ends in .*limit of 10m; .*`stoker update {job} -t 20m`", text)
+        assert re.fullmatch(f"this job ends in .*limit of 10m; .*`stoker update {job} -t 15m`", text)
         wait_until(lambda: text in stoker.logs(job).stderr and text in stoker.run("events", job).stdout)
-        assert "3h at most" in stoker.fail("update", job, "-t", "none")
-        stoker.run("update", job, "-t", "3h")
+        assert "3h at most" in stoker.fail("update", job, "-t", "4h")
+        stoker.run("update", job, "-t", "15m")
         wait_until(lambda: reminder() is None, "the reminder to go")
 
         # Each of these alone keeps it for longer than its idle limit.
@@ -133,7 +153,7 @@ def test_jupyterlab_is_installed_beside_the_jobs_python_and_its_limits_hold(stok
     # It ends without the server, too.
     runner = stoker.processes("run")
     stoker.kill_server()
-    (stoker.home / "userhome/hold").write_text("")
+    (memory / "userhome/hold").write_text("")
     wait_until(lambda: not set(runner) & set(stoker.processes("run")), "the runner to end")
     ended = stoker.wait(job)
     assert (ended["state"], ended["cause"]) == ("stopped", "timeout")

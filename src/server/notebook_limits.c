@@ -18,9 +18,15 @@ bool notebook_settle(const Server *server, SubmitRequest *submission, GError **e
     }
     int64_t longest_run =
         cloud->type->longest_run ? cloud->type->longest_run(cloud, spec, submission->group) : 0;
-    if (submission->queue && submission->queue->max_time > 0)
-        longest_run = MIN(longest_run ? longest_run : INT64_MAX, submission->queue->max_time);
+    if (submission->queue)
+        longest_run = shorter_limit(longest_run, submission->queue->max_time);
     return notebook_settle_limits(spec, &server->config->notebooks, longest_run, error);
+}
+
+int64_t notebook_longest_timeout(const Server *server, const Job *job)
+{
+    const QueueConfig *queue = scheduling_config_queue(&server->config->scheduling, job->queue);
+    return shorter_limit(MAX(server->config->notebooks.max_timeout, 0), queue ? queue->max_time : 0);
 }
 
 bool notebook_check_changes(const Server *server, const Job *job, const json_t *changes, GError **error)

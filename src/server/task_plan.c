@@ -3,6 +3,7 @@
 #include "cloud/dataset_places.h"
 #include "cloud/lasting_folders.h"
 #include "server/launch.h"
+#include "server/notebook_limits.h"
 #include "spec/plan_builder.h"
 
 static char **inherited_variables(const json_t *origin)
@@ -68,7 +69,7 @@ void task_plan_build(const Server *server, const Cloud *cloud, const Job *job, c
         .token = task->token,
         .timeout = job_attempt_timeout(job),
         .log_limit = server->config->log_limit,
-        .notebooks = &server->config->notebooks,
+        .longest_timeout = notebook_longest_timeout(server, job),
         .scheduler = cloud->type->scheduler,
         .secret = job->secret,
         .millicores = task->role->millicores,

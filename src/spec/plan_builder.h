@@ -20,8 +20,8 @@ typedef struct PlanInput {
     const char *token;
     int64_t timeout; /* the job's present one, or 0 */
     int64_t log_limit;
-    const NotebookConfig *notebooks;
-    const char *scheduler; /* the cloud's, if the task runs on another machine than the link leads to */
+    int64_t longest_timeout; /* to which a notebook may be extended, or 0 */
+    const char *scheduler;   /* the cloud's, if the task runs on another machine than the link leads to */
 
     const char *secret;
     int64_t millicores; /* what the task has reserved, or 0 */

@@ -8,6 +8,9 @@
 
 extern const Launcher notebook_launcher;
 
+/* Of two time limits. 0 is none, and so is a second one that is unset. */
+int64_t shorter_limit(int64_t limit, int64_t other);
+
 /* For any job: refuses keys that do not go with `notebook`. */
 bool notebook_check(const JobSpec *spec, GError **error);
 /* Gives a notebook the limits that it has not set, and refuses those above the administrator's. A default

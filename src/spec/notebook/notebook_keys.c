@@ -45,15 +45,14 @@ bool notebook_check(const JobSpec *spec, GError **error)
     return true;
 }
 
-/* Of two limits, of which 0 or less is none. */
-static int64_t shorter(int64_t limit, int64_t other)
+int64_t shorter_limit(int64_t limit, int64_t other)
 {
     return other > 0 && (limit <= 0 || other < limit) ? other : limit;
 }
 
 static bool check_within(const char *key, int64_t limit, int64_t most, GError **error)
 {
-    if (shorter(limit, most) == limit)
+    if (shorter_limit(limit, most) == limit)
         return true;
     g_autofree char *allowed = duration_format(most);
     return error_set(error, ERROR_INVALID, "%s: this server allows a notebook %s at most; ask for no more",
@@ -72,10 +71,10 @@ static int64_t set_or(int64_t number, int64_t fallback)
 
 bool notebook_settle_limits(JobSpec *spec, const NotebookConfig *config, int64_t longest_run, GError **error)
 {
-    int64_t timeout = shorter(set_or(config->timeout, DEFAULT_TIMEOUT), config->max_timeout);
+    int64_t timeout = shorter_limit(set_or(config->timeout, DEFAULT_TIMEOUT), config->max_timeout);
     int64_t idle_timeout =
-        shorter(set_or(config->idle_timeout, DEFAULT_IDLE_TIMEOUT), config->max_idle_timeout);
-    spec->timeout = set_or(spec->timeout, shorter(timeout, longest_run));
+        shorter_limit(set_or(config->idle_timeout, DEFAULT_IDLE_TIMEOUT), config->max_idle_timeout);
+    spec->timeout = set_or(spec->timeout, shorter_limit(timeout, longest_run));
     spec->idle_timeout = set_or(spec->idle_timeout, idle_timeout);
     spec->warn_before = set_or(spec->warn_before, DEFAULT_WARN_BEFORE);
     return notebook_check_timeout(spec->timeout, config, error) &&

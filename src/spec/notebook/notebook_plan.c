@@ -80,7 +80,7 @@ static void add_to_task(const LaunchTask *task, Buffer *plan)
         message_add_text(plan, PLAN_REMINDER_ADVICE,
                          "save your work, since only Slurm's operators can extend it");
     message_add_number(plan, PLAN_REMINDER_BEFORE, job_spec_warn_before(input->spec));
-    message_add_number(plan, PLAN_LONGEST_TIMEOUT, MAX(input->notebooks->max_timeout, 0));
+    message_add_number(plan, PLAN_LONGEST_TIMEOUT, input->longest_timeout);
     /* JupyterLab reports the first use once it is up. */
     idleness_add_to_plan(input, plan);
     message_add_number(plan, PLAN_IDLE_AFTER_USE, true);
