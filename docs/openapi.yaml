@@ -1526,7 +1526,7 @@ paths:
         - {$ref: "#/components/parameters/HomeHost"}
         - {name: size, in: query, description: "Of the whole file; by default the body's", schema: {type: integer, minimum: 0}}
         - {name: version, in: query, description: "Up to 256 bytes that change whenever the source does", schema: {type: string}}
-        - {name: offset, in: query, description: "What has been received so far; 0 starts over", schema: {type: integer, minimum: 0}}
+        - {name: offset, in: query, description: "Where the body goes; at most what has been received", schema: {type: integer, minimum: 0}}
         - {name: mode, in: query, description: "Permissions, in decimal", schema: {type: integer, minimum: 0}}
         - {name: modified, in: query, description: "Nanoseconds since 1970", schema: {type: integer, minimum: 0}}
       requestBody:

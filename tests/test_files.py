@@ -111,7 +111,7 @@ def test_an_interrupted_transfer_goes_on_only_with_the_same_file(stoker):
     stoker.server()
     (link,) = stoker.processes("serve")
 
-    # A limit on the size of files ends the writing process at a known place.
+    # A limit on the size of files ends the writing at a known place.
     def interrupt_put(name):
         resource.prlimit(link, resource.RLIMIT_FSIZE, (MIB, resource.RLIM_INFINITY))
         stoker.fail("files", "put", "big", name)
@@ -195,7 +195,7 @@ def tour_contents(api, ask):
     assert ask("GET", f"/files/partial?{path}&version=two")["received"] == 0
     ask("GET", f"/files/partial?{path}", status=400)
     ask("POST", f"{upload}&offset=5", b"56789", status=409)
-    ask("POST", f"{upload}&offset=4", b"456789")
+    ask("POST", f"{upload}&offset=3", b"3456789")
     ask("POST", "/files/content?path=in/short&size=2", b"1", status=400)
     ask("POST", "/files/content?path=in/long&size=2", b"123", status=413)
     ask("POST", "/files/content?path=/gdata/new", b"1", status=403)

@@ -4,8 +4,10 @@ import ftplib
 import os
 import random
 import signal
+import socket
 import ssl
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -78,7 +80,7 @@ def assert_is_closed(session):
 
 def test_a_personal_server_serves_its_home(stoker_on, cleanups):
     stoker = stoker_on("local")
-    stoker.configure(files={"ftp": "127.0.0.1:0", "sftp": "127.0.0.1:0"})
+    stoker.configure(files={"ftp": "127.0.0.1:0", "sftp": "127.0.0.1:0", "connections": 6})
     assert "no file password" in stoker.run("files", "address").stderr
     client = Client(stoker, stoker.home / "files/ftp-certificate.pem")
     assert proftpds(stoker) == []
@@ -116,6 +118,11 @@ def test_a_personal_server_serves_its_home(stoker_on, cleanups):
     known = subprocess.check_output(["ssh-keygen", "-lf", stoker.work / ".known_hosts"], text=True)
     assert client.access["sftp"]["fingerprint"] in known.split()
 
+    # A write is confirmed before it is done, so its failure must come with the closing.
+    (link,) = [pid for pid in processes.children_of(stoker.server()["pid"]) if pid in stoker.processes("serve")]
+    stoker.lab.run(stoker.host, "prlimit", f"--pid={link}", f"--fsize={MIB}")
+    assert "File too large" in client.lftp("put data")
+
     assert "SSL/TLS required" in client.lftp("set ftp:ssl-allow no; ls")
     assert "which `stoker files password` sets" in client.lftp("ls", password="wrong password")
 
@@ -129,6 +136,9 @@ def test_a_personal_server_serves_its_home(stoker_on, cleanups):
     processes.kill(proftpd)
     assert_is_closed(first)
     assert second.size("link") == len(DATA)
+    connect = partial(socket.create_connection, ("127.0.0.1", client.access["ftp"]["port"]), PATIENCE)
+    strangers = [cleanups.enter_context(client.in_network(connect)) for _ in range(4)]
+    assert [stranger.recv(3) for stranger in strangers] == [b"220", b"220", b"220", b"421"]
     survivors = proftpds(stoker)
     os.kill(stoker.server()["pid"], signal.SIGKILL)
     processes.wait_until_gone(*survivors)
@@ -139,7 +149,7 @@ def test_a_personal_server_serves_its_home(stoker_on, cleanups):
 def test_a_server_that_cannot_serve_ftp_says_why(stoker_on):
     stoker = stoker_on("local")
     stoker.configure(files={"ftp": "127.0.0.1:0", "passive_ports": "80-90"})
-    assert "files.passive_ports: write a range" in stoker.fail("server", "start")
+    assert "files.passive_ports must be two or more, from 1024 up" in stoker.fail("server", "start")
     stoker.configure(files={"passive_ports": None, "tls": {"certificate": "/none.pem", "key": "/none.key"}})
     assert "/none.key: No such file" in stoker.fail("server", "start")
 

@@ -137,10 +137,10 @@ bool partial_open(Partial *partial, int folder, const char *name, const char *ve
     return true;
 }
 
-bool partial_empty(Partial *partial)
+bool partial_cut(Partial *partial, int64_t size)
 {
-    partial->size = 0;
-    return ftruncate(partial->file, 0) == 0;
+    partial->size = size;
+    return ftruncate(partial->file, size) == 0;
 }
 
 bool partial_finish(Partial *partial, int mode, int64_t modified)

@@ -38,7 +38,8 @@ int64_t partial_size(int folder, const char *name, const char *version);
 /* Opens and locks it, and removes other versions and what has lain there for too long. These functions set
  * errno; here EBUSY means that another process is adding to it. */
 bool partial_open(Partial *partial, int folder, const char *name, const char *version);
-bool partial_empty(Partial *partial);
+/* Keeps only its first `size` bytes. */
+bool partial_cut(Partial *partial, int64_t size);
 /* Syncs the file and gives it its name. A negative mode and a time of 0 are left as they are. */
 bool partial_finish(Partial *partial, int mode, int64_t modified);
 /* An unfinished file stays, unless it is empty. */

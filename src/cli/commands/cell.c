@@ -44,8 +44,8 @@ static bool read_files(const Arguments *arguments, GHashTable *files, GError **e
 
 static _Noreturn void become_proftpd(const char *program, bool only_checks, int client)
 {
-    const char *arguments[] = {program, "--config", CELL_FILES "/" CONFIGURATION,
-                               only_checks ? "--configtest" : NULL, NULL};
+    const char *configuration = CELL_FILES "/" CONFIGURATION;
+    const char *arguments[] = {program, "--config", configuration, only_checks ? "--configtest" : NULL, NULL};
     const char *environment[] = {"TZ=UTC0", "LANG=C", NULL};
     if (dup2(client, STDIN_FILENO) >= 0 && dup2(client, STDOUT_FILENO) >= 0 && cell_drop_rights() &&
         prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)

@@ -51,7 +51,7 @@ static bool fetch_version(Transfer *transfer, const Item *item, const Destinatio
     Download download = {transfer, item, destination->path, &partial};
     if (!client_exchange(transfer->call->client, exchange_file, &download, error)) {
         if (error_is(*error, ERROR_CONFLICT))
-            (void)partial_empty(&partial);
+            (void)partial_cut(&partial, 0);
         return false;
     }
     return partial_finish(&partial, (int)json_get_number(item->entry, "mode") & 0777,

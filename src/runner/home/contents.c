@@ -1,6 +1,7 @@
 /* Reading and writing a file of the home, either of which can be resumed. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -73,17 +74,19 @@ static bool begin_partial(Partial *partial, const Place *place, Bytes request, F
     if (!partial_open(partial, place->folder, place->name, message_text(request, HOME_VERSION)))
         return errno == EBUSY ? place_refuse(failure, EBUSY, request, name, "is being uploaded already")
                               : place_fail(failure, errno, "write", request, name);
-    if (offset == 0 && !partial_empty(partial))
-        return place_fail(failure, errno, "write", request, name);
-    return offset == partial->size ||
-           place_refuse(failure, ESTALE, request, name,
-                        "has not arrived up to that offset; ask how much has, and go on from there");
+    if (offset > partial->size)
+        return place_refuse(failure, ESTALE, request, name,
+                            "has not arrived up to that offset; ask how much has, and go on from there");
+    /* More may have trickled in from an earlier request since the client asked. */
+    return offset == partial->size || partial_cut(partial, offset) ||
+           place_fail(failure, errno, "write", request, name);
 }
 
 /* On failure errno is set. */
 static bool take_input(Partial *partial, int64_t size)
 {
     uint8_t piece[LINK_WINDOW];
+    (void)signal(SIGXFSZ, SIG_IGN);
     for (ssize_t count; (count = read(STDIN_FILENO, piece, sizeof piece)) > 0;) {
         errno = EFBIG;
         if (count > size - partial->size)
@@ -113,7 +116,7 @@ bool write_home_file(Bytes request, Buffer *reply, Failure *failure)
     }
     int code = errno;
     if (!message_has(request, HOME_VERSION))
-        (void)partial_empty(&partial);
+        (void)partial_cut(&partial, 0);
     message_add_number(reply, REPLY_SIZE, partial.size);
     return (is_taken && !is_whole) || place_fail(failure, code, "write", request, name);
 }

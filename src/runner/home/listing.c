@@ -41,9 +41,16 @@ static void page_clear(Page *page)
     free(page->names);
 }
 
-static void page_fill(Page *page, DIR *folder, const char *after)
+/* Leaves errno 0 at the folder's end. */
+static const struct dirent *read_next(DIR *folder)
 {
-    for (const struct dirent *entry; (entry = folder_next(folder));) {
+    errno = 0;
+    return folder_next(folder);
+}
+
+static bool page_fill(Page *page, DIR *folder, const char *after)
+{
+    for (const struct dirent *entry; (entry = read_next(folder));) {
         const char *name = entry->d_name;
         if (strcmp(name, after) <= 0 || (page->has_more && strcmp(name, page->names[page->limit - 1]) > 0))
             continue;
@@ -51,7 +58,10 @@ static void page_fill(Page *page, DIR *folder, const char *after)
         if (page->count == 2 * page->limit)
             page_cut(page, page->limit);
     }
+    if (errno != 0)
+        return false;
     page_cut(page, page->limit);
+    return true;
 }
 
 /* What is neither a file, a folder nor a link has no kind. */
@@ -78,6 +88,21 @@ static bool add_entry(Buffer *records, int folder, const char *name)
     return true;
 }
 
+/* An entry that has gone meanwhile is left out. On failure errno is set. */
+static bool add_page(Buffer *records, Buffer *reply, DIR *folder, size_t limit, const char *after)
+{
+    __attribute__((cleanup(page_clear)))
+    Page page = {checked_realloc(NULL, 2 * limit * sizeof(char *)), .limit = limit};
+    if (!page_fill(&page, folder, after))
+        return false;
+    for (size_t index = 0; index < page.count; index++) {
+        if (!add_entry(records, dirfd(folder), page.names[index]) && errno != ENOENT)
+            return false;
+    }
+    message_add_text(reply, REPLY_TEXT, page.has_more ? page.names[limit - 1] : NULL);
+    return true;
+}
+
 bool list_home(Bytes request, Buffer *reply, Failure *failure)
 {
     const char *name = message_text(request, REQUEST_NAME);
@@ -92,15 +117,9 @@ bool list_home(Bytes request, Buffer *reply, Failure *failure)
     if (limit > HOME_PAGE_LIMIT)
         return place_fail(failure, E2BIG, "list", request, name);
     AUTO_FOLDER DIR *folder = limit > 0 ? folder_open(place.folder, place.name) : NULL;
-    if (limit > 0 && !folder && errno != ENOTDIR)
+    bool is_listed = folder ? add_page(&records, reply, folder, limit, message_text(request, HOME_AFTER))
+                            : limit == 0 || errno == ENOTDIR;
+    if (!is_listed)
         return place_fail(failure, errno, "list", request, name);
-    if (folder) {
-        __attribute__((cleanup(page_clear)))
-        Page page = {checked_realloc(NULL, 2 * limit * sizeof(char *)), .limit = limit};
-        page_fill(&page, folder, message_text(request, HOME_AFTER));
-        for (size_t index = 0; index < page.count; index++)
-            (void)add_entry(&records, dirfd(folder), page.names[index]);
-        message_add_text(reply, REPLY_TEXT, page.has_more ? page.names[limit - 1] : NULL);
-    }
     return helper_send(buffer_bytes(&records), failure);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -392,6 +393,7 @@ static bool read_exactly(void *data, size_t size)
 bool serve_home_mount(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)reply;
+    (void)signal(SIGXFSZ, SIG_IGN);
     AUTO_BUFFER body = {0};
     AUTO_BUFFER answered = {0};
     for (FuseRequest next; read_exactly(&next, sizeof next);) {

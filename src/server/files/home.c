@@ -18,7 +18,9 @@ typedef struct Approach {
 
 static Site *find_host(const Cloud *cloud, const char *host, GError **error)
 {
-    Site *site = host ? cloud_find_site(cloud, host) : cloud->sites->pdata[0];
+    if (!host)
+        return cloud->sites->pdata[0];
+    Site *site = cloud_find_site(cloud, host);
     if (site)
         return site;
     g_autoptr(GString) known = g_string_new(NULL);

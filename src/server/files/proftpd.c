@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -171,6 +172,12 @@ static char *find_program(GError **error)
 
 Proftpd *proftpd_prepare(const Config *config, Protocol protocol, GError **error)
 {
+    PortRange ports = config->files.passive_ports;
+    if (ports.first && (ports.first < IPPORT_RESERVED || ports.last == ports.first)) {
+        error_set(error, ERROR_INVALID, "files.passive_ports must be two or more, from %d up",
+                  IPPORT_RESERVED);
+        return NULL;
+    }
     Proftpd *proftpd = g_new(Proftpd, 1);
     *proftpd = (Proftpd){find_program(error), .settings = write_settings(&config->files, protocol)};
     bool has_keys =

@@ -16,8 +16,8 @@ typedef struct Upload {
     bool is_last;
 } Upload;
 
-/* Of Call: those under way that can be resumed. */
-static GQueue resumable = G_QUEUE_INIT;
+/* Of Call: those under way. */
+static GQueue uploads = G_QUEUE_INIT;
 
 static void take_piece(void *data, Bytes piece, bool last);
 
@@ -91,21 +91,20 @@ static void take_piece(void *data, Bytes piece, bool last)
 
 static void forget_upload(void *call)
 {
-    g_queue_remove(&resumable, call);
+    g_queue_remove(&uploads, call);
 }
 
 static int compare_uploads(const void *first, const void *second)
 {
     const Upload *one = ((const Call *)first)->state;
     const Upload *other = ((const Call *)second)->state;
-    return one->visit.site != other->visit.site || !g_str_equal(one->visit.name, other->visit.name) ||
-           !g_str_equal(one->version, other->version);
+    return one->visit.site != other->visit.site || !g_str_equal(one->visit.name, other->visit.name);
 }
 
 /* A client that lost its network may be back long before the server misses its old connection. */
 static void end_earlier_upload(Call *call)
 {
-    const GList *earlier = g_queue_find_custom(&resumable, call, compare_uploads);
+    const GList *earlier = g_queue_find_custom(&uploads, call, compare_uploads);
     if (earlier)
         call_refuse(earlier->data, ERROR_CONFLICT, "another request has taken over the upload of this file");
 }
@@ -122,11 +121,9 @@ static void begin_writing(void *data, const GError *failure)
         call_fail(call, failure ? failure : error);
         return;
     }
-    if (upload->version) {
-        end_earlier_upload(call);
-        g_queue_push_tail(&resumable, call);
-        lifetime_on_end(call->lifetime, forget_upload, call);
-    }
+    end_earlier_upload(call);
+    g_queue_push_tail(&uploads, call);
+    lifetime_on_end(call->lifetime, forget_upload, call);
     Buffer request = visit_request(call, LINK_HOME_WRITE);
     message_add_text(&request, HOME_VERSION, upload->version);
     message_add_number(&request, REQUEST_OFFSET, upload->offset);
