@@ -85,6 +85,9 @@ def test_a_dataset_is_a_name_or_a_path_and_a_wrong_one_is_refused(stoker, gdata)
     )
     assert (other, content) == (f"STOKER_DATASET_OTHER={stoker.work}/my data", "labels")
 
+    framework = stoker.launch("--type", "mpi", "-c", 0)
+    assert stoker.succeed(submit(stoker, SHOW, "-f", framework, "-u", "none")).endswith("/data\nfirst\n")
+
     refusals = {
         "[absent]": "the dataset /gdata/absent does not exist",
         "[a/../../etc]": "give the `name` of a shared dataset",
@@ -201,7 +204,7 @@ def test_the_least_recently_used_go_first_and_none_that_is_in_use(stoker, gdata)
 
 
 @pytest.mark.parametrize(
-    "target", targets("docker", "ssh", "slurm", "slurm+apptainer", "kubernetes", sanitized=["docker", "slurm"])
+    "target", targets("docker", "podman", "apptainer", "ssh", "slurm", "slurm+apptainer", "kubernetes", sanitized=["docker", "slurm"])
 )
 def test_every_cloud_caches_on_the_node_and_lists_and_drops(stoker_on, lab, target):
     name = f"datasets-{random.getrandbits(32):08x}"

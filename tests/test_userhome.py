@@ -51,3 +51,17 @@ def test_each_user_of_a_team_has_a_home_of_their_own(team_on, lab, target):
         lab.run(team.host, "rmdir", f"{homes}/bob", user="bob")
         lab.run(team.host, "mkdir", "-m", "777", f"{homes}/bob", user="alice")
         assert "belongs to another user" in bob.wait(submit(bob, "true"))["message"]
+
+
+@pytest.mark.parametrize("target", targets("kubernetes", "kubernetes-storageless", sanitized=[]))
+def test_the_folders_and_a_dataset_may_be_other_claims(stoker_on, lab, target):
+    top = f"claims-{secrets.token_hex(4)}"
+    stoker = stoker_on(target, cloud={name: f"claim=shared/{top}/{name}" for name in ("userhome", "gdata")})
+    lab.run("node1", "mkdir", "-p", f"{top}/userhome/notes", f"{top}/gdata/mnist", f"{top}/other/labels")
+    datasets = [f"--dataset=claim=shared/{top}/other", "--dataset=/userhome/notes"]
+    script = "touch notes/new; ls /gdata; ls /datasets/other/; ls /datasets/notes/"
+    job = stoker.submit(*stoker.flags, *datasets, "--workdir", "/userhome", "--", "sh", "-c", script)
+    assert stoker.succeed(job) == "mnist\nlabels\nnew\n"
+    shared = [dataset["name"] for dataset in stoker.json("dataset", "list", "--cloud", "far")["shared"]]
+    assert shared == (["mnist"] if target == "kubernetes" else [])
+    assert "has no cache for datasets" in stoker.fail("submit", *stoker.flags, "--dataset=mnist:cache", "true")

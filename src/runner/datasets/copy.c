@@ -181,6 +181,7 @@ void copy_reuse(Copy *copy, const char *other_slot)
     meter_begin(copy->meter, "keeping the files that have not changed", 0, 0);
     for (size_t index = 0; index < copy->listing->count; index++) {
         reuse_file(copy, index, &other);
+        copy->meter->done++;
         meter_tick(copy->meter);
     }
 }

@@ -118,7 +118,7 @@ static bool find_place(Holding *holding, Failure *failure)
 static bool link_to_place(Holding *holding, Failure *failure)
 {
     const char *links = message_optional_text(holding->staging, STAGING_LINKS);
-    if (!links)
+    if (!links || !holding->place)
         return true;
     AUTO_FREE char *target = holding->place;
     holding->place = path_join(links, name_of(holding));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
@@ -16,22 +17,24 @@ enum {
 SizeText size_text(int64_t bytes)
 {
     const char *unit = "BKMGTPE";
-    int64_t scale = 1;
-    for (; bytes / scale >= 1024; unit++)
-        scale *= 1024;
+    double amount = (double)bytes;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    int tenths = (int)(((amount * 20) + 1) / 2);
     SizeText size;
-    int tenths = (int)(bytes % scale / (scale / 10 + 1));
-    (void)snprintf(size.text, sizeof size.text, "%d.%d%c", (int)(bytes / scale), tenths, *unit);
-    if (tenths == 0)
-        (void)snprintf(size.text, sizeof size.text, "%d%c", (int)(bytes / scale), *unit);
+    if (tenths % 10 == 0)
+        (void)snprintf(size.text, sizeof size.text, "%d%c", tenths / 10, *unit);
+    else
+        (void)snprintf(size.text, sizeof size.text, "%d.%d%c", tenths / 10, tenths % 10, *unit);
     return size;
 }
 
 static void tell_if_due(Meter *meter, const char *prefix, const char *state)
 {
     int64_t now = monotonic_time();
-    if (!meter->tell || now < meter->next_due)
+    if (!meter->tell || now < meter->next_due || strcmp(state, meter->last_told) == 0)
         return;
+    (void)snprintf(meter->last_told, sizeof meter->last_told, "%s", state);
     meter->first_told = meter->first_told ? meter->first_told : now;
     int64_t silence = SECOND + ((now - meter->first_told) / SILENT_SHARE);
     meter->next_due = now + (silence < LONGEST_SILENCE ? silence : LONGEST_SILENCE);

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct SizeText {
-    char text[16];
+    char text[24];
 } SizeText;
 
 /* The owner sets the first three members and zeroes the rest. */
@@ -25,6 +25,7 @@ typedef struct Meter {
     int64_t total; /* bytes, or 0 if files are being counted */
     atomic_int_least64_t done;
     int64_t first_told; /* on the monotonic clock */
+    char last_told[METER_TEXT_SIZE];
     int64_t next_due;
     int64_t board_due;
 } Meter;

@@ -36,7 +36,7 @@ Stager stager_for(Bytes dataset, const Supply *supply, Shelf shelf, void (*tell)
         .supply = supply,
         .shelf = shelf,
         .own_shelf = shelf,
-        .meter = {message_text(dataset, DATASET_NAME), tell, -1},
+        .meter = {message_text(dataset, DATASET_NAME), tell, .board = -1},
         .began_at = wall_time(),
     };
 }
