@@ -204,7 +204,17 @@ def test_the_least_recently_used_go_first_and_none_that_is_in_use(stoker, gdata)
 
 
 @pytest.mark.parametrize(
-    "target", targets("docker", "podman", "apptainer", "ssh", "slurm", "slurm+apptainer", "kubernetes", sanitized=["docker", "slurm"])
+    "target",
+    targets(
+        "docker",
+        "podman",
+        "apptainer",
+        "ssh",
+        "slurm",
+        "slurm+apptainer",
+        "kubernetes",
+        sanitized=["docker", "slurm"],
+    ),
 )
 def test_every_cloud_caches_on_the_node_and_lists_and_drops(stoker_on, lab, target):
     name = f"datasets-{random.getrandbits(32):08x}"
