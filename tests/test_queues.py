@@ -1,6 +1,7 @@
 """Named queues, quotas, fair share, backfill, preemption, drained nodes and usage."""
 
 import json
+import os
 import subprocess
 from datetime import datetime
 
@@ -194,6 +195,8 @@ def test_users_share_fairly_and_cannot_go_round_their_queues(team_on):
     his = bob.submit("-c", 3, *quick)
     behind = bob.submit("-q", "main", "-c", 0, "--priority", -1, "-u", "none", *SLEEP)
     assert "may ask for" in bob.fail("update", his, "--priority", 3)
+    team.admin.run("update", "--as", "bob", his, "--priority", 3)
+    bob.run("update", his, "--priority", 0)
     bob.wait_for_state(behind, "running")
     small = team.admin.submit("--cloud", "local", "-c", 2, "true")
     assert message(team.admin, small).startswith("waiting behind another user's job")
@@ -234,6 +237,51 @@ def test_users_share_fairly_and_cannot_go_round_their_queues(team_on):
     assert_all_is_seen("queues", admin, alice.api, bob.api)
 
 
+def test_a_framework_has_its_queue_s_limits_and_its_jobs_count_once(stoker):
+    main = {"max_time": "1h", "quota": {"jobs": 1}, "presets": {"small": {"cpu": 0.5}}}
+    stoker.configure(queues={"main": main, "spare": {"preemptible": True}})
+    assert "runs once" in stoker.fail("framework", "launch", "--type", "mpi", "-q", "spare")
+    job = stoker.submit_spec(run="true", preset="small", framework={"type": "mpi"})
+    stoker.succeed(job)
+    own = stoker.wait(stoker.show(job)["framework"])
+    assert (own["queue"], own["timeout"], stoker.show(job)["cpu"]) == ("main", 3600, 0.5)
+    framework = stoker.launch("--type", "mpi")
+    assert "leave out `queue`" in stoker.fail("submit", "-f", framework, "-q", "spare", "true")
+    stoker.succeed(stoker.submit("-f", framework, "true"))
+
+
+@pytest.mark.parametrize("target", targets("ssh"))
+def test_a_preempted_job_takes_its_files_to_a_host_that_is_resumed(stoker_on, target):
+    stoker = stoker_on(target, cloud={"cpus": 1})
+    stoker.configure(
+        queues={"main": {"cloud": "far"}, "spare": {"cloud": "far", "priority": -1, "preemptible": True}}
+    )
+    stoker.run("node", "drain", "box1")
+    script = "cat saved && exit; trap 'hostname >saved; exit' TERM; echo ready; while :; do sleep 0.05; done"
+    meek = stoker.submit("-q", "spare", "-u", "none", script)
+    stoker.wait_for_output(meek, "ready")
+    assert stoker.wait_for_state(stoker.submit("-u", "none", *SLEEP), "running")["host"] == "box2"
+    stoker.run("node", "resume", "box1")
+    assert stoker.succeed(meek) == "ready\nbox2\n"
+    assert stoker.show(meek)["host"] == "box1"
+
+
+@pytest.mark.parametrize("target", targets("slurm", sanitized=[]))
+def test_on_slurm_a_node_s_driver_is_what_a_job_found_there(stoker_on, target):
+    stoker = stoker_on(target)
+    shared = stoker.lab.path("login", stoker.remote_root)
+    shared.mkdir()
+    os.chown(shared, *stoker.ids)
+    stoker.env["STOKER_NVML"] = str(stoker.remote_root / Nvml(shared, card(), card()).path.name)
+    stoker.configure(queues={"gpu": {"cloud": "far:gpu"}})
+    stoker.submit("-u", "none", "-g", 1, *SLEEP)
+    wait_until(lambda: stoker.json("queue", "list")[0]["capacity"]["drivers"], "the runner's report")
+    stoker.kill_server()
+    assert [
+        (node["driver"], node["cuda"]) for node in stoker.json("node", "list")["nodes"] if node["holders"]
+    ] == [("550.54.15", "12.4")]
+
+
 @pytest.mark.parametrize("target", targets("slurm", sanitized=["slurm"]))
 def test_on_slurm_a_queue_admits_preempts_and_keeps_off_drained_nodes(team_on, target):
     queue = {"cloud": "far:gpu", "gpu": "fake", "quota": {"gpus": 1}, "max_priority": 1, "max_time": "10m"}
@@ -241,10 +289,9 @@ def test_on_slurm_a_queue_admits_preempts_and_keeps_off_drained_nodes(team_on, t
     alice, bob = team.alice, team.bob
     assert "far has no node named n9" in team.admin.fail("node", "drain", "--cloud", "far", "n9")
     team.admin.run("node", "drain", "n2")
-    nvml = Nvml(team.lab.path("login", "/home/alice"), card())
     script = "[ $STOKER_ATTEMPT = 2 ] || sleep 600"
     flags = ["-u", "none", "-g", 1]
-    meek = alice.submit(*flags, "--preemptible", "-e", f"STOKER_NVML=/home/alice/{nvml.path.name}", script)
+    meek = alice.submit(*flags, "--preemptible", script)
     assert alice.wait_for_state(meek, "running")["host"] == "n3"
     nodes = {node["name"]: node for node in bob.json("node", "list")["nodes"]}
     assert (nodes["n2"]["state"], [holder["user"] for holder in nodes["n3"]["holders"]]) == ("drained", ["alice"])
@@ -272,6 +319,25 @@ def test_on_kubernetes_pods_keep_off_drained_nodes(stoker_on, target):
     assert "waiting for a place within the quota" in message(stoker, second)
     stoker.run("stop", first)
     wait_until(lambda: "affinity" in (message(stoker, second) or ""), "the scheduler's refusal")
+
+    # An account that may list the nodes also sees their labels.
+    labels = [
+        "nvidia.com/cuda.driver-version.full=550.54.15",
+        "nvidia.com/cuda.runtime.major=12",
+        "nvidia.com/cuda.runtime.minor=4",
+    ]
+    stoker.lab.kubectl("label", "--overwrite", "node", node["name"], *labels)
+    stoker.run("stop", second)
+    stoker.wait(second)
+    settings = stoker.config["clouds"]["far"]
+    stoker.configure(
+        clouds={"far": settings | {"kubeconfig": settings["kubeconfig"].replace("stoker.yaml", "admin.yaml")}}
+    )
+    stoker.run("server", "restart")
+    (node,) = wait_until(
+        lambda: [node for node in stoker.json("node", "list", "--cloud", "far")["nodes"] if node["cpus"]]
+    )
+    assert (node["state"], node["driver"], node["cuda"]) == ("drained", "550.54.15", "12.4")
 
 
 @pytest.mark.unsanitized

@@ -186,14 +186,14 @@ bool cloud_job_inherits(const Cloud *cloud, const RoleList *roles)
            !(cloud->framework && job_has_image(cloud->framework));
 }
 
-/* A task that waits goes back to its files, unless it is to flee from that place. */
+/* A task that waits goes back to its files, unless it is to flee from that place or has made way there. */
 static Demand demand_of(const Cloud *cloud, const Job *job, const Task *task, bool may_flee)
 {
     const Role *role = task->role;
     Demand demand = {.amount = {.millicores = role->millicores, .memory = role->memory}};
     if (job->state == JOB_QUEUED && task->is_suspect && may_flee)
         demand.avoided = task_seat(task);
-    else if (job->state == JOB_QUEUED && !cloud->parent)
+    else if (job->state == JOB_QUEUED && !cloud->parent && !task->is_displaced)
         demand.pool = task->pool;
     if (cloud->type->runs_on_sites) {
         demand.amount.milligpus = role->milligpus;

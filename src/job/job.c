@@ -130,6 +130,7 @@ static const Field task_fields[] = {
     FIELD(Task, time_off),
     FIELD(Task, earlier_files),
     FIELD(Task, is_suspect),
+    FIELD(Task, is_displaced),
     FIELD(Task, last_lines),
     FIELD(Task, is_collateral),
     FIELD(Task, ended_at),

@@ -94,6 +94,7 @@ typedef struct Task {
 
     json_t *earlier_files; /* as task_locate_files() had it in the last attempt in which it started */
     bool is_suspect;       /* the last attempt may have failed because of where this task was */
+    bool is_displaced;     /* it has made way there, and its files will follow it anywhere */
 
     Outcome outcome;
     char *last_lines;   /* of its log, if it may be to blame; kept until the job ends */

@@ -80,7 +80,8 @@ static Sequel choose_sequel(const Job *job)
 {
     if (job->stop_requested || !has_time_left(job) || job->attempt >= ATTEMPT_LIMIT)
         return SEQUEL_NONE;
-    if (job->is_preempted && failed_by(job, "preempted"))
+    /* Its tasks are not stopped at one instant, so one may have failed for the loss of another. */
+    if (job->is_preempted && job->state == JOB_FAILED)
         return SEQUEL_RETURN;
     if (job->state != JOB_FAILED || job->retries == 0)
         return SEQUEL_NONE;
@@ -166,6 +167,8 @@ static void reset_tasks(Job *job, const Task *suspect)
         }
         task_reset(task);
         task->is_suspect = bad_seat && g_str_equal(task_seat(task), bad_seat);
+        task->is_displaced =
+            job->is_preempted && !job->workdir && (task->earlier_files || job->files_of == job->id);
     }
 }
 

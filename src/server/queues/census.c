@@ -196,7 +196,7 @@ static void ask_for_nodes(void *data)
     cloud_list_nodes(inquiry->cloud, inquiry->lifetime, take_nodes, inquiry);
 }
 
-static bool is_open_to_caller(const Call *call, const Cloud *cloud)
+static bool has_queue_for_caller(const Call *call, const Cloud *cloud)
 {
     const GPtrArray *queues = call->server->config->scheduling.queues;
     for (guint index = 0; queues && index < queues->len; index++) {
@@ -204,7 +204,7 @@ static bool is_open_to_caller(const Call *call, const Cloud *cloud)
         if (g_str_equal(name, cloud->config->name) && queue_is_open_to(queues->pdata[index], call->user))
             return true;
     }
-    return !queues || call->user->is_admin;
+    return false;
 }
 
 static void census_clear(void *census)
@@ -212,7 +212,7 @@ static void census_clear(void *census)
     json_decref(((Census *)census)->clouds);
 }
 
-void census_take(Call *call, const char *name, CensusCallback done)
+static void begin_census(Call *call, const char *name, bool needs_queue, CensusCallback done)
 {
     Census *census = lifetime_alloc(call->lifetime, sizeof(Census));
     *census = (Census){call, done, json_object(), 1};
@@ -220,7 +220,8 @@ void census_take(Call *call, const char *name, CensusCallback done)
     const GPtrArray *clouds = server_clouds(call->server, call->owner);
     for (guint index = 0; index < clouds->len; index++) {
         Cloud *cloud = clouds->pdata[index];
-        if (!is_open_to_caller(call, cloud) || (name && !g_str_equal(name, cloud->config->name)))
+        if ((needs_queue && !has_queue_for_caller(call, cloud)) ||
+            (name && !g_str_equal(name, cloud->config->name)))
             continue;
         Inquiry *inquiry = lifetime_alloc(call->lifetime, sizeof(Inquiry));
         *inquiry = (Inquiry){census, .cloud = cloud};
@@ -231,4 +232,14 @@ void census_take(Call *call, const char *name, CensusCallback done)
         cloud_probe(cloud, PROBE_LIMIT, call->lifetime, ask_for_nodes, inquiry);
     }
     count_finished(census);
+}
+
+void census_take(Call *call, const char *cloud, CensusCallback done)
+{
+    begin_census(call, cloud, call->server->config->scheduling.queues && !call->user->is_admin, done);
+}
+
+void census_take_for_queues(Call *call, CensusCallback done)
+{
+    begin_census(call, NULL, true, done);
 }

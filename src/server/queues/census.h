@@ -9,3 +9,5 @@ typedef void (*CensusCallback)(Call *call, json_t *census);
 
 /* Of the cloud with that name, or with NULL of all on which the caller may run jobs. */
 void census_take(Call *call, const char *cloud, CensusCallback done);
+/* Of the clouds of the caller's queues. */
+void census_take_for_queues(Call *call, CensusCallback done);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "server/accounts/caller.h"
 #include "server/queues/sharing.h"
 
 static const SchedulingConfig *config_of(const Call *call)
@@ -115,11 +116,12 @@ bool queue_choice_follow(const Call *call, JobSpec *spec, const char *framework_
                                  : check_no_preset(spec, error);
 }
 
-/* In a framework, a job has only its own user's to pass. */
+/* An administrator may raise it on the user's behalf. Jobs in a framework are exempt: they pass only their
+ * own. */
 static bool check_priority(const Call *call, const QueueConfig *queue, int64_t priority, GError **error)
 {
     int64_t most = queue ? queue->max_priority : MAX(config_of(call)->max_priority, 0);
-    return priority <= most || call->user->is_admin ||
+    return priority <= most || call->caller->actor->is_admin ||
            error_set(error, ERROR_FORBIDDEN,
                      "the highest priority that you may ask for%s%s is %" PRId64
                      "; lower that of your other jobs instead, or ask an administrator",

@@ -162,8 +162,8 @@ static void reply_with_queues(Call *call, json_t *census)
 
 void route_queues(Call *call)
 {
-    if (call_flag(call, "brief") || !call->server->config->scheduling.queues)
+    if (call_flag(call, "brief"))
         reply_with_queues(call, NULL);
     else
-        census_take(call, NULL, reply_with_queues);
+        census_take_for_queues(call, reply_with_queues);
 }
