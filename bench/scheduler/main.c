@@ -33,10 +33,10 @@ static int replay(const char *path, int64_t nodes)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) trace = path ? trace_read(path, &error) : trace_invent();
-    if (trace && replay_report(trace, nodes, &error))
-        return EXIT_SUCCESS;
-    g_printerr("scheduler: %s\n", error->message);
-    return EXIT_FAILURE;
+    bool is_sound = trace && replay_report(trace, nodes, &error);
+    if (error)
+        g_printerr("scheduler: %s\n", error->message);
+    return is_sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)

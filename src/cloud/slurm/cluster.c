@@ -29,6 +29,7 @@ static const char *const kept_variables[] = {
     "LMOD_*",
     "BASH_FUNC_*module*",
     "BASH_FUNC_ml*",
+    "STOKER_NVML",
     NULL,
 };
 
