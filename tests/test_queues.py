@@ -189,7 +189,7 @@ def test_users_share_fairly_and_cannot_go_round_their_queues(team_on):
     assert "only an administrator" in bob.fail("submit", bob.write("own.json", json.dumps(own_framework)))
 
     # She has had her turn, and after a restart that still counts.
-    alice.succeed(alice.submit("-c", 4, *quick))
+    alice.succeed(alice.submit("-c", 4, "-u", "none", "sleep 0.1"))
     blocker = team.admin.submit("--cloud", "local", "-c", 2, *SLEEP)
     hers = alice.submit("-c", 3, *quick)
     his = bob.submit("-c", 3, *quick)

@@ -170,8 +170,7 @@ static bool change_nodes(Call *call, const json_t *drain, GError **error)
             return false;
         json_array_append_new(answers, answer);
         if (!call->json)
-            print_result("%s %s", name,
-                         drain ? "gets no more jobs; those that it has run on" : "takes jobs again");
+            print_result("%s %s", name, drain ? "gets no more jobs; running ones go on" : "takes jobs again");
     }
     if (listed && call->json)
         print_json(answers);
@@ -204,7 +203,7 @@ const Command node_drain_command = {
     .name = "node drain",
     .usage = "[FLAGS] NODE...",
     .summary = "Start no more jobs on a node (administrators)",
-    .details = "The jobs that it has run on. It stays drained through restarts, until `node resume`.",
+    .details = "Running jobs go on. It stays drained through restarts, until `node resume`.",
     .examples = "node drain gpu2 --reason 'fan failed'",
     .options = OPTION_TABLES(drain_options, cloud_options, common_options),
     .least_words = 1,
