@@ -76,7 +76,7 @@ def connect_as_lab(socket_path):
 
 
 def read_pushed(lab, image):
-    """The config, and the last layer as a plain archive."""
+    """The config, the last layer as a plain archive, and the names in that."""
 
     def blob(digest):
         digits = digest.removeprefix("sha256:")
@@ -84,13 +84,14 @@ def read_pushed(lab, image):
         return (folder / digits[:2] / digits / "data").read_bytes()
 
     manifest = json.loads(blob(image["digest"]))
-    return json.loads(blob(manifest["config"]["digest"])), gzip.decompress(blob(manifest["layers"][-1]["digest"]))
+    layer = gzip.decompress(blob(manifest["layers"][-1]["digest"]))
+    with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
+        return json.loads(blob(manifest["config"]["digest"])), layer, set(archive.getnames())
 
 
 def assert_only_the_changes_were_pushed(stoker, commit):
-    config, layer = read_pushed(stoker.lab, commit["image"])
-    with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
-        assert set(archive.getnames()) == LAYER
+    config, layer, names = read_pushed(stoker.lab, commit["image"])
+    assert names == LAYER
     assert config["config"] == {"Env": ["PATH=/usr/bin:/bin"], "Cmd": ["sh"]}
     assert SECRET.encode() not in layer + json.dumps(config).encode()
     assert commit["notes"] == ["/etc/leak is left out: it holds one of the job's secrets"]
@@ -292,3 +293,19 @@ def test_a_teams_users_have_their_own_images_and_never_the_sites_login(team_on, 
     for spelling in (reference, f"docker://{reference}", reference.replace("private.test", "private.test:443")):
         assert "is another user's" in bob.fail("submit", "-d", spelling, "-u", "none", "true")
     assert "is not allowed" in bob.fail("submit", "-d", "mine", "-u", "none", "true")
+
+
+@pytest.mark.parametrize("target", targets("kubernetes", sanitized=()))
+def test_a_teams_pod_is_saved_to_another_registry_than_its_bases(team_on, target):
+    team = team_on(target)
+    name, alice = team.folder.name, team.alice
+    team.lab.up("more-registries")
+    login = ["--docker-server=token.test", "--docker-username=lab", f"--docker-password={PASSWORD}"]
+    team.lab.kubectl("create", "secret", "docker-registry", name, *login)
+    log_in(team.admin, "token.test")
+    cloud = team.admin.config["clouds"]["far"] | {"kubernetes": {"pull_secrets": [name]}}
+    team.restart(images={"registry": f"token.test/{name}"}, clouds={"far": cloud})
+    script = "echo made >/tmp/made; echo hers >/userhome/file; echo ready; sleep 7777"
+    image = alice.json("commit", start(alice, "registry.test/pulled:test", script), "mine")["image"]
+    assert read_pushed(team.lab, image)[2] == {"tmp", "tmp/made"}
+    assert output_in(alice, "mine", "cat /pulled /tmp/made") == "pulled\nmade\n"

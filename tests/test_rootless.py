@@ -3,7 +3,7 @@
 import pytest
 
 from harness import processes, wait_until
-from harness.lab import UID
+from harness.lab import SOCKETS, UID
 
 pytestmark = pytest.mark.extended("lab")
 
@@ -23,11 +23,12 @@ def test_podman_is_started_on_demand_and_its_other_users_leave_nothing_behind(st
     assert (shared / "made").stat().st_uid not in (0, UID)
 
     def end_service():
-        services = stoker.processes("system", "service")
+        services = stoker.processes("--log-level=error", "system", "service")
         processes.kill(*services)
         processes.wait_until_gone(*services)
         return services
 
+    stoker.run("commit", job, "mine")
     stoker.kill_server()
     assert end_service()
     assert stoker.run("exec", job, "--", "echo", "alive").stdout == "alive\n"
@@ -37,4 +38,26 @@ def test_podman_is_started_on_demand_and_its_other_users_leave_nothing_behind(st
     stoker.run("delete", "--outputs", job)
     wait_until(lambda: not list(stoker.home.rglob("made")), "the job's files to be deleted")
     assert stoker.lab.run(stoker.host, "podman", "ps", "--all", "--quiet") == ""
+    assert end_service()
+    assert stoker.json("image", "delete", "mine")["notes"] == []
+    assert "stoker" not in stoker.lab.run(stoker.host, "podman", "images")
     end_service()
+
+
+@pytest.mark.unsanitized
+def test_a_teams_user_gets_only_an_engine_that_reports_itself_rootless(team_on):
+    team = team_on("rootless", cloud={"engine": None})
+    team.lab.up("docker")
+    alice = team.alice
+    uid = alice.ids[0]
+
+    def run_with(socket):
+        team.restart(local={"engine_socket": socket})
+        job = alice.submit(*alice.flags, "-u", "none", "--", "cat", "/proc/self/uid_map")
+        return alice.wait(job)["message"], alice.logs(job).stdout.split()[:2]
+
+    assert team.lab.engine(team.host, "docker", "version", user="alice")
+    assert run_with(None)[1] == ["0", str(uid)]
+    assert run_with(f"/run/user/{uid}/stoker-podman-{uid}/stoker-podman.sock")[1] == ["0", str(uid)]
+    refusal, output = run_with(SOCKETS["docker"])
+    assert ("does not report itself rootless; a team's jobs need" in refusal, output) == (True, [])

@@ -8,7 +8,7 @@
 
 enum {
     CONNECT_SECONDS = 20,
-    STALL_SECONDS = 120,
+    STALL_SECONDS = 600, /* a registry is silent while it checks a large blob */
     REDIRECT_LIMIT = 5,
     UPLOAD_PIECE_SIZE = 512 * 1024,
     REASON_LIMIT = 300, /* characters */

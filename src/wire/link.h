@@ -145,6 +145,9 @@ typedef enum LinkOperation {
     /* Gives the POSITION in those of the first CONTENT from OFFSET on, or BACKWARD of the last before it,
      * ignoring ASCII case; or else, unless it has searched all, the NEXT offset to try. */
     LINK_LOG_SEARCH = 701,
+
+    /* Starts the engine at the socket PATH again, if `serve` once started it and it has ended since. */
+    LINK_WAKE_ENGINE = 620,
 } LinkOperation;
 
 typedef enum RequestField {

@@ -17,6 +17,7 @@ start_docker() {
     serve_engine "$1" docker dockerd --group "$lab_gid" --exec-opt native.cgroupdriver=cgroupfs \
         --bridge=none --iptables=false --ip-masq=false
     load_images "$1" /run/docker.sock
+    on "$1" chmod 666 /run/docker.sock
 }
 
 # crun refuses a machine that has both versions of cgroups.

@@ -12,6 +12,9 @@
 #include "wire/task.h"
 
 #define NAME_PREFIX "stoker-"
+/* What runc says to a user for whom systemd has started no manager. */
+#define NO_USER_MANAGER "no permission is granted for cgroups"
+#define LINGER_FIX "; an administrator can run `loginctl enable-linger` for the account"
 
 enum {
     LOG_FRAME_HEADER_SIZE = 8,
@@ -60,8 +63,8 @@ static bool check(EngineCall *call, const DockerReply *reply, const GError *erro
     if (error)
         engine_finish(call, error);
     else if (reply->refusal)
-        engine_fail(call, "cannot %s the container of %s: %s", verb, call->placement->task->role->image,
-                    reply->refusal);
+        engine_fail(call, "cannot %s the container of %s: %s%s", verb, call->placement->task->role->image,
+                    reply->refusal, strstr(reply->refusal, NO_USER_MANAGER) ? LINGER_FIX : "");
     return !error && !reply->refusal;
 }
 

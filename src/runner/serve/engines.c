@@ -232,6 +232,13 @@ bool recall_engine(Bytes request, Buffer *reply, Failure *failure)
     return true;
 }
 
+bool wake_engine(Bytes request, Buffer *reply, Failure *failure)
+{
+    (void)reply;
+    const char *socket = message_text(request, REQUEST_PATH);
+    return !is_podman_service_socket(socket) || podman_service_ensure(socket, failure);
+}
+
 bool read_registry_logins(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)request;

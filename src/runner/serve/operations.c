@@ -32,6 +32,7 @@ static const Operation operations[] = {
     [LINK_TUNNEL] = {.evented = &tunnel_handlers},
     [LINK_CHOOSE_ENGINE] = {.helper = choose_engine},
     [LINK_RECALL_ENGINE] = {.helper = recall_engine},
+    [LINK_WAKE_ENGINE] = {.helper = wake_engine},
     [LINK_REGISTRY_LOGINS] = {.quick = read_registry_logins, .path_is_optional = true},
     [LINK_SESSION] = {.helper = relay_session},
     [LINK_FOREIGN_GPUS] = {.helper = find_foreign_gpus, .path_is_optional = true},

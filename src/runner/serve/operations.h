@@ -28,6 +28,7 @@ Action run_requested_command;
 /* engines.c */
 Action choose_engine;
 Action recall_engine;
+Action wake_engine;
 Action read_registry_logins;
 
 /* datasets.c */

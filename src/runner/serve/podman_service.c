@@ -60,7 +60,8 @@ bool is_podman_service_socket(const char *path)
 static _Noreturn void become_service(const char *socket, int log)
 {
     AUTO_FREE char *address = text_format("unix://%s", socket);
-    const char *const arguments[] = {ENGINE_PODMAN, "system", "service", IDLE_OPTION, address};
+    const char *const arguments[] = {ENGINE_PODMAN, "--log-level=error", "system",
+                                     "service",     IDLE_OPTION,         address};
     Buffer command = {0};
     for (size_t index = 0; index < sizeof arguments / sizeof *arguments; index++)
         message_add_text(&command, REQUEST_ARGUMENT, arguments[index]);

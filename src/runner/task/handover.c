@@ -120,7 +120,7 @@ static void search_further(Walk *walk, const Level *level, bool took_entries)
         if (monotonic_time() > walk->deadline) {
             walk->whole =
                 fail(walk->failure, 0,
-                     "%s is too large to search in %d s, so new files deep inside it may belong to root; "
+                     "%s is too large to search in %d s, so new files deep inside it may not be yours; "
                      "mount a smaller folder for writing",
                      walk->root, SEARCH_SECONDS);
             return;
@@ -140,7 +140,7 @@ static void visit(Walk *walk, const Level *parent, const char *name, bool is_job
         (parent && level.status.st_dev != parent->status.st_dev))
         return;
     if (level.depth > DEPTH_LIMIT) {
-        walk->whole = fail(walk->failure, 0, "files more than %d folders below %s may belong to root",
+        walk->whole = fail(walk->failure, 0, "files more than %d folders below %s may not be yours",
                            DEPTH_LIMIT, walk->root);
         return;
     }

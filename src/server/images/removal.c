@@ -15,6 +15,7 @@ typedef struct Removal {
     int64_t owner;
     char *name;
     json_t *versions; /* that are left; the last is in hand */
+    Link *link;       /* to the engine that has that one */
     json_t *notes;
     Lifetime *work;
     LifetimeHook *hook; /* on the server's */
@@ -69,6 +70,18 @@ static void take_engines_answer(void *removal, const DockerReply *reply, const G
     finish_version(removal, error ? error->message : reply->status == HTTP_NOT_FOUND ? NULL : reply->refusal);
 }
 
+static void ask_engine(void *data, const GError *error)
+{
+    Removal *removal = data;
+    g_autofree char *socket = json_get_bytes(in_hand(removal), "socket");
+    g_autofree char *target = g_strconcat("/images/", json_get_text(in_hand(removal), "reference"), NULL);
+    if (error)
+        finish_version(removal, error->message);
+    else
+        docker_call(removal->link, socket, removal->work,
+                    &(DockerRequest){.method = "DELETE", .target = target}, take_engines_answer, removal);
+}
+
 static void remove_from_engine(Removal *removal, const json_t *row)
 {
     Cloud *cloud = server_find_cloud(removal->server, removal->owner, json_get_text(row, "cloud"), NULL);
@@ -78,10 +91,10 @@ static void remove_from_engine(Removal *removal, const json_t *row)
         return;
     }
     site_hurry(site);
+    removal->link = site->link;
     g_autofree char *socket = json_get_bytes(row, "socket");
-    g_autofree char *target = g_strconcat("/images/", json_get_text(row, "reference"), NULL);
-    docker_call(site->link, socket, removal->work, &(DockerRequest){.method = "DELETE", .target = target},
-                take_engines_answer, removal);
+    Buffer request = link_request(LINK_WAKE_ENGINE, socket);
+    link_do(site->link, removal->work, &request, ask_engine, removal);
 }
 
 static void take_registrys_answer(void *removal, const json_t *result G_GNUC_UNUSED, const GError *error)
