@@ -68,7 +68,8 @@ static char *place_path(Place place)
     return start || usual ? text_format("%s%s", start ? start : usual, place.rest) : NULL;
 }
 
-/* In HTTP/1.0 the answer comes in one piece, and ends with the connection. */
+/* In HTTP/1.0 the answer comes in one piece, and ends with the connection. Docker and Podman each have their
+ * word. */
 static bool reports_itself_rootless(int connection)
 {
     AUTO_BUFFER answer = {0};
@@ -78,7 +79,8 @@ static bool reports_itself_rootless(int connection)
         count = read(connection, buffer_reserve(&answer, LINK_CHUNK), LINK_CHUNK);
         buffer_commit(&answer, count > 0 ? (size_t)count : 0);
     }
-    return strstr(buffer_text(&answer), "\"name=rootless\"") != NULL;
+    return strstr(buffer_text(&answer), "\"name=rootless\"") ||
+           strstr(buffer_text(&answer), "\"Rootless\":true");
 }
 
 static bool must_be_rootless(const Search *search)

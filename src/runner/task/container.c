@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 #include "runner/task/handover.h"
 #include "wire/message.h"
 #include "wire/plan.h"
@@ -19,9 +20,11 @@
 
 /* The runner shares the job's memory limit, and must not be the one that the kernel kills. */
 #define JOB_OOM_SCORE "200"
+#define CGROUPS_FOLDER "/sys/fs/cgroup"
 
 enum {
     CAPABILITY_VERSION = 0x20080522,
+    CGROUP_DEPTH_LIMIT = 6,
     ID_MAP_SIZE_LIMIT = 64 * 1024,
     TAIL_SIZE = 16 * 1024,
     FULL_SHARE = 100, /* less than one part in this many is free */
@@ -60,6 +63,32 @@ static bool is_rootless(void)
     AUTO_BUFFER map = {0};
     return read_file("/proc/self/uid_map", ID_MAP_SIZE_LIMIT, &map, NULL) &&
            !strstr(buffer_text(&map), " 4294967295");
+}
+
+/* A list shows processes of other namespaces as 0. */
+static char *search_cgroup(const char *path, int depth)
+{
+    AUTO_FREE char *list = path_join(path, "cgroup.procs");
+    AUTO_PROCESS_LIST members = {0};
+    if (process_list_read(&members, list) && process_list_holds(&members, getpid()))
+        return text_format("%s", path);
+    AUTO_FOLDER DIR *folder = depth < CGROUP_DEPTH_LIMIT ? folder_open(AT_FDCWD, path) : NULL;
+    char *found = NULL;
+    for (const struct dirent *entry; folder && !found && (entry = folder_next(folder));) {
+        AUTO_FREE char *inner = entry->d_type == DT_DIR ? path_join(path, entry->d_name) : NULL;
+        found = inner ? search_cgroup(inner, depth + 1) : NULL;
+    }
+    return found;
+}
+
+/* A rootless container on the host's network gets the host's /sys, and is not told where it is in that. A
+ * group that the engine has not named is one that it shares with others. */
+const char *container_cgroup(void)
+{
+    static char *found;
+    if (!found && is_rootless() && access(CGROUPS_FOLDER "/user.slice/cgroup.controllers", F_OK) == 0)
+        found = search_cgroup(CGROUPS_FOLDER "/user.slice", 0);
+    return found && (strstr(found, "/libpod-") || strstr(found, "/docker-")) ? found : CGROUPS_FOLDER;
 }
 
 /* The kernel drops the capabilities that concern files when the id for files changes. */

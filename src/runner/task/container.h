@@ -15,6 +15,8 @@
 bool is_contained(Bytes plan);
 /* The same, asked by a child of the runner. */
 bool is_child_in_container(Bytes plan);
+/* Where the container's own group is, if the host has cgroup v2. */
+const char *container_cgroup(void);
 /* Comes before the runner makes any file. */
 bool container_enter(Bytes plan, Failure *failure);
 /* When that was, by the clock that stamps files; all zeros outside a container. */

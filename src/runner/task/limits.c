@@ -29,7 +29,7 @@ static char *group_path(const char *parent, Bytes plan)
 
 static Cgroup visible_group(const char *v1_folder)
 {
-    Cgroup unified = cgroup_at("/sys/fs/cgroup");
+    Cgroup unified = cgroup_at(container_cgroup());
     return unified.version ? unified : cgroup_at(v1_folder);
 }
 
