@@ -11,13 +11,15 @@ from remote import IMAGE, Lab
 PARTS = ("laptop", "docker", "registry")
 CONFIGURATION = {"local": {"cgroup": "none", "engine": "docker"}, "images": {"registry": "registry.test/stoker"}}
 # What installing a package leaves: many files that compress, and a new one each time, so that no layer is reused.
-INSTALL = "cp -a /usr/lib /opt/lib"
+INSTALL = "mkdir /opt && cp -a /usr/lib /opt"
 TOUCH = "date +%s%N >/opt/stamp"
 
 
 def commit(lab: Lab, runs: int) -> Iterator[Figure]:
     image = IMAGE.replace("busybox", "python")
     job = lab.call("stoker", "submit", "-d", image, "--", "sleep", "3600").strip()
+    while json.loads(lab.call("stoker", "show", "--json", job))["state"] in ("queued", "pending", "preparing"):
+        time.sleep(0.1)
     lab.call("stoker", "exec", job, "--", "sh", "-c", INSTALL)
     container = lab.call("docker", "ps", "--quiet").strip()
 
