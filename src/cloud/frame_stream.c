@@ -13,6 +13,8 @@
 enum {
     BANNER_LIMIT = 64 * 1024,
     REFUSAL_LIMIT = 500, /* characters */
+    /* Credit alone does not bound it: a user can stop their runner, and then cancel call after call. */
+    UNSENT_LIMIT = 256 * 1024 * 1024,
 };
 
 struct FrameStream {
@@ -159,6 +161,10 @@ void frame_stream_free(FrameStream *stream)
 
 void frame_stream_send(FrameStream *stream, uint32_t channel, FrameType type, Bytes payload)
 {
+    if (evbuffer_get_length(stream->output) > UNSENT_LIMIT) {
+        frame_stream_fail(stream, "stoker-runner does not read what it is sent");
+        return;
+    }
     uint8_t header[FRAME_HEADER_SIZE];
     frame_header_encode(header, (FrameHeader){payload.size, channel, type});
     evbuffer_add(stream->output, header, sizeof header);
