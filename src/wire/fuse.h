@@ -2,8 +2,9 @@
  * headers. On the link, requests and replies follow one another as the kernel has them; each begins with its
  * length.
  *
- * Only a write is not answered over the link. The server says at once that it is done, so that the next need
- * not wait for a round trip, and a failure is reported when the file is synced or closed. */
+ * The server answers two itself. FUSE_INIT does not cross the link, so that no user chooses how the server's
+ * kernel behaves. Of a write it says at once that it is done, so that the next need not wait for a round
+ * trip; a failure is reported when the file is synced or closed. */
 #pragma once
 
 #include <stdint.h>

@@ -19,7 +19,6 @@
 enum {
     /* How long the kernel may believe what it was told, though jobs change the same files. */
     VALID_SECONDS = 1,
-    PAGE_BYTES = 4096,
     ALIGNMENT = 8,
     WORD = sizeof(uint64_t),
 };
@@ -102,20 +101,6 @@ static bool read_attributes(const Place *place, FuseAttributes *ret_attributes)
         .block_size = FUSE_DATA_LIMIT,
     };
     return true;
-}
-
-static bool greet(Exchange *exchange)
-{
-    const FuseInit *offer = exchange->fixed;
-    const uint32_t wanted =
-        FUSE_ASYNC_READ | FUSE_ATOMIC_TRUNCATION | FUSE_BIG_WRITES | FUSE_NOTICE_CHANGES | FUSE_MANY_PAGES;
-    FuseInit choice = {FUSE_MAJOR,
-                       FUSE_MINOR,
-                       offer->read_ahead,
-                       offer->flags & wanted,
-                       .write_limit = FUSE_DATA_LIMIT,
-                       .page_limit = FUSE_DATA_LIMIT / PAGE_BYTES};
-    return give(exchange, &choice, sizeof choice);
 }
 
 static bool look_up(Exchange *exchange)
@@ -299,6 +284,7 @@ static bool read_folder(Exchange *exchange)
     DIR *folder = (DIR *)(uintptr_t)transfer->handle;
     size_t room = transfer->size;
     seekdir(folder, (long)transfer->offset);
+    errno = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         size_t length = strlen(entry->d_name);
         size_t padding = -length % ALIGNMENT;
@@ -310,7 +296,8 @@ static bool read_folder(Exchange *exchange)
         buffer_append(exchange->reply, entry->d_name, length);
         buffer_append_number(exchange->reply, padding, 0);
     }
-    return true;
+    /* An empty answer is the folder's end. */
+    return room < transfer->size || errno == 0;
 }
 
 static bool close_folder(Exchange *exchange)
@@ -330,7 +317,6 @@ static bool describe_disk(Exchange *exchange)
 
 // clang-format off
 static const Answerer answerers[] = {
-    [FUSE_INIT] = {greet, offsetof(FuseInit, background), OF_NOTHING, false},
     [FUSE_LOOKUP] = {look_up, 0, OF_NAME, false},
     [FUSE_FORGET] = {forget, WORD, OF_NOTHING, true},
     [FUSE_BATCH_FORGET] = {forget_many, WORD, OF_NOTHING, true},

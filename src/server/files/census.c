@@ -1,5 +1,6 @@
 #include "server/files/census.h"
 
+#include "base/text.h"
 #include "cloud/lasting_folders.h"
 #include "server/log_copy.h"
 #include "spec/values.h"
@@ -11,6 +12,7 @@
 enum {
     /* After this, a site that has not answered keeps its earlier figures. */
     CENSUS_TIME_LIMIT = 15 * 60 * 1000,
+    TROUBLE_LIMIT = 500, /* characters */
 };
 
 typedef struct Census {
@@ -73,7 +75,8 @@ static void finish(void *data)
 static void settle(Question *question, int64_t size, const char *id, const GError *error)
 {
     json_t *part = question->part;
-    json_object_set_new(part, "trouble", json_from_bytes(error ? error->message : NULL));
+    g_autofree char *trouble = error ? text_shorten(error->message, TROUBLE_LIMIT) : NULL;
+    json_object_set_new(part, "trouble", json_from_bytes(trouble));
     if (!error) {
         json_object_set_new(part, "size", json_integer(CLAMP(size, 0, PART_SIZE_LIMIT)));
         json_object_set_new(part, "id", json_from_bytes(id && strlen(id) <= WORD_LIMIT ? id : NULL));

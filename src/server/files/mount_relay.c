@@ -8,6 +8,10 @@
 #include "server/files/quota.h"
 #include "wire/fuse.h"
 
+enum {
+    PAGE_BYTES = 4096,
+};
+
 typedef struct Relay {
     Server *server;
     int64_t owner;
@@ -84,6 +88,20 @@ static void confirm_write(const Relay *relay)
     quota_charge(relay->server, relay->owner, room_needed(relay));
 }
 
+static void greet(const Relay *relay)
+{
+    const uint32_t wanted =
+        FUSE_ASYNC_READ | FUSE_ATOMIC_TRUNCATION | FUSE_BIG_WRITES | FUSE_NOTICE_CHANGES | FUSE_MANY_PAGES;
+    const FuseInit *offer = (const void *)(request_head(relay) + 1);
+    struct {
+        FuseReply head;
+        FuseInit choice;
+    } reply = {{sizeof reply, 0, request_head(relay)->unique},
+               {FUSE_MAJOR, FUSE_MINOR, offer->read_ahead, offer->flags & wanted,
+                .write_limit = FUSE_DATA_LIMIT, .page_limit = FUSE_DATA_LIMIT / PAGE_BYTES}};
+    give_reply(relay, (Bytes){(const uint8_t *)&reply, sizeof reply});
+}
+
 static void admit_request(void *data, const GError *error)
 {
     Relay *relay = data;
@@ -109,6 +127,10 @@ static void take_request(evutil_socket_t device, short events G_GNUC_UNUSED, voi
         return;
     }
     buffer_commit(&relay->request, (size_t)count);
+    if (request_head(relay)->operation == FUSE_INIT) {
+        greet(relay);
+        return;
+    }
     event_del(relay->readable);
     int64_t needed = room_needed(relay);
     relay->refuses_more &= needed != 0;

@@ -58,13 +58,9 @@ static void begin_answer(Call *call)
     if (call->streaming)
         return;
     g_autofree char *tag = entity_tag(download);
-    g_autofree char *name = g_path_get_basename(download->visit.name);
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-    g_autofree char *escaped = g_uri_escape_string(valid, NULL, FALSE);
-    g_autofree char *disposition = g_strconcat("attachment; filename*=UTF-8''", escaped, NULL);
     g_autofree char *range = g_strdup_printf("bytes %" PRId64 "-%" PRId64 "/%" PRId64, download->offset,
                                              download->offset + download->left - 1, download->size);
-    http_add_header(call->request, "Content-Disposition", disposition);
+    call_name_download(call, download->visit.name);
     http_add_header(call->request, "Content-Security-Policy", "sandbox");
     http_add_header(call->request, "Accept-Ranges", "bytes");
     http_add_header(call->request, "ETag", tag);

@@ -57,7 +57,7 @@ static void relay_records(void *data, Bytes bytes)
     buffer_append(&listing->records, bytes.data, bytes.size);
     g_autoptr(GString) text = g_string_new(NULL);
     Bytes rest = buffer_bytes(&listing->records);
-    for (Bytes record = {0}; record_take(&rest, &record);)
+    for (Bytes record = {0}; listing->count <= HOME_PAGE_LIMIT + 1 && record_take(&rest, &record);)
         append_record(call, text, record);
     buffer_discard(&listing->records, listing->records.size - rest.size);
     if (rest.size > UNREAD_LIMIT || listing->count > HOME_PAGE_LIMIT + 1) {
