@@ -25,7 +25,8 @@ typedef struct Disk {
     json_t *parts; /* see server/files/census.h */
     int64_t measured;
     int64_t measured_at;
-    int64_t charged; /* since the last census began */
+    int64_t charged;       /* since the last census began */
+    bool may_go_by_figure; /* somebody has waited for one under this quota, if in vain */
 
     Lifetime *census; /* of the one under way, or NULL */
     int64_t charged_before;
@@ -74,6 +75,7 @@ static void take_parts(Disk *disk, json_t *parts, int64_t time)
     json_decref(disk->parts);
     disk->parts = json_deep_copy(parts);
     disk->measured_at = time;
+    disk->may_go_by_figure = time != 0;
     disk->measured = 0;
     for (size_t index = 0; index < json_array_size(parts); index++)
         disk->measured += json_get_number(json_array_get(parts, index), "size");
@@ -178,6 +180,7 @@ static void decide(void *data)
     g_autoptr(GError) error = NULL;
     lifetime_forget(request.hook);
     request_free(data);
+    request.disk->may_go_by_figure = true;
     if (request.size >= 0 && !has_room(request.disk, request.size))
         explain_refusal(request.disk, request.size, &error);
     request.done(request.data, error);
@@ -206,7 +209,7 @@ void quota_admit(Server *server, int64_t owner, int64_t size, Lifetime *lifetime
                  void *data)
 {
     Disk *disk = disk_of(server, owner);
-    if (limit_of(disk) > 0 && (!disk->measured_at || !has_room(disk, size))) {
+    if (limit_of(disk) > 0 && (!disk->may_go_by_figure || !has_room(disk, size))) {
         await_census((Request){disk, size, .done = done, .data = data}, CENSUS_USED, lifetime);
         return;
     }
@@ -246,7 +249,7 @@ void quota_set(Server *server, int64_t owner, int64_t quota)
 {
     Disk *disk = disk_of(server, owner);
     disk->quota = quota;
-    disk->measured_at = 0;
+    disk->may_go_by_figure = false;
 }
 
 static json_t *describe_part(const json_t *part)
