@@ -49,7 +49,9 @@ def test_ended_jobs_go_after_their_time_unless_they_are_needed(stoker):
     assert stoker.show(old)["kept_until"] is None
     running = stoker.submit("--", "sleep", "1000")
     needed = stoker.submit("--", "true")
-    waiting = stoker.submit_spec(run="true", after=[needed, running])
+    sweep = stoker.submit_spec(run="true", sweep={"parameters": {"x": [1]}})
+    stoker.run("wait", sweep)
+    waiting = stoker.submit_spec(run="true", after=[needed, sweep + 1, running])
     stoker.succeed(needed)
 
     stoker.configure(disk={"retention": "30d"})
@@ -63,7 +65,7 @@ def test_ended_jobs_go_after_their_time_unless_they_are_needed(stoker):
     stoker.configure(disk={"retention": "0.2s"})
     stoker.run("server", "restart")
     later = stoker.submit_spec(run="true", sweep={"parameters": {"x": [1, 2]}})
-    wait_until(lambda: {job["id"] for job in stoker.jobs()} == {running, needed, waiting})
+    wait_until(lambda: {job["id"] for job in stoker.jobs()} == {running, needed, sweep, waiting})
     assert not output.exists()
     stoker.fail("show", later + 1)
     stoker.run("stop", "--now", running)

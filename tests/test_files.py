@@ -142,6 +142,20 @@ def test_an_interrupted_transfer_goes_on_only_with_the_same_file(stoker):
         assert not (folder / ".stoker-partial").exists()
 
 
+@pytest.mark.extended("root")
+def test_a_download_into_a_public_folder_uses_no_hidden_folder_of_another_user(stoker):
+    stoker.run("files", "put", stoker.write("mine", "mine"))
+    public = stoker.work / "public"
+    for folder in (public, public / ".stoker-partial", public / ".stoker-partial-0"):
+        folder.mkdir()
+        os.chown(folder, 4001, 4001)
+    public.chmod(0o1777)
+    assert "Permission denied" in stoker.fail("files", "get", "mine", "public/")
+    (public / ".stoker-partial-0").rmdir()
+    stoker.run("files", "get", "mine", "public/")
+    assert sorted(os.listdir(public)) == [".stoker-partial", "mine"]
+
+
 def test_a_slow_upload_shows_progress_and_outlives_the_server(stoker, cleanups):
     source = stoker.write("big", noise(8 * MIB))
     server = stoker.server()["pid"]

@@ -63,8 +63,9 @@ json_t *disk_table_unneeded_jobs(Database *database, const json_t *arguments, GE
     g_autoptr(json_t) unneeded = database_query_row(
         database,
         "SELECT json_group_array(value) AS ids_json FROM json_each(:ids) WHERE value NOT IN"
-        " (SELECT earlier.value FROM jobs, json_each(folded, '$.after') AS earlier"
-        "  WHERE state IN ('queued', 'pending', 'preparing', 'running', 'stopping'))",
+        " (SELECT ifnull(sweep, id) FROM jobs WHERE id IN (SELECT id FROM uploads UNION"
+        "  SELECT earlier.value FROM jobs, json_each(folded, '$.after') AS earlier"
+        "  WHERE state IN ('queued', 'pending', 'preparing', 'running', 'stopping')))",
         arguments, error);
     return unneeded ? job_table_pick(database, unneeded, error) : NULL;
 }

@@ -24,5 +24,6 @@ json_t *disk_table_job_folders(Database *database, const json_t *arguments, GErr
 /* {after} -> a page of [{id, submitted_at, ended_at}] of all jobs but trials and those being deleted, by id
  */
 json_t *disk_table_job_times(Database *database, const json_t *arguments, GError **error);
-/* {ids} -> [{job}] of those jobs, less any that an unfinished one follows */
+/* {ids} -> [{job}] of those jobs, less any that an unfinished one follows or that is to be uploaded, and
+ * any sweep with such a trial */
 json_t *disk_table_unneeded_jobs(Database *database, const json_t *arguments, GError **error);

@@ -50,12 +50,13 @@ static Partial locate(int folder, const char *name, const char *version)
     Partial partial = {.folder = folder, .name = name, .file = -1};
     (void)snprintf(partial.path, sizeof partial.path, "%016" PRIx64 "-%016" PRIx64, digest(name),
                    digest(version));
+    struct stat status;
+    bool is_found = fstat(folder, &status) == 0;
+    partial.is_in_public = is_found && (status.st_mode & S_ISVTX);
+    (void)snprintf(partial.store, sizeof partial.store, PARTIAL_FOLDER);
+    if (is_found && status.st_uid != geteuid())
+        (void)snprintf(partial.store, sizeof partial.store, PARTIAL_FOLDER "-%u", (unsigned)geteuid());
     return partial;
-}
-
-static int open_store(int folder)
-{
-    return openat(folder, PARTIAL_FOLDER, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static void close_keeping_errno(int descriptor)
@@ -66,11 +67,23 @@ static void close_keeping_errno(int descriptor)
     errno = code;
 }
 
+/* In a folder such as /tmp another user could have made it, to read or replace what arrives. */
+static int open_store(const Partial *partial)
+{
+    struct stat status;
+    int store = openat(partial->folder, partial->store, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (store < 0 || !partial->is_in_public || (fstat(store, &status) == 0 && status.st_uid == geteuid()))
+        return store;
+    (void)close(store);
+    errno = EACCES;
+    return -1;
+}
+
 int64_t partial_size(int folder, const char *name, const char *version)
 {
     Partial partial = locate(folder, name, version);
     struct stat status;
-    int store = open_store(folder);
+    int store = open_store(&partial);
     bool is_there = store >= 0 && fstatat(store, partial.path, &status, AT_SYMLINK_NOFOLLOW) == 0;
     close_keeping_errno(store);
     return is_there ? status.st_size : 0;
@@ -78,7 +91,7 @@ int64_t partial_size(int folder, const char *name, const char *version)
 
 static void remove_leftovers(const Partial *partial)
 {
-    int store = open_store(partial->folder);
+    int store = open_store(partial);
     DIR *entries = store >= 0 ? fdopendir(store) : NULL;
     if (!entries)
         return;
@@ -113,9 +126,9 @@ static bool lock(Partial *partial, int store, int file)
 static bool try_to_open(Partial *partial)
 {
     const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    if (mkdirat(partial->folder, PARTIAL_FOLDER, 0700) != 0 && errno != EEXIST)
+    if (mkdirat(partial->folder, partial->store, 0700) != 0 && errno != EEXIST)
         return false;
-    int store = open_store(partial->folder);
+    int store = open_store(partial);
     int file = store >= 0 ? openat(store, partial->path, flags, 0666) : -1;
     if (file >= 0 && lock(partial, store, file))
         partial->file = file;
@@ -153,7 +166,7 @@ bool partial_finish(Partial *partial, int mode, int64_t modified)
     if (modified > 0)
         (void)futimens(partial->file, (struct timespec[]){{.tv_nsec = UTIME_OMIT},
                                                           {modified / NANOSECONDS, modified % NANOSECONDS}});
-    int store = open_store(partial->folder);
+    int store = open_store(partial);
     bool is_named = store >= 0 && renameat(store, partial->path, partial->folder, partial->name) == 0;
     close_keeping_errno(store);
     return is_named;
@@ -163,11 +176,11 @@ void partial_close(Partial *partial)
 {
     if (partial->file < 0)
         return;
-    int store = partial->size == 0 ? open_store(partial->folder) : -1;
+    int store = partial->size == 0 ? open_store(partial) : -1;
     if (store >= 0)
         (void)unlinkat(store, partial->path, 0);
     close_keeping_errno(store);
     close_keeping_errno(partial->file);
     partial->file = -1;
-    (void)unlinkat(partial->folder, PARTIAL_FOLDER, AT_REMOVEDIR);
+    (void)unlinkat(partial->folder, partial->store, AT_REMOVEDIR);
 }

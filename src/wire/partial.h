@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+/* Within another user's folder, a dash and this user's number follow. */
 #define PARTIAL_FOLDER ".stoker-partial"
 
 enum {
@@ -23,7 +24,9 @@ typedef struct Partial {
     const char *name;
     int file; /* for appending */
     int64_t size;
-    char path[PARTIAL_PATH_SIZE];
+    char store[PARTIAL_PATH_SIZE]; /* the hidden folder */
+    char path[PARTIAL_PATH_SIZE];  /* in that */
+    bool is_in_public;             /* the folder has the sticky bit */
 } Partial;
 
 #define AUTO_PARTIAL __attribute__((cleanup(partial_close))) Partial

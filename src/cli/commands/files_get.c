@@ -122,7 +122,7 @@ static bool plan_folder(Transfer *transfer, const char *remote, const char *root
         g_autofree char *inner_remote = g_build_filename(remote, name, NULL);
         g_autofree char *inner_local = g_build_filename(local, name, NULL);
         g_autoptr(GError) fault = NULL;
-        if (g_str_equal(name, PARTIAL_FOLDER) || entry_is(entry, "other") || transfer->is_given_up)
+        if (g_str_has_prefix(name, PARTIAL_FOLDER) || entry_is(entry, "other") || transfer->is_given_up)
             continue;
         if (is_here_already(root, inner_local, entry))
             transfer->unchanged++;

@@ -143,7 +143,7 @@ static bool plan_folder(Transfer *transfer, const char *local, const char *remot
         g_autofree char *inner_remote = g_build_filename(remote, name, NULL);
         g_autoptr(json_t) key = json_from_bytes(name);
         g_autoptr(GError) fault = NULL;
-        if (!g_str_equal(name, PARTIAL_FOLDER) &&
+        if (!g_str_has_prefix(name, PARTIAL_FOLDER) &&
             !plan_entry(transfer, inner_local, inner_remote, json_object_get(there, json_string_value(key)),
                         &fault))
             transfer_report(transfer, fault);
