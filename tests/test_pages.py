@@ -149,6 +149,7 @@ def test_pages_on_one_host_are_kept_from_each_others_cookies(stoker):
         name for name in ("X-Kept", "X-Hop", "Clear-Site-Data", "Access-Control-Allow-Origin") if name in headers
     ] == ["X-Kept"]
     assert headers["Content-Security-Policy"] == "frame-ancestors 'self'"
+    assert headers["Vary"] == "Cookie"
 
     browser.jar()["stoker_login"] = "the viewer's"
     sent = {"X-Forwarded-For": "192.0.2.1", "Connection": "X-Hop", "X-Hop": "1", "X-Kept": "1"}

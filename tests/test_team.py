@@ -144,27 +144,37 @@ def test_scheduler_options_are_the_administrators_to_allow(team_on):
 
 @pytest.mark.parametrize("target", targets("kubernetes", sanitized=[]))
 def test_pods_have_only_their_users_part_of_the_claim(team_on, target):
-    team = team_on(target, cloud={"allow": {"mounts": ["/etc:ro"], "options": ["labels=team=*"]}})
+    team = team_on(
+        target, cloud={"allow": {"mounts": ["/etc:ro", "claim=data/open"], "options": ["labels=team=*"]}}
+    )
     alice, bob = team.alice, team.bob
-    script = f"echo $0 >/userhome/who; cat /top/{team.folder.name}/userhome/who; ! ls /top/users /top/../bob"
+    script = f"echo $0 | tee /userhome/who; test -d /top/{team.folder.name} && ! ls /top/users /top/../bob"
     jobs = [
         user.submit(*user.flags, "--mount", "~/:/top", "--", "sh", "-c", script, user.name)
         for user in (alice, bob)
     ]
     assert [alice.succeed(jobs[0]), bob.succeed(jobs[1])] == ["alice\n", "bob\n"]
-    assert team.lab.path("node1", team.root_of("bob") / "userhome/who").read_text() == "bob\n"
+    assert team.lab.path("node1", f"/home/lab/homes/{team.folder.name}/bob/who").read_text() == "bob\n"
 
     spec = {"run": "true", "cloud": "far", "image": alice.image()}
     for keys, complaint in (
         ({"mounts": ["claim=shared:/all"]}, "mount of claim=shared is not allowed"),
         ({"mounts": ["~/../bob:/his"]}, "mount of ~/../bob is not allowed"),
+        ({"mounts": ["~/link:/his"]}, "mount ~/ only as a whole"),
+        ({"mounts": ["claim=data/open/link:/all"]}, "mount of claim=data/open/link is not allowed"),
         ({"mounts": ["/etc/ssl:/host:ro"]}, "mount of /etc/ssl is not allowed"),
         ({"kubernetes": {"service_account": "stoker"}}, "service_account=stoker is not allowed"),
         ({"kubernetes": {"labels": {"team": "a", "other": "b"}}}, "labels=other=b is not allowed"),
     ):
         assert complaint in alice.api.request("POST", "/jobs", {"spec": spec | keys}).json()["error"]["message"]
 
+    alice.write("put", "hers\n")
+    alice.run("files", "put", "put", "--cloud", "far")
+    assert alice.succeed(alice.submit(*alice.flags, "--", "cat", "/userhome/put")) == "hers\n"
+
     settings = team.admin.config["clouds"]["far"]
-    team.restart(clouds={"far": settings | {"user": "0"}, "bare": settings | {"storage": None, "root": None}})
+    team.restart(
+        clouds={"far": settings | {"user": "0"}, "bare": settings | dict.fromkeys(("storage", "root", "userhome"))}
+    )
     assert "pods run as root here" in alice.fail("submit", *alice.flags, "--mount", "/etc:/host:ro", "true")
     assert "give the cloud `storage`" in alice.fail("submit", "--cloud", "bare", "-d", alice.image(), "true")

@@ -289,6 +289,14 @@ static void add_allowance(Buffer *staging, const Job *job)
         message_add_number(staging, STAGING_ALLOWANCE, MIN(job->staging_allowance, room));
 }
 
+/* A pod mounts the top of the user's storage there, since a kubelet would follow a link below that. */
+static char *relay_view(const Cloud *cloud)
+{
+    g_autofree char *stored = cloud_stored_path(cloud, RELAY_FOLDER);
+    g_autofree char *from_top = g_canonicalize_filename(stored, "/");
+    return g_strconcat(RELAY_VIEW, has_pods(cloud) ? from_top : "", NULL);
+}
+
 void datasets_describe_task(const Cloud *cloud, const Job *job, const Task *task, const JobSpec *spec,
                             Buffer *staging)
 {
@@ -304,8 +312,9 @@ void datasets_describe_task(const Cloud *cloud, const Job *job, const Task *task
     add_node_shelves(staging, site, needs, is_in_container);
     g_autofree char *relay = path_in_root(cloud, task, RELAY_FOLDER);
     g_autofree char *notes = path_in_root(cloud, task, NOTES_FOLDER);
+    g_autofree char *view = is_in_container ? relay_view(cloud) : NULL;
     if (needs.relay)
-        add_shelf(staging, cloud, STAGING_RELAY_SHELF, relay, is_in_container ? RELAY_VIEW : NULL);
+        add_shelf(staging, cloud, STAGING_RELAY_SHELF, relay, view);
     message_add_text(staging, STAGING_NOTES, needs.notes ? notes : NULL);
     message_add_text(staging, STAGING_LINKS, is_in_container ? CONTAINED_DATASETS : NULL);
     add_pin(staging, cloud, job);
@@ -354,13 +363,6 @@ static void add_engine_mounts(GPtrArray *mounts, const Placement *placement, Nee
         add_mount(mounts, path_in_root(cloud, placement->task, NOTES_FOLDER), NULL, false);
 }
 
-static char *relay_in_claim(const Cloud *cloud)
-{
-    g_autofree char *stored = cloud_stored_path(cloud, RELAY_FOLDER);
-    g_autofree char *from_top = g_canonicalize_filename(stored, "/");
-    return g_strconcat("~", from_top, NULL);
-}
-
 GPtrArray *datasets_mounts(const Placement *placement, const JobSpec *spec)
 {
     const Cloud *cloud = placement->site->cloud;
@@ -380,7 +382,7 @@ GPtrArray *datasets_mounts(const Placement *placement, const JobSpec *spec)
     if (!has_pods(cloud))
         add_engine_mounts(mounts, placement, needs);
     else if (needs.relay)
-        add_mount(mounts, relay_in_claim(cloud), RELAY_VIEW, true);
+        add_mount(mounts, g_strdup("~"), RELAY_VIEW, true);
     return mounts;
 }
 

@@ -16,13 +16,23 @@ static bool pods_are_root(const Cloud *cloud)
  * link that the user has put below an allowed folder. */
 static bool check_mount(const Cloud *cloud, const Mount *mount, GError **error)
 {
-    bool is_node_path = cloud->type->is_container_service && *mount->source == '/';
-    if (!allowance_check_mount(&cloud->config->allow, mount->source, mount->read_only, is_node_path, error))
+    bool has_pods = cloud->type->is_container_service;
+    bool is_node_path = has_pods && *mount->source == '/';
+    if (!allowance_check_mount(&cloud->config->allow, mount->source, mount->read_only, has_pods, error))
         return false;
     return !is_node_path || !pods_are_root(cloud) ||
            error_set(error, ERROR_FORBIDDEN,
                      "pods run as root here, so they get no folder of a node; mount a claim, or ask an "
                      "administrator to give the cloud a `user`");
+}
+
+/* There, such a link could lead to another user's part of the claim. */
+static bool check_not_below_home(const Cloud *cloud, const char *source, GError **error)
+{
+    bool is_below = path_is_from_home(source) && source[1 + strspn(source + 1, "/")] != '\0';
+    return !is_below || !cloud->type->is_container_service ||
+           error_set(error, ERROR_FORBIDDEN,
+                     "pods can mount ~/ only as a whole; do that, or find the folder in /stoker");
 }
 
 /* An engine mounts the folder that a job works in, unless the job has it already. */
@@ -50,7 +60,8 @@ static bool check_container(const Call *call, const Cloud *cloud, const JobSpec 
     if (!check_image(call, cloud, spec->image, error))
         return false;
     for (guint index = 0; spec->mounts && index < spec->mounts->len; index++) {
-        if (!check_mount(cloud, spec->mounts->pdata[index], error))
+        const Mount *mount = spec->mounts->pdata[index];
+        if (!check_mount(cloud, mount, error) || !check_not_below_home(cloud, mount->source, error))
             return false;
     }
     DATASET_FOREACH(dataset, spec->datasets) {

@@ -98,8 +98,9 @@ static bool rule_covers(const char *rule, const char *source, bool read_only, bo
     g_autofree char *folder = g_strndup(rule, strcspn(rule, ":"));
     for (size_t length = strlen(folder); length > 0 && folder[length - 1] == '/'; length--)
         folder[length - 1] = '\0';
+    bool is_whole_claim = g_str_has_prefix(folder, CLAIM_SOURCE_PREFIX) && !strchr(folder, '/');
     return (read_only || !g_str_has_suffix(rule, READ_ONLY_SUFFIX)) &&
-           (is_exact ? g_str_equal(source, folder) : path_is_within(source, folder));
+           (is_exact && !is_whole_claim ? g_str_equal(source, folder) : path_is_within(source, folder));
 }
 
 bool allowance_check_mount(const Allowance *allowance, const char *source, bool read_only, bool is_exact,

@@ -15,7 +15,8 @@ extern const Key allowance_keys[];
 /* The checks fail with ERROR_FORBIDDEN, and say what is allowed. */
 
 bool allowance_check_image(const Allowance *allowance, const char *image, GError **error);
-/* With `is_exact` the source must be a listed one itself, and not something below it. */
+/* With `is_exact` the source must be a listed one itself, and not something below it, unless a whole claim
+ * is listed. */
 bool allowance_check_mount(const Allowance *allowance, const char *source, bool read_only, bool is_exact,
                            GError **error);
 /* `group` is the partition that follows the cloud's name, or NULL. */

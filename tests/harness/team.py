@@ -144,6 +144,8 @@ class Team:
         settings.pop("engine_socket", None)
         if self.target.cloud:
             settings["root"] = self.folder.name
+        if self.target.engine == "kubernetes":
+            settings["userhome"] = f"homes/{self.folder.name}"
         if self.uses_ssh:
             settings["sshOptions"] = ["-oUserKnownHostsFile=/run/lab/ssh/known_hosts"]
         elif settings.get("type") == "slurm":
@@ -167,7 +169,7 @@ class Team:
         if self.target.engine == "rootless":
             self.lab.up(f"rootless-{name}@{self.host}")
         if self.target.engine == "kubernetes":
-            self.lab.run("node1", "mkdir", "-p", f"users/{name}")
+            self.lab.run("node1", "mkdir", "-p", f"users/{name}", f"homes/{self.folder.name}/{name}")
         return member
 
     # Tearing down

@@ -166,6 +166,9 @@ void headers_pass_response(const Page *page, const HttpHead *response, HttpReque
     }
     http_add_header(request, "Content-Security-Policy", "frame-ancestors 'self'");
     http_add_header(request, "Cross-Origin-Resource-Policy", "same-origin");
+    /* What a browser has cached must not be served as a part of the next page on this port. */
+    if (page->own_port)
+        http_add_header(request, "Vary", "Cookie");
     /* Keeps `document.domain` from joining two pages' origins. */
     http_add_header(request, "Origin-Agent-Cluster", "?1");
 }
