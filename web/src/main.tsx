@@ -1,5 +1,8 @@
 // The console's entry point.
 import { render } from "preact";
+import { startSession } from "./api/session";
+import { App } from "./shell/App";
 import "./styles/index.css";
 
-render(<h1>Stoker</h1>, document.body);
+startSession();
+render(<App />, document.getElementById("app") ?? document.body);

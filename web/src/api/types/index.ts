@@ -1,0 +1,4 @@
+export type * from "./accounts";
+export type * from "./capacity";
+export type * from "./data";
+export * from "./jobs";
