@@ -15,7 +15,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BINARY, Stoker  # noqa: E402
+from harness import BINARY, Stoker, browser  # noqa: E402
 from harness.hosts import Host  # noqa: E402
 from harness.lab import APPTAINER, FRAMEWORKS, KUBERNETES, RAY, Lab, LabStoker, is_installed  # noqa: E402
 from harness.notebook import JUPYTER  # noqa: E402
@@ -29,6 +29,7 @@ NEEDS = {
     "root": lambda: os.geteuid() == 0,
     "lab": lambda: os.geteuid() == 0 and is_installed(),
     "apptainer": lambda: os.access(APPTAINER, os.X_OK),
+    "browser": browser.is_installed,
     "frameworks": (FRAMEWORKS / "installed").exists,
     "jupyter": (JUPYTER / "installed").exists,
     "kubernetes": (KUBERNETES / "installed").exists,

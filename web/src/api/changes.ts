@@ -36,8 +36,8 @@ async function readStream(outer: AbortSignal, onOpen: () => void): Promise<void>
 
 function announce(line: string): void {
   if (!line.startsWith("data:")) return;
-  const { jobs } = JSON.parse(line.slice("data:".length)) as { jobs: number[] | null };
-  if (jobs?.length !== 0) changes.set({ jobs });
+  const { jobs = [], more } = JSON.parse(line.slice("data:".length)) as { jobs?: number[]; more?: boolean };
+  if (more || jobs.length > 0) changes.set({ jobs: more ? null : jobs });
 }
 
 async function keepReading(signal: AbortSignal): Promise<void> {

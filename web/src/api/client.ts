@@ -16,6 +16,8 @@ export class ApiError extends Error {
     message: string,
     /** The key of the job file that is to blame. */
     readonly key: string | null = null,
+    /** The message without that key. */
+    readonly reason = message,
   ) {
     super(message);
   }
@@ -38,8 +40,8 @@ function credentials(): Record<string, string> {
 
 function refusal(status: number, body: string): ApiError {
   try {
-    const { error } = JSON.parse(body) as { error: { message: string; key?: string } };
-    return new ApiError(status, error.message, error.key);
+    const { error } = JSON.parse(body) as { error: { message: string; key?: string; reason?: string } };
+    return new ApiError(status, error.message, error.key, error.reason);
   } catch {
     return new ApiError(status, common.strangeAnswer(status));
   }

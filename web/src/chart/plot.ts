@@ -21,6 +21,8 @@ export interface Plot {
   destroy: () => void;
 }
 
+// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- that enum exists only in uPlot's types
+const LOGARITHMIC: uPlot.Scale = { distr: 3 };
 const HEIGHT = 220;
 const CHARACTER_WIDTH = 7;
 
@@ -74,7 +76,7 @@ export function createPlot(element: HTMLElement, options: PlotOptions): Plot {
       cursor: { y: false, points: { size: 6 } },
       scales: {
         x: { time: false },
-        y: options.isLogarithmic ? { distr: 3 } : options.startsAtZero ? { range: fromZero } : {},
+        y: options.isLogarithmic ? LOGARITHMIC : options.startsAtZero ? { range: fromZero } : {},
       },
       axes: axesOf(token, options),
       series: [

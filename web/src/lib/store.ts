@@ -45,9 +45,9 @@ export function keptStore(area: "localStorage" | "sessionStorage", name: string)
   return store;
 }
 
-function unlessRefused<T>(use: () => T): T | null {
+function unlessRefused<T>(access: () => T): T | null {
   try {
-    return use();
+    return access();
   } catch {
     return null;
   }

@@ -17,6 +17,7 @@ export class LogSource {
   constructor(
     private readonly job: number,
     private readonly choice: Query,
+    readonly hasSeveralTasks: boolean,
   ) {}
 
   /** A `start` below 0 counts from the end. With `wait`, the answer comes once there is something at `start`. */

@@ -24,6 +24,14 @@ export interface Held {
   error?: ApiError;
 }
 
+/** What of it lies before that position, at which a piece begins. */
+function cutAt(stretch: Stretch, end: number): Stretch[] {
+  if (stretch.start >= end) return [];
+  return [
+    stretch.end <= end ? stretch : { ...stretch, end, pieces: stretch.pieces.filter(({ start }) => start < end) },
+  ];
+}
+
 export class LogWindow {
   readonly held = new Store<Held>({ lines: [], start: 0, end: 0, total: 0, hasEnded: false, isLoaded: false });
   /** Whether the view stays at the end. */
@@ -44,15 +52,15 @@ export class LogWindow {
     return this.load(first, STRETCH, (stretch) => this.hold([stretch], stretch));
   }
 
-  /** Adds the stretch before or after those held, unless a load is under way. Returns how many bytes it asks for. */
+  /** Adds the stretch before or after those held, unless a load is under way. Returns how many bytes that adds. */
   extend(side: "start" | "end"): number {
-    const { start, end, total, lines } = this.held.value;
+    const { start, end, total } = this.held.value;
     const size = Math.min(this.size, side === "start" ? start : total - end);
     if (this.loading || size <= 0) return 0;
-    void this.load(side === "start" ? start - size : end, size, (stretch) => {
-      this.add(stretch);
-      const isSparse = Math.abs(this.held.value.lines.length - lines.length) < FEW_LINES;
-      this.size = isSparse ? Math.min(this.size * 2, LARGEST_STRETCH) : STRETCH;
+    const first = side === "start" ? start - size : this.settledEnd();
+    void this.load(first, side === "start" ? size : end + size - first, (stretch) => {
+      this.size = stretch.pieces.length < FEW_LINES ? Math.min(this.size * 2, LARGEST_STRETCH) : STRETCH;
+      this.add(stretch, side);
     });
     return size;
   }
@@ -60,12 +68,11 @@ export class LogWindow {
   /** Takes in what the job prints until it ends. A follower that falls far behind skips to the end. */
   async watch(signal: AbortSignal): Promise<void> {
     while (!signal.aborted && !this.held.value.hasEnded) {
-      const { end, total, isLoaded } = this.held.value;
-      const follows = this.isFollowing.value;
-      if (isLoaded && !this.loading && follows && total - end > LARGEST_STRETCH) await this.moveTo("end");
-      else if (isLoaded)
-        await this.awaitNews(follows ? { start: end, size: 2 * STRETCH } : { start: total, size: 0 }, signal);
-      await sleep(follows ? FOLLOW_PAUSE : SLOW_PAUSE);
+      if (this.held.value.isLoaded) await this.awaitGrowth(signal);
+      const { end, total } = this.held.value;
+      if (this.isFollowing.value && total - end > LARGEST_STRETCH) await this.moveTo("end");
+      else if (this.isFollowing.value) this.extend("end");
+      await sleep(this.isFollowing.value ? FOLLOW_PAUSE : SLOW_PAUSE);
     }
   }
 
@@ -74,34 +81,45 @@ export class LogWindow {
     this.loading = undefined;
   }
 
-  private async awaitNews(range: { start: number; size: number }, signal: AbortSignal): Promise<void> {
+  private async awaitGrowth(signal: AbortSignal): Promise<void> {
+    const start = this.held.value[this.isFollowing.value ? "end" : "total"];
     try {
-      this.add(await this.source.read({ ...range, wait: true }, signal));
+      const { total, hasEnded } = await this.source.read({ start, size: 0, wait: true }, signal);
+      this.held.set({ ...this.held.value, total, hasEnded });
     } catch {
       // The banner says when the server is away, and the next round goes on from the same byte.
       await sleep(SLOW_PAUSE);
     }
   }
 
-  private async load(start: number, size: number, use: (stretch: Stretch) => void): Promise<boolean> {
+  /** Where reading goes on. What several tasks printed last may still change its order, so that is read again. */
+  private settledEnd(): number {
+    const { end } = this.held.value;
+    const last = this.stretches.at(-1);
+    if (!last || last.hasEnded || !this.source.hasSeveralTasks) return end;
+    const unsettled = this.stretches
+      .flatMap(({ pieces }) => pieces)
+      .find(({ start }) => start >= last.total - STRETCH);
+    return unsettled?.start ?? end;
+  }
+
+  private async load(start: number, size: number, take: (stretch: Stretch) => void): Promise<boolean> {
     const loading = (this.loading = new AbortController());
     const outcome = await this.source.read({ start, size }, loading.signal).catch(asApiError);
     if (this.loading !== loading) return false;
     this.loading = undefined;
     if (outcome instanceof Error) this.held.set({ ...this.held.value, error: outcome });
-    else use(outcome);
+    else take(outcome);
     return !(outcome instanceof Error);
   }
 
-  /** Keeps a stretch that adjoins those held, and lets go of as much as it must at the other side. */
-  private add(stretch: Stretch): void {
-    const { start, end } = this.held.value;
-    const isLater = stretch.start === end;
-    if (stretch.pieces.length === 0 || (!isLater && stretch.end !== start)) {
-      this.held.set({ ...this.held.value, total: stretch.total, hasEnded: stretch.hasEnded, error: undefined });
-      return;
-    }
-    const nearestFirst = [stretch, ...(isLater ? this.stretches.toReversed() : this.stretches)];
+  /** Lets go of as much as it must at the other side. */
+  private add(stretch: Stretch, side: "start" | "end"): void {
+    const isLater = side === "end";
+    const others = isLater
+      ? this.stretches.flatMap((held) => cutAt(held, stretch.start)).reverse()
+      : this.stretches;
+    const nearestFirst = [stretch, ...others];
     let [pieces, bytes] = [0, 0];
     const kept = nearestFirst.filter((next, index) => {
       pieces += next.pieces.length;
@@ -117,8 +135,8 @@ export class LogWindow {
       lines: joinIntoLines(stretches.flatMap(({ pieces }) => pieces)),
       start: stretches[0]?.start ?? 0,
       end: stretches.at(-1)?.end ?? 0,
-      total,
-      hasEnded,
+      total: Math.max(total, this.held.value.total),
+      hasEnded: hasEnded || this.held.value.hasEnded,
       isLoaded: true,
     });
   }

@@ -81,7 +81,7 @@ interface Question {
   body?: ComponentChildren;
   action: string;
   isDangerous?: boolean;
-  act: (answers: Answers) => Promise<unknown>;
+  act: (answers: Answers) => unknown;
 }
 
 function Form({ title, body, action, isDangerous, act }: Question) {

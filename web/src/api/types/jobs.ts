@@ -252,6 +252,8 @@ export interface Problem {
 export interface ReadSpec {
   document: Value;
   errors: Problem[];
+  /** The line of each key. */
+  lines: Partial<Record<string, number>>;
 }
 
 export interface StoredPackage {

@@ -12,7 +12,7 @@ import { Page } from "../../ui/layout";
 import { Empty, Loaded } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { Elapsed, JobLink, Status } from "../../ui/values";
-import { openDashboard } from "../job/links";
+import { openOwnPage } from "../job/links";
 import { askToStop } from "../jobs/actions";
 import { resourcesOf } from "../jobs/describe";
 
@@ -25,7 +25,7 @@ function Actions({ framework }: { framework: Job }) {
       <a href={`/jobs?framework=${framework.id}`}>{text.itsJobs}</a>
       {isAlive && <a href={`/submit?framework=${framework.id}`}>{text.sendJob}</a>}
       {framework.type === "ray" && framework.status === "UP" && (
-        <Button label={jobText.openDashboard} icon="outside" onClick={() => openDashboard(framework)} />
+        <Button label={jobText.openDashboard} icon="outside" onClick={() => openOwnPage(framework)} />
       )}
       {isAlive && <Button label={jobs.stop} icon="stop" onClick={() => askToStop([framework])} />}
     </>

@@ -97,8 +97,8 @@ export function FilesPage() {
     const clashes = files
       .map((file) => file.webkitRelativePath.split("/")[0] || file.name)
       .filter((name) => data?.entries.some((entry) => entry.name === name));
-    const start = () => Promise.resolve(uploadFiles(files, path, place));
-    if (clashes.length === 0) void start();
+    const start = () => uploadFiles(files, path, place);
+    if (clashes.length === 0) start();
     else
       ask({
         title: text.askReplace,

@@ -12,7 +12,7 @@ import { TextField } from "../../ui/fields";
 import { askToDeleteJobs, askToResubmit, askToStop } from "../jobs/actions";
 import { textAt } from "../submit/document";
 import { askToCommit } from "./commit";
-import { askForPort, openDashboard, openNotebook } from "./links";
+import { askForPort, openOwnPage } from "./links";
 
 function askToChange(job: JobDetails): void {
   const before = { timeout: textAt(job.spec, ["timeout"]), priority: String(job.priority) };
@@ -39,10 +39,10 @@ export function JobActions({ job }: { job: JobDetails }) {
   return (
     <div class="row">
       {isRunning && job.notebook && (
-        <Button label={text.openLab} icon="outside" kind="primary" onClick={() => openNotebook(job)} />
+        <Button label={text.openLab} icon="outside" kind="primary" onClick={() => openOwnPage(job)} />
       )}
       {isRunning && job.type === "ray" && (
-        <Button label={text.openDashboard} icon="outside" kind="primary" onClick={() => openDashboard(job)} />
+        <Button label={text.openDashboard} icon="outside" kind="primary" onClick={() => openOwnPage(job)} />
       )}
       {isRunning && !job.notebook && (
         <Button label={text.openPort} icon="outside" onClick={() => askForPort(job)} />

@@ -29,7 +29,9 @@ function labeller(job: JobDetails, showsAll: boolean): ((stream: string) => stri
 }
 
 function Log({ job, choice, children }: { job: JobDetails; choice: Query; children: ComponentChildren }) {
-  const { log, target, status, search, setSearch, find, moveTo, retry } = useLog(new LogSource(job.id, choice));
+  const { log, target, status, search, setSearch, find, moveTo, retry } = useLog(
+    new LogSource(job.id, choice, job.size > 1 && !choice.task),
+  );
   const { error } = useStore(log.held);
   return (
     <>

@@ -1,27 +1,20 @@
 // Opens what a job serves: JupyterLab, Ray's dashboard, or any port. Each page has an origin of its own.
-import { get, send } from "../../api/client";
+import { send } from "../../api/client";
 import type { Job, JobDetails } from "../../api/types";
 import { withQuery, type Query } from "../../lib/address";
 import { job as text } from "../../text/job";
 import { ask, closeDialog, tell } from "../../ui/dialogs";
 import { TextField } from "../../ui/fields";
-import { Copyable } from "../../ui/values";
 import { RunningTaskField } from "./tasks";
 
 async function linkTo(job: Job, query: Query): Promise<string> {
   return (await send<{ url: string }>("POST", withQuery(`/jobs/${job.id}/link`, query))).url;
 }
 
-function offer(url: string, token?: string): void {
+function offer(url: string): void {
   tell(
     text.linkReady,
     <>
-      {token && (
-        <>
-          <p>{text.rayToken}</p>
-          <Copyable text={token} />
-        </>
-      )}
       <p class="hint">{text.linkHint}</p>
       <a class="button primary" href={url} target="_blank" rel="noopener noreferrer" onClick={closeDialog}>
         {text.open}
@@ -36,13 +29,9 @@ function follow(url: string): void {
   else offer(url);
 }
 
-export async function openNotebook(job: Job): Promise<void> {
+/** A notebook's JupyterLab, or a Ray framework's dashboard. */
+export async function openOwnPage(job: Job): Promise<void> {
   follow(await linkTo(job, {}));
-}
-
-export async function openDashboard(job: Job): Promise<void> {
-  const { port, token } = await get<{ port: number; token: string }>(`/jobs/${job.id}/dashboard`);
-  offer(await linkTo(job, { port }), token);
 }
 
 export function askForPort(job: JobDetails): void {

@@ -20,7 +20,7 @@ import { SelectionBar, useSelection } from "./selection";
 import { Welcome } from "./Welcome";
 
 const PAGE_SIZE = 50;
-const MOST_SELECTED = 1000;
+const MOST_SELECTED = 500;
 
 function columns(): Column<Job>[] {
   return [

@@ -36,7 +36,7 @@ function Upload({ stored, onStored }: { stored?: StoredPackage; onStored: (store
     try {
       const body = await packing;
       signal.throwIfAborted();
-      const path = withQuery("/packages/archive", { name, command });
+      const path = withQuery("/packages/archive", { name, command, folder: command === undefined });
       onStored(
         await upload<StoredPackage>(path, body, (sent) => setProgress({ name, sent, total: body.size }), signal),
       );

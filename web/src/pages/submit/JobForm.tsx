@@ -62,8 +62,7 @@ export function JobForm({ initial, origin, earlier }: { initial: Spec; origin: s
     [null, "run"].includes(verdict.problem?.key ?? null);
   const found = isUnfinished ? undefined : verdict.problem;
   const problem: Problem | undefined =
-    unreadable ??
-    (found && { ...found, line: draft.findings?.find(({ key }) => key === found.key)?.line ?? null });
+    unreadable ?? (found && { ...found, line: draft.lines?.[found.key ?? ""] ?? null });
 
   const submit = async () => {
     setAttempt("busy");

@@ -8,10 +8,8 @@ import { tryOut, type Code } from "./submission";
 const TYPING_PAUSE = 400;
 
 export function asProblem(error: unknown): Problem {
-  const { key, message } = asApiError(error);
-  // The server says where it found it, which the field makes plain.
-  const place = key === null ? -1 : message.indexOf(`${key}: `);
-  return { key, line: null, message: place < 0 ? message : message.slice(place + `${key ?? ""}: `.length) };
+  const { key, reason } = asApiError(error);
+  return { key, line: null, message: reason };
 }
 
 export interface Verdict {

@@ -17,8 +17,8 @@ interface State {
   isReading?: boolean;
   /** Why it cannot be read at all. */
   unreadable?: Problem;
-  /** What the server found in it, with lines. */
-  findings?: Problem[];
+  /** The line of each key, once the server has read the YAML. */
+  lines?: ReadSpec["lines"];
 }
 
 export interface Draft extends State {
@@ -48,8 +48,8 @@ async function read(yaml: string, last: Spec): Promise<State> {
   });
   if (yaml.trim() === "") return { spec: {}, yaml };
   try {
-    const { document, errors } = await send<ReadSpec>("POST", "/specs/read", { text: yaml });
-    if (isMap(document)) return { spec: document, yaml, findings: errors };
+    const { document, errors, lines } = await send<ReadSpec>("POST", "/specs/read", { text: yaml });
+    if (isMap(document)) return { spec: document, yaml, lines };
     return errors[0] ? { spec: last, yaml, unreadable: errors[0] } : refused(words.notAMap);
   } catch (error) {
     return refused(messageOf(error));

@@ -25,8 +25,8 @@ function request(spec: Spec, { source, earlier }: Code, stored?: StoredPackage) 
   const written =
     source === "upload" ? without(spec, "package") : source === "none" ? { ...spec, package: "none" } : spec;
   return {
-    spec: stored?.has_python_files ? { install: true, ...written } : written,
-    package: stored?.id,
+    spec: written,
+    package: stored,
     resubmit: earlier?.id,
     rename: true,
   };
