@@ -12,7 +12,7 @@ import type { LogWindow } from "./window";
 /** In pixels, as styles/log.css has it. */
 const LINE_HEIGHT = 20;
 const LINES_BEYOND_VIEW = 30;
-const LINES_AHEAD = 120;
+const LINES_AHEAD = 300;
 /** How much is fetched to fill the view, without the user scrolling, when a log has few lines for its bytes. */
 const UNASKED_BYTES = 4 * 1024 * 1024;
 const SLIDER_STEPS = 1000;
@@ -47,6 +47,7 @@ export function Viewport({ log, target, search, labelOf, onMove }: Props) {
     target: null as Target | null,
   }).current;
 
+  const scrolledBefore = element.current?.scrollTop ?? 0;
   const lowest = Math.max(lines.length * LINE_HEIGHT - view.height, 0);
   const isNewTarget = target !== null && target !== view.target;
   let top = indexAt(lines, view.position) * LINE_HEIGHT + view.within;
@@ -70,8 +71,9 @@ export function Viewport({ log, target, search, labelOf, onMove }: Props) {
   useLayoutEffect(() => {
     const box = element.current;
     if (!box) return;
-    // Setting it when it is right would end a smooth scroll.
-    if (Math.abs(view.scrollTop - top) >= 1 || isNewTarget) box.scrollTop = top;
+    // The user may have scrolled since the last event, so it is moved by as much as the lines have.
+    if (isNewTarget || (isFollowing && top !== view.scrollTop)) box.scrollTop = top;
+    else if (Math.abs(top - view.scrollTop) >= 1) box.scrollTop = scrolledBefore + top - view.scrollTop;
     remember(top);
     if (isNewTarget) {
       Object.assign(view, { target, fetched: 0 });

@@ -3,7 +3,7 @@ import { FitAddon } from "@xterm/addon-fit";
 import { Terminal, type ITheme } from "@xterm/xterm";
 import { messageOf, openSocket } from "../api/client";
 import { isDark } from "../lib/preferences";
-import { documentForTerminal } from "./styles";
+import { withoutStyleElements } from "./styles";
 
 export type ShellState =
   { is: "opening" | "open" } | { is: "exited"; code: number } | { is: "lost"; reason?: string };
@@ -82,9 +82,7 @@ function attach(terminal: Terminal, socket: WebSocket, onState: Options["onState
 
 /** Returns the function that closes it. */
 export function openShell(screen: HTMLElement, { job, task, onState, onLeave }: Options): () => void {
-  const styled = documentForTerminal();
   const terminal = new Terminal({
-    documentOverride: styled.document,
     fontFamily: getComputedStyle(screen).fontFamily,
     fontSize: 13,
     lineHeight: 1.2,
@@ -99,7 +97,7 @@ export function openShell(screen: HTMLElement, { job, task, onState, onLeave }: 
     if (leaves) onLeave();
     return !leaves;
   });
-  terminal.open(screen);
+  const removeStyles = withoutStyleElements(() => terminal.open(screen));
   fit.fit();
   terminal.focus();
   const observer = new ResizeObserver(() => fit.fit());
@@ -129,6 +127,6 @@ export function openShell(screen: HTMLElement, { job, task, onState, onLeave }: 
     unwatch();
     observer.disconnect();
     terminal.dispose();
-    styled.release();
+    removeStyles();
   };
 }

@@ -1,5 +1,5 @@
 // xterm.js writes <style> elements and style attributes, which the content security policy forbids.
-// It is given a document that makes the same styles through the CSS object model, which the policy allows.
+// These make the same styles through the CSS object model, which the policy allows.
 
 /** Stands in for a <style>: its text becomes a sheet of the document. */
 function styleElement(sheets: CSSStyleSheet[]): HTMLElement {
@@ -11,25 +11,24 @@ function styleElement(sheets: CSSStyleSheet[]): HTMLElement {
   });
 }
 
-function setAttribute(this: HTMLElement, name: string, value: string): void {
+// The cells of its rows.
+HTMLSpanElement.prototype.setAttribute = function (this: HTMLElement, name: string, value: string) {
   if (name === "style") this.style.cssText = value;
   else HTMLElement.prototype.setAttribute.call(this, name, value);
-}
+};
 
-export function documentForTerminal(): { document: Document; release: () => void } {
+/** Runs `open`, in which xterm.js makes all its style elements. Returns the function that removes their rules. */
+export function withoutStyleElements(open: () => void): () => void {
   const sheets: CSSStyleSheet[] = [];
-  const createElement = (tag: string) =>
-    tag === "style" ? styleElement(sheets) : Object.assign(document.createElement(tag), { setAttribute });
-  return {
-    document: new Proxy(document, {
-      get(target, key) {
-        if (key === "createElement") return createElement;
-        const member: unknown = Reflect.get(target, key);
-        return typeof member === "function" ? (member.bind(target) as unknown) : member;
-      },
-    }),
-    release: () => {
-      document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !sheets.includes(sheet));
-    },
+  const create = document.createElement.bind(document);
+  const createElement = (tag: string) => (tag === "style" ? styleElement(sheets) : create(tag));
+  Object.assign(document, { createElement });
+  try {
+    open();
+  } finally {
+    Reflect.deleteProperty(document, "createElement");
+  }
+  return () => {
+    document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !sheets.includes(sheet));
   };
 }
