@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, PATIENCE, RUNNER, processes, wait_until
+from harness import BINARY, PATIENCE, REPOSITORY, RUNNER, processes, wait_until
 from harness.scripts import read_pid, until_file
 
 
@@ -237,3 +237,13 @@ def test_takeover_from_a_live_host_needs_force_and_fences_its_server(stoker, hos
     stoker.prefix = hosts[1]
     stoker.kill_server()
     assert [job["name"] for job in stoker.jobs()] == ["after", "before"]
+
+
+def test_a_database_of_version_1_opens_whole(stoker):
+    with closing(sqlite3.connect(database_of(stoker))) as database:
+        database.executescript((REPOSITORY / "tests/data/database-1.sql").read_text())
+    assert [(job["name"], job["state"]) for job in stoker.jobs()] == [("second", "failed"), ("first", "succeeded")]
+    assert [event["type"] for event in stoker.json("events", "first")][-2:] == ["running", "ended"]
+    assert [job["id"] for job in stoker.api.get("/search/jobs?text=exit")["jobs"]] == [2]
+    again = int(stoker.run("resubmit", "second").stdout)
+    assert (again, stoker.wait(again)["exit_code"]) == (3, 3)

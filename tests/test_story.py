@@ -40,7 +40,7 @@ def test_from_signing_in_to_the_result(team_on, target):
     )
     team.lab.up("registry")
     alice = team.alice
-    assert alice.json("whoami")["name"] == "alice"
+    assert alice.json("whoami")["user"]["name"] == "alice"
     place = ["-q", "small", "--preset", "shared"]
 
     wheel = build_wheel(alice.work, "averages", code="from statistics import mean\n")

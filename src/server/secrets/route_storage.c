@@ -7,6 +7,7 @@
 
 #include "base/home.h"
 #include "base/spawn.h"
+#include "server/files/quota.h"
 #include "server/routes.h"
 #include "server/secrets/storage_keys.h"
 #include "spec/values.h"
@@ -154,9 +155,14 @@ static void begin_visit(Call *call, const char *purpose)
     give_turns();
 }
 
-void route_fetch_package(Call *call)
+static void fetch_package(Call *call)
 {
     begin_visit(call, "fetch");
+}
+
+void route_fetch_package(Call *call)
+{
+    quota_guard(call, fetch_package);
 }
 
 void route_check_storage(Call *call)
