@@ -27,6 +27,12 @@ while not (home / "enough").exists():
 @pytest.mark.extended("jupyter")
 @pytest.mark.parametrize("target", targets("rootless", "kubernetes", sanitized=[]))
 def test_from_signing_in_to_the_result(team_on, target):
+    # A pod's image must be in a registry to be built upon.
+    base, part = (
+        ("registry.test/pulled:python", "pushed-python")
+        if target == "kubernetes"
+        else ("localhost/python:test", "registry")
+    )
     team = team_on(
         target,
         cloud={"allow": {"mounts": [f"{path}:ro" for path in MOUNTED]}},
@@ -35,10 +41,10 @@ def test_from_signing_in_to_the_result(team_on, target):
         files=lambda team: {"ftp": f"{team.address}:2121"},
         images=lambda team: {
             "registry": f"registry.test/{team.folder.name}",
-            "public": {"python": "localhost/python:test"},
+            "public": {"python": base},
         },
     )
-    team.lab.up("registry")
+    team.lab.up(part)
     alice = team.alice
     assert alice.json("whoami")["user"]["name"] == "alice"
     place = ["-q", "small", "--preset", "shared"]

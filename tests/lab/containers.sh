@@ -143,19 +143,28 @@ push_manifest() {
     ask_registry --request PUT --header "Content-Type: $2" --data-binary @- "https://registry.test/v2/pulled/manifests/$1"
 }
 
+manifest_type=application/vnd.docker.distribution.manifest.v2+json
+
+# push_image NAME TAG: leaves the manifest in the image's folder.
+push_image() {
+    local image=$lab/public/images/$1 config layer
+    gzip --fast --keep "$image/layer.tar"
+    config=$(push_blob "$image/config.json" container.image.v1+json)
+    layer=$(push_blob "$image/layer.tar.gz" image.rootfs.diff.tar.gzip)
+    echo "{\"schemaVersion\": 2, \"mediaType\": \"$manifest_type\", \"config\": $config, \"layers\": [$layer]}" \
+        >"$image/pushed.json"
+    push_manifest "$2" "$manifest_type" <"$image/pushed.json"
+}
+
 start_registries() {
-    local image=$lab/public/images/pulled type=application/vnd.docker.distribution.manifest.v2+json config layer
+    local image=$lab/public/images/pulled type=$manifest_type
     # shellcheck disable=SC2016 # the dollars belong to the salt
     echo "lab:$(hash_password '$2b$04$stokerlabstokerlabstoe')" >"$lab/public/htpasswd"
     start_registry registry.test
     start_registry private.test "auth: {htpasswd: {realm: lab, path: /run/lab/htpasswd}}"
 
     make_image pulled
-    gzip --fast --keep "$image/layer.tar"
-    config=$(push_blob "$image/config.json" container.image.v1+json)
-    layer=$(push_blob "$image/layer.tar.gz" image.rootfs.diff.tar.gzip)
-    echo "{\"schemaVersion\": 2, \"mediaType\": \"$type\", \"config\": $config, \"layers\": [$layer]}" >"$image/pushed.json"
-    push_manifest test "$type" <"$image/pushed.json"
+    push_image pulled test
     push_manifest list "${type/v2/list.v2}" <<END
 {"schemaVersion": 2, "mediaType": "${type/v2/list.v2}", "manifests": [{"mediaType": "$type",
  "size": $(stat -c %s "$image/pushed.json"), "digest": "$(digest_of "$image/pushed.json")",
