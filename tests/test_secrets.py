@@ -147,6 +147,7 @@ def test_a_lost_key_file_fails_only_what_needs_it(stoker):
     assert "set it again" in stoker.run("secret", "list").stdout
     stoker.succeed(stoker.submit("true"))
     key_file.write_text(key)
+    assert "restart the server to use it" in stoker.fail("secret", "set", "OTHER", input=VALUE)
     stoker.run("server", "restart")
     assert value_in_job(stoker, "TOKEN") == VALUE
 
