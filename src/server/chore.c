@@ -11,7 +11,8 @@
 #include "server/users.h"
 
 enum {
-    PROCESS_LIMIT = 4,
+    COMMON_TURNS = 4, /* the rest are for owners who have none */
+    PROCESS_LIMIT = 8,
     FIRST_PAUSE = 1000, /* milliseconds */
     PAUSE_LIMIT = 5 * 60 * 1000,
 };
@@ -22,12 +23,36 @@ static void start(void *data)
     chore->type->start(chore);
 }
 
+static guint count_running(const Turns *turns, int64_t owner)
+{
+    guint count = 0;
+    for (const GList *item = turns->running.head; item; item = item->next)
+        count += ((const Chore *)item->data)->owner == owner;
+    return count;
+}
+
+/* The first of those whose owner has the fewest running; NULL if all must wait. */
+static Chore *choose_next(const Turns *turns)
+{
+    if (turns->running.length == PROCESS_LIMIT)
+        return NULL;
+    Chore *chosen = NULL;
+    guint fewest = turns->running.length < COMMON_TURNS ? COMMON_TURNS : 1;
+    for (const GList *item = turns->waiting.head; item && fewest > 0; item = item->next) {
+        guint count = count_running(turns, ((const Chore *)item->data)->owner);
+        if (count < fewest) {
+            chosen = item->data;
+            fewest = count;
+        }
+    }
+    return chosen;
+}
+
 static void give_turns(Turns *turns)
 {
-    while (turns->running < PROCESS_LIMIT && !g_queue_is_empty(&turns->waiting)) {
-        Chore *chore = g_queue_pop_head(&turns->waiting);
-        chore->has_turn = true;
-        turns->running++;
+    for (Chore *chore; (chore = choose_next(turns));) {
+        g_queue_remove(&turns->waiting, chore);
+        g_queue_push_tail(&turns->running, chore);
         lifetime_after(chore->lifetime, 0, start, chore);
     }
 }
@@ -44,10 +69,10 @@ static void end_try(void *data)
     Chore *chore = data;
     g_clear_pointer(&chore->process, bufferevent_free);
     g_clear_pointer(&chore->report, json_decref);
-    g_queue_remove(&chore->turns->waiting, chore);
-    chore->turns->running -= chore->has_turn;
-    chore->has_turn = false;
-    give_turns(chore->turns);
+    if (g_queue_remove(&chore->turns->running, chore))
+        give_turns(chore->turns);
+    else
+        g_queue_remove(&chore->turns->waiting, chore);
 }
 
 /* Takes over the report, which is a last line. */
@@ -128,6 +153,7 @@ Chore *chore_begin(Chore chore)
 {
     Chore *own = lifetime_alloc(chore.lifetime, sizeof(Chore));
     *own = chore;
+    own->owner = chore.job->owner;
     lifetime_on_end(chore.lifetime, end_try, own);
     await_turn(own);
     return own;

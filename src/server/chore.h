@@ -13,7 +13,7 @@ typedef struct ChoreType ChoreType;
 /* Of the chores of one type. Starts as all zeros. */
 typedef struct Turns {
     GQueue waiting;
-    unsigned running;
+    GQueue running;
 } Turns;
 
 /* Takes an event for the job. After the type's last one the lifetime must be ended, which may be done at
@@ -30,9 +30,9 @@ typedef struct Chore {
     ChoreCallback post;
     void *data;
 
+    int64_t owner;
     int tries;      /* that have ended */
     json_t *report; /* the latest line of the try under way, or NULL */
-    bool has_turn;
     struct bufferevent *process;
 } Chore;
 
