@@ -42,6 +42,8 @@ def not_the_users(folder):
     ("flags", "complaint"),
     [
         (["-d", "two words"], "is not an image's name"),
+        (["-d", "a.test/site/./bob/x"], "is not an image's name"),
+        (["-d", "docker://a.test/site//bob/x"], "is not an image's name"),
         (["-d", "x", "--mount", "/a:relative"], "absolute TARGET"),
         (["-d", "x", "--mount", "/a:/b:rx"], "is not a mount"),
         (["-d", "x", "--mount", "/a:/"], "would hide the image"),

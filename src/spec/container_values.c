@@ -12,6 +12,13 @@ bool image_is_path(const char *image)
     return strchr("/.~", *image) || (g_str_has_suffix(image, ".sif") && !strstr(image, "://"));
 }
 
+/* On the way to a registry such a name would become that of another repository. */
+static bool has_hollow_part(const char *image)
+{
+    const char *rest = strstr(image, "://") ? strstr(image, "://") + strlen("://") : image;
+    return strstr(image, "..") || strstr(image, "/./") || strstr(rest, "//");
+}
+
 static bool read_image(const Value *value, GError **error)
 {
     if (!node_expect(value->node, NODE_TEXT, "an image, such as pytorch/pytorch:2.5.1", error))
@@ -22,7 +29,7 @@ static bool read_image(const Value *value, GError **error)
     if (!word_type.read(value, error))
         return false;
     if (*image == '-' || image[strspn(image, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:/@[]")] ||
-        strstr(image, ".."))
+        has_hollow_part(image))
         return error_set(error, ERROR_INVALID,
                          "'%s' is not an image's name; write it as in pytorch/pytorch:2.5.1, or give a path",
                          image);

@@ -233,23 +233,35 @@ static json_t *describe_target(const Commit *commit)
     return target;
 }
 
+/* A task's own word that it runs proves no right to its image, so the server's login is used only if the
+ * cluster has pulled that. */
+static json_t *describe_base_of_pod(const Commit *commit, bool is_entitled)
+{
+    const char *image = commit->task->role->image;
+    Cloud *cloud = server_cloud_of(commit->server, commit->job);
+    g_autofree char *running = cloud->type->running_image(cloud, commit->job, commit->task);
+    g_autofree char *asked_for = image_location(image);
+    g_autofree char *found = running && strchr(running, '@') ? image_location(running) : NULL;
+    json_t *place =
+        image_place(&commit->server->config->images, g_strcmp0(found, asked_for) == 0 ? running : image);
+    if (!is_entitled && !(running && *running))
+        json_object_del(place, "host");
+    return place;
+}
+
 /* A user can give any image any name in an engine, so there the name proves no right to read the registry's.
  * Beyond the site's registry an export is the shorter way. NULL if the base is not to be read from one. */
 static json_t *describe_base(const Commit *commit, const json_t *target)
 {
     const Server *server = commit->server;
     const char *image = commit->task->role->image;
-    if (!commit->socket) {
-        Cloud *cloud = server_cloud_of(server, commit->job);
-        g_autofree char *running = cloud->type->running_image(cloud, commit->job, commit->task);
-        g_autofree char *asked_for = image_location(image);
-        g_autofree char *found = running && strchr(running, '@') ? image_location(running) : NULL;
-        return image_place(&server->config->images, g_strcmp0(found, asked_for) == 0 ? running : image);
-    }
     ImageStanding standing = images_standing(server, commit->job->owner, image);
+    bool is_entitled = standing == IMAGE_PUBLIC || standing == IMAGE_OWN;
+    if (!commit->socket)
+        return describe_base_of_pod(commit, is_entitled || commit->job->owner == PERSONAL_OWNER);
     g_autoptr(json_t) place = image_place(&server->config->images, image);
     bool is_near = json_equal(json_object_get(place, "address"), json_object_get(target, "address"));
-    return is_near && (standing == IMAGE_PUBLIC || standing == IMAGE_OWN) ? g_steal_pointer(&place) : NULL;
+    return is_near && is_entitled ? g_steal_pointer(&place) : NULL;
 }
 
 static json_t *write_order(const Commit *commit)
