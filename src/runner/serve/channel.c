@@ -173,12 +173,12 @@ Source channel_source(Channel *channel, int descriptor)
     return (Source){.descriptor = descriptor, .handler = on_source_ready, .context = channel};
 }
 
-Progress channel_read_to_end(Source *source, Buffer *contents, Failure *failure)
+Progress channel_read_to_end(Source *source, Buffer *contents, size_t limit, Failure *failure)
 {
-    uint8_t piece[FAILURE_TEXT_SIZE];
+    uint8_t piece[LINK_CHUNK];
     ssize_t count;
     while ((count = read(source->descriptor, piece, sizeof piece)) > 0)
-        if (contents->size < LINK_CHUNK)
+        if (contents->size < limit)
             buffer_append(contents, piece, (size_t)count);
     if (count == 0)
         return PROGRESS_DONE;

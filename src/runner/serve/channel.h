@@ -64,8 +64,9 @@ void channel_give_credit(Channel *channel, size_t count);
 
 /* A source that resumes the channel whenever it is ready. */
 Source channel_source(Channel *channel, int descriptor);
-/* Gathers the little that a non-blocking pipe has to say. It is done once the pipe has no writer. */
-Progress channel_read_to_end(Source *source, Buffer *contents, Failure *failure);
+/* Gathers what a non-blocking pipe has to say, up to about `limit` bytes. It is done once the pipe has no
+ * writer. */
+Progress channel_read_to_end(Source *source, Buffer *contents, size_t limit, Failure *failure);
 /* Resumes the channel on a coming step of the loop. */
 void channel_wake(Channel *channel);
 /* For what sends no event: resumes the channel after a while, which grows until it next sends data. */

@@ -106,7 +106,8 @@ static bool pump_from_helper(Channel *channel, Helper *helper)
 
 static Progress take_result(Channel *channel, Helper *helper, Failure *failure)
 {
-    Progress progress = channel_read_to_end(&helper->result, &helper->result_so_far, failure);
+    Progress progress =
+        channel_read_to_end(&helper->result, &helper->result_so_far, FRAME_PAYLOAD_LIMIT, failure);
     if (progress != PROGRESS_DONE)
         return progress;
     Bytes result = buffer_bytes(&helper->result_so_far);

@@ -112,7 +112,7 @@ static Progress resume_launch(Channel *channel, Failure *failure)
         (void)write_all(launch->leave, bytes_of_text("\n"));
         descriptor_clear(&launch->leave);
     }
-    Progress progress = channel_read_to_end(&launch->errors, &launch->complaint, failure);
+    Progress progress = channel_read_to_end(&launch->errors, &launch->complaint, LINK_CHUNK, failure);
     if (progress != PROGRESS_DONE || launch->complaint.size == 0)
         return progress;
     const char *text = buffer_text(&launch->complaint);
