@@ -3,7 +3,7 @@ project(stoker VERSION 0.1.0 LANGUAGES C)
 
 option(STOKER_SANITIZE "Build everything with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STOKER_SHARED_LIBRARIES "Link every library dynamically, at the cost of slower commands" OFF)
-option(STOKER_CONSOLE "Build the web console into the server, which needs Node.js and npm" OFF)
+option(STOKER_CONSOLE "Build the web console into the server, which needs Node.js and npm" ON)
 option(STOKER_INSTALL_ALIASES "Install the cloudml and opus links too" ON)
 option(STOKER_UNIT_TESTS "Build the unit tests, which need cmocka" OFF)
 
