@@ -1014,7 +1014,7 @@ paths:
         - {name: queue, in: query, schema: {type: string}}
         - {name: framework, in: query, schema: {type: integer}}
         - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
-        - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 500, default: 50}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 50}}
       responses:
         "200":
           description: The page
@@ -1119,6 +1119,79 @@ paths:
             application/x-tar: {}
         default: {$ref: "#/components/responses/Error"}
 
+  /specs/read:
+    post:
+      operationId: readSpec
+      tags: [console]
+      summary: Reads the text of a job file, in any dialect, as the CLI would. It asks no cloud
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              properties:
+                text: {type: string, description: At most 1 MiB}
+                name: {type: string, description: The file's}
+                cloud: {type: string, description: "As --cloud, which opus's framework file depends on"}
+      responses:
+        "200":
+          description: What it holds, and what is wrong with it
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [document, lines, errors, warnings]
+                properties:
+                  document:
+                    description: >
+                      A `spec` for POST /jobs, in which each scalar is a string or null. Stoker's own file is given as it
+                      was typed, even with mistakes. It is null for a text that is no YAML, or cannot be translated.
+                  lines:
+                    type: object
+                    description: The line of each key, such as `resources.cpu`, of Stoker's own file
+                    additionalProperties: {type: integer}
+                  errors:
+                    type: array
+                    description: The first mistake, if there is one
+                    items:
+                      type: object
+                      required: [key, line, message]
+                      properties:
+                        key: {type: [string, "null"]}
+                        line: {type: [integer, "null"]}
+                        message: {type: string}
+                  warnings: {$ref: "#/components/schemas/Strings"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /packages/archive:
+    post:
+      operationId: addArchive
+      tags: [console]
+      summary: Stores a package from a tar, tar.gz or zip file
+      description: Submit the job with the answer as `package`.
+      parameters:
+        - {name: name, in: query, description: The file's or folder's, schema: {type: string, maxLength: 255}}
+        - {name: command, in: query, description: The job's. An archive's one top folder is kept if it names that, schema: {type: string}}
+        - name: folder
+          in: query
+          description: It holds the plain files of a folder, whose ignore files apply
+          schema: {type: boolean}
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: The package
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StoredPackage", required: [id, source, files, size, has_python_files, warnings]}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
   # Queues
   /queues:
     get:
@@ -1214,6 +1287,7 @@ paths:
         - {name: since, in: query, description: "Seconds since 1970; default 30 days before `until`", schema: {type: integer}}
         - {name: until, in: query, description: The same; default now, schema: {type: integer}}
         - {name: queue, in: query, description: Only the jobs of this one, schema: {type: string}}
+        - {name: everyone, in: query, description: "For an administrator, also users without any use", schema: {type: boolean}}
       responses:
         "200":
           description: The caller and each user with any use in the period, the heaviest first
@@ -1340,7 +1414,7 @@ paths:
       tags: [secrets]
       operationId: fetchPackage
       summary: Fetches a package from an object store with the caller's key, stores it, and then answers
-      description: Submit the job with the `id` as `package`, and the address as `spec.package`.
+      description: Submit the job with the answer as `package`.
       requestBody:
         required: true
         content:
@@ -1356,15 +1430,7 @@ paths:
           description: The package
           content:
             application/json:
-              schema:
-                type: object
-                required: [id, files, size, has_python_files, warnings]
-                properties:
-                  id: {$ref: "#/components/schemas/Hash"}
-                  files: {type: integer}
-                  size: {type: integer}
-                  has_python_files: {type: boolean, description: "If so, the CLI sets `install` unless the job does"}
-                  warnings: {$ref: "#/components/schemas/Strings"}
+              schema: {$ref: "#/components/schemas/StoredPackage", required: [id, source, files, size, has_python_files, warnings]}
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Error"}
 
@@ -1751,7 +1817,7 @@ paths:
         - $ref: "#/components/parameters/Task"
         - name: port
           in: query
-          description: Of the task; without it, the job must be a notebook
+          description: Of the task; without it, the job must be a notebook, or a Ray framework for its dashboard
           schema: {type: integer, minimum: 1, maximum: 65535}
       responses:
         "201":
@@ -1974,6 +2040,8 @@ components:
             code: {enum: [failed, invalid, not-found, conflict, too-large, disk-full, busy, unreachable, package-missing,
                           package-needed, cloud-unreachable, unauthenticated, forbidden, throttled]}
             message: {type: string}
+            key: {type: string, description: "The key of a job that is to blame, such as `resources.cpu`"}
+            reason: {type: string, description: "With `key`, the message as it reads beside that key's field"}
 
     Server:
       type: object
@@ -2255,8 +2323,8 @@ components:
       properties:
         spec: {$ref: "#/components/schemas/Spec"}
         package:
-          $ref: "#/components/schemas/Hash"
-          description: A stored package. Set `spec.install` if it has Python requirements or a project to install
+          description: A stored package, or only its id
+          oneOf: [{$ref: "#/components/schemas/StoredPackage"}, {$ref: "#/components/schemas/Hash"}]
         origin:
           type: object
           description: The submitter. Without it, a job has a minimal environment and runs in its output folder
@@ -2742,6 +2810,19 @@ components:
         status: {type: [integer, "null"], description: Of the answer; null if the client left before it}
         job: {type: [integer, "null"]}
         detail: {type: [string, "null"]}
+
+    # The console
+
+    StoredPackage:
+      type: object
+      required: [id]
+      properties:
+        id: {$ref: "#/components/schemas/Hash"}
+        source: {type: string, description: "It becomes a job's `package`, unless that is set"}
+        files: {type: integer}
+        size: {type: integer}
+        has_python_files: {type: boolean, description: "It becomes a job's `install`, unless that is set"}
+        warnings: {$ref: "#/components/schemas/Strings"}
 
     # Queues
     Quota:

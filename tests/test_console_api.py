@@ -5,13 +5,13 @@ import json
 import random
 import sys
 import tarfile
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-import pytest
-
 from harness.api import read_chunks
 from harness.openapi import CheckedApi, assert_all_is_seen
+from harness.waiting import wait_until
 
 # Each task's streams take turns, in pieces that do not end with lines.
 CHATTER = """
@@ -24,11 +24,6 @@ for number in range(150):
     os.sched_yield()
     os.write(stream, line[cut:])
 """
-
-
-@pytest.fixture
-def api(stoker):
-    return CheckedApi(stoker.server()["socket"])
 
 
 def submit(api, **spec):
@@ -74,7 +69,7 @@ def tour_search(stoker, api):
         "succeeded": 2,
         "failed": 1,
     }
-    for query in ("limit=501", "state=asleep", "offset=-1", "text=" + "a" * 257):
+    for query in ("limit=1001", "state=asleep", "offset=-1", "text=" + "a" * 257):
         assert api.request("GET", f"/search/jobs?{query}").status == 400
 
 
@@ -160,14 +155,121 @@ def tour_archive(stoker, api):
     assert file.headers.get_filename() == "long" * 40
 
 
-def test_the_consoles_routes(stoker, api):
+def tour_specs(stoker, api):
+    def read(text, **members):
+        return api.post("/specs/read", {"text": text, **members})
+
+    def mistake(text):
+        (error,) = read(text)["errors"]
+        return error["key"], error["line"], error["message"]
+
+    text = "\ufeffrun: echo $SEED\r\nenv: {SEED: 007}\r\nresources:\r\n  cpu: 0\r\ntimeout:\r\n"
+    answer = read(text)
+    document = {"run": "echo $SEED", "env": {"SEED": "007"}, "resources": {"cpu": "0"}, "timeout": None}
+    assert (answer["document"], answer["errors"], answer["lines"]["resources.cpu"]) == (document, [], 4)
+    job = stoker.api.post("/jobs", {"spec": document})
+    assert stoker.succeed(job["id"]) == "007\n"
+    assert job["spec"] == stoker.show(stoker.submit(stoker.write("job.yaml", text)))["spec"]
+
+    roles = "run: x\nroles:\n  ps:\n    resources: {memory: lots}\n"
+    assert read(roles)["document"]["roles"] == {"ps": {"resources": {"memory": "lots"}}}
+    assert mistake(roles)[:2] == ("roles.ps.resources.memory", 4)
+    assert mistake("run: x\nnmae: y") == ("nmae", 2, "unknown key; did you mean `name`?")
+    assert mistake("run: x\nroles:\n  a:\n    module: no good")[:2] == ("roles.a.module", 4)
+    assert mistake("run: x\nretry_on: [exit]")[:2] == ("retry_on", 2)
+    assert mistake("a: b\n c: d")[:2] == (None, 2)
+    assert (read("a: [")["document"], read("")["document"]) == (None, {})
+    assert "with aliases expanded" in mistake(f"a: &a {'x' * 500_000}\nb: [{'*a,' * 20}]")[2]
+    assert api.request("POST", "/specs/read", {"text": "#" * (2**20 + 1)}).status == 413
+
+    # Other tools' files make the job that they make in the CLI, and no path in them is looked for here.
+    for name, foreign in [
+        ("train.sh", "#!/bin/bash\n#SBATCH --mem=1G --mail-user=me\necho hello\n"),
+        (
+            "cloudml.json",
+            '{"job_name": "a", "docker_command": "true", "finish_command": "echo end", "cpu_limit": 1}',
+        ),
+    ]:
+        answer = read(foreign, name=name, cloud="local")
+        planned = stoker.api.post("/jobs", {"spec": answer["document"], "dry_run": True})["spec"]
+        assert planned == stoker.json("submit", "--dry-run", stoker.write(name, foreign).name)["spec"]
+    assert read("jobname: a\nworkdir: /no/such\nrun: x")["document"]["package"] == "/no/such"
+    assert read("", name="/etc/passwd")["document"] == {}
+
+    for spec, key in [
+        ({"timeout": "soon"}, "timeout"),
+        ({"cloud": "nowhere"}, "cloud"),
+        ({"queue": "none"}, "queue"),
+        ({"resources": {"cpu": 1000}}, "resources"),
+        ({"secrets": ["ABSENT"]}, "secrets"),
+        ({"name": "tenant"}, "name"),
+    ]:
+        error = api.request("POST", "/jobs", {"spec": {"run": "true"} | spec, "dry_run": True}).json()["error"]
+        assert error["key"] == key
+        assert error["message"].endswith(error["reason"])
+        assert not error["reason"].startswith("spec")
+
+
+def make_tar(files, mode="w"):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode=mode) as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(content), 0o755 if content.startswith(b"#!") else 0o644
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def tour_uploads(stoker, api):
+    def run(package, command):
+        job = api.post("/jobs", {"spec": {"run": command, "install": False}, "package": package})
+        return stoker.succeed(job["id"]).split()
+
+    data = random.Random(1).randbytes(3_000_000)
+    archive = stoker.write("code.tar.gz", make_tar({"top/data": data, "top/requirements.txt": b""}, "w:gz"))
+    package = api.post("/packages/archive?name=code.tar.gz", archive.read_bytes())
+    assert (
+        package["id"]
+        == stoker.show(stoker.submit_spec(run="true", package=archive.name, install=False))["package"]
+    )
+    assert run(package, "wc -c <data") == [str(len(data))]
+    planned = api.post("/jobs", {"spec": {"run": "true"}, "package": package, "dry_run": True})["spec"]
+    assert (planned["package"], planned["install"]) == ("./code.tar.gz", True)
+
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as zipped:
+        zipped.writestr("top/a.py", "")
+    assert run(api.post("/packages/archive?command=top/a.py", packed.getvalue()), "ls") == ["top"]
+
+    folder = {".gitignore": b"*.log", "old.log": b"", ".git/config": b"", "bin/go": b"#!/bin/sh\nfind . -type f"}
+    package = api.post(f"/packages/archive?folder=true&name={quote('项目')}", make_tar(folder))
+    assert sorted(run(package, "bin/go")) == ["./.gitignore", "./bin/go"]
+
+    for folder in ("true", "false"):
+        for body, words in [
+            (b"no archive" * 100, "package ./package: "),
+            (make_tar({"../outside": b""}), ".."),
+            (make_tar({"zeros": bytes(5 * 2**20)}, "w:gz"), " 4M"),
+            (make_tar({str(number): b"" for number in range(101)}), " 100"),
+            (bytes(8 * 2**20), " 4M"),
+        ]:
+            answer = api.request("POST", f"/packages/archive?folder={folder}", body)
+            assert answer.status == 400
+            assert words in answer.json()["error"]["message"]
+    wait_until(lambda: not [*(stoker.home / "fetching").iterdir()], "the copies to go")
+
+
+def test_the_consoles_routes(stoker):
+    stoker.configure(packages={"max_size": "4M", "max_files": 100})
+    api = CheckedApi(stoker.server()["socket"])
     tour_search(stoker, api)
     tour_log(stoker, api)
     tour_archive(stoker, api)
+    tour_specs(stoker, api)
+    tour_uploads(stoker, api)
     assert_all_is_seen("console", api)
 
 
-def test_a_window_waits_for_news_and_a_search_is_bounded(stoker, api):
+def test_a_window_waits_for_news_and_a_search_is_bounded(stoker):
+    api = stoker.api
     gate = stoker.work / "gate"
     blocker = submit(api, run="sleep 600", resources={"cpu": 4})
     script = f"echo one; until [ -e {gate} ]; do sleep 0.02; done; echo two; exec sleep 600"
@@ -197,3 +299,5 @@ def test_a_window_waits_for_news_and_a_search_is_bounded(stoker, api):
         file.write(b"needle")
     assert api.get(f"/jobs/{job}/log/search?stream=stdout&text=needle") == {"position": None, "next": 2**28}
     assert api.get(f"/jobs/{job}/log/search?stream=stdout&text=needle&from={2**28}")["position"] == place
+    window = api.request("GET", f"/jobs/{job}/log?stream=stdout&start={-(2**20)}&size={2**20}")
+    assert read_chunks(window.body) == [("stdout", place + 6 - 2**20, b"needle".rjust(2**20, b"\0"))]

@@ -248,6 +248,8 @@ def test_after_a_login_by_ssh_the_link_works_on_this_machine(stoker_on):
         job, port, browser = open_page(stoker)
         assert browser.call("PUT", "/here")["path"] == "/here"
         assert stoker.json("link", job, port)["origin"] == browser.origin
+        browser.origin = stoker.json("open")["origin"]
+        assert browser.call("POST", "/api/v1/session", {"ticket": stoker.json("open")["ticket"]})["proof"]
     finally:
         stoker.run("stop", "--now", "-s", "running")
         stoker.run("server", "stop")

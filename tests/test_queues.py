@@ -215,6 +215,7 @@ def test_users_share_fairly_and_cannot_go_round_their_queues(team_on):
     assert (main["running"], main["waiting"], main["user_quota"]) == (1, 2, {"jobs": {"limit": 2, "used": 1}})
     assert [user["user"] for user in bob.api.get("/hours?since=0&until=9999999999&queue=main")["users"]] == ["bob"]
     assert {"alice", "bob"} < {user["user"] for user in admin.get("/hours")["users"]}
+    assert [len(api.get("/hours?since=0&until=1&everyone=true")["users"]) for api in (admin, bob.api)] == [3, 1]
     drain = "/clouds/local/nodes/local/drain"
     for api, method, path, body, status in [
         (bob.api, "PUT", drain, {}, 403),

@@ -7,6 +7,7 @@ import pytest
 
 from harness import REPOSITORY, processes, wait_until
 from harness.lab import PATH
+from harness.notebook import Browser
 from harness.scripts import LAST_WORDS
 
 pytestmark = pytest.mark.extended("lab", "ray")
@@ -132,6 +133,8 @@ def test_two_clusters_share_a_machine_and_keep_their_job_ports_private(stoker_on
         return json.loads(ask_dashboard(stoker, dashboard, "/api/jobs/", dashboard["token"])[1])
 
     wait_until(lambda: (7, "FAILED") in [(job["driver_exit_code"], job["status"]) for job in seen_by_ray()])
+    linked = Browser(stoker).open(stoker.json("link", framework)["url"]).request("GET", "/api/jobs/")
+    assert (linked.status, b"FAILED" in linked.body) == (200, True)
     port = stoker.run("exec", framework, "--", "printenv", "RAY_API_SERVER_ADDRESS").stdout.split(":")[2].strip()
     assert stoker.lab.run(stoker.host, "ss", "-Hltn", f"sport = {port}").split()[3::5] == [f"127.0.0.1:{port}"]
     assert (

@@ -20,9 +20,53 @@ static const char *const code_names[] = {
     [ERROR_THROTTLED] = "throttled",
 };
 
-GQuark stoker_error_quark(void)
+typedef ErrorPlace StokerErrorPrivate;
+
+static void stoker_error_private_init(ErrorPlace *place)
 {
-    return g_quark_from_static_string("stoker");
+    *place = (ErrorPlace){0};
+}
+
+static void stoker_error_private_copy(const ErrorPlace *place, ErrorPlace *copy)
+{
+    *copy = (ErrorPlace){g_strdup(place->key), place->line, g_strdup(place->reason)};
+}
+
+static void stoker_error_private_clear(ErrorPlace *place)
+{
+    g_free(place->key);
+    g_free(place->reason);
+}
+
+G_DEFINE_EXTENDED_ERROR(StokerError, stoker_error)
+
+const ErrorPlace *error_place(const GError *error)
+{
+    static const ErrorPlace nowhere;
+    return error->domain == STOKER_ERROR ? stoker_error_get_private(error) : &nowhere;
+}
+
+static ErrorPlace *place_to_change(GError **error)
+{
+    return error && (*error)->domain == STOKER_ERROR ? stoker_error_get_private(*error) : NULL;
+}
+
+bool error_blame(GError **error, const char *key)
+{
+    ErrorPlace *place = place_to_change(error);
+    if (place && !place->key)
+        place->key = g_strdup(key);
+    return false;
+}
+
+bool error_locate(GError **error, size_t line, const char *reason)
+{
+    ErrorPlace *place = place_to_change(error);
+    if (place) {
+        g_free(place->reason);
+        *place = (ErrorPlace){place->key, line, g_strdup(reason)};
+    }
+    return false;
 }
 
 bool error_set(GError **error, ErrorCode code, const char *format, ...)

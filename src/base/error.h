@@ -32,6 +32,20 @@ GQuark stoker_error_quark(void);
 bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool error_set_errno(GError **error, int number, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* Where in a job an error lies, for a client that shows it there. It stays with the error when that is copied
+ * or given a prefix. */
+typedef struct ErrorPlace {
+    char *key;    /* such as "resources.cpu"; or NULL */
+    size_t line;  /* or 0 */
+    char *reason; /* the message without those two; NULL if it has neither */
+} ErrorPlace;
+
+/* Never NULL. */
+const ErrorPlace *error_place(const GError *error);
+/* Both are for an error that has been set, and return false. The first leaves a key that it has. */
+bool error_blame(GError **error, const char *key);
+bool error_locate(GError **error, size_t line, const char *reason);
+
 bool error_is(const GError *error, ErrorCode code);
 ErrorCode error_code_of_errno(int number);
 /* The names by which the API gives codes. An unknown name is ERROR_FAILED. */

@@ -5,3 +5,5 @@
 
 /* Makes this one end with the server, and never bring that back. */
 void chore_attach(Call *call);
+/* Only the first, for one that has input to read before. */
+void chore_end_with_input(void);

@@ -44,8 +44,7 @@ static bool check_size(const Fetch *fetch, int64_t size, GError **error)
                      shown);
 }
 
-/* Packing would follow a repository's settings, which are whatever the bucket's writer chose. */
-static bool is_of_git(const char *path)
+bool path_is_of_git(const char *path)
 {
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
     return g_strv_contains((const char *const *)parts, ".git");
@@ -62,7 +61,7 @@ static bool note_entry(void *data, const ObjectEntry *entry, GError **error)
                          limit);
     progress_update(&fetch->progress, "Listing", fetch->listed, 0);
     /* Consoles mark folders with objects that end so. */
-    if (g_str_has_suffix(entry->key, "/") || is_of_git(entry->key + fetch->prefix_length))
+    if (g_str_has_suffix(entry->key, "/") || path_is_of_git(entry->key + fetch->prefix_length))
         return true;
     ObjectEntry kept = {g_string_chunk_insert(fetch->keys, entry->key), entry->size, entry->modified, NULL};
     g_array_append_val(fetch->entries, kept);
@@ -131,7 +130,7 @@ static bool fetch_archive_or_folder(Fetch *fetch, const FetchedPackage *fetched,
 }
 
 /* The remover is in a session of its own, and acts when its input ends. */
-static bool make_folder(FetchedPackage *fetched, GError **error)
+bool fetched_package_begin(FetchedPackage *fetched, GError **error)
 {
     g_autofree char *folder = g_dir_make_tmp("stoker-package-XXXXXX", error);
     if (!folder)
@@ -151,7 +150,7 @@ static bool make_folder(FetchedPackage *fetched, GError **error)
 bool stored_package_fetch(FetchedPackage *fetched, const char *address, const json_t *server, GError **error)
 {
     g_autoptr(Bucket) bucket = bucket_open(address, json_object_get(server, "storage"), error);
-    if (!bucket || !make_folder(fetched, error))
+    if (!bucket || !fetched_package_begin(fetched, error))
         return false;
     g_autoptr(GStringChunk) keys = g_string_chunk_new(OBJECT_KEY_LIMIT);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(ObjectEntry));

@@ -15,6 +15,12 @@ typedef struct FetchedPackage {
     pid_t remover_process;
 } FetchedPackage;
 
+/* Makes its folder. */
+bool fetched_package_begin(FetchedPackage *fetched, GError **error);
+/* Such a path is left out: packing would follow a repository's settings, which are whatever its sender chose.
+ */
+bool path_is_of_git(const char *path);
+
 /* The address is that of an archive, or else of a folder. */
 bool stored_package_fetch(FetchedPackage *fetched, const char *address, const json_t *server, GError **error);
 void fetched_package_clear(FetchedPackage *fetched);

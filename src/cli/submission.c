@@ -231,9 +231,9 @@ static json_t *post_packaged_job(Client *client, JobSpec *spec, json_t *request,
         (!json_get_flag(request, "dry_run") && !spec->upload && !upload_keep(&parcel, error)))
         return NULL;
     const Package *package = parcel.package;
-    if (package->has_python_files && spec->install == SPEC_UNSET)
-        spec->install = true;
-    json_object_set_new(request, "package", json_string(package->id));
+    json_object_set_new(
+        request, "package",
+        json_pack("{ss sb}", "id", package->id, "has_python_files", package->has_python_files));
 
     g_autoptr(GError) failure = NULL;
     json_t *answer = post_job(client, spec, request, &failure);
@@ -255,9 +255,7 @@ static json_t *post_fetched_job(Client *client, JobSpec *spec, json_t *request, 
     g_autoptr(json_t) package = stored_key_fetch(client, spec, error);
     if (!package)
         return NULL;
-    if (json_get_flag(package, "has_python_files") && spec->install == SPEC_UNSET)
-        spec->install = true;
-    json_object_set(request, "package", json_object_get(package, "id"));
+    json_object_set(request, "package", package);
     json_t *answer = post_job(client, spec, request, error);
     if (answer && json_get_flag(request, "dry_run"))
         json_object_set(answer, "package", package);

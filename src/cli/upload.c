@@ -1,6 +1,7 @@
 #include "cli/upload.h"
 
 #include "cli/output.h"
+#include "cli/received_package.h"
 #include "storage/address.h"
 
 typedef struct Upload {
@@ -76,6 +77,15 @@ static bool scan(const JobSpec *spec, const char *path, Parcel *parcel, GError *
     return true;
 }
 
+/* The temporary path would mean nothing to the user. */
+static bool explain_fetched(const JobSpec *spec, const Parcel *parcel, const GError *failure, GError **error)
+{
+    g_autoptr(GString) message = g_string_new(failure->message);
+    if (parcel->fetched.path)
+        g_string_replace(message, parcel->fetched.path, "it", 0);
+    return error_set(error, ERROR_INVALID, "package %s: %s", spec->package, message->str);
+}
+
 bool upload_scan(Client *client, const JobSpec *spec, Parcel *parcel, GError **error)
 {
     parcel->server = client_call(client, "GET", "/server", NULL, error);
@@ -89,10 +99,23 @@ bool upload_scan(Client *client, const JobSpec *spec, Parcel *parcel, GError **e
     if (stored_package_fetch(&parcel->fetched, spec->package, parcel->server, &failure) &&
         scan(spec, parcel->fetched.path, parcel, &failure))
         return true;
-    g_autoptr(GString) message = g_string_new(failure->message);
-    if (parcel->fetched.path)
-        g_string_replace(message, parcel->fetched.path, "it", 0);
-    return error_set(error, ERROR_INVALID, "package %s: %s", spec->package, message->str);
+    return explain_fetched(spec, parcel, failure, error);
+}
+
+bool upload_scan_input(Client *client, const JobSpec *spec, bool is_folder, void (*received)(void),
+                       Parcel *parcel, GError **error)
+{
+    parcel->server = client_call(client, "GET", "/server", NULL, error);
+    if (!parcel->server)
+        return false;
+    const json_t *limits = json_object_get(parcel->server, "limits");
+    g_autoptr(GError) failure = NULL;
+    if (!package_receive(&parcel->fetched, limits, &failure))
+        return explain_fetched(spec, parcel, failure, error);
+    received();
+    return ((!is_folder || package_unpack_received(&parcel->fetched, limits, &failure)) &&
+            scan(spec, parcel->fetched.path, parcel, &failure)) ||
+           explain_fetched(spec, parcel, failure, error);
 }
 
 bool upload_keep(Parcel *parcel, GError **error)

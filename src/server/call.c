@@ -52,25 +52,30 @@ static int status_of(ErrorCode code)
     return 500;
 }
 
-void call_refuse(Call *call, ErrorCode code, const char *format, ...)
+void call_fail(Call *call, const GError *error)
 {
     if (call->streaming) {
         http_abort(call->request);
         return;
     }
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    call_reply(
-        call, status_of(code),
-        json_pack("{s{ss so}}", "error", "code", error_code_name(code), "message", json_from_bytes(message)));
+    ErrorCode code = error->domain == STOKER_ERROR ? (ErrorCode)error->code : ERROR_FAILED;
+    json_t *refusal =
+        json_pack("{ss so}", "code", error_code_name(code), "message", json_from_bytes(error->message));
+    const ErrorPlace *place = error_place(error);
+    if (place->key)
+        json_object_update_new(refusal,
+                               json_pack("{so so}", "key", json_from_bytes(place->key), "reason",
+                                         json_from_bytes(place->reason ? place->reason : error->message)));
+    call_reply(call, status_of(code), json_pack("{so}", "error", refusal));
 }
 
-void call_fail(Call *call, const GError *error)
+void call_refuse(Call *call, ErrorCode code, const char *format, ...)
 {
-    call_refuse(call, error->domain == STOKER_ERROR ? (ErrorCode)error->code : ERROR_FAILED, "%s",
-                error->message);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autoptr(GError) error = g_error_new_valist(STOKER_ERROR, (int)code, format, arguments);
+    va_end(arguments);
+    call_fail(call, error);
 }
 
 void call_begin_stream(Call *call, const char *content_type)

@@ -18,7 +18,7 @@ static bool choose_cloud(const Call *call, SubmitRequest *submission, GError **e
 {
     const Server *server = call->server;
     if (!queue_choice_make(call, submission, error))
-        return false;
+        return error_blame(error, "queue");
     const char *named = submission->queue ? submission->queue->cloud : submission->spec->cloud;
     const char *choice = named ? named : server->config->default_cloud;
     g_auto(GStrv) parts = g_strsplit(choice, ":", 2);
@@ -29,7 +29,7 @@ static bool choose_cloud(const Call *call, SubmitRequest *submission, GError **e
                          parts[0]);
     if (submission->cloud && !submission->spec->image)
         submission->spec->image = g_strdup(submission->cloud->config->image);
-    return submission->cloud != NULL;
+    return submission->cloud || error_blame(error, "cloud");
 }
 
 static bool choose_for_own_framework(const Call *call, SubmitRequest *submission, GError **error)
@@ -99,8 +99,8 @@ static void take_framework(void *data, json_t *found, const GError *error)
 {
     const Search *search = data;
     g_autoptr(GError) failure = NULL;
-    if (!error)
-        (void)enter_found(search->call, found, &failure);
+    if (!error && !enter_found(search->call, found, &failure))
+        error_blame(&failure, "framework");
     search->done(search->call, error ? error : failure);
 }
 

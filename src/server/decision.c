@@ -210,12 +210,15 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
         !permission_check_job(call, submission, roles, error) ||
         !cloud_check_job(cloud, roles, submission->group, error) ||
         !datasets_check_keys(call->server, call->owner, spec, error) ||
-        !settle_origin(submission, roles, error) || !settle_package(call, submission, error) ||
+        !settle_origin(submission, roles, error) ||
+        !(settle_package(call, submission, error) || error_blame(error, "package")) ||
         (submission->resume && !check_resume(call, submission, error)))
         return NULL;
     g_autofree char *name = choose_name(call, submission, error);
-    if (!name)
+    if (!name) {
+        error_blame(error, "name");
         return NULL;
+    }
     g_autofree char *command = job_spec_describe_command(spec);
     g_autoptr(json_t) fields = json_pack("{sI sI}", "priority", (json_int_t)spec->priority, "timeout",
                                          (json_int_t)MAX(spec->timeout, 0));
@@ -232,7 +235,8 @@ json_t *decide(const Call *call, SubmitRequest *submission, int64_t id, GError *
     add_sweep(fields, &spec->sweep);
     add_places(fields, call, submission, id);
     bool is_accepted = queue_choice_add_terms(call, submission, roles, fields, error) &&
-                       reservation_add_roles(cloud, submission->queue, roles, fields, error) &&
-                       queue_choice_check_quotas(call, fields, error);
+                       ((reservation_add_roles(cloud, submission->queue, roles, fields, error) &&
+                         queue_choice_check_quotas(call, fields, error)) ||
+                        error_blame(error, "resources"));
     return is_accepted ? g_steal_pointer(&fields) : NULL;
 }

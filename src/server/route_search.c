@@ -6,7 +6,7 @@
 
 enum {
     DEFAULT_LIMIT = 50,
-    PAGE_LIMIT = 500,
+    PAGE_LIMIT = 1000,
     TEXT_LIMIT = 256,
 };
 

@@ -57,6 +57,8 @@ static const Route routes[] = {
     {"GET", "/jobs/{job}/log", route_log_window, 0},
     {"GET", "/jobs/{job}/log/search", route_log_search, 0},
     {"GET", "/jobs/{job}/archive", route_archive, 0},
+    {"POST", "/specs/read", route_read_spec, ROUTE_TAKES_JSON | ROUTE_ONLY_READS},
+    {"POST", "/packages/archive", route_add_archive, 0},
 
     /* Queues */
     {"GET", "/queues", route_queues, 0},

@@ -75,6 +75,8 @@ void route_changes(Call *call);
 void route_log_window(Call *call);
 void route_log_search(Call *call);
 void route_archive(Call *call);
+void route_read_spec(Call *call);
+void route_add_archive(Call *call);
 
 /* Queues */
 void route_queues(Call *call);

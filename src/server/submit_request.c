@@ -1,6 +1,7 @@
 #include "server/submit_request.h"
 
 #include "server/upload.h"
+#include "spec/blame.h"
 #include "wire/manifest.h"
 
 enum {
@@ -41,10 +42,28 @@ static bool check_origin(json_t *origin, GError **error)
            error_set(error, ERROR_INVALID, "origin: environment must be an array of NAME=value strings");
 }
 
+/* It is an id, or an object that also says what the spec needs to know of it. */
+static bool take_package(SubmitRequest *submission, const json_t *package, GError **error)
+{
+    if (!package)
+        return true;
+    JobSpec *spec = submission->spec;
+    submission->package = json_to_bytes(json_is_object(package) ? json_object_get(package, "id") : package);
+    if (!submission->package || !hash_is_valid(submission->package))
+        return error_set(error, ERROR_INVALID, "package must be an id from /packages");
+    if (json_get_flag(package, "has_python_files") && spec->install == SPEC_UNSET)
+        spec->install = true;
+    if (spec->package || !json_get_text(package, "source"))
+        return true;
+    if (spec->workdir)
+        return error_set(error, ERROR_INVALID, "a job has a package or a `workdir`, not both") ||
+               error_blame(error, "workdir");
+    g_autoptr(json_t) keys = json_pack("{ss}", "package", json_get_text(package, "source"));
+    return job_spec_read_json(spec, keys, "package", error);
+}
+
 static bool check_members(const SubmitRequest *submission, GError **error)
 {
-    if (submission->package && !hash_is_valid(submission->package))
-        return error_set(error, ERROR_INVALID, "package must be an id from /packages");
     if (submission->package && !submit_request_wants_package(submission))
         return error_set(error, ERROR_INVALID, "with a package, set spec.package to where it came from");
     if (submission->key && strlen(submission->key) > KEY_LIMIT)
@@ -59,20 +78,19 @@ bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error
     json_t *spec = NULL;
     json_t *origin = NULL;
     json_t *variables = NULL;
-    const char *package = NULL;
+    json_t *package = NULL;
     const char *key = NULL;
     json_int_t resubmit = 0;
     int resume = 0;
     int rename = 0;
     int dry_run = 0;
     json_error_t fault;
-    if (json_unpack_ex(body, &fault, JSON_STRICT, "{so s?o s?s s?s s?I s?b s?b s?b s?o}", "spec", &spec,
+    if (json_unpack_ex(body, &fault, JSON_STRICT, "{so s?o s?o s?s s?I s?b s?b s?b s?o}", "spec", &spec,
                        "origin", &origin, "package", &package, "key", &key, "resubmit", &resubmit, "resume",
                        &resume, "rename", &rename, "dry_run", &dry_run, "storage_variables", &variables) < 0)
         return error_set(error, ERROR_INVALID, "the request: %s", fault.text);
     *submission = (SubmitRequest){
         .spec = job_spec_new(),
-        .package = g_strdup(package),
         .origin = origin ? json_incref(origin) : minimal_origin(),
         .storage_variables = json_incref(variables),
         .key = g_strdup(key),
@@ -82,8 +100,9 @@ bool submit_request_read(SubmitRequest *submission, json_t *body, GError **error
         .dry_run = dry_run,
     };
     return job_spec_read_json(submission->spec, spec, "spec", error) &&
-           job_spec_check(submission->spec, error) && check_origin(submission->origin, error) &&
-           check_members(submission, error);
+           take_package(submission, package, error) &&
+           (job_spec_check(submission->spec, error) || job_spec_blame(submission->spec, error)) &&
+           check_origin(submission->origin, error) && check_members(submission, error);
 }
 
 void submit_request_clear(SubmitRequest *submission)

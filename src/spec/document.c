@@ -43,8 +43,10 @@ bool document_fail(const Document *document, size_t line, GError **error, const 
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (line == 0)
-        return error_set(error, ERROR_INVALID, "%s: %s", document->source, message);
-    return error_set(error, ERROR_INVALID, "%s:%zu: %s", document->source, line, message);
+        error_set(error, ERROR_INVALID, "%s: %s", document->source, message);
+    else
+        error_set(error, ERROR_INVALID, "%s:%zu: %s", document->source, line, message);
+    return error_locate(error, line, message);
 }
 
 const char *lookalike_advice(const char *text)

@@ -56,9 +56,9 @@ void sbatch_script_warn(SbatchScript *script, size_t line, const char *format, .
     g_ptr_array_add(script->warnings, g_strdup_printf("%s:%zu: %s", script->source, line, message));
 }
 
-static char *read_text(const char *path, GError **error)
+static char *read_text(const char *path, const char *content, GError **error)
 {
-    g_autoptr(GString) bytes = file_read(path, DOCUMENT_SIZE_LIMIT, error);
+    g_autoptr(GString) bytes = content ? g_string_new(content) : file_read(path, DOCUMENT_SIZE_LIMIT, error);
     if (!bytes)
         return NULL;
     g_autoptr(GString) text = text_decode(bytes->str, bytes->len);
@@ -175,24 +175,25 @@ static bool read_lines(SbatchScript *script, GError **error)
            error_set(error, ERROR_INVALID, "%s: the script has no command; add one", script->source);
 }
 
-SbatchScript *sbatch_script_read(const char *path, GError **error)
+SbatchScript *sbatch_script_read(const char *path, const char *content, GError **error)
 {
     g_autoptr(SbatchScript) script = g_new(SbatchScript, 1);
     *script = (SbatchScript){
         .source = text_escape(path),
-        .text = read_text(path, error),
+        .text = read_text(path, content, error),
         .options = g_ptr_array_new_with_free_func(option_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     return script->text && read_lines(script, error) ? g_steal_pointer(&script) : NULL;
 }
 
-bool is_sbatch_script(const char *path)
+bool is_sbatch_script(const char *path, const char *content)
 {
     if (g_str_has_suffix(path, ".sbatch") || g_str_has_suffix(path, ".slurm"))
         return true;
     /* A pipe can be read only once. */
-    g_autofree char *text = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_text(path, NULL) : NULL;
+    g_autofree char *text =
+        content || g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_text(path, content, NULL) : NULL;
     const char *line = text;
     while (line && !is_command(line) && !is_directive(line)) {
         line = strchr(line, '\n');

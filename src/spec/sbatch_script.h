@@ -19,11 +19,12 @@ typedef struct SbatchScript {
     GPtrArray *warnings; /* of texts */
 } SbatchScript;
 
-SbatchScript *sbatch_script_read(const char *path, GError **error);
+/* Here and below, a `content` that is not NULL stands for that of the file. */
+SbatchScript *sbatch_script_read(const char *path, const char *content, GError **error);
 void sbatch_script_free(SbatchScript *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SbatchScript, sbatch_script_free)
 
 void sbatch_script_warn(SbatchScript *script, size_t line, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* By its name, or by an #SBATCH line before its first command. */
-bool is_sbatch_script(const char *path);
+bool is_sbatch_script(const char *path, const char *content);

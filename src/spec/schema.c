@@ -127,8 +127,9 @@ bool schema_read(const Key *keys, const Document *document, void *structure, GEr
     Cursor cursor = {.document = document, .line = document->root->line, .path = path};
     if (schema_read_members(keys, document->root, structure, &cursor, &fault))
         return true;
-    return document_fail(document, cursor.line, error, "%s%s%s", path->str, path->len ? ": " : "",
-                         fault->message);
+    document_fail(document, cursor.line, error, "%s%s%s", path->str, path->len ? ": " : "", fault->message);
+    error_locate(error, cursor.line, fault->message);
+    return path->len > 0 && error_blame(error, path->str);
 }
 
 static json_t *write_value(const Key *key, const void *field)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/browser.h"
 #include "cli/jobs.h"
+#include "cli/page_link.h"
 #include "cli/web_login.h"
 
 static const Option options[] = {
@@ -26,7 +27,7 @@ static json_t *ask_for_link(Call *call, const json_t *job, GError **error)
     if (job)
         json_object_set_new(link, "url",
                             json_sprintf("%s/jobs/%" PRId64 "#ticket=%s", origin, job_id(job), ticket));
-    return g_steal_pointer(&link);
+    return page_link_bring_here(call, link, error) ? g_steal_pointer(&link) : NULL;
 }
 
 static bool open_console(Call *call, GError **error)

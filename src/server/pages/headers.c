@@ -2,6 +2,7 @@
  *
  * Cookies ignore ports. So where pages differ only by theirs, a page's cookies get its label before their
  * names in the browser, and it is shown no others. */
+#include "server/dashboard.h"
 #include "server/pages/page.h"
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -126,6 +127,8 @@ char *headers_write_request(const Page *page, const HttpRequest *request)
     write_cookies(page, head, text);
     if (token)
         g_string_append_printf(text, "Authorization: token %s\r\n", token);
+    else if (job_has_dashboard(page->job) && !http_head_header(head, "Authorization", 0))
+        g_string_append_printf(text, "Authorization: Bearer %s\r\n", page->job->secret);
     g_string_append_printf(text, "X-Forwarded-For: %s\r\nX-Forwarded-Proto: %s\r\n",
                            http_request_peer(request), page->pages->is_secure ? "https" : "http");
     if (request_wants_websocket(head))

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "server/accounts/caller.h"
+#include "server/dashboard.h"
 #include "server/pages/pages.h"
 #include "server/pages/tunnel.h"
 #include "server/routes.h"
@@ -93,7 +94,7 @@ static bool read_port(const Call *call, int *ret_port, GError **error)
     int64_t port = -1;
     if (!call_number(call, "port", &port, NULL) || port == 0 || port > G_MAXUINT16)
         return error_set(error, ERROR_INVALID, "port must be a number from 1 to %d", G_MAXUINT16);
-    if (port < 0 && !call->job->is_notebook)
+    if (port < 0 && !call->job->is_notebook && !job_has_dashboard(call->job))
         return error_set(error, ERROR_INVALID,
                          "job %" PRId64 " is no notebook; say which of its ports has the page",
                          call->job->id);
@@ -101,15 +102,24 @@ static bool read_port(const Call *call, int *ret_port, GError **error)
     return true;
 }
 
+static void probe(Call *call, int64_t port)
+{
+    LinkRequest *asked = call->state;
+    asked->port = (int)port;
+    asked->probe = tunnel_open(call->server, call->job, asked->rank, asked->port, look_at_probe, call);
+}
+
 void route_link(Call *call)
 {
     LinkRequest *asked = begin(call);
     g_autoptr(GError) error = NULL;
-    if (call_choose_task(call, &asked->rank, &error) && read_port(call, &asked->port, &error) &&
-        check_running(call, &error))
-        asked->probe = tunnel_open(call->server, call->job, asked->rank, asked->port, look_at_probe, call);
-    else
+    if (!call_choose_task(call, &asked->rank, &error) || !read_port(call, &asked->port, &error) ||
+        !check_running(call, &error))
         call_fail(call, error);
+    else if (asked->port == TUNNEL_TO_PAGE && job_has_dashboard(call->job))
+        call_find_dashboard(call, probe);
+    else
+        probe(call, asked->port);
 }
 
 void route_revoke_links(Call *call)

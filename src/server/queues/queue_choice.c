@@ -96,7 +96,7 @@ bool queue_choice_make(const Call *call, SubmitRequest *submission, GError **err
     if (has_queues && spec->cloud && !call->user->is_admin)
         return refuse(call, ERROR_FORBIDDEN, "only an administrator may name a cloud here", error);
     if (!has_queues || spec->cloud)
-        return check_no_preset(spec, error);
+        return check_no_preset(spec, error) || error_blame(error, "preset");
     const QueueConfig *queue = submission->queue = find_queue(call, spec, error);
     if (!queue)
         return false;
@@ -104,7 +104,7 @@ bool queue_choice_make(const Call *call, SubmitRequest *submission, GError **err
         spec->queue = g_strdup(queue->name);
     if (spec->grace == SPEC_UNSET && job_spec_grace(spec) > queue->max_grace)
         spec->grace = queue->max_grace;
-    return queue_config_apply_preset(queue, spec, error);
+    return queue_config_apply_preset(queue, spec, error) || error_blame(error, "preset");
 }
 
 bool queue_choice_follow(const Call *call, JobSpec *spec, const char *framework_queue, GError **error)
@@ -171,7 +171,7 @@ bool queue_choice_add_terms(const Call *call, const SubmitRequest *submission, c
                          "a framework, a shell or a notebook runs once, so it is not preemptible; %s",
                          spec->preemptible == 1 ? "remove that" : "choose another queue");
     if (!submission->cloud->parent && !check_priority(call, queue, spec->priority, error))
-        return false;
+        return error_blame(error, "priority");
     if (is_preemptible)
         json_object_set_new(fields, "is_preemptible", json_true());
     if (!queue)
@@ -179,8 +179,11 @@ bool queue_choice_add_terms(const Call *call, const SubmitRequest *submission, c
     int64_t timeout = spec->timeout == SPEC_UNSET ? MAX(queue->max_time, 0) : spec->timeout;
     json_object_update_new(fields,
                            json_pack("{ss sI}", "queue", queue->name, "timeout", (json_int_t)timeout));
-    return check_timeout(queue, timeout, error) && check_grace(queue, job_spec_grace(spec), error) &&
-           check_models(queue, roles, error);
+    if (!check_timeout(queue, timeout, error))
+        return error_blame(error, "timeout");
+    if (!check_grace(queue, job_spec_grace(spec), error))
+        return error_blame(error, "grace");
+    return check_models(queue, roles, error) || error_blame(error, "resources");
 }
 
 bool queue_choice_check_quotas(const Call *call, const json_t *fields, GError **error)

@@ -77,6 +77,9 @@ static GHashTable *add_up(const Call *call, const json_t *rows)
     const Period *period = call->state;
     GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     (void)find_hours(call, all, call->owner);
+    const GPtrArray *users = users_list(call->server->users);
+    for (guint place = 0; call->user->is_admin && call_flag(call, "everyone") && place < users->len; place++)
+        (void)find_hours(call, all, ((const User *)users->pdata[place])->identity.owner);
     size_t index = 0;
     const json_t *row = NULL;
     json_array_foreach(rows, index, row) {

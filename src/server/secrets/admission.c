@@ -32,10 +32,12 @@ bool admit_webhook(const Server *server, int64_t owner, const char *webhook, GEr
 bool admit_job(const Server *server, int64_t owner, const JobSpec *spec, const json_t *storage_variables,
                GError **error)
 {
-    if (!job_secrets_check(server, owner, spec, error) ||
-        !admit_webhook(server, owner, spec->notify.webhook, error) ||
-        (spec->outputs && !admit_upload(server, owner, spec->outputs, storage_variables, error)))
-        return false;
+    if (!job_secrets_check(server, owner, spec, error))
+        return error_blame(error, "secrets");
+    if (!admit_webhook(server, owner, spec->notify.webhook, error))
+        return error_blame(error, "notify.webhook");
+    if (spec->outputs && !admit_upload(server, owner, spec->outputs, storage_variables, error))
+        return error_blame(error, "outputs");
     g_autoptr(JobSpec) own = job_spec_own_framework(spec);
     if (!own || admit_job(server, owner, own, NULL, error))
         return true;

@@ -1,5 +1,6 @@
-/* Visiting an object store for a request, with the caller's key. A process does it, `stoker server visit`,
- * which ends with the request. Its one line is the answer, or has `error`. */
+/* Visiting an object store for a request, with the caller's key, or taking a package from its body. A process
+ * does either, `stoker server visit`, which ends with the request. Its one line is the answer, or has
+ * `error`. */
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -7,6 +8,7 @@
 
 #include "base/home.h"
 #include "base/spawn.h"
+#include "base/text.h"
 #include "server/files/quota.h"
 #include "server/routes.h"
 #include "server/secrets/storage_keys.h"
@@ -15,6 +17,7 @@
 enum {
     PROCESS_LIMIT = 8,
     USER_PROCESS_LIMIT = 2,
+    NAME_LIMIT = 255,
     TIME_LIMIT = 60 * 60 * 1000,
 };
 
@@ -24,6 +27,7 @@ typedef struct Visit {
     char *address;
     char *command;
     char **environment;
+    bool wants_body; /* until the last of it has come */
     bool has_turn;
     struct bufferevent *process;
 } Visit;
@@ -47,10 +51,32 @@ static void reply_with_line(struct bufferevent *process, void *data)
                     message ? message : line);
 }
 
-static void report_death(struct bufferevent *process G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *data)
+/* One that takes no more input may have said why. */
+static void report_death(struct bufferevent *process G_GNUC_UNUSED, short events, void *data)
 {
     const Visit *visit = data;
-    call_refuse(visit->call, ERROR_FAILED, "the process that visits %s was killed", visit->address);
+    if (!(events & BEV_EVENT_WRITING))
+        call_refuse(visit->call, ERROR_FAILED, "the process that visits %s was killed", visit->address);
+}
+
+static void pass_piece(void *data, Bytes piece, bool last)
+{
+    Visit *visit = data;
+    AUTO_BUFFER framed = {0};
+    if (piece.size > 0)
+        buffer_append_number(&framed, sizeof(uint32_t), piece.size);
+    buffer_append(&framed, piece.data, piece.size);
+    if (last)
+        buffer_append_number(&framed, sizeof(uint32_t), 0);
+    visit->wants_body = !last;
+    (void)bufferevent_write(visit->process, framed.data, framed.size);
+}
+
+static void ask_for_piece(struct bufferevent *process G_GNUC_UNUSED, void *data)
+{
+    Visit *visit = data;
+    if (visit->wants_body)
+        http_request_read_piece(visit->call->request, pass_piece, visit);
 }
 
 static void give_up(void *data)
@@ -79,7 +105,7 @@ static void start_process(void *data)
     }
     evutil_make_socket_nonblocking(descriptor);
     visit->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setcb(visit->process, reply_with_line, NULL, report_death, visit);
+    bufferevent_setcb(visit->process, reply_with_line, ask_for_piece, report_death, visit);
     bufferevent_enable(visit->process, EV_READ);
     (void)bufferevent_write(visit->process, visit->command, strlen(visit->command) + 1);
     lifetime_after(call->lifetime, TIME_LIMIT, give_up, visit);
@@ -138,13 +164,27 @@ static bool read_request(Visit *visit, GError **error)
     return visit->environment != NULL;
 }
 
-static void begin_visit(Call *call, const char *purpose)
+static bool read_upload(Visit *visit, GError **error)
+{
+    const HttpRequest *request = visit->call->request;
+    const char *name = http_request_query(request, "name", 0);
+    const char *command = http_request_query(request, "command", 0);
+    if (name && (strlen(name) > NAME_LIMIT || !text_is_printable(name)))
+        return error_set(error, ERROR_INVALID, "name must be printable text of at most %d bytes", NAME_LIMIT);
+    visit->address = g_strconcat("./", name && *name ? name : "package", NULL);
+    visit->command = g_strdup(command ? command : "");
+    visit->environment = g_get_environ();
+    visit->wants_body = true;
+    return true;
+}
+
+static void begin_visit(Call *call, const char *purpose, bool (*read)(Visit *visit, GError **error))
 {
     Visit *visit = lifetime_alloc(call->lifetime, sizeof(Visit));
     *visit = (Visit){.call = call, .purpose = purpose};
     lifetime_on_end(call->lifetime, end_visit, visit);
     g_autoptr(GError) error = NULL;
-    if (!read_request(visit, &error)) {
+    if (!read(visit, &error)) {
         call_fail(call, error);
         return;
     }
@@ -157,7 +197,7 @@ static void begin_visit(Call *call, const char *purpose)
 
 static void fetch_package(Call *call)
 {
-    begin_visit(call, "fetch");
+    begin_visit(call, "fetch", read_request);
 }
 
 void route_fetch_package(Call *call)
@@ -167,5 +207,15 @@ void route_fetch_package(Call *call)
 
 void route_check_storage(Call *call)
 {
-    begin_visit(call, "check");
+    begin_visit(call, "check", read_request);
+}
+
+static void add_archive(Call *call)
+{
+    begin_visit(call, call_flag(call, "folder") ? "folder" : "archive", read_upload);
+}
+
+void route_add_archive(Call *call)
+{
+    quota_guard(call, add_archive);
 }

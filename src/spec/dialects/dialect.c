@@ -12,17 +12,17 @@ static bool read_stoker_document(Translation *translation, GError **error)
     return job_spec_read_document(translation->spec, translation->document, error);
 }
 
-static const Dialect stoker_dialect = {.is_document = is_stoker_document, .translate = read_stoker_document};
+const Dialect stoker_dialect = {.is_document = is_stoker_document, .translate = read_stoker_document};
 
 static const Dialect *const dialects[] = {
     &sbatch_dialect,      &task_roles_dialect, &cloudml_dialect, &opus_framework_dialect,
     &opus_rayjob_dialect, &opus_job_dialect,   &stoker_dialect,
 };
 
-static const Dialect *find_by_path(const char *path)
+static const Dialect *find_by_path(const char *path, const char *text)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(dialects); index++) {
-        if (dialects[index]->is_script && dialects[index]->is_script(path))
+        if (dialects[index]->is_script && dialects[index]->is_script(path, text))
             return dialects[index];
     }
     return NULL;
@@ -39,7 +39,7 @@ static const Dialect *find_by_content(const Node *root)
 
 bool is_job_script(const char *path)
 {
-    return find_by_path(path) != NULL;
+    return find_by_path(path, NULL) != NULL;
 }
 
 bool is_job_document(const Node *root)
@@ -50,9 +50,11 @@ bool is_job_document(const Node *root)
 bool translation_run(Translation *translation, GError **error)
 {
     translation->warnings = g_ptr_array_new_with_free_func(g_free);
-    const Dialect *dialect = find_by_path(translation->path);
+    const Dialect *dialect = find_by_path(translation->path, translation->text);
     if (!dialect) {
-        translation->document = document_read_file(translation->path, error);
+        const char *text = translation->text;
+        translation->document = text ? document_from_text(text, strlen(text), translation->path, error)
+                                     : document_read_file(translation->path, error);
         if (!translation->document)
             return false;
         const Node *root = translation->document->root;

@@ -10,6 +10,8 @@ typedef struct Dialect Dialect;
 /* One file on its way into a spec. The caller sets the members up to `spec`. */
 typedef struct Translation {
     const char *path;       /* "-" is standard input */
+    const char *text;       /* if set, it stands for that file, and no other file is looked for */
+    const char *user;       /* the submitter's account; NULL for this process's */
     char *const *arguments; /* the words after the file, for a script */
     const char *cloud;      /* that a flag names, or NULL */
     /* Optional: whether a file that would do as opus's job file is one. */
@@ -28,7 +30,7 @@ typedef struct Translation {
 
 /* A script is known by its path, and any other file by its content. */
 struct Dialect {
-    bool (*is_script)(const char *path);
+    bool (*is_script)(const char *path, const char *text);
     bool (*is_document)(const Node *root);
     bool (*translate)(Translation *translation, GError **error);
     /* It describes another platform's machines, so it is worth showing even where it cannot run. */
@@ -36,6 +38,7 @@ struct Dialect {
     bool is_strict; /* an unknown key is an error, not a warning */
 };
 
+extern const Dialect stoker_dialect;
 extern const Dialect sbatch_dialect;
 extern const Dialect task_roles_dialect;
 extern const Dialect cloudml_dialect;

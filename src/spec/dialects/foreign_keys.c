@@ -17,6 +17,8 @@ bool member_is_true(const Node *map, const char *key)
 
 char *foreign_find_path(const ForeignValue *value, const char *typed)
 {
+    if (value->translation->text)
+        return g_strdup(typed);
     g_autofree char *here = g_get_current_dir();
     g_autofree char *path = resolve_path(typed, here);
     return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path)

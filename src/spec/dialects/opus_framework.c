@@ -108,8 +108,9 @@ static const ForeignKey framework_keys[] = {
     {0},
 };
 
-static void fill_in_text(Node *node, const CloudConfig *cloud)
+static void fill_in_text(Node *node, const Translation *translation)
 {
+    const CloudConfig *cloud = translation->cloud_config;
     g_autoptr(GString) text = g_string_new(node->text);
     for (char **entry = cloud ? cloud->env : NULL; entry && *entry; entry++) {
         const char *equals = strchr(*entry, '=');
@@ -117,17 +118,18 @@ static void fill_in_text(Node *node, const CloudConfig *cloud)
         if (text->len <= DOCUMENT_SIZE_LIMIT)
             g_string_replace(text, reference, equals + 1, 1 + DOCUMENT_SIZE_LIMIT / (guint)strlen(equals));
     }
-    g_string_replace(text, "$(whoami)", g_getenv("USER") ? g_getenv("USER") : g_get_user_name(), 0);
+    const char *user = translation->user ? translation->user : g_getenv("USER");
+    g_string_replace(text, "$(whoami)", user ? user : g_get_user_name(), 0);
     g_free(node->text);
     node->text = g_strdup(text->str);
 }
 
-static void fill_in(Node *node, const CloudConfig *cloud)
+static void fill_in(Node *node, const Translation *translation)
 {
     if (node->kind == NODE_TEXT)
-        fill_in_text(node, cloud);
+        fill_in_text(node, translation);
     for (guint index = 0; node->kind != NODE_TEXT && index < node->values->len; index++)
-        fill_in(node->values->pdata[index], cloud);
+        fill_in(node->values->pdata[index], translation);
 }
 
 /* opus gives each of Ray's nodes a machine. */
@@ -149,7 +151,7 @@ bool opus_apply_framework(Translation *translation, const Node *map, GError **er
     g_autofree char *name = g_strndup(choice, strcspn(choice, ":"));
     Translation on_cloud = *translation;
     on_cloud.cloud_config = config_find_cloud(config, name);
-    fill_in((Node *)map, on_cloud.cloud_config);
+    fill_in((Node *)map, &on_cloud);
     return foreign_keys_apply(&on_cloud, framework_keys, map, NULL, error) &&
            apply_cloud_habits(&on_cloud, error);
 }

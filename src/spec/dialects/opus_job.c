@@ -52,7 +52,7 @@ static bool apply_folder(const ForeignValue *value, GError **error)
     if (!foreign_expect(value, NODE_TEXT, "a folder", error))
         return false;
     g_autofree char *folder = foreign_find_path(value, value->node->text);
-    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+    if (!value->translation->text && !g_file_test(folder, G_FILE_TEST_IS_DIR))
         return foreign_fail(value, error,
                             "%s is no folder here; name the one to send, or use `--workdir` for one "
                             "on the cloud",

@@ -4,7 +4,7 @@
 
 static bool translate(Translation *translation, GError **error)
 {
-    g_autoptr(SbatchScript) script = sbatch_script_read(translation->path, error);
+    g_autoptr(SbatchScript) script = sbatch_script_read(translation->path, translation->text, error);
     if (!script || !sbatch_apply(script, translation->arguments, translation->spec, error))
         return false;
     for (guint index = 0; index < script->warnings->len; index++)
