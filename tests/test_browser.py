@@ -133,7 +133,9 @@ def test_the_list_is_live_and_searches_pages_and_acts_in_bulk(stoker, open_conso
     api = stoker.api
     gate = stoker.submit("-n", MARKUP, "--", "sleep", "7777")
     for number in range(55):
-        assert api.request("POST", "/jobs", {"spec": {"name": f"试验-{number}", "run": "true", "after": [str(gate)]}})
+        assert api.request(
+            "POST", "/jobs", {"spec": {"name": f"试验-{number}", "run": "true", "after": [str(gate)]}}
+        )
     console = open_console(stoker)
     page, rows = console.page, console.rows("Jobs")
     expect(rows).to_have_count(50)
@@ -253,7 +255,9 @@ def test_code_comes_from_an_archive_or_from_storage_with_a_key(stoker, store, op
 
     console.go("/secrets")
     console.click("Add a storage key")
-    console.answer("Save", {"Name": "lab", "Access key": KEY["AWS_ACCESS_KEY_ID"], "Secret key": KEY["AWS_SECRET_ACCESS_KEY"]})
+    console.answer(
+        "Save", {"Name": "lab", "Access key": KEY["AWS_ACCESS_KEY_ID"], "Secret key": KEY["AWS_SECRET_ACCESS_KEY"]}
+    )
     expect(console.rows("Storage keys")).to_have_count(1)
     console.click("Add a secret")
     console.answer("Save", {"Name": "HF_TOKEN", "Value": "hf_0123456789"})
@@ -315,7 +319,9 @@ def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_conso
     for turn in range(1, 6):
         page.mouse.wheel(0, -20 * 250)
         expect(lines.get_by_text(f"line {123456 - 250 * turn} of many")).to_be_in_viewport()
-        wait_until(lambda: console.find("group", "Log").evaluate("log => log.scrollTop > 20 * 250"), "earlier lines")
+        wait_until(
+            lambda: console.find("group", "Log").evaluate("log => log.scrollTop > 20 * 250"), "earlier lines"
+        )
     gate.write_text("\n")
     stoker.succeed(job)
     console.find("group", "Log").press("Home")
@@ -365,7 +371,9 @@ def test_a_days_work_is_explained_ranked_compared_and_accessible(stoker, open_co
     comparison = f"/compare?jobs={jobs.baseline},{jobs.wider}"
     console.go(comparison)
     expect(console.rows("Comparison").get_by_role("link")).to_have_text(["resnet50-wider", "resnet50-baseline"])
-    expect(console.rows("Settings that differ").locator("td:first-child")).to_have_text(["run", "env.SEED", "timeout"])
+    expect(console.rows("Settings that differ").locator("td:first-child")).to_have_text(
+        ["run", "env.SEED", "timeout"]
+    )
     expect(page.locator(".patch .added")).to_contain_text("Wide ResNet-50")
     console.field("Log scale").check()
     console.find("img", "Chart of loss").hover()

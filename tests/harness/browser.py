@@ -15,7 +15,9 @@ import socket
 import socketserver
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from harness.driver import REPOSITORY
@@ -36,7 +38,7 @@ FIND_BARRIERS = """axe.run({resultTypes: ["violations"]}).then(({violations}) =>
 SIDEWAYS = "[document.documentElement, document.querySelector('main')].some(e => e.scrollWidth > e.clientWidth)"
 
 
-def is_installed():
+def is_installed() -> bool:
     return (PLAYWRIGHT / "playwright").is_dir() and AXE.exists() and shutil.which("chromium") is not None
 
 
@@ -56,7 +58,7 @@ def expect(subject):
 
 
 @contextmanager
-def chromium():
+def chromium() -> Iterator[Any]:
     with _playwright().sync_playwright() as playwright:
         environment = {**os.environ, "LANG": "C.UTF-8"}
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS, env=environment)
@@ -69,7 +71,7 @@ def chromium():
 class Console:
     """One tab, in a profile of its own. Controls are found by their roles and names, as a screen reader would."""
 
-    def __init__(self, browser, url, **options):
+    def __init__(self, browser: Any, url: str, **options: Any) -> None:
         self.origin = "{}://{}".format(*urlsplit(url))
         self.errors = []
         # The form has the server try out jobs that are not yet complete.
@@ -94,12 +96,12 @@ class Console:
         if not request.url.startswith(f"{self.origin}/"):
             self.errors.append(f"it asked for {request.url}")
 
-    def close(self):
+    def close(self) -> None:
         self.context.close()
         errors = [error for error in self.errors if not any(re.search(known, error) for known in self.tolerated)]
         assert not errors, "\n".join(errors)
 
-    def evaluate(self, script):
+    def evaluate(self, script: str) -> Any:
         """Runs a script past the page's policy, as the developer tools do."""
         answer = self.tools.send(
             "Runtime.evaluate", {"expression": script, "awaitPromise": True, "returnByValue": True}
@@ -117,7 +119,7 @@ class Console:
     def find(self, role, name):
         return self.scope.get_by_role(role, name=name, exact=True)
 
-    def field(self, label):
+    def field(self, label: str) -> Any:
         return self.scope.get_by_label(label, exact=True)
 
     def rows(self, table):
@@ -130,7 +132,9 @@ class Console:
 
     def go(self, address):
         """Shows another view, as the browser's Back and Forward do."""
-        self.page.evaluate("to => { history.pushState(null, '', to); dispatchEvent(new Event('popstate')) }", address)
+        self.page.evaluate(
+            "to => { history.pushState(null, '', to); dispatchEvent(new Event('popstate')) }", address
+        )
 
     def click(self, name):
         self.find("button", name).or_(self.find("link", name)).click()
@@ -159,7 +163,7 @@ class Console:
     def see(self, text):
         expect(self.page.locator("body")).to_contain_text(text, use_inner_text=True)
 
-    def settle(self):
+    def settle(self) -> None:
         expect(self.page.locator("h1")).to_be_visible()
         expect(self.page.locator(".loading, .plot:empty")).to_have_count(0)
 

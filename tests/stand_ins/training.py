@@ -22,7 +22,9 @@ mistuning = abs(math.log10(options.lr) + 2) + options.batch / 2048
 
 
 def draw_bar(epoch, done):
-    print(f"\rEpoch {epoch}: {100 * done // STEPS:3}%|{'█' * 3 * done:<30}| {done}/{STEPS}", end="", file=sys.stderr)
+    print(
+        f"\rEpoch {epoch}: {100 * done // STEPS:3}%|{'█' * 3 * done:<30}| {done}/{STEPS}", end="", file=sys.stderr
+    )
 
 
 def forward():
@@ -42,7 +44,9 @@ for epoch in range(1, EPOCHS + 1):
             print(f'{{"step": {step}, "loss": {loss:.4f}, "accuracy": {accuracy:.4f}}}', file=metrics)
         draw_bar(epoch, done)
     print(file=sys.stderr)
-    print(f"\033[32mINFO\033[0m epoch {epoch} \033[36mloss\033[0m={loss:.4f} \033[36maccuracy\033[0m={accuracy:.4f}")
+    print(
+        f"\033[32mINFO\033[0m epoch {epoch} \033[36mloss\033[0m={loss:.4f} \033[36maccuracy\033[0m={accuracy:.4f}"
+    )
 Path(os.environ["STOKER_OUTPUT"], "model.pt").write_bytes(b"weights" * 30_000)
 if options.crash:
     forward()

@@ -47,6 +47,7 @@ export const capacity = catalogue(
     weight: "Weight",
     noLimit: "No limit",
     disk: "Disk",
+    diskUsed: "Your files, jobs and logs take",
     measure: "Measure now",
   },
   {
@@ -95,6 +96,7 @@ export const capacity = catalogue(
     weight: "权重",
     noLimit: "不限",
     disk: "磁盘",
+    diskUsed: "你的文件、作业和日志共占用",
     measure: "重新统计",
   },
 );

@@ -80,7 +80,7 @@ export function Meter({ label, used, total, format = amount, note }: MeterProps)
         </span>
         {note && <span class="muted">{note}</span>}
       </div>
-      <div class={`meter-track ${part >= 1 ? "full" : ""}`}>
+      <div class="meter-track">
         <div style={{ width: `${100 * part}%` }} />
       </div>
     </div>

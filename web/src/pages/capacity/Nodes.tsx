@@ -85,7 +85,7 @@ export function Nodes() {
                   cell: (node) => (
                     <>
                       <span class="name">{node.name}</span>
-                      <p class="hint">{joined(node.cloud, ...node.groups)}</p>
+                      <p class="hint">{joined(node.cloud !== node.name && node.cloud, ...node.groups)}</p>
                     </>
                   ),
                 },

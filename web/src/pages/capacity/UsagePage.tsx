@@ -31,7 +31,7 @@ function OwnDisk() {
       <Loaded from={disk}>
         {(own) => (
           <div class="panel padded">
-            <DiskMeter disk={own} label={own.user} />
+            <DiskMeter disk={own} label={text.diskUsed} />
           </div>
         )}
       </Loaded>

@@ -22,7 +22,7 @@ import { Welcome } from "./Welcome";
 const PAGE_SIZE = 50;
 const MOST_SELECTED = 500;
 
-function columns(): Column<Job>[] {
+function columns(jobs: Job[]): Column<Job>[] {
   return [
     { title: text.id, look: "number", minor: true, cell: (job) => <span class="muted">{job.id}</span> },
     {
@@ -36,7 +36,7 @@ function columns(): Column<Job>[] {
     { title: common.state, cell: (job) => <JobState state={job.state} /> },
     { title: text.details, look: "wide", minor: true, cell: (job) => <Gist job={job} /> },
     {
-      title: common.cloud,
+      title: jobs.some(({ queue }) => queue !== null) ? common.queue : common.cloud,
       minor: true,
       cell: (job) => <span title={cloudOf(job)}>{job.queue ?? cloudOf(job)}</span>,
     },
@@ -79,7 +79,7 @@ export function JobsPage() {
               label={shell.jobs}
               rows={jobs}
               keyOf={(job) => job.id}
-              columns={[selection.column, ...columns()]}
+              columns={[selection.column, ...columns(jobs)]}
               isMarked={selection.has}
               empty={
                 <Empty icon="search" title={text.noMatch}>
