@@ -55,7 +55,7 @@ def multiply_job(stoker: Stoker, count: int) -> None:
         }
         columns = [row[1] for row in database.execute("PRAGMA table_info(jobs)")]
         database.execute(
-            "WITH RECURSIVE numbers(number) AS (SELECT 2 UNION ALL SELECT number + 1 FROM numbers WHERE number < ?)"
+            "WITH RECURSIVE numbers(number) AS (VALUES (2) UNION SELECT number + 1 FROM numbers WHERE number < ?)"
             f" INSERT INTO jobs SELECT {', '.join(changed.get(column, column) for column in columns)}"
             " FROM numbers, jobs WHERE jobs.id = 1",
             [count],

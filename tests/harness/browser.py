@@ -33,8 +33,8 @@ FLAGS = [
     *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*"),
 ]
 REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', e => console.error('CSP', e.violatedDirective))"
-FIND_BARRIERS = """axe.run({resultTypes: ["violations"]}).then(({violations}) =>
-    violations.flatMap(({id, nodes}) => nodes.slice(0, 3).map(node => `${id}: ${node.html} ${node.failureSummary}`)))"""
+FIND_BARRIERS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => violations.flatMap(
+    ({id, nodes}) => nodes.slice(0, 3).map(node => `${id}: ${node.html} ${node.failureSummary}`)))"""
 SIDEWAYS = "[document.documentElement, document.querySelector('main')].some(e => e.scrollWidth > e.clientWidth)"
 
 

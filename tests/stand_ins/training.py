@@ -29,7 +29,7 @@ def draw_bar(epoch, done):
 
 def forward():
     raise RuntimeError(
-        "CUDA out of memory. Tried to allocate 2.30 GiB (GPU 0; 79.15 GiB total capacity; 76.92 GiB already allocated)"
+        "CUDA out of memory. Tried to allocate 2.30 GiB (GPU 0; 79.15 GiB total capacity)"
     )
 
 
