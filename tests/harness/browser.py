@@ -25,7 +25,7 @@ from harness.waiting import PATIENCE
 
 PLAYWRIGHT = REPOSITORY / "build/browser"
 AXE = REPOSITORY / "web/node_modules/axe-core/axe.min.js"
-WIDE = {"width": 1360, "height": 860}
+WIDE = {"width": 1360, "height": 920}
 NARROW = {"width": 390, "height": 800}
 # With these it reaches out to nothing, and knows no name.
 FLAGS = [

@@ -9,7 +9,8 @@ const LONGEST_PAUSE = 3000;
 /** The server speaks at least every 15 s, so a longer silence is a dead connection. */
 const LONGEST_SILENCE = 40_000;
 
-export const isOnline = new Store(true);
+/** Null until the first try. Pages wait for that, so that no change falls between their request and the stream. */
+export const isOnline = new Store<boolean | null>(null);
 /** The jobs that changed last; null after a gap, in which anything may have. */
 export const changes = new Store<{ jobs: number[] | null }>({ jobs: null });
 
@@ -44,8 +45,8 @@ async function keepReading(signal: AbortSignal): Promise<void> {
   let pause = FIRST_PAUSE;
   const onOpen = () => {
     pause = FIRST_PAUSE;
-    isOnline.set(true);
     changes.set({ jobs: null });
+    isOnline.set(true);
   };
   for (;;) {
     const failure = await readStream(signal, onOpen).catch((error: unknown) => error);

@@ -39,7 +39,7 @@ export function Frame() {
   const page = path.split("/", 3).join("/");
   const firstPage = useRef<string | null>(page);
 
-  useEffect(followChanges, []);
+  useLayoutEffect(followChanges, []);
   useEffect(() => {
     addEventListener("keydown", focusSearch);
     return () => removeEventListener("keydown", focusSearch);
@@ -56,14 +56,14 @@ export function Frame() {
       <Sidebar onSkip={() => main.current?.focus()} />
       <main ref={main} tabIndex={-1}>
         <div class="banners">
-          {!online && <Notice tone="warn">{shell.offline}</Notice>}
+          {online === false && <Notice tone="warn">{shell.offline}</Notice>}
           {caller.actor !== null && (
             <Notice action={<Button label={shell.stopActing} onClick={() => actFor(null)} />}>
               {shell.actingFor(caller.user.name)}
             </Notice>
           )}
         </div>
-        <Content key={page} path={path} />
+        {online !== null && <Content key={page} path={path} />}
       </main>
       <Dialogs />
     </div>

@@ -2,6 +2,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { JobDetails, Problem, Spec } from "../../api/types";
 import { joined } from "../../lib/format";
+import { useLatest } from "../../lib/hooks";
 import { navigate } from "../../lib/router";
 import { common } from "../../text/common";
 import { job as jobText } from "../../text/job";
@@ -47,11 +48,13 @@ export function JobForm({ initial, origin, earlier }: { initial: Spec; origin: s
   const { spec, setSpec, unreadable } = draft;
   const [chosen, setChosen] = useState<Code>({ source: earlier ? "earlier" : "none", earlier });
   const code = { ...chosen, source: sourceOf(spec, chosen.source, earlier) };
-  const [verdict, refuse] = useCheck(spec, code);
+  const verdict = useCheck(spec, code);
+  const [refusal, setRefusal] = useState<{ key: string; problem: Problem }>();
   const [attempt, setAttempt] = useState<"none" | "busy" | "refused">("none");
   const form = useRef<HTMLFormElement>(null);
   // Another job is another request.
   const request = useMemo(() => ({ spec, chosen, key: randomKey() }), [spec, chosen]);
+  const latestRequest = useLatest(request);
 
   const kind = kindOf(spec);
   // A form that has no command yet is unfinished rather than wrong.
@@ -60,7 +63,7 @@ export function JobForm({ initial, origin, earlier }: { initial: Spec; origin: s
     attempt === "none" &&
     !(spec.run ?? spec.module ?? spec.roles) &&
     [null, "run"].includes(verdict.problem?.key ?? null);
-  const found = isUnfinished ? undefined : verdict.problem;
+  const found = refusal?.key === request.key ? refusal.problem : isUnfinished ? undefined : verdict.problem;
   const problem: Problem | undefined =
     unreadable ?? (found && { ...found, line: draft.lines?.[found.key ?? ""] ?? null });
 
@@ -68,7 +71,7 @@ export function JobForm({ initial, origin, earlier }: { initial: Spec; origin: s
     setAttempt("busy");
     const settled = await draft.settle();
     const failure = settled && (await send(settled));
-    if (failure) refuse(failure);
+    if (failure) setRefusal({ key: latestRequest.current.key, problem: failure });
     setAttempt("refused");
     requestAnimationFrame(() => form.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus());
   };

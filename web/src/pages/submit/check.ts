@@ -18,7 +18,7 @@ export interface Verdict {
 }
 
 /** The last problem stays until the next answer, so that the form does not jump with each key. */
-export function useCheck(spec: Spec, { source, uploaded, earlier }: Code): [Verdict, (problem: Problem) => void] {
+export function useCheck(spec: Spec, { source, uploaded, earlier }: Code): Verdict {
   const [verdict, setVerdict] = useState<{ spec?: Spec; problem?: Problem }>({});
   useEffect(() => {
     const controller = new AbortController();
@@ -31,8 +31,5 @@ export function useCheck(spec: Spec, { source, uploaded, earlier }: Code): [Verd
       });
     return () => controller.abort();
   }, [spec, source, uploaded, earlier]);
-  return [
-    { problem: verdict.problem, isChecked: verdict.spec === spec },
-    (problem) => setVerdict({ spec, problem }),
-  ];
+  return { problem: verdict.problem, isChecked: verdict.spec === spec };
 }
