@@ -470,8 +470,10 @@ def test_a_teams_users_sign_in_keep_files_and_images_and_are_administered(team_o
     team = team_on(
         "rootless",
         files=lambda team: {"sftp": f"{team.address}:2222"},
+        images=lambda team: {"registry": f"http://plain.test:5000/{team.folder.name}"},
         scheduling={"user_quota": {"jobs": 10}},
     )
+    team.lab.up("registry")
     team.admin.run("user", "promote", "alice")
     cleanups.enter_context(closing(Bridge(team)))
     bob = open_console(f"{team.url}/files")

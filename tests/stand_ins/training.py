@@ -28,9 +28,7 @@ def draw_bar(epoch, done):
 
 
 def forward():
-    raise RuntimeError(
-        "CUDA out of memory. Tried to allocate 2.30 GiB (GPU 0; 79.15 GiB total capacity)"
-    )
+    raise RuntimeError("CUDA out of memory. Tried to allocate 2.30 GiB (GPU 0; 79.15 GiB total capacity)")
 
 
 print("\033[32mINFO\033[0m Training \033[1mResNet-50\033[0m on ImageNet")
