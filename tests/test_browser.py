@@ -473,7 +473,7 @@ def test_a_teams_users_sign_in_keep_files_and_images_and_are_administered(team_o
         images=lambda team: {"registry": f"http://plain.test:5000/{team.folder.name}"},
         scheduling={"user_quota": {"jobs": 10}},
     )
-    team.lab.up("registry")
+    team.lab.up("more-registries")
     team.admin.run("user", "promote", "alice")
     cleanups.enter_context(closing(Bridge(team)))
     bob = open_console(f"{team.url}/files")
