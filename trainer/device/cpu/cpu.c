@@ -1,0 +1,79 @@
+/* The CPU as a device: its memory and its table. Each kernel runs on the calling thread alone. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "device/cpu/kernels.h"
+
+enum {
+    CACHE_LINE = 64,
+    HUGE_PAGE = 2 << 20,
+};
+
+static int64_t memory_size(void)
+{
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+static float *allocate(int64_t count)
+{
+    size_t size = count * sizeof(float);
+    void *data = NULL;
+    if (posix_memalign(&data, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, size) != 0) {
+        fprintf(stderr, "stoker: cannot allocate memory (%zu MiB); make the batch smaller\n", size >> 20);
+        _exit(EXIT_FAILURE);
+    }
+    if (size >= HUGE_PAGE)
+        (void)madvise(data, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    return data;
+}
+
+static void release(float *data)
+{
+    free(data);
+}
+
+static void upload(Device *device, Matrix to, const float *from)
+{
+    device_copy(device, into(to), matrix_at((float *)from, to.rows, to.columns));
+}
+
+static void download(Device *device, float *to, Matrix from)
+{
+    device_copy(device, into(matrix_at(to, from.rows, from.columns)), from);
+}
+
+const DeviceKind cpu_device = {
+    .prepare = cpu_prepare,
+    .memory_size = memory_size,
+    .allocate = allocate,
+    .free = release,
+    .upload = upload,
+    .download = download,
+    .fill = cpu_fill,
+    .clamp = cpu_clamp,
+    .summarize = cpu_summarize,
+    .combine = cpu_combine,
+    .multiply = cpu_multiply,
+    .move_rows = cpu_move_rows,
+    .drop = cpu_drop,
+    .activate = cpu_activate,
+    .activate_backward = cpu_activate_backward,
+    .largest_columns = cpu_largest_columns,
+    .sequence_max = cpu_sequence_max,
+    .sequence_max_backward = cpu_sequence_max_backward,
+    .convolve = cpu_convolve,
+    .convolve_backward = cpu_convolve_backward,
+    .pool = cpu_pool,
+    .pool_backward = cpu_pool_backward,
+    .batch_norm = cpu_batch_norm,
+    .batch_norm_backward = cpu_batch_norm_backward,
+    .response_norm = cpu_response_norm,
+    .response_norm_backward = cpu_response_norm_backward,
+    .loss = cpu_loss,
+    .loss_backward = cpu_loss_backward,
+    .cross_entropy = cpu_cross_entropy,
+    .cross_entropy_backward = cpu_cross_entropy_backward,
+    .update = cpu_update,
+};

@@ -1,0 +1,1 @@
+"""Data providers, and the running of configs."""
