@@ -1,49 +1,46 @@
-/* What all devices share: the reuse of their memory, and conveniences over their kernels. */
+/* What all devices share: the reuse of their memory, and conveniences over their kernels.
+ *
+ * Memory comes from the device in a few large slabs. A matrix takes the first gap that fits, and gaps that
+ * meet are joined. So the backward pass fits into what it frees, and a batch like the last allocates nothing.
+ */
 #include "device/device.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(data, size)
+#define ASAN_UNPOISON_MEMORY_REGION(data, size)
+#endif
+
+/* In numbers. */
 enum {
-    SMALLEST_COUNT = 64,
-    CLASSES_PER_DOUBLING = 4,
-    CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
-    IDLE_BATCHES = 4,
+    CACHE_LINE = 16,
+    SMALLEST_SLAB = 1 << 18,
+    MOST_SPARE = 1 << 26, /* in a new slab, beyond what it is made for */
+    SLAB_GROWTH = 8,
 };
 
-typedef struct Spare {
+typedef struct Gap {
+    int64_t first;
+    int64_t count;
+} Gap;
+
+typedef struct Slab {
     float *data;
-    uint64_t batch; /* in which it was given back */
-} Spare;
+    int64_t count;
+    GArray *gaps; /* of Gap, in order */
+} Slab;
 
-typedef struct Spares {
-    GArray *by_class[CLASS_COUNT]; /* of Spare, the newest last */
-    uint64_t batch;
-} Spares;
-
-/* Sizes are rounded up by at most a quarter. */
-static size_t size_class(int64_t count, int64_t *ret_rounded)
+/* The line between matrices keeps equal rows of each out of the same cache sets. */
+static int64_t room_for(int64_t count)
 {
-    int64_t last = MAX(count, SMALLEST_COUNT) - 1;
-    unsigned shift = g_bit_storage(last) - 3;
-    *ret_rounded = ((last >> shift) + 1) << shift;
-    return shift * CLASSES_PER_DOUBLING + ((last >> shift) % CLASSES_PER_DOUBLING);
-}
-
-static void free_spares_before(Device *device, uint64_t batch)
-{
-    for (size_t index = 0; index < CLASS_COUNT; index++) {
-        GArray *spares = device->spares->by_class[index];
-        unsigned count = 0;
-        while (spares && count < spares->len && g_array_index(spares, Spare, count).batch < batch)
-            device->kind->free(g_array_index(spares, Spare, count++).data);
-        if (count)
-            g_array_remove_range(spares, 0, count);
-    }
+    return (count + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE + CACHE_LINE;
 }
 
 Device *device_new(const DeviceKind *kind)
 {
-    Device *device = g_new0(Device, 1);
-    device->kind = kind;
-    device->spares = g_new0(Spares, 1);
+    Device *device = g_new(Device, 1);
+    *device = (Device){kind, g_array_new(FALSE, FALSE, sizeof(Slab))};
     return device;
 }
 
@@ -51,21 +48,70 @@ void device_free(Device *device)
 {
     if (!device)
         return;
-    free_spares_before(device, UINT64_MAX);
-    for (size_t index = 0; index < CLASS_COUNT; index++)
-        g_clear_pointer(&device->spares->by_class[index], g_array_unref);
-    g_free(device->spares);
+    for (size_t index = 0; index < device->slabs->len; index++) {
+        Slab *slab = &g_array_index(device->slabs, Slab, index);
+        device->kind->free(slab->data);
+        g_array_unref(slab->gaps);
+    }
+    g_array_unref(device->slabs);
     g_free(device);
+}
+
+static void add_slab(Device *device, int64_t room)
+{
+    int64_t last = device->slabs->len ? g_array_index(device->slabs, Slab, device->slabs->len - 1).count : 0;
+    Gap whole = {0, room + CLAMP(SLAB_GROWTH * MAX(room, last), SMALLEST_SLAB, MOST_SPARE)};
+    Slab slab = {device->kind->allocate(whole.count), whole.count, g_array_new(FALSE, FALSE, sizeof(Gap))};
+    ASAN_POISON_MEMORY_REGION(slab.data, slab.count * sizeof(float));
+    g_array_append_val(slab.gaps, whole);
+    g_array_append_val(device->slabs, slab);
+}
+
+static float *slab_take(Slab *slab, int64_t room)
+{
+    for (size_t index = 0; index < slab->gaps->len; index++) {
+        Gap *gap = &g_array_index(slab->gaps, Gap, index);
+        if (gap->count < room)
+            continue;
+        float *data = slab->data + gap->first;
+        *gap = (Gap){gap->first + room, gap->count - room};
+        if (gap->count == 0)
+            g_array_remove_index(slab->gaps, index);
+        return data;
+    }
+    return NULL;
+}
+
+static void join_with_next(GArray *gaps, size_t index)
+{
+    Gap *gap = &g_array_index(gaps, Gap, index);
+    if (index + 1 < gaps->len && gap->first + gap->count == gap[1].first) {
+        gap->count += gap[1].count;
+        g_array_remove_index(gaps, index + 1);
+    }
+}
+
+static void slab_give_back(Slab *slab, Gap gap)
+{
+    size_t index = 0;
+    while (index < slab->gaps->len && g_array_index(slab->gaps, Gap, index).first < gap.first)
+        index++;
+    g_array_insert_val(slab->gaps, index, gap);
+    join_with_next(slab->gaps, index);
+    if (index > 0)
+        join_with_next(slab->gaps, index - 1);
 }
 
 Matrix device_take(Device *device, int64_t rows, int64_t columns)
 {
-    int64_t rounded = 0;
-    GArray *spares = device->spares->by_class[size_class(rows * columns, &rounded)];
-    if (!spares || spares->len == 0)
-        return matrix_at(device->kind->allocate(rounded), rows, columns);
-    float *data = g_array_index(spares, Spare, spares->len - 1).data;
-    g_array_set_size(spares, spares->len - 1);
+    int64_t room = room_for(rows * columns);
+    float *data = NULL;
+    for (size_t index = 0; !data; index++) {
+        if (index == device->slabs->len)
+            add_slab(device, room);
+        data = slab_take(&g_array_index(device->slabs, Slab, index), room);
+    }
+    ASAN_UNPOISON_MEMORY_REGION(data, rows * columns * sizeof(float));
     return matrix_at(data, rows, columns);
 }
 
@@ -78,21 +124,14 @@ Matrix device_take_zeros(Device *device, int64_t rows, int64_t columns)
 
 void device_give_back(Device *device, Matrix *matrix)
 {
-    if (!matrix->data)
-        return;
-    int64_t rounded = 0;
-    GArray **spares = &device->spares->by_class[size_class(matrix_count(*matrix), &rounded)];
-    if (!*spares)
-        *spares = g_array_new(FALSE, FALSE, sizeof(Spare));
-    Spare spare = {matrix->data, device->spares->batch};
-    g_array_append_val(*spares, spare);
-    *matrix = NO_MATRIX;
-}
-
-void device_tidy(Device *device)
-{
-    if (++device->spares->batch > IDLE_BATCHES)
-        free_spares_before(device, device->spares->batch - IDLE_BATCHES);
+    for (size_t index = 0; matrix->data; index++) {
+        Slab *slab = &g_array_index(device->slabs, Slab, index);
+        if ((uintptr_t)matrix->data - (uintptr_t)slab->data >= slab->count * sizeof(float))
+            continue;
+        ASAN_POISON_MEMORY_REGION(matrix->data, matrix_count(*matrix) * sizeof(float));
+        slab_give_back(slab, (Gap){matrix->data - slab->data, room_for(matrix_count(*matrix))});
+        *matrix = NO_MATRIX;
+    }
 }
 
 float *device_read(Device *device, Matrix matrix)

@@ -211,7 +211,7 @@ typedef struct DeviceKind {
 
 struct Device {
     const DeviceKind *kind;
-    struct Spares *spares;
+    GArray *slabs;
 };
 
 extern const DeviceKind cpu_device;
@@ -224,14 +224,11 @@ static inline bool activation_needs_input(Activation activation)
 Device *device_new(const DeviceKind *kind);
 void device_free(Device *device);
 
-/* Matrices come from those that were given back, so a batch like the last one allocates nothing. Their
- * contents are undefined. */
+/* Its contents are undefined. It goes back to the same device, in the same shape. */
 Matrix device_take(Device *device, int64_t rows, int64_t columns);
 Matrix device_take_zeros(Device *device, int64_t rows, int64_t columns);
 /* Accepts a missing matrix, and leaves one. */
 void device_give_back(Device *device, Matrix *matrix);
-/* Called once a batch. Frees what the last few have not used. */
-void device_tidy(Device *device);
 
 /* To be freed with g_free(). */
 float *device_read(Device *device, Matrix matrix);

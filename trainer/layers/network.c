@@ -57,7 +57,6 @@ bool network_forward(Network *network, GError **error)
     Frame frame = whole_frame(network);
     frame_clear(&frame);
     g_ptr_array_set_size(network->scraps, 0);
-    device_tidy(network->device);
     return frame_forward(&frame, error);
 }
 

@@ -9,7 +9,7 @@ typedef struct Random {
 } Random;
 
 typedef enum RandomPurpose {
-    RANDOM_INITIAL_VALUES = 1,
+    RANDOM_INITIAL_VALUES,
     RANDOM_DROPOUT,
     RANDOM_READING,
     RANDOM_DRAWING,

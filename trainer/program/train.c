@@ -18,6 +18,7 @@ typedef struct Training {
     Progress progress; /* whose tally lacks `period` */
     Tally *period;     /* the batches since the last log line */
     char *last_save;
+    bool has_begun;
     bool has_unsaved_work;
 } Training;
 
@@ -142,12 +143,25 @@ static bool save(Training *training, GError **error)
     return true;
 }
 
+static void announce(Training *training)
+{
+    const Model *model = training->session->machine->model;
+    int64_t count = 0;
+    for (size_t index = 0; index < model->parameter_count; index++)
+        count += model->parameters[index].is_static ? 0 : parameter_size(&model->parameters[index]);
+    LOG_INFO("Training %" PRId64 " weights on %" PRId64 " of %u cores", count, training->flags->trainer_count,
+             g_get_num_processors());
+    training->has_begun = true;
+}
+
 static bool learn(Training *training, const Batch *batch, GError **error)
 {
     Session *session = training->session;
     Progress *progress = &training->progress;
     Run run = {batch, total_batches(training), .is_training = true, .moves_statistics = true,
                .goes_backward = true};
+    if (!training->has_begun)
+        announce(training);
     if (!machine_run(session->machine, run, error)) {
         g_prefix_error(error, "pass %" PRId64 ", batch %" PRId64 ": ", progress->pass, progress->batch + 1);
         return false;
