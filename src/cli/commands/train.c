@@ -1,0 +1,52 @@
+/* stoker train and stoker dump_config, which are the program stoker-train. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/home.h"
+#include "cli/command.h"
+
+static const Option help_options[] = {
+    {.names = "-h, --help", .help = "Show the help"},
+    {0},
+};
+
+static bool become_trainer(const Command *command, char **words, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(program_path());
+    g_autofree char *path = g_build_filename(folder, "stoker-train", NULL);
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    g_ptr_array_add(arguments, path);
+    g_ptr_array_add(arguments, (void *)command->name);
+    for (; *words; words++)
+        g_ptr_array_add(arguments, *words);
+    g_ptr_array_add(arguments, NULL);
+    execv(path, (char **)arguments->pdata);
+    if (errno != ENOENT)
+        return error_set_errno(error, errno, "run %s", path);
+    return error_set(
+        error, ERROR_NOT_FOUND,
+        "this Stoker was built without its trainer, %s; install python3-dev and libopenblas-dev, "
+        "and build it with -DSTOKER_TRAINER=ON",
+        path);
+}
+
+const Command train_command = {
+    .name = "train",
+    .usage = "--config=FILE [FLAGS]",
+    .summary = "Train or test a PaddlePaddle v1 model",
+    .details =
+        "It runs here and now; put `stoker run` in front to make it a job. `train --help` lists its flags.",
+    .examples = "train --config=trainer_config.py --num_passes=10 --trainer_count=4\n"
+                "run -c 4 --retries 3 -- stoker train --config=trainer_config.py --trainer_count=4",
+    .options = OPTION_TABLES(help_options),
+    .hand_over = become_trainer,
+};
+
+const Command dump_config_command = {
+    .name = "dump_config",
+    .usage = "CONFIG [KEY=VALUE,...]",
+    .summary = "Print the model that a PaddlePaddle v1 config describes",
+    .examples = "dump_config trainer_config.py is_predict=1",
+    .options = OPTION_TABLES(help_options),
+    .hand_over = become_trainer,
+};
