@@ -28,6 +28,7 @@ typedef struct Gap {
 typedef struct Slab {
     float *data;
     int64_t count;
+    int64_t used; /* from here on it has never been taken, and is still zeros */
     GArray *gaps; /* of Gap, in order */
 } Slab;
 
@@ -50,7 +51,8 @@ void device_free(Device *device)
         return;
     for (size_t index = 0; index < device->slabs->len; index++) {
         Slab *slab = &g_array_index(device->slabs, Slab, index);
-        device->kind->free(slab->data);
+        ASAN_UNPOISON_MEMORY_REGION(slab->data, slab->count * sizeof(float));
+        device->kind->free(slab->data, slab->count);
         g_array_unref(slab->gaps);
     }
     g_array_unref(device->slabs);
@@ -61,19 +63,21 @@ static void add_slab(Device *device, int64_t room)
 {
     int64_t last = device->slabs->len ? g_array_index(device->slabs, Slab, device->slabs->len - 1).count : 0;
     Gap whole = {0, room + CLAMP(SLAB_GROWTH * MAX(room, last), SMALLEST_SLAB, MOST_SPARE)};
-    Slab slab = {device->kind->allocate(whole.count), whole.count, g_array_new(FALSE, FALSE, sizeof(Gap))};
+    Slab slab = {device->kind->allocate(whole.count), whole.count, 0, g_array_new(FALSE, FALSE, sizeof(Gap))};
     ASAN_POISON_MEMORY_REGION(slab.data, slab.count * sizeof(float));
     g_array_append_val(slab.gaps, whole);
     g_array_append_val(device->slabs, slab);
 }
 
-static float *slab_take(Slab *slab, int64_t room)
+static float *slab_take(Slab *slab, int64_t room, bool *ret_is_fresh)
 {
     for (size_t index = 0; index < slab->gaps->len; index++) {
         Gap *gap = &g_array_index(slab->gaps, Gap, index);
         if (gap->count < room)
             continue;
         float *data = slab->data + gap->first;
+        *ret_is_fresh = gap->first >= slab->used;
+        slab->used = MAX(slab->used, gap->first + room);
         *gap = (Gap){gap->first + room, gap->count - room};
         if (gap->count == 0)
             g_array_remove_index(slab->gaps, index);
@@ -102,23 +106,31 @@ static void slab_give_back(Slab *slab, Gap gap)
         join_with_next(slab->gaps, index - 1);
 }
 
-Matrix device_take(Device *device, int64_t rows, int64_t columns)
+static Matrix take(Device *device, int64_t rows, int64_t columns, bool *ret_is_fresh)
 {
     int64_t room = room_for(rows * columns);
     float *data = NULL;
     for (size_t index = 0; !data; index++) {
         if (index == device->slabs->len)
             add_slab(device, room);
-        data = slab_take(&g_array_index(device->slabs, Slab, index), room);
+        data = slab_take(&g_array_index(device->slabs, Slab, index), room, ret_is_fresh);
     }
     ASAN_UNPOISON_MEMORY_REGION(data, rows * columns * sizeof(float));
     return matrix_at(data, rows, columns);
 }
 
+Matrix device_take(Device *device, int64_t rows, int64_t columns)
+{
+    bool is_fresh = false;
+    return take(device, rows, columns, &is_fresh);
+}
+
 Matrix device_take_zeros(Device *device, int64_t rows, int64_t columns)
 {
-    Matrix matrix = device_take(device, rows, columns);
-    RUN(device, fill, matrix, 0);
+    bool is_fresh = false;
+    Matrix matrix = take(device, rows, columns, &is_fresh);
+    if (!is_fresh)
+        RUN(device, fill, matrix, 0);
     return matrix;
 }
 

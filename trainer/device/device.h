@@ -158,9 +158,9 @@ typedef struct Summary {
 typedef struct DeviceKind {
     bool (*prepare)(GError **error);
     int64_t (*memory_size)(void);
-    /* Ends the process if there is no memory. */
+    /* Gives zeros. Ends the process if there is no memory. */
     float *(*allocate)(int64_t count);
-    void (*free)(float *data);
+    void (*free)(float *data, int64_t count);
     void (*upload)(Device *device, Matrix to, const float *from);
     void (*download)(Device *device, float *to, Matrix from);
 

@@ -295,9 +295,10 @@ static const Value *value_at(const Network *network, size_t layer)
 
 static const char *read_and_add(const Evaluator *evaluator, Network *network, double *totals)
 {
-    const Value *input = &network->values[evaluator->input];
+    const Value *input = value_at(network, evaluator->input);
     const Value *label = value_at(network, evaluator->label);
     const Value *weight = value_at(network, evaluator->weight);
+    g_assert(input);
     if ((label && label->rows != input->rows) || (weight && weight->rows != input->rows))
         return "its inputs have different numbers of rows; a sequence has one for each step";
     bool label_is_vector = label && !(label->forms & FORM_IDS) && label->width == input->width;

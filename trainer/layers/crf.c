@@ -129,6 +129,7 @@ static Lattice lattice_find(Chain chain)
 
 static float chain_cost(Chain chain, double best_pair)
 {
+    g_assert(chain.labels || chain.length == 0);
     g_auto(Lattice) lattice = lattice_find(chain);
     double cost = lattice.log_sum;
     for (int64_t time = 0; time < chain.length; time++) {
@@ -142,6 +143,7 @@ static float chain_cost(Chain chain, double best_pair)
 /* Each slope is the chance of a tag or pair over all paths, less 1 if it is the labelled one. */
 static void chain_backward(Chain chain, float factor, float *score_gradient, float *weight_gradient)
 {
+    g_assert(chain.labels || chain.length == 0);
     g_auto(Lattice) lattice = lattice_find(chain);
     g_autofree double *onward = g_new0(double, chain.length *chain.tags);
     for (int64_t time = chain.length; time-- > 0;) {

@@ -32,7 +32,8 @@ bool session_init(Session *session, const Flags *flags, bool learns, GError **er
 {
     session->flags = flags;
     session->seed = flags->seed ? (uint64_t)flags->seed : (uint64_t)g_get_real_time() % INT32_MAX;
-    session->description = run_config(session, error);
+    /* The device comes first, since a config that imports numpy would load OpenBLAS with other settings. */
+    session->description = cpu_device.prepare(error) ? run_config(session, error) : NULL;
     if (!session->description)
         return false;
     json_t *optimizer = json_object_get(session->description, "optimizer");

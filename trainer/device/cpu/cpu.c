@@ -6,32 +6,27 @@
 
 #include "device/cpu/kernels.h"
 
-enum {
-    CACHE_LINE = 64,
-    HUGE_PAGE = 2 << 20,
-};
-
 static int64_t memory_size(void)
 {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
+/* Pages cost nothing until they are touched. */
 static float *allocate(int64_t count)
 {
     size_t size = count * sizeof(float);
-    void *data = NULL;
-    if (posix_memalign(&data, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, size) != 0) {
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED) {
         fprintf(stderr, "stoker: cannot allocate memory (%zu MiB); make the batch smaller\n", size >> 20);
         _exit(EXIT_FAILURE);
     }
-    if (size >= HUGE_PAGE)
-        (void)madvise(data, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    (void)madvise(data, size, MADV_HUGEPAGE);
     return data;
 }
 
-static void release(float *data)
+static void release(float *data, int64_t count)
 {
-    free(data);
+    (void)munmap(data, count * sizeof(float));
 }
 
 static void upload(Device *device, Matrix to, const float *from)

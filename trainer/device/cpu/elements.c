@@ -73,15 +73,11 @@ INLINED void combine_row(RowForm form, bool adds, float *result, float scale, co
         for (int64_t column = 0; column < columns; column++)
             sum += row_term(form, left, right, column);
         *result = (adds ? *result : 0) + scale * sum;
-    } else if (adds) {
-#pragma omp simd
-        for (int64_t column = 0; column < columns; column++)
-            result[column] += scale * row_term(form, left, right, column);
-    } else {
-#pragma omp simd
-        for (int64_t column = 0; column < columns; column++)
-            result[column] = scale * row_term(form, left, right, column);
+        return;
     }
+#pragma omp simd
+    for (int64_t column = 0; column < columns; column++)
+        result[column] = (adds ? result[column] : 0) + scale * row_term(form, left, right, column);
 }
 
 INLINED int64_t next_row(Matrix matrix, int64_t row)

@@ -218,7 +218,7 @@ void cpu_response_norm(Device *device, const ResponseNorm *norm, Matrix output, 
     for (int64_t image = 0; image < input.rows; image++) {
         Matrix planes = planes_of(norm, input, image);
         for (int64_t channel = 0; channel < norm->channels; channel++) {
-            Matrix result = matrix_rows(planes_of(norm, output, image), channel, 1);
+            Matrix result = matrix_at(matrix_row(planes_of(norm, output, image), channel), 1, planes.columns);
             find_divisors(device, norm, result, planes, channel);
             for (int64_t pixel = 0; pixel < planes.columns; pixel++)
                 result.data[pixel] =

@@ -108,6 +108,10 @@ VECTORIZED static void update_block(const Update *settings, const Block *operand
     Block block = *operands;
     bool is_adam = update.method == METHOD_ADAM || update.method == METHOD_ADAMAX;
     bool penalizes = update.l1 > 0 || update.l2 > 0;
+    bool has_extra = update.method == METHOD_RMSPROP || update.method == METHOD_ADADELTA;
+    g_assert(block.gradient || (update.only_penalizes && !is_adam && update.method != METHOD_ADADELTA));
+    g_assert((block.velocity || !is_adam) && (block.extra || !has_extra));
+    g_assert(block.squares || update.method == METHOD_MOMENTUM);
     if (!is_adam && block.squares && !update.only_penalizes)
         accumulate(update, block);
     if (!is_adam || penalizes)

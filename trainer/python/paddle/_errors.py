@@ -18,7 +18,8 @@ ABSENT_NAMES = """
     maxout_layer nce_layer out_prod_layer pad_layer pnpair_evaluator power_layer print_layer priorbox_layer
     repeat_layer rotate_layer sampling_id_layer selective_fc_layer seq_concat_layer seq_reshape_layer
     seqtext_printer_evaluator spp_layer sum_to_one_norm_layer tensor_layer trans_layer value_printer_evaluator
-    warp_ctc_layer Layer Settings TrainData TestData ProtoData PyData SimpleData
+    warp_ctc_layer Layer Settings TrainData TestData ProtoData PyData SimpleData Inputs Outputs model_type
+    default_decay_rate default_device default_initial_mean default_initial_std default_momentum
 """
 
 NESTED_SEQUENCES = "nested sequences are not supported; flatten them, or make each subsequence a sample"

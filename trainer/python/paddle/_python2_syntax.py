@@ -79,7 +79,7 @@ def modernize(source: str) -> str:
     tokens = list(scan(source))
     for words in filter(None, statements(tokens)):
         commas = commas_of(words)
-        if words[0].text == "print":
+        if words[0].text == "print" and "print_function" not in source:
             rewrite_print(words)
         elif words[0].text == "except" and len(commas) == 1:
             commas[0].text = " as "
