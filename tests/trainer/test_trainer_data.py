@@ -165,3 +165,26 @@ def test_a_provider_may_use_the_active_virtual_environment(trainer):
     trainer.config(ECHO)
     trainer.provider("import library\nprocess = provider([dense_vector(1)])(lambda *_: [library.SAMPLE])")
     assert figures(trainer.train(env={"VIRTUAL_ENV": str(trainer.work / "venv")}), "Pass")[0]["AvgCost"] == 5
+
+
+IMAGES = """
+import io, numpy, PIL.Image
+from paddle.utils import image_util
+pixels = numpy.arange(3 * 6 * 6).reshape(3, 6, 6)
+numpy.savez('meta', data_mean=pixels.ravel())
+mean = image_util.load_meta('meta.npz', 6, 4, 1)
+assert (mean == pixels[:, 1:5, 1:5]).all()
+assert image_util.preprocess_img(pixels + 1, mean, 4, False).tolist() == [1] * 48
+corners = {image_util.preprocess_img(pixels, 0, 4, True)[0] for _ in range(600)}
+assert corners == {6 * y + x for y in range(3) for x in range(6)}
+assert image_util.crop_img(numpy.ones((2, 2)), 4).sum(0).tolist() == [0, 2, 2, 0]
+jpeg = io.BytesIO()
+PIL.Image.new('RGB', (5, 7), 'red').save(jpeg, 'JPEG')
+decoded = image_util.decode_jpeg(jpeg.getvalue().decode('latin-1'))
+print(decoded.shape, decoded[:, 0, 0].argmax())
+"""
+
+
+@pytest.mark.unsanitized
+def test_image_util_crops_flips_and_decodes(trainer):
+    assert trainer.python("-c", IMAGES) == "(3, 7, 5) 0\n"

@@ -315,7 +315,30 @@ GROUPS = {
         [s @ p[0] for s in d.seq], *p[1:]
     ),
 }
+
+
+def random_shapes(count):
+    """Convolutions and pools with windows, strides and padding of all sorts."""
+    generator = np.random.default_rng(11)
+    for _ in range(count):
+        window, stride, padding = (
+            generator.integers(low, high, 2).tolist() for low, high in [(1, 7), (1, 5), (0, 4)]
+        )
+        groups = int(generator.choice([1, 2, 4]))
+        yield (
+            f"img_conv_layer(image, {window[::-1]}, 4, act=linear, groups={groups}, stride={stride[::-1]},"
+            f" padding={padding[::-1]}, param_attr=P(), bias_attr=False)",
+            lambda p, shape=(window, stride, padding, groups): convolve(d.image, p[0], *shape),
+        )
+        size, step, margin = max(window), min(window), min(*padding, max(window) - min(window))
+        yield (
+            f"img_pool_layer(image, {size}, pool_type=AvgPooling(), stride={step}, padding={margin})",
+            lambda p, shape=(size, step, margin): pool(d.image, np.nanmean, *shape),
+        )
+
+
 FAMILIES = {
+    "shapes": dict(random_shapes(8)),
     "activations": ACTIVATIONS,
     "rows": ROWS,
     "costs": COSTS,
