@@ -125,7 +125,7 @@ def figures_of(title: str, ours: list[Run], theirs: list[Run]) -> list[Figure]:
 
 
 def measure_trainer(setting: Setting) -> Iterator[Figure]:
-    binary = setting.stoker.binary
+    binary = Path(setting.stoker.program)
     if not TORCH_PYTHON.exists() or not binary.with_name("stoker-train").exists():
         print("bench: the trainer is not measured; that needs it and scripts/setup --all", file=sys.stderr)
         return

@@ -198,6 +198,18 @@ def test_dump_config_has_v1_s_names_and_sizes(trainer):
 
 
 @pytest.mark.unsanitized
+def test_inputs_are_in_the_order_of_a_walk_that_goes_through_steps(trainer):
+    trainer.config("""
+        e, d, c, b, a, unused = (data_layer(name, 2) for name in 'edcbaz')
+        def step(row, fixed):
+            return addto_layer([memory('sum', 2), fixed, memory('sum', 2, boot_layer=b), row], name='sum')
+        group = recurrent_group(step, [c, StaticInput(a)])
+        outputs(mixed_layer(input=[dotmul_operator(group, d), identity_projection(e)]))
+        """)
+    assert trainer.describe()["inputs"] == list("abcde")
+
+
+@pytest.mark.unsanitized
 def test_the_help_and_paddle_s_other_commands(stoker):
     assert "--num_passes=100" in stoker.run("train", "--help").stdout
     assert "train --help" in stoker.run("help", "train").stdout

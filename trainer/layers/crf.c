@@ -69,6 +69,13 @@ static Chain chain_at(const Chains *chains, int64_t sequence)
                    chains->labels ? chains->labels + bounds[0] : NULL};
 }
 
+/* Zeros, one for each tag at each time. */
+static double *table_new(Chain chain)
+{
+    int64_t count = chain.length * chain.tags;
+    return g_new0(double, count);
+}
+
 /* With the scores of being first and last. */
 static double tag_score(Chain chain, int64_t time, int64_t tag)
 {
@@ -121,7 +128,7 @@ static void lattice_extend(Lattice *lattice, Chain chain, int64_t time)
 
 static Lattice lattice_find(Chain chain)
 {
-    Lattice lattice = {g_new0(double, chain.length *chain.tags), g_new0(double, chain.length *chain.tags), 0};
+    Lattice lattice = {table_new(chain), table_new(chain), 0};
     for (int64_t time = 0; time < chain.length; time++)
         lattice_extend(&lattice, chain, time);
     return lattice;
@@ -145,7 +152,7 @@ static void chain_backward(Chain chain, float factor, float *score_gradient, flo
 {
     g_assert(chain.labels || chain.length == 0);
     g_auto(Lattice) lattice = lattice_find(chain);
-    g_autofree double *onward = g_new0(double, chain.length *chain.tags);
+    g_autofree double *onward = table_new(chain);
     for (int64_t time = chain.length; time-- > 0;) {
         for (int64_t tag = 0; tag < chain.tags; tag++) {
             int64_t here = time * chain.tags + tag;
@@ -215,7 +222,7 @@ static int32_t best_tag(Chain chain, const double *paths, int64_t to, double *re
 /* Viterbi's algorithm. */
 static void chain_decode(Chain chain, int32_t *ret_tags)
 {
-    g_autofree double *paths = g_new0(double, chain.length *chain.tags);
+    g_autofree double *paths = table_new(chain);
     double score = 0;
     for (int64_t time = 0; time < chain.length; time++) {
         for (int64_t tag = 0; tag < chain.tags; tag++) {

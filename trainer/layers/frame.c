@@ -98,6 +98,7 @@ static bool forward_layer(Frame *frame, const Layer *layer, Value *output, GErro
     if (!frame_prepare_inputs(frame, layer, error))
         return false;
     *output = start_output(frame, layer);
+    /* The size of a layer that gives ids is their range, and takes no room. */
     bool makes_numbers = layer->kind->backward != NULL;
     if (makes_numbers && output->rows > frame->network->most_numbers / layer->size)
         return layer_fail(layer, error, "%" PRId64 " rows of size %" PRId64 " are more than the memory holds",

@@ -159,7 +159,11 @@ static void step_backward(Frame *frame, const Layer *layer, Value *output)
     {NEED_NUMBERS, NEED_NUMBERS}, .adds_own_bias = true, .forward = step_forward, .backward = step_backward
 
 const LayerKind recurrent_kinds[] = {
-    {"recurrent", OVER_SEQUENCES, .details = &plain_cell}, {"lstm", OVER_SEQUENCES, .details = &lstm_cell},
-    {"gru", OVER_SEQUENCES, .details = &gru_cell},         {"lstm_step", FOR_ONE_STEP, .details = &lstm_cell},
-    {"gru_step", FOR_ONE_STEP, .details = &gru_cell},      {0},
+    {"recurrent", OVER_SEQUENCES, .details = &plain_cell},
+    {"lstm", OVER_SEQUENCES, .details = &lstm_cell},
+    {"gru", OVER_SEQUENCES, .details = &gru_cell},
+    /* The first gives its state as another output. */
+    {"lstm_step", FOR_ONE_STEP, .details = &lstm_cell},
+    {"gru_step", FOR_ONE_STEP, .details = &gru_cell},
+    {0},
 };

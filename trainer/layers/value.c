@@ -31,7 +31,8 @@ float *value_read(Device *device, const Value *value, int64_t width)
 {
     if (value->forms & FORM_NUMBERS)
         return device_read(device, value->numbers);
-    float *numbers = g_new0(float, value->rows *width + 1);
+    int64_t count = value->rows * width;
+    float *numbers = g_new0(float, count + 1);
     Sparse sparse = value->sparse;
     for (int64_t entry = 0; entry < sparse.count; entry++)
         numbers[sparse.rows[entry] * width + sparse.columns[entry]] +=

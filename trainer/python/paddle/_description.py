@@ -11,16 +11,27 @@ ADAM_METHODS = ("adam", "adamax")
 EVALUATOR_INPUTS = ("input", "label", "weight")
 
 
-def data_layers_behind(config: Config, names: Iterable[str]) -> list[str]:
-    """In the order in which a depth-first walk meets them."""
-    seen: dict[str, None] = {}
+def walk(layers: dict[str, Description], names: Iterable[str]) -> list[Description]:
+    """The layers behind these, in the order in which a depth-first walk meets them."""
+    seen: dict[str, Description] = {}
     waiting = list(names)[::-1]
     while waiting:
         name = waiting.pop()
         if name not in seen:
-            seen[name] = None
-            waiting += config.layers[name]["inputs"][::-1]
-    return [name for name in seen if config.layers[name]["type"] == "data"]
+            layer = seen[name] = layers[name]
+            waiting += (group_inputs(layers, layer) if layer["type"] == "group" else layer["inputs"])[::-1]
+    return list(seen.values())
+
+
+def group_inputs(layers: dict[str, Description], group: Description) -> list[str]:
+    """A walk goes through the step, so the inputs that it meets there come first."""
+    inner = walk({layer["name"]: layer for layer in group["step"]}, group["outputs"])
+    met = [group["inputs"][layer["source"]] for layer in inner if not layer["inputs"]]
+    return [*(name for name in met if layers[name]["type"] != "boot"), *group["inputs"]]
+
+
+def data_layers_behind(config: Config, names: Iterable[str]) -> list[str]:
+    return [layer["name"] for layer in walk(config.layers, names) if layer["type"] == "data"]
 
 
 def with_inner_layers(layers: Iterable[Description]) -> Iterator[Description]:

@@ -120,10 +120,7 @@ class MixedLayer(LayerOutput):
         ]
         bias_size = self.shape.channels if self.shares_bias and self.shape.channels else self.size
         bias = add_bias(self.name, bias_size, self.bias, by_default=False)
-        # Operators' second inputs come last, as in v1, where that decides the order of the data.
-        inputs = [part.inputs[0] for part in self.parts] + [
-            each for part in self.parts for each in part.inputs[1:]
-        ]
+        inputs = [source for part in self.parts for source in part.inputs]
         describe_layer(self, "mixed", inputs, self.activation, self.extra, parts=parts, bias=bias)
 
     def made_of(self, parts: Projection | Sequence[Projection], shape: Shape | None = None) -> "MixedLayer":
