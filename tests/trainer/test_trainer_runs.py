@@ -94,6 +94,23 @@ def test_periods_of_saving_and_testing(small):
     assert as_lists(small.saved("only/pass-00002")) == as_lists(small.saved("out/pass-00002"))
 
 
+@pytest.mark.unsanitized
+def test_a_tester_waits_for_each_save(small):
+    flags = ["--job=test", "--test_pass=0", "--num_passes=2", "--test_wait", "--feat_file=costs"]
+    tester = small.stoker.spawn(*small.words(*flags))
+    wait_until((small.work / "costs").exists, "the tester to start")
+    costs = [line["cost"] for line in figures(small.train("--num_passes=2"), "Test")]
+    assert [line["AvgCost"] for line in figures(tester.communicate()[1], "Pass")] == costs
+    assert len((small.work / "costs").read_text().splitlines()) == 2 * 42
+
+
+@pytest.mark.unsanitized
+def test_a_missing_parameter_may_start_at_random(small):
+    small.train("--save_dir=fresh")
+    small.train(small.put({}), "--load_missing_parameter_strategy=rand")
+    assert as_lists(small.saved()) == as_lists(small.saved("fresh/pass-00000"))
+
+
 def test_threads_give_the_same_model(small):
     small.train("--config_args=drop=0")
     small.train("--config_args=drop=0", "--trainer_count=3", "--save_dir=three")
