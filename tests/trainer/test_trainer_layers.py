@@ -179,6 +179,7 @@ ROWS = {
     "concat_layer([x, one, y], act=tanh)": lambda p: np.tanh(np.hstack([d.x, d.one, d.y])),
     "concat_layer([full_matrix_projection(x, 2, P()), table_projection(label, 3, P())],"
     " bias_attr=B())": lambda p: np.hstack([d.x @ p[0], p[1][d.label]]) + p[2],
+    "embedding_layer(maxid_layer(pairs), 2, param_attr=P())": lambda p: p[0][PAIRS.argmax(1)],
     "dropout_layer(long, 0.25)": lambda p: d.long * 0.75,
     "cos_sim(x, y, 5)": lambda p: 5 * cosine(d.x, d.y),
     "cos_sim(x, long, size=3)": lambda p: cosine(d.x[:, None], d.long.reshape(-1, 3, 4)),

@@ -125,8 +125,9 @@ def slope_intercept_layer(
 
 
 def maxid_layer(input: LayerOutput, name: Name = None, layer_attr: Extra = None) -> LayerOutput:
-    """The id of each row's largest number."""
-    return add_layer("max_id", name_for(name, "maxid_layer"), 1, [checked(input)], extra=layer_attr)
+    """The id of each row's largest number. Like that of other ids, its size is their range."""
+    source = checked(input)
+    return add_layer("max_id", name_for(name, "maxid_layer"), source.size, [source], extra=layer_attr)
 
 
 def cos_sim(

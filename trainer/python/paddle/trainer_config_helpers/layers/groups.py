@@ -119,7 +119,7 @@ def check_memories(group: Group) -> None:
             raise ConfigError(
                 f"memory() remembers '{name}', but the step has no layer of that name", layer["place"]
             )
-        if linked["size"] != layer["size"] and linked["type"] != "max_id":
+        if linked["size"] != layer["size"]:
             raise ConfigError(
                 f"memory() has size {layer['size']}, but '{name}' has {linked['size']}", layer["place"]
             )
