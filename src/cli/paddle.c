@@ -7,13 +7,11 @@ static bool explain_absence(const Command *command, char **words G_GNUC_UNUSED, 
     return error_set(error, ERROR_FAILED, "there is no %s: %s", command->name, command->summary);
 }
 
-#define ABSENT(command, advice)                                       \
-    (&(const Command){.name = command,                                \
-                      .usage = "",                                    \
-                      .summary = advice,                              \
-                      .examples = "train --config=trainer_config.py", \
-                      .options = OPTION_TABLES(common_options),       \
-                      .hidden = true,                                 \
+#define ABSENT(command, advice)                                 \
+    (&(const Command){.name = command,                          \
+                      .summary = advice,                        \
+                      .options = OPTION_TABLES(common_options), \
+                      .hidden = true,                           \
                       .hand_over = explain_absence})
 
 const Persona paddle_persona = {

@@ -228,8 +228,7 @@ def test_inputs_are_in_the_order_of_a_walk_that_goes_through_steps(trainer):
 
 @pytest.mark.unsanitized
 def test_the_help_and_paddle_s_other_commands(stoker):
-    assert "--num_passes=100" in stoker.run("train", "--help").stdout
-    assert "train --help" in stoker.run("help", "train").stdout
+    assert "--num_passes=100" in stoker.run("help", "train").stdout
     assert "there is no merge_model: a pass folder" in stoker.fail(
         "merge_model", "--model_dir=a", program="paddle"
     )

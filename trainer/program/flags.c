@@ -218,9 +218,11 @@ bool flags_parse(char **words, Flags *ret_flags, GError **error)
 
 void flags_print_help(FILE *stream)
 {
-    fputs("Usage: stoker train --config=FILE [FLAGS]\n\n"
-          "Train or test a PaddlePaddle v1 model.\n\nFlags, with their defaults:\n",
-          stream);
+    fputs(
+        "Usage: stoker train --config=FILE [FLAGS]\n\n"
+        "Train or test a PaddlePaddle v1 model, here and now. `stoker run stoker train ...` makes it a job.\n\n"
+        "Flags, with their defaults:\n",
+        stream);
     for (const Flag *flag = table; flag < table + G_N_ELEMENTS(table); flag++) {
         g_autofree char *setting = g_strconcat(flag->name, "=", flag->standard, NULL);
         if (flag->help)

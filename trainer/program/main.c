@@ -44,7 +44,9 @@ static bool dump_config(char **words, GError **error)
 {
     const char *usage = "dump_config CONFIG [KEY=VALUE,...]";
     if (g_strcmp0(words[0], "--help") == 0 || g_strcmp0(words[0], "-h") == 0) {
-        printf("Usage: stoker %s\n\nPrint the model that a config describes, as JSON.\n", usage);
+        printf("Usage: stoker %s\n\nPrint the model that a PaddlePaddle v1 config describes, as JSON.\n\n"
+               "Example:\n  stoker dump_config trainer_config.py is_predict=1\n",
+               usage);
         return true;
     }
     if (!words[0] || words[0][0] == '-' || (words[1] && words[2]))

@@ -1,4 +1,4 @@
-/* stoker train and stoker dump_config, which are the program stoker-train. */
+/* stoker train and stoker dump_config, which are the program stoker-train. It has their help too. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -32,21 +32,14 @@ static bool become_trainer(const Command *command, char **words, GError **error)
 
 const Command train_command = {
     .name = "train",
-    .usage = "--config=FILE [FLAGS]",
     .summary = "Train or test a PaddlePaddle v1 model",
-    .details =
-        "It runs here and now; put `stoker run` in front to make it a job. `train --help` lists its flags.",
-    .examples = "train --config=trainer_config.py --num_passes=10 --trainer_count=4\n"
-                "run -c 4 --retries 3 -- stoker train --config=trainer_config.py --trainer_count=4",
     .options = OPTION_TABLES(help_options),
     .hand_over = become_trainer,
 };
 
 const Command dump_config_command = {
     .name = "dump_config",
-    .usage = "CONFIG [KEY=VALUE,...]",
     .summary = "Print the model that a PaddlePaddle v1 config describes",
-    .examples = "dump_config trainer_config.py is_predict=1",
     .options = OPTION_TABLES(help_options),
     .hand_over = become_trainer,
 };
