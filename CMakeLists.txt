@@ -4,7 +4,7 @@ project(stoker VERSION 0.1.0 LANGUAGES C)
 option(STOKER_SANITIZE "Build everything with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STOKER_SHARED_LIBRARIES "Link every library dynamically, at the cost of slower commands" OFF)
 option(STOKER_CONSOLE "Build the web console into the server, which needs Node.js and npm" ON)
-option(STOKER_INSTALL_ALIASES "Install the cloudml and opus links too" ON)
+option(STOKER_INSTALL_ALIASES "Install the cloudml, opus and paddle links too" ON)
 option(STOKER_UNIT_TESTS "Build the unit tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -50,7 +50,7 @@ target_link_libraries(platform PUBLIC libraries)
 
 add_executable(stoker src/main.c)
 target_link_libraries(stoker platform)
-foreach(alias cloudml opus)
+foreach(alias cloudml opus paddle)
     add_custom_command(TARGET stoker POST_BUILD
                        COMMAND ${CMAKE_COMMAND} -E create_symlink stoker ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias})
     if(STOKER_INSTALL_ALIASES)
@@ -66,6 +66,8 @@ file(GLOB scheduler_sources CONFIGURE_DEPENDS bench/scheduler/*.c)
 add_executable(scheduler ${scheduler_sources})
 target_link_libraries(scheduler platform)
 set_target_properties(scheduler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+
+add_subdirectory(trainer)
 
 install(TARGETS stoker stoker-helper)
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner TYPE BIN)

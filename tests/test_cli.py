@@ -46,7 +46,7 @@ def on_terminal(stoker, *arguments, **options):
 def test_every_command_has_help_an_example_and_a_place_in_the_manual(stoker):
     commands = re.findall(r"^  (\w+(?: \w+)?)  ", stoker.run("--help").stdout, re.MULTILINE)
     assert {"submit", "get", "doctor", "server takeover"} <= set(commands)
-    manual = (REPOSITORY / "docs/cli.md").read_text()
+    manual = (REPOSITORY / "docs/cli.md").read_text() + (REPOSITORY / "docs/trainer.md").read_text()
     for command in commands:
         text = stoker.run(*command.split(), "--help").stdout
         assert text == stoker.run("help", *command.split()).stdout

@@ -11,6 +11,8 @@ import pytest
 from harness import PATIENCE, wait_until
 from harness.scripts import read_pid, until_file
 
+pytestmark = pytest.mark.static_runner
+
 
 def numbers(first, last):
     return "".join(f"{number}\n" for number in range(first, last + 1))

@@ -11,6 +11,8 @@ import pytest
 from harness import processes, wait_until
 from harness.scripts import escapee, read_pid, until_file
 
+pytestmark = pytest.mark.static_runner
+
 AWKWARD_WORDS = ["a b", '"q"', "it's", "$HOME", "\\", "`id`", "two\nlines", "", "-n", "%s", "训练", "*"]
 
 

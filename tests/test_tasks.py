@@ -11,6 +11,8 @@ from harness import processes
 from harness.scripts import read_pid, until_file
 from harness.waiting import wait_until
 
+pytestmark = pytest.mark.static_runner
+
 in_lab = pytest.mark.extended("lab")
 
 HOLD = "echo $PPID >runner-$STOKER_RANK; echo $$ >shell-$STOKER_RANK; echo ready; exec sleep 1000"

@@ -23,6 +23,8 @@ NOBODY = 65534
 # Answers each connection, once its input has ended, with that input reversed.
 MIRROR = """
 import socketserver
+
+pytestmark = pytest.mark.static_runner
 class Mirror(socketserver.StreamRequestHandler):
     def handle(self):
         self.wfile.write(self.rfile.read()[::-1])

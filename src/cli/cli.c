@@ -100,7 +100,8 @@ static const Command *const image_commands[] = {
     &commit_command, &image_list_command, &image_delete_command, &server_image_command, NULL,
 };
 
-static const Command *const training_commands[] = {&ascend_command, NULL};
+static const Command *const training_commands[] = {&train_command, &dump_config_command, &ascend_command,
+                                                   NULL};
 
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
@@ -116,7 +117,7 @@ static const HelpSection sections[] = {
     {0},
 };
 
-static const Persona *const personas[] = {&cloudml_persona, &opus_persona};
+static const Persona *const personas[] = {&cloudml_persona, &opus_persona, &paddle_persona};
 
 /* Otherwise a socket or a file could take the place of a closed one, and be written to in its stead. */
 static void open_standard_descriptors(void)
@@ -272,6 +273,8 @@ static bool run_at_venue(const Command *command, char **words, Call *call, GErro
 
 static bool parse_and_run(const Command *command, char **words, Call *call, GError **error)
 {
+    if (command->hand_over)
+        return command->hand_over(command, words, error);
     if (!arguments_parse(&call->arguments, words, command->options, command->starts_command, error))
         return false;
     if (arguments_have(&call->arguments, "--help")) {
@@ -312,6 +315,8 @@ static int dispatch(const Command *const *commands, char **words)
         return show_choices(commands, words, wants_help);
     if (!wants_help)
         return execute(command, words);
+    if (command->hand_over)
+        return execute(command, (char *[]){"--help", NULL});
     help_print_command(command);
     return EXIT_SUCCESS;
 }

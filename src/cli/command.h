@@ -41,6 +41,8 @@ typedef struct Command {
     bool suits_team; /* one for the other machine: with a team's server it runs here, and is not refused */
     bool hidden;     /* from the lists of commands */
     bool (*run)(Call *call, GError **error);
+    /* Instead of `run`, for one whose words and help are another program's. Returns only on failure. */
+    bool (*hand_over)(const struct Command *command, char **words, GError **error);
 } Command;
 
 /* --json and --help, the last table of every command. */
@@ -106,6 +108,8 @@ extern const Command secret_delete_command;
 extern const Command key_set_command;
 extern const Command key_list_command;
 extern const Command key_delete_command;
+extern const Command train_command;
+extern const Command dump_config_command;
 
 extern const Command cloud_list_command;
 extern const Command queue_list_command;
@@ -156,3 +160,4 @@ typedef struct Persona {
 
 extern const Persona cloudml_persona;
 extern const Persona opus_persona;
+extern const Persona paddle_persona;

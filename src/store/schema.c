@@ -1,6 +1,8 @@
 #include "store/schema.h"
 
 const char *const schema_migrations[] = {
+    /* Version 1 */
+
     "CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);"
     "INSERT INTO users VALUES (1, 'owner');"
 
@@ -36,9 +38,11 @@ const char *const schema_migrations[] = {
     "CREATE TABLE events (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL,"
     "    state TEXT NOT NULL, message TEXT NOT NULL, data TEXT NOT NULL);",
 
+    /* Version 2 */
+
     /* Secrets and storage keys, as server/secrets/vault.c seals them. */
     "CREATE TABLE vault (owner INTEGER NOT NULL REFERENCES users, kind INTEGER NOT NULL, name TEXT NOT NULL,"
-    "    sealed TEXT NOT NULL, updated_at INTEGER NOT NULL, PRIMARY KEY (owner, kind, name));",
+    "    sealed TEXT NOT NULL, updated_at INTEGER NOT NULL, PRIMARY KEY (owner, kind, name));"
 
     /* Accounts. A password and a token are stored as hashes. The server's own user has no `account`. */
     "ALTER TABLE users ADD account TEXT;"
@@ -58,11 +62,11 @@ const char *const schema_migrations[] = {
     "CREATE INDEX audit_by_acted_for ON audit (acted_for) WHERE acted_for IS NOT NULL;"
     /* So that a user's list reads no other user's rows. */
     "DROP INDEX jobs_by_state;"
-    "CREATE INDEX jobs_by_state ON jobs (state, sweep, owner);",
+    "CREATE INDEX jobs_by_state ON jobs (state, sweep, owner);"
 
     /* The open pages of jobs. */
     "CREATE TABLE pages (label TEXT PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users, body TEXT NOT NULL)"
-    "    WITHOUT ROWID;",
+    "    WITHOUT ROWID;"
 
     /* What each task has had, which outlasts its job; and each user's sum for fair share, as of `time`. */
     "CREATE TABLE uses (ended_at INTEGER NOT NULL, job INTEGER NOT NULL, attempt INTEGER NOT NULL,"
@@ -74,16 +78,16 @@ const char *const schema_migrations[] = {
     /* Nodes that are drained, or whose driver a task of `owner` has reported. */
     "CREATE TABLE nodes (cloud TEXT NOT NULL, name TEXT NOT NULL, owner INTEGER NOT NULL REFERENCES users,"
     "    drained_at INTEGER, drained_by INTEGER, reason TEXT, driver TEXT, cuda TEXT,"
-    "    PRIMARY KEY (cloud, name)) WITHOUT ROWID;",
+    "    PRIMARY KEY (cloud, name)) WITHOUT ROWID;"
 
     /* A user's disk quota (0 for no limit, NULL for the default), last census and file password's hash. */
     "CREATE TABLE disks (owner INTEGER PRIMARY KEY REFERENCES users, quota INTEGER, measured_at INTEGER,"
-    "    parts TEXT NOT NULL DEFAULT '[]', password TEXT);",
+    "    parts TEXT NOT NULL DEFAULT '[]', password TEXT);"
 
     /* Each version of a saved image; see store/image_table.h. */
     "CREATE TABLE images (id INTEGER PRIMARY KEY, owner INTEGER NOT NULL REFERENCES users,"
     "    name TEXT NOT NULL, reference TEXT NOT NULL, size INTEGER NOT NULL, base TEXT NOT NULL,"
-    "    job INTEGER NOT NULL, created_at INTEGER NOT NULL, digest TEXT, cloud TEXT, site TEXT, socket TEXT);",
+    "    job INTEGER NOT NULL, created_at INTEGER NOT NULL, digest TEXT, cloud TEXT, site TEXT, socket TEXT);"
 
     /* What store/job_search.h searches, all in one index. `words` is NULL for a trial or a framework. */
     "ALTER TABLE jobs ADD cloud TEXT;"
