@@ -143,7 +143,7 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
             elif route[0] == "GET" and answer.status < 300:
                 assert HERS.encode() not in answer.body, route
         assert his.request(route[0], fill(route[1], job), {}, {"Stoker-As": "alice"}).status == 403, route
-    assert {entry["user"] for entry in his.get("/audit?limit=1000")} == {"bob"}
+    assert {entry["for"] or entry["user"] for entry in his.get("/audit?limit=1000")} == {"bob"}
     assert his.get("/server")["jobs"] == {"queued": 1, "active": 0}
     assert 'stoker_jobs{state="running"} 0' in his.request("GET", "/metrics").body.decode()
     assert his.get(f"/jobs?framework={framework}&all=true") == []
