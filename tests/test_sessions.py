@@ -2,6 +2,8 @@
 
 import gzip
 import http.client
+import re
+import subprocess
 import sys
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -225,3 +227,12 @@ def test_sessions_on_a_teams_server(stoker, make_stoker):
         ("DELETE /session", "alice", 200),
     } <= trail
     assert_all_is_seen("sessions", stranger, socket, alice)
+
+
+@pytest.mark.extended("root")
+def test_a_personal_servers_port_turns_away_other_users(stoker):
+    url = stoker.run("open", "--print").stdout.partition("/#")[0]
+    visit = [sys.executable, "-c", "import sys, urllib.request; urllib.request.urlopen(sys.argv[1])", url]
+    other = subprocess.run(visit, user=65534, cwd="/", env={}, capture_output=True, timeout=PATIENCE, check=False)
+    assert re.search(rb"Connection reset|RemoteDisconnected|Broken pipe", other.stderr)
+    assert fetch(url, "/").body == PAGE

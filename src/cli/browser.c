@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "cli/peer.h"
+#include "net/peer.h"
 #include "net/tcp.h"
 
 enum {

@@ -11,9 +11,9 @@
 
 #include "base/files.h"
 #include "cli/jobs.h"
-#include "cli/peer.h"
 #include "cli/relay.h"
 #include "cli/terminal.h"
+#include "net/peer.h"
 
 enum {
     CONNECTION_LIMIT = 256, /* more wait to be accepted */

@@ -14,6 +14,7 @@ struct HttpServer {
     HttpHandler handler;
     void *data;
     bool is_on_tcp;
+    Lifetime *screening; /* of a private one: of the looks at who has connected */
     bool is_behind_proxy;
     Certificate *certificate; /* NULL without TLS */
     GQueue connections;

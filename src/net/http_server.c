@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "loop/workers.h"
 #include "net/http_connection.h"
+#include "net/peer.h"
 #include "net/tcp.h"
 
 enum {
@@ -19,7 +21,12 @@ enum {
     STRANGER_LIMIT_OF_ADDRESS = 128,
 };
 
-static bool peer_is_this_user(int socket)
+typedef struct Arrival {
+    HttpServer *server;
+    int socket;
+} Arrival;
+
+static bool local_peer_is_this_user(int socket)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
@@ -29,7 +36,7 @@ static bool peer_is_this_user(int socket)
 static void admit_local(HttpServer *server, int socket)
 {
     HttpConnection *connection = http_connection_new(server, socket);
-    if (!peer_is_this_user(socket))
+    if (!local_peer_is_this_user(socket))
         http_connection_refuse(connection, 403, ERROR_FAILED, "this server belongs to another user");
 }
 
@@ -73,12 +80,39 @@ static void admit_stranger(HttpServer *server, int socket)
         http_connection_close(surplus);
 }
 
+static bool check_arrival(void *task, GError **error)
+{
+    const Arrival *arrival = task;
+    return peer_is_this_user(arrival->socket) || error_set(error, ERROR_FORBIDDEN, "it is another user");
+}
+
+static void admit_if_checked(void *data, const GError *error)
+{
+    Arrival *arrival = data;
+    if (!error)
+        admit_stranger(arrival->server, g_steal_fd(&arrival->socket));
+}
+
+static void arrival_free(void *data)
+{
+    Arrival *arrival = data;
+    descriptor_close(&arrival->socket);
+    g_free(arrival);
+}
+
+static void screen(HttpServer *server, int socket)
+{
+    Arrival *arrival = g_new(Arrival, 1);
+    *arrival = (Arrival){server, socket};
+    workers_run(server->screening, check_arrival, arrival, arrival_free, admit_if_checked, arrival);
+}
+
 static void on_acceptable(evutil_socket_t listener, short events G_GNUC_UNUSED, void *data)
 {
     HttpServer *server = data;
     int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
-        (server->is_on_tcp ? admit_stranger : admit_local)(server, socket);
+        (server->screening ? screen : server->is_on_tcp ? admit_stranger : admit_local)(server, socket);
     } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
         /* Out of descriptors or memory. The listener stays readable, so trying at once would spin. */
         event_del(server->acceptor);
@@ -129,6 +163,7 @@ HttpServer *http_server_listen(const HttpListening *listening, HttpHandler handl
     server->is_on_tcp = true;
     server->is_behind_proxy = listening->is_behind_proxy;
     server->certificate = certificate;
+    server->screening = listening->is_private ? lifetime_new() : NULL;
     return server;
 }
 
@@ -147,6 +182,7 @@ void http_server_free(HttpServer *server)
 {
     if (!server)
         return;
+    g_clear_pointer(&server->screening, lifetime_end);
     event_free(server->acceptor);
     event_free(server->resumer);
     (void)close(server->listener);

@@ -27,6 +27,7 @@ typedef struct HttpListening {
     const char *certificate; /* a PEM file, which is read again when it changes; NULL for plain HTTP */
     const char *key;
     bool is_behind_proxy; /* which adds the client's address to X-Forwarded-For */
+    bool is_private;      /* on 127.0.0.1, where other users of the machine are turned away */
 } HttpListening;
 
 /* Blocks, so it is for start-up. Plain HTTP is refused unless it is on loopback or behind a proxy. Anyone may

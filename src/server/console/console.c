@@ -52,8 +52,8 @@ static void report_unwritten(void *data G_GNUC_UNUSED, const GError *error)
 static bool listen_on(Console *console, int port, GError **error)
 {
     g_autofree char *address = g_strdup_printf(LOOPBACK ":%d", port);
-    console->listener =
-        http_server_listen(&(HttpListening){.address = address}, console->handler, console->server, error);
+    console->listener = http_server_listen(&(HttpListening){.address = address, .is_private = true},
+                                           console->handler, console->server, error);
     return console->listener != NULL;
 }
 

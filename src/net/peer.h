@@ -3,5 +3,6 @@
 
 #include <stdbool.h>
 
-/* For an accepted IPv4 connection. False also if that cannot be learned. */
+/* For an accepted IPv4 connection. Root counts too, since it could pass for anyone. False also if that cannot
+ * be learned. It blocks. */
 bool peer_is_this_user(int connection);

@@ -1,4 +1,4 @@
-#include "cli/peer.h"
+#include "net/peer.h"
 
 #include <glib.h>
 #include <netinet/in.h>
@@ -30,10 +30,10 @@ static bool line_is_ours(char *line, const char *local, const char *remote)
         if (!columns[index])
             return false;
     }
+    guint64 user = g_ascii_strtoull(columns[COLUMN_USER], NULL, 10);
     /* A socket that was closed has no inode, and may be listed as root's whoever made it. */
     return g_str_equal(columns[COLUMN_LOCAL], local) && g_str_equal(columns[COLUMN_REMOTE], remote) &&
-           g_ascii_strtoull(columns[COLUMN_USER], NULL, 10) == geteuid() &&
-           !g_str_equal(columns[COLUMN_INODE], "0");
+           (user == geteuid() || user == 0) && !g_str_equal(columns[COLUMN_INODE], "0");
 }
 
 static bool is_listed(const struct sockaddr_in *peer, const struct sockaddr_in *own, bool mapped)
