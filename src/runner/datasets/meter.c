@@ -29,16 +29,19 @@ SizeText size_text(int64_t bytes)
     return size;
 }
 
-static void tell_if_due(Meter *meter, const char *prefix, const char *state)
+static void tell_if_due(Meter *meter, bool is_anothers, const char *state)
 {
     int64_t now = monotonic_time();
-    if (!meter->tell || now < meter->next_due || strcmp(state, meter->last_told) == 0)
+    bool is_old = is_anothers == meter->told_of_another && strcmp(state, meter->last_told) == 0;
+    if (!meter->tell || now < meter->next_due || is_old)
         return;
+    meter->told_of_another = is_anothers;
     (void)snprintf(meter->last_told, sizeof meter->last_told, "%s", state);
     meter->first_told = meter->first_told ? meter->first_told : now;
     int64_t silence = SECOND + ((now - meter->first_told) / SILENT_SHARE);
     meter->next_due = now + (silence < LONGEST_SILENCE ? silence : LONGEST_SILENCE);
-    AUTO_FREE char *text = text_format("dataset %s: %s%s", meter->dataset, prefix, state);
+    AUTO_FREE char *text =
+        text_format("dataset %s: %s%s", meter->dataset, is_anothers ? "another task is " : "", state);
     meter->tell(text);
 }
 
@@ -58,7 +61,7 @@ void meter_tick(Meter *meter)
         (void)snprintf(state, sizeof state, "%s", meter->activity);
     if (meter->board >= 0)
         (void)!pwrite(meter->board, state, sizeof state, 0);
-    tell_if_due(meter, "", state);
+    tell_if_due(meter, false, state);
 }
 
 void meter_begin(Meter *meter, const char *activity, int64_t done, int64_t total)
@@ -77,5 +80,5 @@ void meter_wait_for(Meter *meter, int others_board)
 {
     char state[METER_TEXT_SIZE] = "";
     if (pread(others_board, state, sizeof state - 1, 0) > 0)
-        tell_if_due(meter, "another task is ", state);
+        tell_if_due(meter, true, state);
 }

@@ -26,6 +26,7 @@ typedef struct Meter {
     atomic_int_least64_t done;
     int64_t first_told; /* on the monotonic clock */
     char last_told[METER_TEXT_SIZE];
+    bool told_of_another;
     int64_t next_due;
     int64_t board_due;
 } Meter;
