@@ -11,8 +11,6 @@
 #include "server/users.h"
 
 enum {
-    COMMON_TURNS = 4, /* the rest are for owners who have none */
-    PROCESS_LIMIT = 8,
     FIRST_PAUSE = 1000, /* milliseconds */
     PAUSE_LIMIT = 5 * 60 * 1000,
 };
@@ -23,45 +21,11 @@ static void start(void *data)
     chore->type->start(chore);
 }
 
-static guint count_running(const Turns *turns, int64_t owner)
-{
-    guint count = 0;
-    for (const GList *item = turns->running.head; item; item = item->next)
-        count += ((const Chore *)item->data)->owner == owner;
-    return count;
-}
-
-/* The first of those whose owner has the fewest running; NULL if all must wait. */
-static Chore *choose_next(const Turns *turns)
-{
-    if (turns->running.length == PROCESS_LIMIT)
-        return NULL;
-    Chore *chosen = NULL;
-    guint fewest = turns->running.length < COMMON_TURNS ? COMMON_TURNS : 1;
-    for (const GList *item = turns->waiting.head; item && fewest > 0; item = item->next) {
-        guint count = count_running(turns, ((const Chore *)item->data)->owner);
-        if (count < fewest) {
-            chosen = item->data;
-            fewest = count;
-        }
-    }
-    return chosen;
-}
-
-static void give_turns(Turns *turns)
-{
-    for (Chore *chore; (chore = choose_next(turns));) {
-        g_queue_remove(&turns->waiting, chore);
-        g_queue_push_tail(&turns->running, chore);
-        lifetime_after(chore->lifetime, 0, start, chore);
-    }
-}
-
 static void await_turn(void *data)
 {
     Chore *chore = data;
-    g_queue_push_tail(&chore->turns->waiting, chore);
-    give_turns(chore->turns);
+    chore->turn = lifetime_new();
+    turns_await(chore->type->turns, chore->job->owner, chore->turn, start, chore);
 }
 
 static void end_try(void *data)
@@ -69,10 +33,7 @@ static void end_try(void *data)
     Chore *chore = data;
     g_clear_pointer(&chore->process, bufferevent_free);
     g_clear_pointer(&chore->report, json_decref);
-    if (g_queue_remove(&chore->turns->running, chore))
-        give_turns(chore->turns);
-    else
-        g_queue_remove(&chore->turns->waiting, chore);
+    g_clear_pointer(&chore->turn, lifetime_end);
 }
 
 /* Takes over the report, which is a last line. */
@@ -153,7 +114,6 @@ Chore *chore_begin(Chore chore)
 {
     Chore *own = lifetime_alloc(chore.lifetime, sizeof(Chore));
     *own = chore;
-    own->owner = chore.job->owner;
     lifetime_on_end(chore.lifetime, end_try, own);
     await_turn(own);
     return own;

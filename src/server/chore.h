@@ -7,14 +7,9 @@
 
 #include "job/event.h"
 #include "server/context.h"
+#include "server/turns.h"
 
 typedef struct ChoreType ChoreType;
-
-/* Of the chores of one type. Starts as all zeros. */
-typedef struct Turns {
-    GQueue waiting;
-    GQueue running;
-} Turns;
 
 /* Takes an event for the job. After the type's last one the lifetime must be ended, which may be done at
  * once.
@@ -23,14 +18,13 @@ typedef void (*ChoreCallback)(void *data, const JobEvent *event);
 
 typedef struct Chore {
     const ChoreType *type;
-    Turns *turns;
     Server *server;
     const Job *job;
     Lifetime *lifetime;
     ChoreCallback post;
     void *data;
 
-    int64_t owner;
+    Lifetime *turn; /* of the try that waits or is under way */
     int tries;      /* that have ended */
     json_t *report; /* the latest line of the try under way, or NULL */
     struct bufferevent *process;
@@ -38,6 +32,7 @@ typedef struct Chore {
 
 struct ChoreType {
     const char *word;
+    Turns *turns;
     int try_limit;
     JobEventType delayed;
     JobEventType ended;

@@ -233,10 +233,10 @@ static Duty duty_of(const Job *job)
     return job->deleting ? DUTY_REMOVAL : DUTY_NONE;
 }
 
-static void begin_chore(LiveJob *live, const ChoreType *type, Turns *turns)
+static void begin_chore(LiveJob *live, const ChoreType *type)
 {
-    live->chore = chore_begin(
-        (Chore){type, turns, live->jobs->server, live->job, live->action, take_event, .data = live});
+    live->chore =
+        chore_begin((Chore){type, live->jobs->server, live->job, live->action, take_event, .data = live});
 }
 
 static void begin_duty(LiveJob *live, Duty duty)
@@ -253,11 +253,11 @@ static void begin_duty(LiveJob *live, Duty duty)
     else if (duty == DUTY_SWEEP)
         live->sweep = sweep_begin(live, live->action);
     else if (duty == DUTY_UPLOAD)
-        begin_chore(live, &upload_chore, &jobs->uploads);
+        begin_chore(live, &upload_chore);
     else if (duty == DUTY_REPORT)
         sweep_take_report(live, live->action);
     else if (duty == DUTY_NOTIFICATION)
-        begin_chore(live, &notification_chore, &jobs->notifications);
+        begin_chore(live, &notification_chore);
     else if (job_is_sweep(live->job))
         sweep_removal_begin(jobs->server, live->job, live->action, delete_row, live);
     else

@@ -9,8 +9,6 @@
 struct Jobs {
     Server *server;
     Watches *watches;
-    Turns uploads;
-    Turns notifications;
     DoneCallback loaded; /* until the start-up is over */
     void *loaded_data;
 

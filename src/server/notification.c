@@ -123,5 +123,7 @@ static void start(Chore *chore)
                json_pack("{sI}", "id", (json_int_t)chore->job->id), take_documents, chore);
 }
 
-const ChoreType notification_chore = {"notify",       TRY_LIMIT, EVENT_NOTIFICATION_DELAYED,
-                                      EVENT_NOTIFIED, start,     finish};
+static Turns turns = {.owner_limit = 4, .limit = 16};
+
+const ChoreType notification_chore = {"notify",       &turns, TRY_LIMIT, EVENT_NOTIFICATION_DELAYED,
+                                      EVENT_NOTIFIED, start,  finish};

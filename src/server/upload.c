@@ -34,8 +34,10 @@ static void start(Chore *chore)
                json_pack("{sI}", "id", (json_int_t)chore->job->id), take_variables, chore);
 }
 
-const ChoreType upload_chore = {"upload",           TRY_LIMIT, EVENT_UPLOAD_DELAYED,
-                                EVENT_UPLOAD_ENDED, start,     chore_conclude};
+static Turns turns = {.owner_limit = 4, .limit = 16};
+
+const ChoreType upload_chore = {"upload",           &turns, TRY_LIMIT,     EVENT_UPLOAD_DELAYED,
+                                EVENT_UPLOAD_ENDED, start,  chore_conclude};
 
 bool upload_check_variables(const json_t *variables, GError **error)
 {

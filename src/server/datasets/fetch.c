@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cloud/dataset_places.h"
 #include "server/secrets/storage_keys.h"
+#include "server/turns.h"
 #include "wire/dataset.h"
 
 enum {
@@ -196,21 +197,28 @@ static void finish_turn(void *data, Bytes reply, const GError *error)
     begin_turn(fetch);
 }
 
+static void ask_node(void *data)
+{
+    Fetch *fetch = data;
+    Buffer request = link_request(LINK_FETCH_DATASET, NULL);
+    size_t staging = message_begin(&request, REQUEST_STAGING);
+    datasets_describe_fetch(fetch->placement, fetch->dataset, &request);
+    message_end(&request, staging);
+    fetch->call = link_call(fetch->placement->site->link, fetch->turn, &request,
+                            &(LinkHandlers){take_from_node, pass_to_node, finish_turn}, fetch);
+}
+
 static void begin_turn(Fetch *fetch)
 {
+    static Turns turns = {.owner_limit = 8, .limit = 32};
     fetch->dataset = next_fetched(fetch->spec, fetch->dataset);
     if (!fetch->dataset) {
         fetch->placement->report_wait(fetch->placement->data, NULL);
         fetch->done(fetch->data, NULL);
         return;
     }
-    Buffer request = link_request(LINK_FETCH_DATASET, NULL);
-    size_t staging = message_begin(&request, REQUEST_STAGING);
-    datasets_describe_fetch(fetch->placement, fetch->dataset, &request);
-    message_end(&request, staging);
     fetch->turn = lifetime_new();
-    fetch->call = link_call(fetch->placement->site->link, fetch->turn, &request,
-                            &(LinkHandlers){take_from_node, pass_to_node, finish_turn}, fetch);
+    turns_await(&turns, fetch->placement->job->owner, fetch->turn, ask_node, fetch);
 }
 
 void datasets_fetch(Server *server, const Placement *placement, const JobSpec *spec, Lifetime *lifetime,

@@ -5,6 +5,7 @@
 #include "server/images/catalog.h"
 #include "server/images/courier.h"
 #include "server/images/naming.h"
+#include "server/turns.h"
 
 enum {
     REASON_LIMIT = 300, /* characters */
@@ -135,6 +136,16 @@ static void remove_next(void *data, const GError *error)
     removal_free(removal);
 }
 
+static void await_turn(void *data, const GError *error)
+{
+    static Turns turns = {.owner_limit = 2, .limit = 8};
+    Removal *removal = data;
+    if (error)
+        remove_next(removal, error);
+    else
+        turns_await(&turns, removal->owner, removal->work, go_on, removal);
+}
+
 void image_removal_begin(Server *server, int64_t owner, const char *name, Lifetime *lifetime,
                          ImageRemovalCallback done, void *data)
 {
@@ -152,7 +163,7 @@ void image_removal_begin(Server *server, int64_t owner, const char *name, Lifeti
         .data = data,
     };
     g_queue_push_tail(&server->images->removals, removal);
-    images_forget(server->images, owner, name, removal->work, remove_next, removal);
+    images_forget(server->images, owner, name, removal->work, await_turn, removal);
 }
 
 bool image_removal_is_running(const Server *server, int64_t owner, const char *name)

@@ -7,7 +7,8 @@
 #include "server/images/naming.h"
 
 enum {
-    RUNNING_LIMIT = 4,
+    RUNNING_LIMIT = 8,
+    USER_LIMIT = 4,
 };
 
 typedef struct Supply {
@@ -58,6 +59,19 @@ static void start(Supply *supply)
                  call->lifetime);
 }
 
+/* A site is one user's. */
+static bool may_take_turn(const GPtrArray *busy, const Site *site)
+{
+    guint own = 0;
+    for (guint index = 0; index < busy->len; index++) {
+        const Site *other = busy->pdata[index];
+        if (other == site)
+            return false;
+        own += other->cloud->identity == site->cloud->identity;
+    }
+    return own < USER_LIMIT;
+}
+
 /* One at a time for each site, since the tasks of a gang ask together, and the later ones find it there. */
 static void give_turns(Images *images)
 {
@@ -70,7 +84,7 @@ static void give_turns(Images *images)
     for (const GList *item = images->supplies.head; item && busy->len < RUNNING_LIMIT; item = item->next) {
         Supply *supply = item->data;
         Site *site = supply->call->placement->site;
-        if (!g_ptr_array_find(busy, site, NULL) && !lifetime_is_over(supply->call->lifetime)) {
+        if (may_take_turn(busy, site) && !lifetime_is_over(supply->call->lifetime)) {
             g_ptr_array_add(busy, site);
             start(supply);
         }

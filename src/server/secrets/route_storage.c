@@ -12,11 +12,10 @@
 #include "server/files/quota.h"
 #include "server/routes.h"
 #include "server/secrets/storage_keys.h"
+#include "server/turns.h"
 #include "spec/values.h"
 
 enum {
-    PROCESS_LIMIT = 8,
-    USER_PROCESS_LIMIT = 2,
     NAME_LIMIT = 255,
     TIME_LIMIT = 60 * 60 * 1000,
 };
@@ -28,12 +27,10 @@ typedef struct Visit {
     char *command;
     char **environment;
     bool wants_body; /* until the last of it has come */
-    bool has_turn;
     struct bufferevent *process;
 } Visit;
 
-/* All of them, oldest first. */
-static GQueue visits;
+static Turns turns = {.owner_limit = 2, .limit = 8};
 
 static void reply_with_line(struct bufferevent *process, void *data)
 {
@@ -111,30 +108,6 @@ static void start_process(void *data)
     lifetime_after(call->lifetime, TIME_LIMIT, give_up, visit);
 }
 
-/* Of those of one owner, or with 0 of all. */
-static unsigned count_turns(int64_t owner)
-{
-    unsigned count = 0;
-    for (const GList *item = visits.head; item; item = item->next) {
-        const Visit *visit = item->data;
-        count += visit->has_turn && (owner == 0 || visit->call->owner == owner);
-    }
-    return count;
-}
-
-static void give_turns(void)
-{
-    unsigned running = count_turns(0);
-    for (const GList *item = visits.head; item && running < PROCESS_LIMIT; item = item->next) {
-        Visit *visit = item->data;
-        if (visit->has_turn || count_turns(visit->call->owner) >= USER_PROCESS_LIMIT)
-            continue;
-        visit->has_turn = true;
-        running++;
-        lifetime_after(visit->call->lifetime, 0, start_process, visit);
-    }
-}
-
 static void end_visit(void *data)
 {
     Visit *visit = data;
@@ -142,8 +115,6 @@ static void end_visit(void *data)
     g_free(visit->address);
     g_free(visit->command);
     g_strfreev(visit->environment);
-    g_queue_remove(&visits, visit);
-    give_turns();
 }
 
 static bool read_request(Visit *visit, GError **error)
@@ -191,8 +162,7 @@ static void begin_visit(Call *call, const char *purpose, bool (*read)(Visit *vis
     /* Packing looks for a repository above its folder, and anyone can make one in /tmp. */
     g_autofree char *folder = home_path("fetching");
     visit->environment = g_environ_setenv(visit->environment, "TMPDIR", folder, TRUE);
-    g_queue_push_tail(&visits, visit);
-    give_turns();
+    turns_await(&turns, call->owner, call->lifetime, start_process, visit);
 }
 
 static void fetch_package(Call *call)
