@@ -97,18 +97,23 @@ def test_a_newcomer_signs_in_runs_the_example_and_outlasts_a_restart(stoker, ope
     assert stranger.barriers() == []
 
     page.get_by_role("link", name="Try an example").press("Enter")
+    command = console.field("Command")
+    command.fill(command.input_value().replace("seq 60", "seq 9999"))
     console.see("Ready to submit")
     job = submit(console)
-    console.see("step=2 loss=")
 
+    def steps():
+        return [int(step) for step in re.findall(r"step=(\d+)", page.locator(".log-lines").inner_text())]
+
+    wait_until(steps, "the first line")
     stoker.run("server", "stop")
     console.see("The server is offline")
-    last_step = max(map(int, re.findall(r"step=(\d+)", page.locator(".log-lines").inner_text())))
+    before = steps()[-1]
     stoker.run("server", "start")
-    console.see(f"step={last_step + 2} loss=")
+    wait_until(lambda: steps()[-1] > before + 1, "the log to go on")
     expect(page.get_by_text("The server is offline")).to_be_hidden()
-    steps = [int(step) for step in re.findall(r"step=(\d+)", page.locator(".log-lines").inner_text())]
-    assert steps == list(range(1, len(steps) + 1))
+    shown = steps()
+    assert shown == list(range(shown[0], shown[-1] + 1))
 
     console.click("Change")
     console.answer("Save", {"Time limit": "soon"})
@@ -285,11 +290,12 @@ def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_conso
     script = rf"""seq -f 'line %.0f of many' 300000
         printf '\033[31mred\033[0m \033[38;5;28mgreen\033[m \033]0;title\a{MARKUP} \377 中文\n'
         printf '\router 1/2\n\rinner 1/9\033[A\n\rinner 9/9\033[A\router 2/2\n\n'
-        for part in 10 20 30; do printf '\r%s%%|###|' $part >&2; done; echo beside
+        read -r _ <gate; for part in 10 20 30; do printf '\r%s%%|###|' $part >&2; done; echo beside
         read -r _ <gate; printf '\r100%%|###|\n' >&2; read -r _ <gate; echo farewell"""
     os.mkfifo(gate := stoker.work / "gate")
     job = stoker.submit("--", "bash", "-c", script)
-    stoker.wait_for_output(job, "beside")
+    wait_until(lambda: "outer 2/2" in stoker.logs(job, "-n", 3).stdout, "the nested bars")
+    gate.write_text("\n")
     console = open_console(stoker)
     page, lines = console.page, console.page.locator(".log-line")
     sizes = []
@@ -297,6 +303,7 @@ def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_conso
 
     console.go(f"/jobs/{job}/logs")
     console.see("beside")
+    console.see("30%")
     shown = lines.all_inner_texts()
     assert len(shown) < 120
     assert shown[-5:-2] == [f"red green {MARKUP} \ufffd 中文", "outer 2/2", "inner 9/9"]
