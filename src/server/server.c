@@ -149,7 +149,8 @@ static bool open_port(Process *process, GError **error)
     process->server.console = console_new(&process->server, dispatch_request);
     if (!team->listen)
         return true;
-    HttpListening listening = {team->listen, team->tls.certificate, team->tls.key, team->behind_proxy == 1};
+    HttpListening listening = {team->listen, team->tls.certificate, team->tls.key,
+                               .is_behind_proxy = team->behind_proxy == 1};
     process->team_http = http_server_listen(&listening, dispatch_request, &process->server, error);
     if (!process->team_http)
         g_prefix_error(error, "team: ");
