@@ -287,15 +287,15 @@ def test_code_comes_from_an_archive_or_from_storage_with_a_key(stoker, store, op
 
 
 def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_console):
-    script = rf"""seq -f 'line %.0f of many' 300000
+    script = rf"""await() {{ until [ -e "$1" ]; do sleep 0.05; done; }}
+        seq -f 'line %.0f of many' 300000
         printf '\033[31mred\033[0m \033[38;5;28mgreen\033[m \033]0;title\a{MARKUP} \377 中文\n'
         printf '\router 1/2\n\rinner 1/9\033[A\n\rinner 9/9\033[A\router 2/2\n\n'
-        read -r _ <gate; for part in 10 20 30; do printf '\r%s%%|###|' $part >&2; done; echo beside
-        read -r _ <gate; printf '\r100%%|###|\n' >&2; read -r _ <gate; echo farewell"""
-    os.mkfifo(gate := stoker.work / "gate")
+        await bars; for part in 10 20 30; do printf '\r%s%%|###|' $part >&2; done; echo beside
+        await full; printf '\r100%%|###|\n' >&2; await end; echo farewell"""
     job = stoker.submit("--", "bash", "-c", script)
     wait_until(lambda: "outer 2/2" in stoker.logs(job, "-n", 3).stdout, "the nested bars")
-    gate.write_text("\n")
+    stoker.write("bars")
     console = open_console(stoker)
     page, lines = console.page, console.page.locator(".log-line")
     sizes = []
@@ -309,7 +309,7 @@ def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_conso
     assert shown[-5:-2] == [f"red green {MARKUP} \ufffd 中文", "outer 2/2", "inner 9/9"]
     assert sorted(shown[-2:]) == ["30%|###|", "beside"]
     expect(lines.get_by_text("green", exact=True)).to_have_css("color", "rgb(0, 135, 0)")
-    gate.write_text("\n")
+    stoker.write("full")
     expect(lines.filter(has_text="|###|")).to_have_text(["100%|###|"])
 
     console.field("Search the log").fill("LINE 123456 ")
@@ -329,7 +329,7 @@ def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_conso
         wait_until(
             lambda: console.find("group", "Log").evaluate("log => log.scrollTop > 20 * 250"), "earlier lines"
         )
-    gate.write_text("\n")
+    stoker.write("end")
     stoker.succeed(job)
     console.find("group", "Log").press("Home")
     expect(lines.first).to_have_text("line 1 of many")
