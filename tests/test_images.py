@@ -41,7 +41,7 @@ def start(stoker, image, script="echo ready; sleep 7777", **spec):
     file = stoker.write(".job.json", json.dumps({"run": ["sh", "-ec", script], "package": "none"} | spec))
     job = stoker.submit(file, *stoker.flags, "-c", 0, "-d", image)
     stoker.wait_for_state(job, "running")
-    stoker.wait_for_output(job, "ready")
+    stoker.wait_until_ready(job, "ready")
     return job
 
 

@@ -247,7 +247,7 @@ def test_ssh_gets_into_any_job_as_editors_need_it(stoker_on):
     (stoker.root / "user/.ssh/config").symlink_to(config)
     serve = "exec python3 -m http.server --bind 127.0.0.1 0"
     job = stoker.submit("-n", "Train", "--replicas", 2, "--setup", "export FROM_SETUP='two\nlines'", serve)
-    port = re.search(r"port (\d+)", stoker.wait_for_output(job, "Serving HTTP"))[1]
+    port = re.search(r"port (\d+)", stoker.wait_until_ready(job, "Serving HTTP"))[1]
 
     entry = stoker.run("ssh-config", "Train", "--task", 1).stdout
     assert entry.startswith("Host stoker-train-1\n    User stoker\n")

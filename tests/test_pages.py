@@ -63,7 +63,7 @@ server.serve_forever()
 def serve(stoker):
     """Returns the job and its port."""
     job = stoker.submit("-c", 0, "-u", "none", "--grace", "1s", "--", "python3", "-c", SERVER)
-    return job, int(stoker.wait_for_output(job, "port").split()[1])
+    return job, int(stoker.wait_until_ready(job, "port").split()[1])
 
 
 def open_page(stoker, browser=None):

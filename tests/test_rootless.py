@@ -19,7 +19,7 @@ def test_podman_is_started_on_demand_and_its_other_users_leave_nothing_behind(st
         stat -c %u made /shared/old; echo ready; sleep 7777"""
     flags = ("-d", "localhost/busybox:test", "-e", f"LAB_HOME={stoker.root.name}", "--mount", f"{shared}:/shared")
     job = stoker.submit(*flags, "--", "sh", "-ec", script)
-    assert stoker.wait_for_output(job, "ready") == "1000\n0\nready\n"
+    assert stoker.wait_until_ready(job, "ready") == "1000\n0\nready\n"
     assert (shared / "made").stat().st_uid not in (0, UID)
 
     def end_service():

@@ -239,7 +239,7 @@ def test_a_gang_has_its_secrets_on_every_cloud_and_leaves_none(stoker_on, target
     script = 'echo "run $TOKEN"; [ $STOKER_RANK = 1 ] || until [ -e $STOKER_SCRATCH/go ]; do sleep .1; done'
     flags = ["--secret", "TOKEN", "--replicas", "2", "-u", "none", "--setup", 'echo "setup $TOKEN"']
     job = stoker.submit(*stoker.flags, *flags, script)
-    stoker.wait_for_output(job, "run")
+    stoker.wait_until_ready(job, "run")
     described = describe_to_cloud(stoker)
     assert described or target in ("apptainer", "ssh")
     assert TRACE.decode() not in described

@@ -65,7 +65,7 @@ def test_from_signing_in_to_the_result(team_on, target):
     alice.write("project/train.py", TRAIN)
     job = alice.submit(*place, "-d", "workbench", "-u", "project", "--replicas", 2, "--", "python3", "train.py")
     for mean in ("mean 2.0", "mean 20.0"):
-        alice.wait_for_output(job, mean)
+        alice.wait_until_ready(job, mean)
     assert team.bob.jobs() == []
     with closing(Terminal(alice, "exec", job, "--task", 1)) as terminal:
         terminal.type('echo "rank=$STOKER_RANK"; touch /userhome/enough\n')

@@ -44,7 +44,7 @@ def test_users_share_the_machine_and_their_jobs_outlast_server_and_helper(team_o
     team = team_on("local")
     alice, bob = team.alice, team.bob
     first = alice.submit("-c", 4, "--", "sh", "-c", "echo $PPID; exec sleep 600")
-    runner = int(alice.wait_for_output(first, "\n"))
+    runner = int(alice.wait_until_ready(first, "\n"))
     second = bob.submit("-c", 4, "--", "id", "-un")
     assert bob.show(second)["state"] == "queued"
     assert alice.run("exec", first, "--", "id", "-un").stdout == "alice\n"

@@ -19,6 +19,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("STOKER_BIN", REPOSITORY / "build/bin/stoker")).absolute()
 RUNNER = BINARY.with_name("stoker-runner")
 ENDED = ("succeeded", "failed", "stopped")
+STARTING = ("queued", "pending", "preparing")
 SANITIZER_REPORT = re.compile(rb"ERROR: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error")
 
 
@@ -163,6 +164,12 @@ class Stoker:
         """Waits until the job's standard output holds `text`, and returns that output."""
         wait_until(lambda: text in self.logs(job).stdout, f"job {job} to print {text!r}")
         return self.logs(job).stdout
+
+    def wait_until_ready(self, job, text):
+        """The same, for a job that is then entered: the server may hear of its start after its first output."""
+        output = self.wait_for_output(job, text)
+        wait_until(lambda: all(task["state"] not in STARTING for task in self.show(job)["tasks"]), "its start")
+        return output
 
     # The server
 

@@ -317,7 +317,9 @@ class LabStoker(Stoker):
     # What this home started is known by the name of its folder, which is also that of its remote root.
 
     def processes(self, *arguments):
+        """Less the cluster's network plugins, which are told the name of a test's namespace."""
         found = processes.mentioning(self.root.name)
+        found = [pid for pid in found if not "".join(processes.arguments_of(pid)[:1]).startswith("/usr/lib/cni/")]
         return [pid for pid in found if tuple(processes.arguments_of(pid)[1 : 1 + len(arguments)]) == arguments]
 
     def containers(self):
