@@ -44,7 +44,9 @@ NOT_BUILT_HERE = set() if platform.machine() == "x86_64" else {"frameworks", "ku
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked `extended`")
-    parser.addoption("--long", action="store_true", help="lengthen the crash test")
+    parser.addoption(
+        "--long", action="store_true", help="also run the tests marked `long`, and lengthen the crash test"
+    )
 
 
 def pytest_configure(config):
@@ -67,6 +69,8 @@ def unmet_needs(item):
 
 
 def is_selected(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        return False
     if not item.get_closest_marker("extended"):
         return True
     unmet = unmet_needs(item)

@@ -13,13 +13,13 @@ from harness.scripts import read_pid, until_file
 from harness.waiting import wait_until
 from harness.wheels import build_wheel
 
+pytestmark = pytest.mark.static_runner
+
 PYTHON = [sys.executable, "-S"]
 
 # Every process connects to the culprit, which crashes. It exits only when the others have, of their resets.
 RESET = """
 import os, select, socket, struct, sys
-
-pytestmark = pytest.mark.static_runner
 me = os.environ[sys.argv[1]]
 if me == "2":
     with socket.create_server(("127.0.0.1", 0)) as listener:

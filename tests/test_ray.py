@@ -170,6 +170,7 @@ def test_two_pods(stoker_on):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.long
 def test_ray_is_started_again_when_its_raylet_does_not_come_up(stoker_on):
     stoker = stoker_on("local", own_laptop=True, cloud={"setup": SETUP})
     framework = stoker.launch(stoker.write("ray.yaml", json.dumps({"type": "ray", "setup": CRASH_FIRST_RAYLET})))

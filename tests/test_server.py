@@ -240,7 +240,7 @@ def test_takeover_from_a_live_host_needs_force_and_fences_its_server(stoker, hos
 
 
 def test_a_database_of_version_1_opens_whole(stoker):
-    with closing(sqlite3.connect(database_of(stoker))) as database:
+    with closing(sqlite3.connect(stoker.home / "stoker.db")) as database:
         database.executescript((REPOSITORY / "tests/data/database-1.sql").read_text())
     assert [(job["name"], job["state"]) for job in stoker.jobs()] == [("second", "failed"), ("first", "succeeded")]
     assert [event["type"] for event in stoker.json("events", "first")][-2:] == ["running", "ended"]

@@ -19,12 +19,12 @@ from harness.scripts import escapee, read_pid, until_file
 from harness.terminal import Terminal, WebSocket
 from harness.waiting import PATIENCE, wait_until
 
+pytestmark = pytest.mark.static_runner
+
 NOBODY = 65534
 # Answers each connection, once its input has ended, with that input reversed.
 MIRROR = """
 import socketserver
-
-pytestmark = pytest.mark.static_runner
 class Mirror(socketserver.StreamRequestHandler):
     def handle(self):
         self.wfile.write(self.rfile.read()[::-1])

@@ -33,9 +33,7 @@ target_compile_definitions(engine PUBLIC STOKER_VERSION="${STOKER_VERSION}"
 target_link_libraries(engine PUBLIC PkgConfig::TRAINER_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 # Vectors are passed only to functions that are inlined, so their calling convention does not matter.
 set(kernel_options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast -Wno-psabi)
-if(STOKER_SANITIZE)
-    target_compile_options(engine PUBLIC -O1)
-else()
+if(NOT STOKER_SANITIZE)
     list(APPEND kernel_options -O3)
 endif()
 set_source_files_properties(${kernel_sources} model/random.c PROPERTIES COMPILE_OPTIONS "${kernel_options}")

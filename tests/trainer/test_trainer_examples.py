@@ -36,6 +36,7 @@ def test_an_mlp_learns_fashion_mnist_and_predicts_in_python(trainer):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.long
 def test_the_tutorial_s_net_on_fashion_mnist_at_length(trainer):
     """PyTorch gets 15.7% wrong after as many passes."""
     log = run_example(trainer, "fashion_mnist", "--num_passes=3", "--trainer_count=2", timeout=60 * PATIENCE)
