@@ -39,6 +39,12 @@ embed_files(notebook_files ${PROJECT_SOURCE_DIR}/src/spec/notebook/start_jupyter
 embed_files(login_files ${PROJECT_SOURCE_DIR}/src/cli/login.sh)
 embed_files(rule_files ${PROJECT_SOURCE_DIR}/src/why/rules.yaml)
 
+# Most of what an idle server has resident is its own code, and these parts have no inner loops.
+file(GLOB_RECURSE cool_sources src/cli/*.c src/cloud/*.c src/image/*.c src/server/*.c src/spec/*.c src/store/*.c)
+if(NOT STOKER_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    set_source_files_properties(${cool_sources} PROPERTIES COMPILE_OPTIONS -Os)
+endif()
+
 add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files.c
             ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
             ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c ${CMAKE_BINARY_DIR}/rule_files.c)

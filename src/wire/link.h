@@ -121,33 +121,33 @@ typedef enum LinkOperation {
     LINK_UNPACK = 73,
 
     /* See wire/home_files.h. */
-    LINK_HOME_LIST = 540,
-    LINK_HOME_READ = 541,
-    LINK_HOME_PARTIAL = 542,
-    LINK_HOME_WRITE = 543,
-    LINK_HOME_MAKE = 544,
-    LINK_HOME_MOVE = 545,
-    LINK_HOME_REMOVE = 546,
-    LINK_HOME_MOUNT = 547,
-    LINK_MEASURE = 548,
+    LINK_HOME_LIST = 80,
+    LINK_HOME_READ = 81,
+    LINK_HOME_PARTIAL = 82,
+    LINK_HOME_WRITE = 83,
+    LINK_HOME_MAKE = 84,
+    LINK_HOME_MOVE = 85,
+    LINK_HOME_REMOVE = 86,
+    LINK_HOME_MOUNT = 87,
+    LINK_MEASURE = 88,
     /* Gives each CACHED dataset of STAGING, and what is SHARED in the folder PATH, or TEXT if that is closed.
      */
-    LINK_LIST_DATASETS = 480,
+    LINK_LIST_DATASETS = 89,
     /* Removes the cached dataset NAME; with TARGET, leaves that node the order to. */
-    LINK_DROP_DATASET = 481,
+    LINK_DROP_DATASET = 90,
     /* Brings STAGING's dataset up to date, by the stream of wire/dataset.h. */
-    LINK_FETCH_DATASET = 482,
+    LINK_FETCH_DATASET = 91,
 
     /* Of the STREAMs as LINK_LOGS would merge them, gives the WINDOW bytes from OFFSET on as CHUNKs. An
      * OFFSET below 0 counts from the end. POSITION is where they begin, and SIZE is the sum of each
      * STREAM_SIZE. */
-    LINK_LOG_WINDOW = 700,
+    LINK_LOG_WINDOW = 92,
     /* Gives the POSITION in those of the first CONTENT from OFFSET on, or BACKWARD of the last before it,
      * ignoring ASCII case; or else, unless it has searched all, the NEXT offset to try. */
-    LINK_LOG_SEARCH = 701,
+    LINK_LOG_SEARCH = 93,
 
     /* Starts the engine at the socket PATH again, if `serve` once started it and it has ended since. */
-    LINK_WAKE_ENGINE = 620,
+    LINK_WAKE_ENGINE = 94,
 } LinkOperation;
 
 typedef enum RequestField {
