@@ -15,6 +15,7 @@ CONFIG_MISTAKES = {
     "fc_layr(x, 3)": "name 'fc_layr' is not defined; did you mean 'fc_layer'?",
     "nce_layer(x)": "this trainer does not have v1's nce_layer",
     "fc_layer(x, 7 / 2)": "size must be a whole number, and is 3.5; to round down, divide with //",
+    "data_layer('image', 784, 20, 30)": "784, is no multiple of its height times its width",
     "fc_layer(x, 0)": "size must be from 1 to",
     "fc_layer(x, 3, TanhActivation)": "act is the class TanhActivation; write TanhActivation()",
     "fc_layer('x', 3)": "input must be a layer, and is 'x'",

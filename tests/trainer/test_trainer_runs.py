@@ -83,6 +83,15 @@ def test_the_log_and_the_saves_are_v1_s(small):
     assert figures(small.train("--job=test", "--model_list=models"), "Pass")[0]["AvgCost"] == tested[1]["AvgCost"]
 
 
+def test_a_test_that_fails_loses_neither_the_pass_nor_earlier_predictions(small):
+    small.provider(PROVIDER.replace("range(42)", "range(42 if entry == 'train' else 0)"))
+    assert "gave no test samples" in small.train("--num_passes=1", status=1)
+    assert folders(small) == ["pass-00000"]
+    kept = small.write("predictions", "earlier")
+    small.train("--job=test", "--init_model_path=mistyped", "--feat_file=predictions", status=1)
+    assert kept.read_text() == "earlier"
+
+
 def test_periods_of_saving_and_testing(small):
     log = small.train("--num_passes=4", "--saving_period=2", "--saving_period_by_batches=10", "--test_period=6")
     assert folders(small) == [f"pass-0000{name}" for name in ("0", "0-010", "1-010", "2", "2-010", "3-010")]

@@ -20,10 +20,16 @@ const LayerKind *layer_kind_find(const char *type)
     return NULL;
 }
 
-static void make_dense(Frame *frame, Value *value)
+static bool make_dense(Frame *frame, const Layer *layer, Value *value, GError **error)
 {
+    if (value->rows > frame->network->most_numbers / value->width)
+        return layer_fail(layer, error,
+                          "its sparse input, made dense, is %" PRId64 " rows of size %" PRId64
+                          ", more than the memory holds",
+                          value->rows, value->width);
     g_autofree float *numbers = value_read(frame->device, value, value->width);
     RUN(frame->device, upload, frame_make_numbers(frame, value), numbers);
+    return true;
 }
 
 static bool prepare_input(Frame *frame, const Layer *layer, size_t index, GError **error)
@@ -34,8 +40,9 @@ static bool prepare_input(Frame *frame, const Layer *layer, size_t index, GError
     const char *name = frame->layers.items[layer->inputs.items[index]].name;
     if (!needs)
         return true;
-    if (needs & NEED_NUMBERS && input->forms == FORM_SPARSE && !(needs & NEED_SPARSE_KEPT))
-        make_dense(frame, input);
+    bool needs_dense = needs & NEED_NUMBERS && input->forms == FORM_SPARSE && !(needs & NEED_SPARSE_KEPT);
+    if (needs_dense && !make_dense(frame, layer, input, error))
+        return false;
     if (!(needs & NEED_IDS) && input->forms == FORM_IDS)
         return layer_fail(layer, error,
                           "'%s' gives ids, and numbers are needed; put an embedding_layer between them",

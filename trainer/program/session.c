@@ -129,10 +129,14 @@ Batch *session_first_batch(Session *session, GError **error)
 bool session_test(Session *session, Tally *tally, FILE *predictions, GError **error)
 {
     loader_request(session->testing, 1);
-    while (!interrupt_has_come()) {
+    for (int64_t index = 0; !interrupt_has_come(); index++) {
         g_autoptr(Batch) batch = NULL;
         if (!loader_next(session->testing, &batch, error))
             return false;
+        if (!batch && index == 0 && !interrupt_has_come())
+            return error_set(
+                error, ERROR_INVALID,
+                "the provider gave no test samples; check test_list, and that the generator yields");
         if (!batch)
             break;
         if (!machine_run(session->machine, (Run){.batch = batch}, error) ||

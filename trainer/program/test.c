@@ -16,8 +16,18 @@ enum {
 
 typedef struct Tester {
     Session *session;
-    FILE *predictions; /* may be NULL */
+    const char *path; /* for the predictions, or NULL */
+    FILE *predictions;
 } Tester;
+
+/* Not before a model has loaded, so that a wrong one leaves earlier predictions alone. */
+static bool open_predictions(Tester *tester, GError **error)
+{
+    if (!tester->path || tester->predictions)
+        return true;
+    tester->predictions = fopen(tester->path, "we");
+    return tester->predictions || error_set_errno(error, errno, "write %s", tester->path);
+}
 
 static bool test_folder(Tester *tester, const char *folder, int64_t pass, GError **error)
 {
@@ -27,7 +37,7 @@ static bool test_folder(Tester *tester, const char *folder, int64_t pass, GError
     g_autofree Tally *tally = tally_new(session->machine->model);
     if (interrupt_has_come())
         return true;
-    if (!session_load_weights(session, folder, error) ||
+    if (!session_load_weights(session, folder, error) || !open_predictions(tester, error) ||
         !session_test(session, tally, tester->predictions, error))
         return false;
     if (interrupt_has_come())
@@ -97,11 +107,11 @@ bool test_job(Session *session, GError **error)
     if (!session_open_data(session, false, 0, error))
         return false;
     g_autofree char *path = prediction_path(flags);
-    g_autoptr(FILE) predictions = path ? fopen(path, "we") : NULL;
-    if (path && !predictions)
-        return error_set_errno(error, errno, "write %s", path);
+    Tester tester = {session, path, NULL};
     interrupt_watch();
-    if (!test_all(&(Tester){session, predictions}, error))
+    bool is_tested = test_all(&tester, error);
+    g_autoptr(FILE) predictions = tester.predictions;
+    if (!is_tested)
         return false;
     if (predictions && (ferror(predictions) || fflush(predictions) != 0))
         return error_set_errno(error, errno, "write %s", path);

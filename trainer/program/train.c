@@ -216,13 +216,14 @@ static bool finish_pass(Training *training, GError **error)
     LOG_INFO(" Pass=%" PRId64 " Batch=%" PRId64 " samples=%.0f AvgCost=%g Eval: %s", progress->pass,
              progress->batch, progress->tally->totals[TALLY_SAMPLES], tally_mean_cost(progress->tally),
              figures);
-    if (!test(training, error))
-        return false;
-    if (interrupt_has_come())
+    /* A pass is saved even if its test fails. */
+    bool is_tested = test(training, error);
+    if (is_tested && interrupt_has_come())
         return true;
     tally_reset(progress->tally);
     progress->batch = 0;
-    return !is_due(progress->pass++, training->flags->saving_period) || save(training, error);
+    bool is_to_be_saved = is_due(progress->pass++, training->flags->saving_period);
+    return (!is_to_be_saved || save(training, is_tested ? error : NULL)) && is_tested;
 }
 
 static void warn_of_unsaved_end(const Training *training)

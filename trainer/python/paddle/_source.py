@@ -169,6 +169,8 @@ class Source:
         if not isinstance(sample, list | tuple) or len(sample) not in (self.sample_length, len(self.names)):
             return f"it must be a tuple with a value for each of {', '.join(self.names)}"
         if self.keys and len(sample) > len(self.names):
+            if [key for key in self.keys if key in self.names] != list(self.names):
+                return "it has more values than the model has inputs, whose order differs; yield a dict"
             return tuple(sample[self.keys.index(name)] for name in self.names)
         return tuple(sample[: len(self.names)])
 

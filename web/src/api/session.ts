@@ -1,6 +1,6 @@
 // Signing in and out, and who is signed in.
 import { navigate } from "../lib/router";
-import { Store } from "../lib/store";
+import { keptStore, Store } from "../lib/store";
 import { actingFor, ApiError, get, messageOf, proof, send } from "./client";
 import type { Caller, Server } from "./types";
 
@@ -62,10 +62,14 @@ export async function signIn(credentials: { user: string; password: string } | {
   await refreshSession();
 }
 
+/** The job that is being written. It outlasts a reload, and a visit to another page of this tab. */
+export const keptDraft = keptStore("sessionStorage", "draft");
+
 export async function signOut(): Promise<void> {
   actingFor.set(null);
   await send("DELETE", "/session");
   proof.set(null);
+  keptDraft.set(null);
   await refreshSession();
 }
 

@@ -94,9 +94,10 @@ export function FilesPage() {
   const area = `${path}/`.startsWith(`${SHARED}/`) ? SHARED : HOME;
   const isWritable = area === HOME && data?.entry.type === "folder";
   const upload = (files: File[]) => {
+    const isPartlyListed = Boolean(after ?? data?.next);
     const clashes = files
       .map((file) => file.webkitRelativePath.split("/")[0] || file.name)
-      .filter((name) => data?.entries.some((entry) => entry.name === name));
+      .filter((name) => isPartlyListed || data?.entries.some((entry) => entry.name === name));
     const start = () => uploadFiles(files, path, place);
     if (clashes.length === 0) start();
     else

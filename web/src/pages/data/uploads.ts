@@ -1,5 +1,5 @@
 // Uploads files to the home, one after another. They go on while other pages are shown, and a broken one resumes.
-import { ApiError, get, messageOf, upload } from "../../api/client";
+import { actingFor, ApiError, get, messageOf, proof, upload } from "../../api/client";
 import { withQuery, type Query } from "../../lib/address";
 import { Store } from "../../lib/store";
 import { data as text } from "../../text/data";
@@ -47,8 +47,7 @@ async function sendFile(
   await upload(path, file.slice(received), (sent) => onProgress(received + sent), signal);
 }
 
-async function sendAll(files: File[], folder: string, place: Query): Promise<void> {
-  const controller = new AbortController();
+async function sendAll(files: File[], folder: string, place: Query, controller: AbortController): Promise<void> {
   const batch = {
     count: files.length,
     total: files.reduce((sum, { size }) => sum + size, 0),
@@ -72,6 +71,11 @@ async function sendAll(files: File[], folder: string, place: Query): Promise<voi
   batchesEnded.set(batchesEnded.value + 1);
 }
 
+/** They are for one user's home, so they end when the page becomes another's. */
 export function uploadFiles(files: File[], folder: string, place: Query): void {
-  queue = queue.then(() => sendAll(files, folder, place));
+  const controller = new AbortController();
+  const watches = [actingFor, proof].map((store) => store.watch(() => controller.abort()));
+  queue = queue
+    .then(() => sendAll(files, folder, place, controller))
+    .then(() => watches.forEach((forget) => forget()));
 }

@@ -94,7 +94,7 @@ export function JobPage({ reference, tab }: { reference: string; tab: string }) 
   const job = useResource<JobDetails>(`/jobs/${reference}?estimate=true`, {
     follows: Number(reference) || "jobs",
   });
-  if (job.data) return <Shown job={job.data} tab={tab} />;
+  if (job.data) return <Shown key={job.data.id} job={job.data} tab={tab} />;
   return (
     <Page title={text.job} actions={job.error && <LinkButton href="/jobs" label={shell.toJobs} />}>
       <Loaded from={job}>{() => null}</Loaded>

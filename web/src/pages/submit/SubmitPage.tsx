@@ -1,5 +1,6 @@
 // A new job: from nothing, from a start such as a notebook, or as the clone of any job.
 import { useResource } from "../../api/resource";
+import { signedIn } from "../../api/session";
 import type { JobDetails, Spec } from "../../api/types";
 import { encode } from "../../lib/address";
 import { useQuery } from "../../lib/router";
@@ -17,7 +18,7 @@ export function SubmitPage() {
   const query = useQuery();
   const { clone, start = "", dataset } = query;
   const earlier = useResource<JobDetails>(clone ? `/jobs/${encode(clone)}` : null);
-  const origin = JSON.stringify(query);
+  const origin = JSON.stringify([signedIn().caller.user.name, query]);
   const initial: Spec = {
     ...STARTS[start],
     ...Object.fromEntries(PRESELECTED.flatMap((key) => (query[key] ? [[key, query[key]]] : []))),

@@ -1,8 +1,8 @@
 // The job that is being written, as a tree for the form and as YAML, which follow one another.
 import { useRef, useState } from "preact/hooks";
 import { messageOf, send } from "../../api/client";
+import { keptDraft } from "../../api/session";
 import type { Problem, ReadSpec, Spec } from "../../api/types";
-import { keptStore } from "../../lib/store";
 import { sleep } from "../../lib/waiting";
 import { submit as words } from "../../text/submit";
 import { isMap } from "./document";
@@ -28,15 +28,12 @@ export interface Draft extends State {
   settle: () => Promise<Spec | null>;
 }
 
-/** Outlasts a reload, and a visit to another page of this tab. */
-const kept = keptStore("sessionStorage", "draft");
-
 export function forgetDraft(): void {
-  kept.set(null);
+  keptDraft.set(null);
 }
 
 function recall(origin: string): State | undefined {
-  const stored = JSON.parse(kept.value ?? "null") as { origin: string; state: State } | null;
+  const stored = JSON.parse(keptDraft.value ?? "null") as { origin: string; state: State } | null;
   return stored?.origin === origin ? stored.state : undefined;
 }
 
@@ -63,7 +60,7 @@ export function useDraft(initial: Spec, origin: string): Draft {
   const change = (next: State) => {
     latest.state = next;
     setState(next);
-    if (!next.isReading) kept.set(JSON.stringify({ origin, state: next }));
+    if (!next.isReading) keptDraft.set(JSON.stringify({ origin, state: next }));
   };
   const setYaml = (yaml: string) => {
     const typed = { ...latest.state, yaml, isReading: true };

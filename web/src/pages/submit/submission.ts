@@ -16,7 +16,8 @@ export interface Code {
 export function sourceOf(spec: Spec, chosen: Source, earlier?: JobDetails): Source {
   const address = textAt(spec, ["package"]);
   if (textAt(spec, ["workdir"])) return "workdir";
-  if (address === "" || address === "none") return chosen;
+  const hasLostEarlier = chosen === "earlier" && address !== textAt(earlier?.spec ?? {}, ["package"]);
+  if (address === "" || address === "none") return hasLostEarlier ? "none" : chosen;
   if (chosen === "earlier" && earlier?.spec.package === address) return "earlier";
   return chosen === "storage" || /^(s3|fds):\/\//.test(address) ? "storage" : "upload";
 }

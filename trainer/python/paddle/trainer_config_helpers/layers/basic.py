@@ -39,6 +39,8 @@ def data_layer(
     if current().group:
         raise layer_error(name, "declare it outside the step, and give it to recurrent_group")
     shape = Shape(None, whole(height, "height"), whole(width, "width")) if height or width else None
+    if shape and height and width and whole(size, "size") % (height * width):
+        raise layer_error(name, f"its size, {size}, is no multiple of its height times its width")
     return add_layer("data", name_for(name, "data"), whole(size, "size"), [], extra=layer_attr, shape=shape)
 
 
@@ -121,7 +123,16 @@ def slope_intercept_layer(
     source = checked(input)
     name = name_for(name, "slope_intercept_layer")
     scale, shift = number(slope, "slope"), number(intercept, "intercept")
-    return add_layer("slope_intercept", name, source.size, [source], extra=layer_attr, scale=scale, shift=shift)
+    return add_layer(
+        "slope_intercept",
+        name,
+        source.size,
+        [source],
+        extra=layer_attr,
+        shape=source.shape,
+        scale=scale,
+        shift=shift,
+    )
 
 
 def maxid_layer(input: LayerOutput, name: Name = None, layer_attr: Extra = None) -> LayerOutput:

@@ -118,6 +118,8 @@ class MixedLayer(LayerOutput):
             part.describe(self.name, index, sizes[index], sum(sizes[:index]) if self.joins_parts else 0)
             for index, part in enumerate(self.parts)
         ]
+        if self.shape == Shape() and not self.joins_parts:
+            self.shape = self.parts[0].shape
         bias_size = self.shape.channels if self.shares_bias and self.shape.channels else self.size
         bias = add_bias(self.name, bias_size, self.bias, by_default=False)
         inputs = [source for part in self.parts for source in part.inputs]
