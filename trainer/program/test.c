@@ -1,6 +1,7 @@
 /* --job=test, which also predicts. */
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -16,17 +17,16 @@ enum {
 
 typedef struct Tester {
     Session *session;
-    const char *path; /* for the predictions, or NULL */
-    FILE *predictions;
+    FILE *predictions; /* may be NULL */
+    bool has_begun;
 } Tester;
 
-/* Not before a model has loaded, so that a wrong one leaves earlier predictions alone. */
-static bool open_predictions(Tester *tester, GError **error)
+/* Not before a model has loaded, so that a wrong one leaves earlier predictions alone. A pipe has none. */
+static void begin_predictions(Tester *tester)
 {
-    if (!tester->path || tester->predictions)
-        return true;
-    tester->predictions = fopen(tester->path, "we");
-    return tester->predictions || error_set_errno(error, errno, "write %s", tester->path);
+    if (tester->predictions && !tester->has_begun)
+        (void)!ftruncate(fileno(tester->predictions), 0);
+    tester->has_begun = true;
 }
 
 static bool test_folder(Tester *tester, const char *folder, int64_t pass, GError **error)
@@ -37,8 +37,10 @@ static bool test_folder(Tester *tester, const char *folder, int64_t pass, GError
     g_autofree Tally *tally = tally_new(session->machine->model);
     if (interrupt_has_come())
         return true;
-    if (!session_load_weights(session, folder, error) || !open_predictions(tester, error) ||
-        !session_test(session, tally, tester->predictions, error))
+    if (!session_load_weights(session, folder, error))
+        return false;
+    begin_predictions(tester);
+    if (!session_test(session, tally, tester->predictions, error))
         return false;
     if (interrupt_has_come())
         return true;
@@ -107,11 +109,11 @@ bool test_job(Session *session, GError **error)
     if (!session_open_data(session, false, 0, error))
         return false;
     g_autofree char *path = prediction_path(flags);
-    Tester tester = {session, path, NULL};
+    g_autoptr(FILE) predictions = path ? fopen(path, "ae") : NULL;
+    if (path && !predictions)
+        return error_set_errno(error, errno, "write %s", path);
     interrupt_watch();
-    bool is_tested = test_all(&tester, error);
-    g_autoptr(FILE) predictions = tester.predictions;
-    if (!is_tested)
+    if (!test_all(&(Tester){session, predictions, false}, error))
         return false;
     if (predictions && (ferror(predictions) || fflush(predictions) != 0))
         return error_set_errno(error, errno, "write %s", path);
