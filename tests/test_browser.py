@@ -324,11 +324,12 @@ def test_a_log_is_read_in_parts_and_shown_as_a_terminal_would(stoker, open_conso
     # Scrolling crosses from one stretch into the next without a jump.
     console.find("group", "Log").hover()
     for turn in range(1, 6):
+        # Within 300 lines of the top more are on their way, and the browser drops a turn that meets them.
+        wait_until(
+            lambda: console.find("group", "Log").evaluate("log => log.scrollTop >= 20 * 300"), "earlier lines"
+        )
         page.mouse.wheel(0, -20 * 250)
         expect(lines.get_by_text(f"line {123456 - 250 * turn} of many")).to_be_in_viewport()
-        wait_until(
-            lambda: console.find("group", "Log").evaluate("log => log.scrollTop > 20 * 250"), "earlier lines"
-        )
     stoker.write("end")
     stoker.succeed(job)
     console.find("group", "Log").press("Home")
