@@ -116,7 +116,7 @@ static void exit_if_fenced(const Store *store)
 static void call_back(void *data, void *unused G_GNUC_UNUSED)
 {
     const Operation *operation = data;
-    if (!lifetime_is_over(operation->lifetime))
+    if (operation->callback && !lifetime_is_over(operation->lifetime))
         operation->callback(operation->data, operation->error ? NULL : operation->result, operation->error);
 }
 

@@ -16,7 +16,7 @@ typedef struct Store Store;
 
 /* Runs on the store's thread, and returns a new value, or NULL with an error. It may be run twice. */
 typedef json_t *(*StoreFunction)(Database *database, const json_t *arguments, GError **error);
-/* `result` is borrowed, and NULL on error. */
+/* `result` is borrowed, and NULL on error. Whoever has no use for the outcome passes NULL as the callback. */
 typedef void (*StoreCallback)(void *data, json_t *result, const GError *error);
 
 /* Takes over the database. If the ownership is ever lost, the process exits at once. */

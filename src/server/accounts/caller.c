@@ -13,11 +13,6 @@ enum {
     USE_STORING_INTERVAL = 60 * G_USEC_PER_SEC,
 };
 
-static void ignore_outcome(void *data G_GNUC_UNUSED, json_t *result G_GNUC_UNUSED,
-                           const GError *error G_GNUC_UNUSED)
-{
-}
-
 static void note_use(Server *server, Token *token)
 {
     token->used_at = g_get_real_time();
@@ -25,8 +20,7 @@ static void note_use(Server *server, Token *token)
         return;
     token->stored_used_at = token->used_at;
     store_jot(server->store, server->lifetime, account_table_touch_token,
-              json_pack("{ss sI}", "id", token->id, "used_at", (json_int_t)token->used_at), ignore_outcome,
-              NULL);
+              json_pack("{ss sI}", "id", token->id, "used_at", (json_int_t)token->used_at), NULL, NULL);
 }
 
 static void leave(void *data)

@@ -122,11 +122,6 @@ static bool has_room(const Disk *disk, int64_t size)
 
 static void begin_census(Disk *disk, CensusReach reach);
 
-static void ignore_result(void *data G_GNUC_UNUSED, json_t *result G_GNUC_UNUSED,
-                          const GError *error G_GNUC_UNUSED)
-{
-}
-
 static void finish_census(void *data, json_t *parts)
 {
     Disk *disk = data;
@@ -136,7 +131,7 @@ static void finish_census(void *data, json_t *parts)
     store_jot(disk->server->store, disk->server->lifetime, disk_table_save_use,
               json_pack("{sI sI so}", "owner", (json_int_t)disk->owner, "measured_at",
                         (json_int_t)disk->measured_at, "parts", json_deep_copy(parts)),
-              ignore_result, NULL);
+              NULL, NULL);
     waiters_release(served, NULL);
     g_clear_pointer(&disk->census, lifetime_end);
     if (disk->is_next_wanted)

@@ -33,15 +33,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
 
 /* A row that could not be written costs only a new link after a restart, and one that is left over is dropped
  * then. Whoever must know waits for the commit. */
-static void ignore_outcome(void *data G_GNUC_UNUSED, json_t *result G_GNUC_UNUSED,
-                           const GError *error G_GNUC_UNUSED)
-{
-}
-
 static void forget(const Pages *pages, const char *label)
 {
     store_write(pages->server->store, pages->server->lifetime, page_table_delete,
-                json_pack("{ss}", "label", label), ignore_outcome, NULL);
+                json_pack("{ss}", "label", label), NULL, NULL);
 }
 
 static void remember(const Page *page)
@@ -53,7 +48,7 @@ static void remember(const Page *page)
                   "secret", page->secret, "host", page->host, "own_port", page->own_port);
     json_t *row =
         json_pack("{ss sI so}", "label", page->label, "owner", (json_int_t)page->job->owner, "page", stored);
-    store_write(server->store, server->lifetime, page_table_save, row, ignore_outcome, NULL);
+    store_write(server->store, server->lifetime, page_table_save, row, NULL, NULL);
 }
 
 static void page_close(Page *page)

@@ -62,11 +62,6 @@ void node_notes_resume(Server *server, const Cloud *cloud, const char *node, Lif
     jobs_schedule(server->jobs);
 }
 
-static void ignore_result(void *data G_GNUC_UNUSED, json_t *result G_GNUC_UNUSED,
-                          const GError *error G_GNUC_UNUSED)
-{
-}
-
 void node_notes_take_report(Server *server, const Job *job, const Task *task, const json_t *report)
 {
     Cloud *cloud = server_cloud_of(server, job);
@@ -83,6 +78,5 @@ void node_notes_take_report(Server *server, const Job *job, const Task *task, co
         return;
     json_object_update(note, versions);
     json_object_set_new(note, "owner", json_integer(job->owner));
-    store_jot(server->store, server->lifetime, queue_table_save_node, json_deep_copy(note), ignore_result,
-              NULL);
+    store_jot(server->store, server->lifetime, queue_table_save_node, json_deep_copy(note), NULL, NULL);
 }

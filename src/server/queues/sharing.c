@@ -167,11 +167,6 @@ int64_t task_counts_from(const Job *job, const Task *task, int64_t now)
     return MIN(MAX(task->started_at, job->dispatched_at), now);
 }
 
-static void ignore_result(void *data G_GNUC_UNUSED, json_t *result G_GNUC_UNUSED,
-                          const GError *error G_GNUC_UNUSED)
-{
-}
-
 /* A task that was lost ends when the server learns of that, which may be long after its time was up. */
 static void record_use(Sharing *sharing, const Job *job, const Task *task, int64_t reported_end)
 {
@@ -191,8 +186,7 @@ static void record_use(Sharing *sharing, const Job *job, const Task *task, int64
                             "ended_at", (json_int_t)end, "milligpus", (json_int_t)amount.milligpus, "npus",
                             (json_int_t)amount.npus, "millicores", (json_int_t)amount.millicores, "hours",
                             json_real(share_use(&account->past, now / 1000)), "time", (json_int_t)now);
-    store_jot(sharing->server->store, sharing->server->lifetime, queue_table_add_use, row, ignore_result,
-              NULL);
+    store_jot(sharing->server->store, sharing->server->lifetime, queue_table_add_use, row, NULL, NULL);
 }
 
 void sharing_note_event(Sharing *sharing, const Job *job, const JobEvent *event)
