@@ -394,11 +394,6 @@ char *cloud_stored_path(const Cloud *cloud, const char *name)
     return g_build_filename(cloud->config->root ? cloud->config->root : "", name, NULL);
 }
 
-char *cloud_user_home(const Cloud *cloud)
-{
-    return lasting_stored_path(cloud, LASTING_USER_HOME);
-}
-
 static char *owned_folder(const Cloud *cloud, const char *kind, int64_t owner)
 {
     g_autofree char *name = g_strdup_printf("%s/%" PRId64, kind, owner);

@@ -201,8 +201,6 @@ void cloud_await_untried(Cloud *cloud, Lifetime *lifetime, DoneCallback done, vo
 /* Paths are stored relative to their site's base where they can be, so that a home can be moved; with a root
  * that is absolute they are too, so that the root can be changed. Each of these gives a stored path. */
 char *cloud_stored_path(const Cloud *cloud, const char *name);
-/* The user's folder that outlasts all jobs, and that containers have as /userhome. */
-char *cloud_user_home(const Cloud *cloud);
 char *cloud_blob_cache(const Cloud *cloud, int64_t owner);
 char *cloud_python_cache(const Cloud *cloud, int64_t owner);
 

@@ -26,8 +26,8 @@ typedef struct CloudConfig {
     char *cgroup;   /* a path, or "none" */
     char *root;     /* where jobs' folders and caches go; absolute, or from the remote home */
     char *scratch;  /* default /tmp */
-    char *userhome; /* as `root`; see cloud_user_home() */
-    char *gdata;    /* likewise; see cloud/lasting_folders.h */
+    char *userhome; /* as `root`; see cloud/lasting_folders.h */
+    char *gdata;    /* likewise */
     DatasetCacheConfig dataset_cache;
     char *setup;
     char **env;   /* never NULL */
