@@ -10,9 +10,8 @@ from queues import SLOTS, find_program
 TRIALS = 10_000
 
 
-def measure_sweeps(setting: Setting) -> Iterator[Figure]:
+def accept_sweep(setting: Setting) -> Iterator[Figure]:
     stoker = setting.stoker
-    count = setting.scale.jobs
 
     def accept() -> float:
         start = time.monotonic_ns()
@@ -20,6 +19,14 @@ def measure_sweeps(setting: Setting) -> Iterator[Figure]:
         elapsed = milliseconds_since(start)
         stoker.remove(sweep)
         return elapsed
+
+    (accepted,) = take_turns(setting.scale.rounds, accept)
+    yield Figure(f"Accepting a sweep of {TRIALS:,} trials", "ms", accepted).under(1000)
+
+
+def drain_sweep(setting: Setting) -> Iterator[Figure]:
+    stoker = setting.stoker
+    count = setting.scale.jobs
 
     def drain() -> float:
         start = time.monotonic_ns()
@@ -32,10 +39,9 @@ def measure_sweeps(setting: Setting) -> Iterator[Figure]:
         subprocess.run(command, input="i\n" * count, text=True, check=True)
         return milliseconds_since(start)
 
-    (accepted,) = take_turns(setting.scale.rounds, accept)
-    yield Figure(f"Accepting a sweep of {TRIALS:,} trials", "ms", accepted).under(1000)
     drained, by_xargs = take_turns(setting.scale.rounds, drain, run_xargs)
-    yield Figure(f"A sweep of {count} `true`, beside xargs", "ms", drained, by_xargs)
+    figure = Figure(f"A sweep of {count} `true`", "ms", drained, by_xargs)
+    yield figure.at_least_times(1 / 3, 1 / figure.ratio, f"the speed of `xargs -P{SLOTS}`")
 
 
-MEASUREMENTS = {"sweeps": measure_sweeps}
+MEASUREMENTS = {"sweep-accept": accept_sweep, "sweep": drain_sweep}
