@@ -92,14 +92,6 @@ const char *host_name(void)
     return g_get_host_name();
 }
 
-const char *program_path(void)
-{
-    static char *path;
-    if (!path)
-        path = g_file_read_link("/proc/self/exe", NULL);
-    return path ? path : "stoker";
-}
-
 const char *runner_path(void)
 {
     static char *path;

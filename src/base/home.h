@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "wire/program.h"
 
 /* $STOKER_HOME, else ~/.local/state/stoker; absolute. It may not exist yet. */
 const char *home_folder(void);
@@ -18,6 +19,5 @@ char *home_socket_path(GError **error);
 char *home_private_socket_path(const char *purpose, GError **error);
 
 const char *host_name(void);
-/* The running program, with links resolved, and the runner beside it. */
-const char *program_path(void);
+/* The runner, beside the running program. */
 const char *runner_path(void);

@@ -165,6 +165,7 @@ add_executable(stoker-runner
     ../wire/odd_one.c
     ../wire/orders.c
     ../wire/partial.c
+    ../wire/program.c
     ../wire/record.c
     ../wire/session.c
     ../wire/stacks.c)

@@ -60,14 +60,6 @@ const char *host_name(void)
     return name;
 }
 
-const char *program_path(void)
-{
-    static char path[PATH_MAX];
-    if (!*path)
-        (void)!readlink("/proc/self/exe", path, sizeof path - 1);
-    return path;
-}
-
 bool process_read_status(pid_t pid, ProcessStatus *ret_status)
 {
     char path[32];

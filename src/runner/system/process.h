@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "wire/buffer.h"
+#include "wire/program.h"
 
 /* All zeros is an empty list. The functions that find processes append to one. */
 typedef struct ProcessList {
@@ -25,7 +26,6 @@ typedef struct ProcessStatus {
 /* Each is read once and kept; "" if the system does not say. */
 const char *boot_id(void);
 const char *host_name(void);
-const char *program_path(void);
 
 /* False if there is no such process. */
 bool process_read_status(pid_t pid, ProcessStatus *ret_status);
