@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import Figure, build_stamp, make_fifo, require, take_turns, time_start
-from remote import IMAGE, Lab
+from lab import IMAGE, Lab
 
 KUBECONFIG = "/run/lab/kubernetes/stoker.yaml"
 KUBECTL = ("/run/kubernetes/bin/kubectl", "--kubeconfig", KUBECONFIG)

@@ -1,18 +1,24 @@
 """What measurements are made of. Compared ones take turns, so that a slow spell of the machine hits all alike."""
 
+import itertools
+import math
 import os
 import re
 import select
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
-from queues import Queue, Spooler, Stoker, execute, find_program
+from queues import PATIENCE, Spooler, Stoker, WaitingQueue, execute, find_program
+
+Sample = TypeVar("Sample")
 
 MIB = 1 << 20
-START_PATIENCE = 60  # seconds
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 LOG_LINE = "epoch 12 step 34567 loss 0.012345 accuracy 0.987654 rate 0.0001\n"
 
 
@@ -27,6 +33,8 @@ class Scale:
     trainings: int
     upload_mib: int
     home_upload_mib: int
+    queued: int
+    cap_seconds: float
 
 
 FULL = Scale(
@@ -39,6 +47,8 @@ FULL = Scale(
     trainings=9,
     upload_mib=2048,
     home_upload_mib=5120,
+    queued=900,  # task-spooler is full below 1,000
+    cap_seconds=10,
 )
 QUICK = Scale(
     starts=10,
@@ -50,6 +60,8 @@ QUICK = Scale(
     trainings=1,
     upload_mib=40,
     home_upload_mib=48,
+    queued=5,
+    cap_seconds=1,
 )
 
 
@@ -61,8 +73,18 @@ class Setting:
     scale: Scale
 
     @property
-    def queues(self) -> list[Queue]:
+    def queues(self) -> list[WaitingQueue]:
         return [self.stoker, self.spooler]
+
+
+@contextmanager
+def open_setting(binary: Path, folder: Path, scale: Scale) -> Iterator[Setting]:
+    """Both queues have run a job."""
+    with closing(Spooler(folder / "tsp")) as spooler, closing(Stoker(binary, folder / "stoker")) as stoker:
+        setting = Setting(folder, stoker, spooler, scale)
+        for queue in setting.queues:
+            queue.wait(queue.submit("true"))
+        yield setting
 
 
 @dataclass
@@ -109,14 +131,24 @@ class Figure:
 Measurement = Callable[[Setting], Iterator[Figure]]
 
 
-def take_turns(rounds: int, *measurements: Callable[[], float]) -> list[list[float]]:
-    """Returns the samples of each measurement. Another one goes first in each round."""
-    samples: list[list[float]] = [[] for _ in measurements]
+def take_turns(rounds: int, *measurements: Callable[[], Sample], seconds: float = math.inf) -> list[list[Sample]]:
+    """Returns the samples of each measurement. Another goes first in each round, and no round begins late."""
+    deadline = time.monotonic() + seconds
+    samples: list[list[Sample]] = [[] for _ in measurements]
     for round_number in range(rounds):
         for place in range(len(measurements)):
             index = (round_number + place) % len(measurements)
             samples[index].append(measurements[index]())
+        if time.monotonic() > deadline:
+            break
     return samples
+
+
+def time_call(function: Callable[..., object], *arguments: object) -> float:
+    """In milliseconds."""
+    start = time.monotonic_ns()
+    function(*arguments)
+    return milliseconds_since(start)
 
 
 def milliseconds_since(start: int) -> float:
@@ -145,15 +177,39 @@ def time_start(submit: Callable[[], object], fifo: Path, pause: float) -> float:
     start = time.time_ns()
     submit()
     with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
-        readable, _, _ = select.select([pipe], [], [], START_PATIENCE)
-        require(bool(readable), f"a job has not started in {START_PATIENCE} s")
+        readable, _, _ = select.select([pipe], [], [], PATIENCE)
+        require(bool(readable), f"a job has not started in {PATIENCE} s")
         os.set_blocking(pipe.fileno(), True)
         return (int(pipe.read()) - start) / 1e6
 
 
+def spread_pauses(rest: float) -> Iterator[float]:
+    """Pauses of at least `rest` that end in all parts of a second alike, however many are taken."""
+    for number in itertools.count():
+        yield rest + (number * GOLDEN_RATIO - time.time() - rest) % 1
+
+
+def sum_of_field(pids: list[int], file: str, name: str) -> float:
+    """In MiB. A process that has gone counts for nothing."""
+    total = 0
+    for pid in pids:
+        with suppress(OSError):
+            text = Path(f"/proc/{pid}/{file}").read_text()
+            total += sum(map(int, re.findall(rf"^{name}:\s+(\d+)", text, re.MULTILINE)))
+    return total / 1024
+
+
 def resident_mib(pids: list[int]) -> float:
-    rollups = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
-    return sum(map(int, re.findall(r"^Rss: +(\d+)", rollups, re.MULTILINE))) / 1024
+    return sum_of_field(pids, "smaps_rollup", "Rss")
+
+
+def proportional_mib(pids: list[int]) -> float:
+    """A page that is shared is divided among the processes that have it."""
+    return sum_of_field(pids, "smaps_rollup", "Pss")
+
+
+def peak_mib(pids: list[int]) -> float:
+    return sum_of_field(pids, "status", "VmHWM")
 
 
 def printing_command(setting: Setting) -> list[str | Path]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import Figure, build_stamp, make_fifo, take_turns, time_start
-from remote import Lab
+from lab import Lab
 
 PARTS = ("laptop", "slurm")
 CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": {"slurm": {"type": "slurm", "loginNode": "login"}}}

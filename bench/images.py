@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import Figure, milliseconds_since, take_turns
-from remote import IMAGE, Lab
+from lab import IMAGE, Lab
 
 PARTS = ("laptop", "docker", "registry")
 CONFIGURATION = {"local": {"cgroup": "none", "engine": "docker"}, "images": {"registry": "registry.test/stoker"}}

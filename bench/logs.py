@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from figures import LOG_LINE, MIB, Figure, Setting, milliseconds_since, printing_command, require, take_turns
-from queues import Queue, execute
+from queues import WaitingQueue, execute
 
 
 def large_output(setting: Setting) -> Iterator[Figure]:
     command = printing_command(setting)
 
-    def through_queue(queue: Queue) -> float:
+    def through_queue(queue: WaitingQueue) -> float:
         os.sync()
         start = time.monotonic_ns()
         job = queue.submit(*command)
@@ -38,7 +38,7 @@ def large_output(setting: Setting) -> Iterator[Figure]:
 
 
 def last_lines(setting: Setting) -> Iterator[Figure]:
-    def measure(queue: Queue, job: str) -> float:
+    def measure(queue: WaitingQueue, job: str) -> float:
         start = time.monotonic_ns()
         lines = queue.last_lines(job)
         elapsed = milliseconds_since(start)

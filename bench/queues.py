@@ -6,13 +6,17 @@ import shutil
 import socket
 import struct
 import sys
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from harness.cgroups import CgroupParent
 
 SLOTS = 2
+PATIENCE = 60  # seconds
+UNFINISHED = {"queued", "running"}
 
 
 def execute(*words: str | Path, environment: dict[str, str] | None = None) -> str:
@@ -33,23 +37,99 @@ def find_program(name: str) -> str:
     return shutil.which(name) or sys.exit(f"bench: {name} is missing; run scripts/setup --all")
 
 
+def poll(condition: Callable[[], object], seconds: float = PATIENCE) -> bool:
+    """Says whether the condition came to hold in time."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        left = deadline - time.monotonic()
+        if left <= 0:
+            return False
+        time.sleep(min(left, 0.1))
+    return True
+
+
+def family(pid: int) -> list[int]:
+    """A process and all below it."""
+    children = []
+    with suppress(OSError):
+        for path in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += path.read_text().split()
+    return [pid, *(member for child in children for member in family(int(child)))]
+
+
 class Queue(ABC):
+    name: str
+    # Seconds after a job's end until the queue is as ready for another as after a long pause.
+    rest = 0.02
+    # Whether it looks for work by the clock, so that a start depends on the moment of its submit.
+    has_timer = False
+    # Seconds until it has surely saved what has happened.
+    saving_delay = 0.0
+
     def __init__(self, program: str, folder: Path, **variables: str) -> None:
         folder.mkdir()
         self.program = program
         self.folder = folder
         self.environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "LANG": "C.UTF-8", **variables}
 
+    def run(self, *words: str | Path) -> str:
+        return execute(*words, environment=self.environment)
+
     def call(self, *arguments: str | Path) -> str:
-        return execute(self.program, *arguments, environment=self.environment)
+        return self.run(self.program, *arguments)
 
     @abstractmethod
     def submit(self, *command: str | Path) -> str:
         """Returns the job's id."""
 
+    def enqueue(self) -> str:
+        """Adds a job, by the quickest way, where that is not what is measured."""
+        return self.submit("true")
+
+    @abstractmethod
+    def states(self) -> dict[str, str]:
+        """By id: queued, running, succeeded, or the queue's own word for another end."""
+
+    def settle(self, seconds: float) -> bool:
+        """Asks until no job is unfinished, and says whether that came in time."""
+        return poll(lambda: UNFINISHED.isdisjoint(self.states().values()), seconds)
+
+    def drain(self, jobs: list[str], seconds: float) -> None:
+        """Returns as soon after the last of these has ended as the queue can tell, or when the time is up."""
+        self.settle(seconds)
+
+    @abstractmethod
+    def list_jobs(self) -> str:
+        """What a user's plain command shows."""
+
+    @abstractmethod
+    def cancel_all(self) -> None: ...
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def daemons(self) -> list[int]:
+        """The processes that stay when no job runs. The first one holds the queue."""
+
+    @abstractmethod
+    def recover(self) -> None:
+        """Does what its user would after that one has died."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class WaitingQueue(Queue):
+    """One with a command that returns the moment that a job ends."""
+
     @abstractmethod
     def wait(self, job: str) -> None:
         """Fails unless the job succeeds."""
+
+    def drain(self, jobs: list[str], seconds: float) -> None:
+        for job in jobs[-SLOTS:]:
+            self.wait(job)
 
     @abstractmethod
     def last_lines(self, job: str) -> str: ...
@@ -58,18 +138,10 @@ class Queue(ABC):
     def remove(self, job: str) -> None:
         """Removes an ended job's log."""
 
-    @abstractmethod
-    def count_succeeded(self) -> int: ...
 
-    @abstractmethod
-    def daemons(self) -> list[int]:
-        """The processes that stay when no job runs."""
+class Stoker(WaitingQueue):
+    name = "Stoker"
 
-    @abstractmethod
-    def close(self) -> None: ...
-
-
-class Stoker(Queue):
     def __init__(self, program: Path, folder: Path) -> None:
         super().__init__(str(program), folder, STOKER_HOME=str(folder))
         self.cgroup: CgroupParent | None = None
@@ -90,24 +162,38 @@ class Stoker(Queue):
     def remove(self, job: str) -> None:
         self.call("delete", "--outputs", job)
 
-    def count_succeeded(self) -> int:
-        return len(json.loads(self.call("list", "--all", "--status", "succeeded", "--json")))
+    def states(self) -> dict[str, str]:
+        words = {"pending": "running", "preparing": "running", "stopping": "running"}
+        jobs = json.loads(self.call("list", "--all", "--json"))
+        return {str(job["id"]): words.get(job["state"], job["state"]) for job in jobs}
+
+    def list_jobs(self) -> str:
+        return self.call("list")
+
+    def cancel_all(self) -> None:
+        self.call("stop", "--now", *(f"--status={state}" for state in ("queued", "preparing", "running")))
+
+    def version(self) -> str:
+        return self.call("--version").split()[1]
 
     def daemons(self) -> list[int]:
-        server = json.loads(self.call("server", "status", "--json"))["pid"]
-        lists = Path(f"/proc/{server}/task").glob("*/children")
-        return [server, *(int(child) for path in lists for child in path.read_text().split())]
+        return family(json.loads(self.call("server", "status", "--json"))["pid"])
+
+    def recover(self) -> None:
+        self.call("server", "start")
 
     def close(self) -> None:
         try:
-            self.call("stop", "--now", *(f"--status={state}" for state in ("queued", "preparing", "running")))
+            self.cancel_all()
             self.call("server", "stop")
         finally:
             if self.cgroup:
                 self.cgroup.remove()
 
 
-class Spooler(Queue):
+class Spooler(WaitingQueue):
+    name = "task-spooler"
+
     def __init__(self, folder: Path) -> None:
         self.socket = str(folder / "socket")
         variables = {"TS_SOCKET": self.socket, "TS_SLOTS": str(SLOTS), "TS_MAXFINISHED": "100000"}
@@ -125,14 +211,30 @@ class Spooler(Queue):
     def remove(self, job: str) -> None:
         Path(self.call("-o", job).strip()).unlink()
 
-    def count_succeeded(self) -> int:
-        rows = [line.split() for line in self.call("-l").splitlines()]
-        return sum(row[1] == "finished" and row[3] == "0" for row in rows)
+    def states(self) -> dict[str, str]:
+        rows = [line.split() for line in self.list_jobs().splitlines()[1:]]
+        return {row[0]: "succeeded" if (row[1], row[3]) == ("finished", "0") else row[1] for row in rows}
+
+    def list_jobs(self) -> str:
+        return self.call("-l")
+
+    def cancel_all(self) -> None:
+        """The newest first, so that none starts in a freed slot."""
+        for job, state in sorted(self.states().items(), key=lambda item: -int(item[0])):
+            if state in UNFINISHED:
+                self.call("-r" if state == "queued" else "-k", job)
+
+    def version(self) -> str:
+        return self.call("-V").split()[2].removeprefix("v")
 
     def daemons(self) -> list[int]:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(self.socket)
             return [struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]]
+
+    def recover(self) -> None:
+        """Any command starts its server."""
+        self.list_jobs()
 
     def close(self) -> None:
         self.call("-K")

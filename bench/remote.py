@@ -1,67 +1,28 @@
 """The measurements of Slurm, SSH and Docker jobs. The lab's network has no delay, so they show Stoker's own."""
 
-import json
 import os
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, milliseconds_since, require, take_turns, time_start
-from queues import execute, find_program
+from figures import (
+    Figure,
+    build_stamp,
+    make_fifo,
+    milliseconds_since,
+    require,
+    spread_pauses,
+    take_turns,
+    time_start,
+)
+from lab import IMAGE, Lab
 
-COMMAND = Path(__file__).resolve().parents[1] / "tests/lab/lab"
-IMAGE = "localhost/busybox:test"
 PARTS = ("laptop", "ssh", "slurm", "docker")
 CONFIGURATION = {
     "local": {"cgroup": "none", "engine": "docker"},
     "clouds": {"slurm": {"type": "slurm", "loginNode": "login"}, "ssh": {"type": "ssh", "hosts": ["box1"]}},
 }
-
-
-class Lab:
-    """Commands run on the lab's laptop, as its ordinary user, in a project of one file."""
-
-    def __init__(self, binary: Path) -> None:
-        require(os.geteuid() == 0, "the lab needs root")
-        self.binary = binary
-        self.folder = Path(tempfile.mkdtemp(prefix="stoker-lab-"))
-        self.home = self.disk("laptop") / "home/lab"
-        self.prefix: list[str] = []
-
-    def disk(self, name: str) -> Path:
-        return self.folder / "disks" / name
-
-    def start(self, parts: tuple[str, ...], configuration: object) -> None:
-        execute(COMMAND, "up", self.folder, *parts, environment={"STOKER_BIN": str(self.binary)})
-        self.laptop = int((self.folder / "hosts/laptop.pid").read_text())
-        owner = self.home.stat()
-        self.prefix = [
-            *(find_program("nsenter"), f"--target={self.laptop}", "--net", "--uts", "--mount"),
-            *(f"--setuid={owner.st_uid}", f"--setgid={owner.st_gid}"),
-            *("env", "-i", "--chdir=/home/lab/project", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/home/lab"),
-        ]
-        self.write(".config/stoker/config.yaml", json.dumps(configuration))
-        self.write("project/train.py", "pass\n")
-
-    def write(self, name: str, text: str) -> None:
-        path = self.home / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-
-    def call(self, *words: str | Path) -> str:
-        return execute(*self.prefix, *words)
-
-    def submit(self, cloud: str, *command: str | Path) -> str:
-        return self.call("stoker", "submit", "--cloud", cloud, "--", *command).strip()
-
-    def bytes_sent(self) -> int:
-        interfaces = Path(f"/proc/{self.laptop}/net/dev").read_text()
-        return int(interfaces.partition("eth0:")[2].split()[8])
-
-    def close(self) -> None:
-        execute(COMMAND, "down", self.folder)
 
 
 def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
@@ -74,13 +35,8 @@ def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
     lab.call("stoker", "wait", lab.submit("slurm", "true"))
 
     def timer(submit: Callable[[], str]) -> Callable[[], float]:
-        moments = iter(range(runs))
-
-        def measure() -> float:
-            time.sleep(0.3)  # lets the last job's clean-up finish
-            return time_start(submit, fifo, (next(moments) / runs - time.time()) % 1)
-
-        return measure
+        pauses = spread_pauses(0.3)
+        return lambda: time_start(submit, fifo, next(pauses))
 
     stoker, by_hand = take_turns(
         runs,

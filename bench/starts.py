@@ -1,53 +1,98 @@
 """How soon a job starts, and how soon many have run."""
 
+import itertools
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, Setting, build_stamp, make_fifo, milliseconds_since, require, take_turns, time_start
-from queues import SLOTS, Queue
+from figures import (
+    Figure,
+    Setting,
+    build_stamp,
+    make_fifo,
+    milliseconds_since,
+    require,
+    spread_pauses,
+    take_turns,
+    time_start,
+)
+from queues import PATIENCE, UNFINISHED, Queue
+
+# Of a round's time. In the rest, a queue with a slow command finishes what it was given.
+SUBMITTING_SHARE = 0.75
+
+
+@dataclass
+class Batch:
+    jobs: int
+    milliseconds: float
+
+
+def start_timer(queue: Queue, program: Path, fifo: Path) -> Callable[[], float]:
+    pauses = spread_pauses(queue.rest) if queue.has_timer else itertools.repeat(queue.rest)
+
+    def measure() -> float:
+        jobs = []
+        latency = time_start(lambda: jobs.append(queue.submit(program, fifo)), fifo, next(pauses))
+        queue.drain(jobs, PATIENCE)
+        return latency
+
+    return measure
+
+
+def submit_many(submit: Callable[[], str], count: int, seconds: float) -> list[str]:
+    deadline = time.monotonic() + seconds
+    jobs = [submit()]
+    while len(jobs) < count and time.monotonic() < deadline:
+        jobs.append(submit())
+    return jobs
+
+
+def run_batch(queue: Queue, count: int, seconds: float = math.inf) -> Batch:
+    """Jobs that have not ended when the time is up are cancelled, and not counted."""
+    start = time.monotonic_ns()
+    jobs = submit_many(partial(queue.submit, "true"), count, seconds * SUBMITTING_SHARE)
+    queue.drain(jobs, seconds - milliseconds_since(start) / 1000)
+    elapsed = milliseconds_since(start)
+    if elapsed < seconds * 1000:
+        queue.settle(PATIENCE)
+    states = queue.states()
+    ends = [states[job] for job in jobs if states[job] not in UNFINISHED]
+    require(set(ends) <= {"succeeded"}, f"not every job of {queue.name} succeeded")
+    if len(ends) < len(jobs):
+        queue.cancel_all()
+        require(queue.settle(PATIENCE), f"{queue.name} has not cancelled its jobs")
+    return Batch(len(ends), elapsed)
+
+
+def start_figure(what: str, stoker: list[float], spooler: list[float]) -> Figure:
+    return Figure(f"submit to {what}", "ms", stoker, spooler).at_most_times(1, spooler, "tsp")
+
+
+def batch_figure(count: int, *batches: list[Batch]) -> Figure:
+    require(all(batch.jobs == count for batch in itertools.chain(*batches)), "a round of jobs was cut short")
+    stoker, spooler = ([batch.milliseconds for batch in rounds] for rounds in batches)
+    return Figure(f"{count} `true` jobs, one call each", "ms", stoker, spooler).at_most_times(1.5, spooler, "tsp")
 
 
 def start_latency(setting: Setting) -> Iterator[Figure]:
-    stamp = build_stamp(setting.folder)
     script = setting.folder / "stamp.sh"
     script.write_text('#!/bin/sh\ndate +%s%N >"$1"\n')
     script.chmod(0o755)
     fifo = make_fifo(setting.folder / "stamps")
-
-    def measure(job_program: Path, queue: Queue) -> float:
-        jobs = []
-        latency = time_start(lambda: jobs.append(queue.submit(job_program, fifo)), fifo, 0.02)
-        queue.wait(jobs[0])
-        return latency
-
-    for title, program in (
-        ("submit to a shell script's first line", script),
-        ("submit to a static program's main()", stamp),
-    ):
-        stoker, spooler = take_turns(
-            setting.scale.starts, *(partial(measure, program, queue) for queue in setting.queues)
-        )
-        yield Figure(title, "ms", stoker, spooler).at_most_times(1, spooler, "tsp")
+    programs = {"a shell script's first line": script, "a static program's main()": build_stamp(setting.folder)}
+    for what, program in programs.items():
+        timers = (start_timer(queue, program, fifo) for queue in setting.queues)
+        yield start_figure(what, *take_turns(setting.scale.starts, *timers))
 
 
 def many_jobs(setting: Setting) -> Iterator[Figure]:
     count = setting.scale.jobs
-
-    def measure(queue: Queue) -> float:
-        before = queue.count_succeeded()
-        start = time.monotonic_ns()
-        jobs = [queue.submit("true") for _ in range(count)]
-        for job in jobs[-SLOTS:]:
-            queue.wait(job)
-        elapsed = milliseconds_since(start)
-        time.sleep(0.2)
-        require(queue.count_succeeded() == before + count, "not every job succeeded")
-        return elapsed
-
-    stoker, spooler = take_turns(setting.scale.rounds, *(partial(measure, queue) for queue in setting.queues))
-    yield Figure(f"{count} `true` jobs, one call each", "ms", stoker, spooler).at_most_times(1.5, spooler, "tsp")
+    rounds = (partial(run_batch, queue, count) for queue in setting.queues)
+    yield batch_figure(count, *take_turns(setting.scale.rounds, *rounds))
 
 
 MEASUREMENTS = {"start": start_latency, "jobs": many_jobs}

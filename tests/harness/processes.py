@@ -23,7 +23,7 @@ def _all():
     return [int(name) for name in os.listdir("/proc") if name.isdigit()]
 
 
-def is_alive(pid):
+def is_alive(pid: int) -> bool:
     fields = _status_fields(pid)
     # A process whose first thread is a zombie holds its files until its other threads have ended.
     return bool(fields) and (fields[0] not in (b"Z", b"X") or int(fields[17]) > 1)
@@ -38,7 +38,7 @@ def children_of(pid):
     return [child for child in _all() if parent_of(child) == pid and is_alive(child)]
 
 
-def arguments_of(pid):
+def arguments_of(pid: int) -> list[str]:
     return [os.fsdecode(argument) for argument in _read(pid, "cmdline").split(b"\0")[:-1]]
 
 
