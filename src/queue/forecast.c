@@ -38,8 +38,9 @@ static void copy_entry(const Forecast *forecast, const Entry *entry)
                  g_memdup2(entry->spots, need_task_count(entry->ticket.need) * sizeof(Spot)));
 }
 
-static bool may_go_before(const Ticket *ticket, const Ticket *other)
+static bool may_go_before(const Ticket *ticket, const void *subject)
 {
+    const Ticket *other = subject;
     if (ticket->terms.priority != other->terms.priority)
         return ticket->terms.priority > other->terms.priority;
     return ticket->seniority || ticket->terms.share != other->terms.share ||
@@ -49,14 +50,10 @@ static bool may_go_before(const Ticket *ticket, const Ticket *other)
 /* The holders, the job itself, and those that may go before it. NULL if they are too many. */
 static GPtrArray *list_relevant(const Queue *queue, const Entry *subject)
 {
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, queue->entries);
-    for (void *entry = NULL; g_hash_table_iter_next(&iterator, NULL, &entry);) {
-        if (((Entry *)entry)->spots || may_go_before(entry, &subject->ticket))
-            g_ptr_array_add(entries, entry);
-    }
-    return entries->len - queue->holders.length <= RIVAL_LIMIT ? g_steal_pointer(&entries) : NULL;
+    GPtrArray *entries = waiting_line_list(queue->line, may_go_before, &subject->ticket, RIVAL_LIMIT);
+    if (entries)
+        g_ptr_array_extend(entries, queue->holders.by_end, NULL, NULL);
+    return entries;
 }
 
 static void copy_queue(const Forecast *forecast, const Queue *queue, const GPtrArray *entries)
@@ -75,20 +72,14 @@ static void copy_queue(const Forecast *forecast, const Queue *queue, const GPtrA
 
 static int64_t find_next_end(const Queue *queue)
 {
-    int64_t end = NEVER;
-    for (const GList *link = queue->holders.head; link; link = link->next)
-        end = MIN(end, entry_end(link->data));
-    return end;
+    const GPtrArray *holders = queue->holders.by_end;
+    return holders->len > 0 ? entry_end(holders->pdata[0]) : NEVER;
 }
 
 static void end_jobs(Queue *queue, int64_t now)
 {
-    for (const GList *link = queue->holders.head; link;) {
-        const Entry *holder = link->data;
-        const Terms *terms = &holder->ticket.terms;
-        link = link->next;
-        if (entry_end(holder) > now)
-            continue;
+    while (find_next_end(queue) <= now) {
+        const Terms *terms = &((const Entry *)queue->holders.by_end->pdata[0])->ticket.terms;
         if (terms->share)
             share_add_past(terms->share, terms->amount, terms->since, now);
         queue_remove(queue, terms->id);
@@ -108,7 +99,8 @@ static void ignore_preemption(void *data G_GNUC_UNUSED, int64_t id G_GNUC_UNUSED
 static int64_t run_ahead(Forecast *forecast, int64_t now)
 {
     Queue *queue = forecast->queue;
-    for (; queue->steps < STEP_LIMIT; queue->steps += (int64_t)(queue->holders.length + queue->pools.count)) {
+    for (; queue->steps < STEP_LIMIT;
+         queue->steps += (int64_t)(queue->holders.by_end->len + queue->pools.count)) {
         queue_schedule(queue, now, &(QueueListener){note_start, ignore_preemption, forecast});
         if (forecast->has_started)
             return now;

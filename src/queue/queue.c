@@ -23,6 +23,7 @@ Queue *queue_new(void)
         .entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, entry_free),
         .line = waiting_line_new(),
     };
+    holders_init(&queue->holders);
     return queue;
 }
 
@@ -32,6 +33,7 @@ void queue_free(Queue *queue)
         return;
     waiting_line_free(queue->line);
     g_hash_table_unref(queue->entries);
+    holders_clear(&queue->holders);
     pools_clear(&queue->pools);
     g_free(queue);
 }
@@ -87,7 +89,7 @@ bool queue_is_empty(const Queue *queue)
 
 bool queue_has_waiting(const Queue *queue)
 {
-    return g_hash_table_size(queue->entries) > queue->holders.length;
+    return g_hash_table_size(queue->entries) > queue->holders.by_end->len;
 }
 
 Resources queue_capacity(const Queue *queue)
@@ -107,7 +109,6 @@ static void charge(Queue *queue, const Entry *holder, int sign)
 {
     const Terms *terms = &holder->ticket.terms;
     pools_charge(&queue->pools, holder->ticket.need, holder->spots, sign);
-    queue->preemptible_count += terms->is_preemptible ? sign : 0;
     if (terms->share)
         share_hold(terms->share, terms->amount, terms->since, sign);
     Load load = load_of_job(terms->amount);
@@ -121,7 +122,7 @@ void queue_hold(Queue *queue, Entry *entry, Spot *spots)
 {
     entry->spots = spots;
     charge(queue, entry, 1);
-    g_queue_push_tail_link(&queue->holders, &entry->link);
+    holders_add(&queue->holders, entry);
 }
 
 static Spot *spots_of_seats(Pools *pools, const Seat *seats, int64_t count)
@@ -140,7 +141,6 @@ void queue_insert(Queue *queue, const Entry *model, Spot *spots)
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){
         .ticket = {model->ticket.terms, need_copy(model->ticket.need), .seniority = model->ticket.seniority},
-        .link.data = entry,
         .first_since = model->first_since,
     };
     g_hash_table_insert(queue->entries, &entry->ticket.terms.id, entry);
@@ -169,7 +169,7 @@ void queue_remove(Queue *queue, int64_t id)
         return;
     if (entry->spots) {
         charge(queue, entry, -1);
-        g_queue_unlink(&queue->holders, &entry->link);
+        holders_remove(&queue->holders, entry);
     } else {
         waiting_line_remove(queue->line, &entry->ticket);
     }

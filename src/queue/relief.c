@@ -117,42 +117,7 @@ static Spot *make_room(Relief *relief, guint limit)
     return NULL;
 }
 
-/* A holder with what it is sorted by, so that sorting need not look at it. */
-typedef struct Sortable {
-    int64_t keys[3];
-    Entry *holder;
-} Sortable;
-
-static int compare_sortables(const void *left_item, const void *right_item)
-{
-    const int64_t *left = ((const Sortable *)left_item)->keys;
-    const int64_t *right = ((const Sortable *)right_item)->keys;
-    int key = left[0] != right[0] ? 0 : left[1] != right[1] ? 1 : 2;
-    return COMPARE(left[key], right[key]);
-}
-
-static GPtrArray *sort_holders(GArray *sortables)
-{
-    g_array_sort(sortables, compare_sortables);
-    GPtrArray *holders = g_ptr_array_sized_new(sortables->len);
-    for (guint index = 0; index < sortables->len; index++)
-        g_ptr_array_add(holders, g_array_index(sortables, Sortable, index).holder);
-    return holders;
-}
-
 /* Reservations */
-
-/* Of those without a limit the oldest come first, so no newcomer is ever waited for. */
-static GPtrArray *sort_by_end(const GQueue *holders)
-{
-    g_autoptr(GArray) sortables = g_array_sized_new(false, false, sizeof(Sortable), holders->length);
-    for (const GList *link = holders->head; link; link = link->next) {
-        const Terms *terms = &((const Entry *)link->data)->ticket.terms;
-        Sortable sortable = {{entry_end(link->data), terms->since, terms->id}, link->data};
-        g_array_append_val(sortables, sortable);
-    }
-    return sort_holders(sortables);
-}
 
 /* The search for unlike tasks may miss seats that it found before, and the job would then wait for others. */
 static const Spot *recall_spots(const Queue *queue, const Entry *entry)
@@ -172,7 +137,7 @@ int64_t relief_reserve(Pass *pass, Entry *entry)
     const Queue *queue = pass->queue;
     Need need = entry->ticket.need;
     if (!pass->by_end)
-        pass->by_end = sort_by_end(&queue->holders);
+        pass->by_end = g_ptr_array_copy(queue->holders.by_end, NULL, NULL);
     g_autofree Room *rooms = vacancies_copy_unkept(pass->vacancies);
     Relief relief = {&queue->pools, rooms, need, .holders = pass->by_end,
                      .known = recall_spots(queue, entry)};
@@ -193,20 +158,17 @@ int64_t relief_reserve(Pass *pass, Entry *entry)
 
 /* Preemption */
 
-/* The lowest priority goes first, and then the one that loses least. */
 static void list_victims(Pass *pass)
 {
-    g_autoptr(GArray) sortables = g_array_new(false, false, sizeof(Sortable));
+    const Holders *holders = &pass->queue->holders;
+    pass->victims = g_ptr_array_copy(holders->victims, NULL, NULL);
     pass->leaving = g_ptr_array_new();
-    for (const GList *link = pass->queue->holders.head; link; link = link->next) {
-        const Terms *terms = &((const Entry *)link->data)->ticket.terms;
-        Sortable sortable = {{terms->priority, -terms->since, -terms->id}, link->data};
-        if (terms->is_leaving)
-            g_ptr_array_add(pass->leaving, link->data);
-        else if (terms->is_preemptible)
-            g_array_append_val(sortables, sortable);
+    for (guint index = 0; index < holders->by_end->len; index++) {
+        Entry *holder = holders->by_end->pdata[index];
+        if (!holder->ticket.terms.is_leaving)
+            break;
+        g_ptr_array_add(pass->leaving, holder);
     }
-    pass->victims = sort_holders(sortables);
 }
 
 static bool yields_to(const Pass *pass, guint index, const Terms *terms)
@@ -217,7 +179,7 @@ static bool yields_to(const Pass *pass, guint index, const Terms *terms)
 
 bool relief_may_preempt(Pass *pass, const Terms *terms)
 {
-    if (pass->queue->preemptible_count == 0 || pass->provided->len == PREEMPTION_LIMIT ||
+    if (pass->queue->holders.preemptible_count == 0 || pass->provided->len == PREEMPTION_LIMIT ||
         pass->failed_preemptions == FAILED_PREEMPTION_LIMIT)
         return false;
     if (!pass->victims)
@@ -263,7 +225,9 @@ static void send_away(Pass *pass, Relief *relief, const Spot *spots)
             (!is_in_any(victim, wanted) || packing_fits(relief->rooms, relief->need, spots)))
             continue;
         charge(relief, victim, -1);
+        holders_remove(&pass->queue->holders, victim);
         victim->ticket.terms.is_leaving = true;
+        holders_add(&pass->queue->holders, victim);
         g_ptr_array_add(pass->leaving, g_ptr_array_steal_index(pass->victims, relief->gone));
         pass->listener->preempt(pass->listener->data, victim->ticket.terms.id);
     }

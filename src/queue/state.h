@@ -1,6 +1,7 @@
 /* The inside of a queue, for the files of this folder. */
 #pragma once
 
+#include "queue/holders.h"
 #include "queue/pools.h"
 #include "queue/queue.h"
 #include "queue/waiting_line.h"
@@ -8,7 +9,6 @@
 typedef struct Entry {
     Ticket ticket;       /* first, so that a ticket is its entry */
     Spot *spots;         /* by rank; NULL while it waits */
-    GList link;          /* among the holders */
     int64_t first_since; /* when it became the first of its user's jobs to wait for room, or 0 */
     Spot *reserved;      /* by the last pass that kept any for it, or NULL */
     int64_t reserved_in; /* that edition of the pools */
@@ -18,8 +18,7 @@ struct Queue {
     Pools pools;
     int64_t edition;     /* counts the changes of those, from 1 */
     GHashTable *entries; /* by id */
-    GQueue holders;
-    int64_t preemptible_count; /* among those */
+    Holders holders;
     WaitingLine *line;
     int64_t last_seniority;
     int64_t first_id; /* of the first job for which the last pass kept room; or 0 */

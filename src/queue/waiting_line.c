@@ -221,6 +221,25 @@ Resources waiting_line_least_need(const WaitingLine *line)
     return line->least;
 }
 
+GPtrArray *waiting_line_list(const WaitingLine *line, bool (*test)(const Ticket *, const void *),
+                             const void *data, guint limit)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    g_autoptr(GList) lanes = g_hash_table_get_values(line->lanes);
+    for (const GList *item = lanes; item; item = item->next) {
+        const Shape *shape = (const Shape *)((const Lane *)item->data)->order.head;
+        for (; shape && found->len <= limit && test(shape->leader, data);
+             shape = (const Shape *)shape->link.next) {
+            g_ptr_array_add(found, shape->leader);
+            GTreeNode *node = shape->followers ? g_tree_node_first(shape->followers) : NULL;
+            for (; node && found->len <= limit && test(g_tree_node_value(node), data);
+                 node = g_tree_node_next(node))
+                g_ptr_array_add(found, g_tree_node_value(node));
+        }
+    }
+    return found->len <= limit ? g_steal_pointer(&found) : NULL;
+}
+
 /* Walks */
 
 static int compare_lanes(const void *left_place, const void *right_place)

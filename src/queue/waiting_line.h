@@ -34,6 +34,10 @@ void waiting_line_remove(WaitingLine *line, Ticket *ticket);
 Findings *ticket_findings(const Ticket *ticket);
 /* Every waiting job has a task that needs at least this. */
 Resources waiting_line_least_need(const WaitingLine *line);
+/* The tickets that pass the test, or NULL if they are more than `limit`. If one passes, so must all of its
+ * user's that are ranked before it. */
+GPtrArray *waiting_line_list(const WaitingLine *line, bool (*test)(const Ticket *, const void *),
+                             const void *data, guint limit);
 
 /* A walk visits the tickets that lead their shapes: by priority, then by seniority, then by their users'
  * standings, then by id. The ticket being visited may be removed, and its share charged. */
