@@ -10,22 +10,30 @@
 #include "runner/system/files.h"
 #include "wire/message.h"
 
+enum {
+    BUCKET_COUNT = 1024,
+};
+
 static Source notifier = {.descriptor = -1};
-static Watch *watches;
+static Watch *buckets[BUCKET_COUNT];
 static bool other_hosts_write;
+
+static Watch **bucket_of(int number)
+{
+    return &buckets[(unsigned)number % BUCKET_COUNT];
+}
 
 static void forget(Watch *watch)
 {
-    Watch **place = &watches;
-    while (*place != watch)
-        place = &(*place)->next;
-    *place = watch->next;
+    *watch->place = watch->next;
+    if (watch->next)
+        watch->next->place = watch->place;
     *watch = (Watch){0};
 }
 
-static void deliver(const struct inotify_event *event)
+static void deliver_to(Watch *first, const struct inotify_event *event)
 {
-    for (Watch *watch = watches, *next; watch; watch = next) {
+    for (Watch *watch = first, *next; watch; watch = next) {
         next = watch->next;
         if (watch->number != event->wd && !(event->mask & IN_Q_OVERFLOW))
             continue;
@@ -34,6 +42,16 @@ static void deliver(const struct inotify_event *event)
         if (event->mask & IN_IGNORED)
             forget(watch);
     }
+}
+
+static void deliver(const struct inotify_event *event)
+{
+    if (!(event->mask & IN_Q_OVERFLOW)) {
+        deliver_to(*bucket_of(event->wd), event);
+        return;
+    }
+    for (size_t index = 0; index < BUCKET_COUNT; index++)
+        deliver_to(buckets[index], event);
 }
 
 static void on_events(void *context, uint32_t events)
@@ -76,8 +94,11 @@ bool watch_arm(Watch *watch, Channel *channel, const char *path)
         channel_poll(channel);
         return true;
     }
-    *watch = (Watch){.channel = channel, .number = number, .next = watches};
-    watches = watch;
+    Watch **place = bucket_of(number);
+    *watch = (Watch){.channel = channel, .number = number, .next = *place, .place = place};
+    if (watch->next)
+        watch->next->place = &watch->next;
+    *place = watch;
     return true;
 }
 
@@ -87,7 +108,7 @@ void watch_clear(Watch *watch)
         return;
     int number = watch->number;
     forget(watch);
-    for (const Watch *other = watches; other; other = other->next)
+    for (const Watch *other = *bucket_of(number); other; other = other->next)
         if (other->number == number)
             return;
     (void)inotify_rm_watch(notifier.descriptor, number);

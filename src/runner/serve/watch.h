@@ -9,6 +9,7 @@ typedef struct Watch {
     int number;
     bool fired;
     struct Watch *next;
+    struct Watch **place; /* what points to it */
 } Watch;
 
 /* From now on every watch also polls, since a write by another host raises no event. */

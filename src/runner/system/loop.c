@@ -97,21 +97,27 @@ void timer_start(Loop *loop, Timer *timer, int64_t delay)
 {
     timer_stop(loop, timer);
     timer->deadline = monotonic_time() + delay;
-    Timer **place = &loop->timers;
-    while (*place && (*place)->deadline <= timer->deadline)
-        place = &(*place)->next;
+    Timer *previous = loop->newest && loop->newest->deadline <= timer->deadline ? loop->newest : NULL;
+    Timer **place = previous ? &previous->next : &loop->timers;
+    for (; *place && (*place)->deadline <= timer->deadline; place = &previous->next)
+        previous = *place;
+    timer->previous = previous;
     timer->next = *place;
+    if (timer->next)
+        timer->next->previous = timer;
     timer->running = true;
     *place = timer;
+    loop->newest = timer;
 }
 
 void timer_stop(Loop *loop, Timer *timer)
 {
     if (!timer->running)
         return;
-    Timer **place = &loop->timers;
-    while (*place != timer)
-        place = &(*place)->next;
-    *place = timer->next;
+    *(timer->previous ? &timer->previous->next : &loop->timers) = timer->next;
+    if (timer->next)
+        timer->next->previous = timer->previous;
+    if (loop->newest == timer)
+        loop->newest = timer->previous;
     timer->running = false;
 }

@@ -30,11 +30,13 @@ typedef struct Timer {
     bool running;
     int64_t deadline;
     struct Timer *next;
+    struct Timer *previous;
 } Timer;
 
 typedef struct Loop {
     int descriptor;
     Timer *timers; /* the earliest first */
+    Timer *newest; /* the last to be started, or one before it; the next is likely to belong near it */
     bool timer_went_last;
 } Loop;
 
