@@ -213,6 +213,51 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Error"}
 
+  /list/jobs:
+    get:
+      operationId: listPageOfJobs
+      summary: Gives up to 256 jobs of what `GET /jobs` gives, whose parameters it shares
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 20}}
+        - {name: all, in: query, schema: {type: boolean}}
+        - {name: state, in: query, schema: {type: array, items: {$ref: "#/components/schemas/State"}}}
+        - {name: framework, in: query, schema: {type: array, items: {type: integer, minimum: 1}, maxItems: 99}}
+        - {name: frameworks, in: query, schema: {type: boolean}}
+        - name: before
+          in: query
+          description: Only jobs with lower ids. `limit` counts from there
+          schema: {type: integer, minimum: 0}
+        - name: brief
+          in: query
+          description: Gives of each job only what a table shows
+          schema: {type: boolean}
+        - name: abridged
+          in: query
+          description: >
+            Of a state with more than 100 unfinished jobs, gives the 5 oldest and the 5 newest. It does nothing
+            beside `framework` or `frameworks`
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: The page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, next, omitted, has_older]
+                properties:
+                  jobs:
+                    type: array
+                    items: {anyOf: [{$ref: "#/components/schemas/Job"}, {$ref: "#/components/schemas/BriefJob"}]}
+                  next: {type: [integer, "null"], description: "The following page's `before`, if there is one"}
+                  omitted:
+                    type: object
+                    description: By state, how many jobs `abridged` leaves out of all pages together
+                    additionalProperties: {type: integer}
+                  has_older: {type: boolean, description: Whether `limit` has left an ended job out of this page}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Error"}
+
   /jobs/{job}:
     parameters:
       - $ref: "#/components/parameters/Job"
@@ -2396,6 +2441,25 @@ components:
           type: array
           items: {type: object, properties: {env: {$ref: "#/components/schemas/Variables"}}}
         limits: {type: object, additionalProperties: {type: string}}
+
+    BriefJob:
+      type: object
+      description: The members are those of a Job, and one that would be null is left out
+      required: [id, name, state, size, submitted_at]
+      properties:
+        id: {type: integer, minimum: 1}
+        name: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        size: {type: integer, minimum: 1}
+        trials: {type: integer, description: How many a sweep has in all}
+        command: {type: string}
+        message: {type: string}
+        category: {type: string}
+        finding: {type: string}
+        submitted_at: {type: string, format: date-time}
+        started_at: {type: string, format: date-time}
+        ended_at: {type: string, format: date-time}
+        upload: {$ref: "#/components/schemas/Upload"}
 
     Job:
       type: object

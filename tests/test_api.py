@@ -155,6 +155,12 @@ def tour_lists(api):
     assert [job["state"] for job in api.get("/jobs?limit=1")] == ["succeeded"]
     assert [job["state"] for job in api.get("/jobs?state=stopped&state=failed")] == ["stopped"]
     assert refusal(api, "GET", "/jobs?state=asleep") == (400, "invalid")
+    page = api.get("/list/jobs?limit=1&brief=true&abridged=true")
+    assert ([job["state"] for job in page["jobs"]], page["has_older"], page["next"]) == (["succeeded"], True, None)
+    older = api.get(f"/list/jobs?all=true&state=stopped&state=succeeded&before={page['jobs'][0]['id']}")
+    assert older["jobs"] == api.get("/jobs?state=stopped")
+    assert api.get("/list/jobs?frameworks=true&framework=1")["jobs"] == []
+    assert refusal(api, "GET", "/list/jobs?before=soon") == (400, "invalid")
     for method, route in OPERATIONS:
         if "{job}" in route:
             body = {} if "requestBody" in OPERATIONS[method, route] else None

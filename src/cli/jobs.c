@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/job_pages.h"
+
 typedef struct StateName {
     const char *name;
     const char *state;
@@ -212,6 +214,45 @@ static json_t *fetch_named(Call *call, GError **error)
     return g_steal_pointer(&jobs);
 }
 
+/* A command may hold a million jobs. Unless it is to print them as JSON, it keeps what it takes to act on
+ * each and to say how that went, which is a tenth of the whole. */
+static json_t *abridge(const Call *call, json_t *job)
+{
+    static const char *const keys[] = {"id",       "name",    "state", "type",   "cause",     "message",
+                                       "category", "finding", "sweep", "upload", "framework", "paired"};
+    if (call->json)
+        return json_incref(job);
+    json_t *kept = json_object();
+    for (size_t index = 0; index < G_N_ELEMENTS(keys); index++) {
+        json_t *value = json_object_get(job, keys[index]);
+        if (value && !json_is_null(value))
+            json_object_set_nocheck(kept, keys[index], value);
+    }
+    return kept;
+}
+
+typedef struct Choice {
+    const Call *call;
+    json_t *jobs;
+} Choice;
+
+static void add_page(void *data, json_t *page)
+{
+    const Choice *choice = data;
+    size_t index;
+    json_t *job;
+    json_array_foreach(json_object_get(page, "jobs"), index, job)
+        json_array_append_new(choice->jobs, abridge(choice->call, job));
+}
+
+json_t *jobs_choose_all(Call *call, const char *query, GError **error)
+{
+    g_autoptr(json_t) jobs = json_array();
+    return job_pages_visit(call->client, query, JOB_PAGES_ALL, add_page, &(Choice){call, jobs}, error)
+               ? g_steal_pointer(&jobs)
+               : NULL;
+}
+
 json_t *jobs_choose(Call *call, GError **error)
 {
     g_autofree char *filter = state_filter(&call->arguments, error);
@@ -225,8 +266,7 @@ json_t *jobs_choose(Call *call, GError **error)
     }
     if (has_names)
         return fetch_named(call, error);
-    g_autofree char *target = g_strconcat("/jobs?all=true", filter, NULL);
-    json_t *jobs = client_call(call->client, "GET", target, NULL, error);
+    json_t *jobs = jobs_choose_all(call, filter, error);
     if (jobs && json_array_size(jobs) == 0 && !call->json)
         print_note("No job is in that state.");
     return jobs;
@@ -252,9 +292,9 @@ json_t *jobs_act(Call *call, const json_t *jobs, JobAction action)
     json_t *job;
     json_array_foreach(jobs, index, job) {
         g_autoptr(GError) error = NULL;
-        json_t *answer = action(call, job, &error);
+        g_autoptr(json_t) answer = action(call, job, &error);
         if (answer) {
-            json_array_append_new(answers, answer);
+            json_array_append_new(answers, abridge(call, answer));
             continue;
         }
         print_error("%s", error->message);

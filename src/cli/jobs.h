@@ -44,6 +44,9 @@ char *job_describe_outcome(const json_t *job);
 
 /* The jobs named by the words or by -s, each once. A word that names none is reported, and fails the call. */
 json_t *jobs_choose(Call *call, GError **error);
+/* All that match a query of GET /jobs, which is empty or begins with "&". Without --json these, and the
+ * answers of jobs_act(), have only what names a job and tells its outcome. */
+json_t *jobs_choose_all(Call *call, const char *query, GError **error);
 /* Reorders them so that ending one makes no room for another to start. */
 void jobs_put_queued_first(json_t *jobs);
 

@@ -103,7 +103,7 @@ void print_error(const char *format, ...)
 
 void print_json(const json_t *value)
 {
-    (void)json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    (void)json_dumpf(value, stdout, PRINTED_JSON_FLAGS);
     putchar('\n');
 }
 

@@ -8,6 +8,8 @@
 #include "base/json.h"
 #include "wire/buffer.h"
 
+#define PRINTED_JSON_FLAGS (JSON_INDENT(2) | JSON_REAL_PRECISION(15))
+
 typedef enum Style {
     STYLE_PLAIN,
     STYLE_BOLD,

@@ -22,6 +22,7 @@ struct Table {
     GArray *cells; /* row after row */
     size_t next_column;
     bool fits_terminal;
+    bool hides[COLUMN_LIMIT];
 };
 
 static size_t character_width(const char *text)
@@ -115,6 +116,11 @@ void table_cut_cell(Table *table, size_t width)
     cell_cut(&g_array_index(table->cells, Cell, table->cells->len - 1), width);
 }
 
+void table_hide_column(Table *table, size_t column)
+{
+    table->hides[column] = true;
+}
+
 void table_fit_terminal(Table *table)
 {
     table->fits_terminal = true;
@@ -132,6 +138,8 @@ void table_print(Table *table, FILE *stream)
     size_t used = 0;
     for (size_t index = 0; index < count; index++) {
         Cell *cell = &cells[index];
+        if (table->hides[cell->column])
+            continue;
         bool is_last = index + 1 == count || cells[index + 1].column == 0;
         if (is_last && room >= used + NARROWEST_CUT)
             cell_cut(cell, room - used);

@@ -150,9 +150,25 @@ static int compare_active_first(const void *first, const void *second)
     return order ? order : COMPARE(one->id, other->id);
 }
 
-static GPtrArray *list_unfinished(const Call *call)
+static void free_job(void *job)
+{
+    job_free(job);
+}
+
+/* Copies of all that can be among the first. */
+static GPtrArray *read_dormant(const Call *call)
+{
+    GPtrArray *jobs = backlog_list(call->server->jobs->backlog, call->owner, JOB_LIMIT);
+    for (guint index = 0; index < jobs->len; index++)
+        jobs->pdata[index] = dormant_job_read(jobs->pdata[index]);
+    g_ptr_array_set_free_func(jobs, free_job);
+    return jobs;
+}
+
+static GPtrArray *list_unfinished(const Call *call, GPtrArray *dormant)
 {
     GPtrArray *found = g_ptr_array_new();
+    g_ptr_array_extend(found, dormant, NULL, NULL);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, call->server->jobs->live);
     for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
@@ -189,13 +205,15 @@ void activity_gather(Call *call, ActivityCallback done)
         call_fail(call, error);
         return;
     }
-    g_autoptr(GPtrArray) jobs = list_unfinished(call);
+    g_autoptr(GPtrArray) dormant = read_dormant(call);
+    g_autoptr(GPtrArray) jobs = list_unfinished(call, dormant);
     guint shown = MIN(jobs->len, JOB_LIMIT);
+    json_int_t omitted = jobs_count(call->server->jobs, call->owner, JOB_QUEUED, JOB_STOPPING) - shown;
     Gathering *gathering = lifetime_alloc(call->lifetime, sizeof(Gathering));
     *gathering = (Gathering){
         .call = call,
         .done = done,
-        .activity = json_pack("{s[] sI}", "jobs", "omitted", (json_int_t)(jobs->len - shown)),
+        .activity = json_pack("{s[] sI}", "jobs", "omitted", omitted),
         .lifetime = lifetime_new(),
         .task_room = TASK_LIMIT,
     };

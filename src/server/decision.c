@@ -22,22 +22,41 @@ enum {
     SLICE_MARGIN = 10 * 1000,
 };
 
+static bool is_taken(const Call *call, const char *name, int64_t suffix)
+{
+    g_autofree char *whole = job_name_with_suffix(name, suffix);
+    return jobs_name_is_taken(call->server->jobs, call->owner, whole);
+}
+
+/* A free one that follows a taken one. Trying each in turn would take long once a file has been submitted
+ * thousands of times. */
+static int64_t find_free_suffix(const Call *call, const char *name)
+{
+    int64_t taken = 1;
+    int64_t vacant = 2;
+    while (is_taken(call, name, vacant)) {
+        taken = vacant;
+        vacant = 2 * vacant - 1;
+    }
+    while (vacant - taken > 1) {
+        int64_t middle = (taken + vacant) / 2;
+        *(is_taken(call, name, middle) ? &taken : &vacant) = middle;
+    }
+    return vacant;
+}
+
 static char *choose_name(const Call *call, const SubmitRequest *submission, GError **error)
 {
     const char *wanted = submission->spec->name;
     if (!wanted)
         return job_spec_default_name(submission->spec);
-    g_autofree char *name = g_strdup(wanted);
-    for (int64_t number = 2; jobs_name_is_taken(call->server->jobs, call->owner, name); number++) {
-        if (!submission->rename) {
-            error_set(error, ERROR_CONFLICT,
-                      "a job named %s has not ended yet; stop it, or choose another name", name);
-            return NULL;
-        }
-        g_free(name);
-        name = job_name_with_suffix(wanted, number);
-    }
-    return g_steal_pointer(&name);
+    if (!jobs_name_is_taken(call->server->jobs, call->owner, wanted))
+        return g_strdup(wanted);
+    if (submission->rename)
+        return job_name_with_suffix(wanted, find_free_suffix(call, wanted));
+    error_set(error, ERROR_CONFLICT, "a job named %s has not ended yet; stop it, or choose another name",
+              wanted);
+    return NULL;
 }
 
 static bool check_resume(const Call *call, const SubmitRequest *submission, GError **error)

@@ -51,6 +51,8 @@ bool jobs_name_is_taken(const Jobs *jobs, int64_t owner, const char *name)
 
 int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except)
 {
+    if (files_of != except && backlog_find(jobs->backlog, files_of))
+        return files_of;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, jobs->live);
     for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
@@ -64,7 +66,7 @@ int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except
 
 int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState last)
 {
-    int64_t count = 0;
+    int64_t count = first == JOB_QUEUED ? backlog_count(jobs->backlog, owner) : 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, jobs->live);
     for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
@@ -72,6 +74,32 @@ int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState las
         count += (!owner || job->owner == owner) && job->state >= first && job->state <= last;
     }
     return count;
+}
+
+int64_t jobs_count_in_queue(const Jobs *jobs, const char *queue, JobState first, JobState last)
+{
+    int64_t count = first == JOB_QUEUED ? backlog_count_in_queue(jobs->backlog, queue) : 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, jobs->live);
+    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
+        const Job *job = ((LiveJob *)live)->job;
+        count += g_strcmp0(job->queue, queue) == 0 && job->state >= first && job->state <= last &&
+                 !job_is_sweep(job) && !job->framework;
+    }
+    return count;
+}
+
+GPtrArray *jobs_list_active(const Jobs *jobs)
+{
+    GPtrArray *found = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, jobs->live);
+    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
+        Job *job = ((LiveJob *)live)->job;
+        if (job_is_active(job) && !job->framework)
+            g_ptr_array_add(found, job);
+    }
+    return found;
 }
 
 static gboolean is_unsettled(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
@@ -94,11 +122,20 @@ static const char *find_missing_pool(const LiveJob *live)
     return NULL;
 }
 
+static char *explain_wait_in(const Cloud *cloud, int64_t id)
+{
+    const char *trouble = cloud_trouble(cloud);
+    return trouble ? g_strdup_printf("%s is unreachable: %s", cloud->config->name, trouble)
+                   : queue_explain_wait(cloud->queue, id);
+}
+
 char *jobs_explain_wait(const Jobs *jobs, int64_t id)
 {
     const LiveJob *live = live_job_find(jobs, id);
-    if (!live)
-        return NULL;
+    if (!live) {
+        const DormantJob *dormant = backlog_find(jobs->backlog, id);
+        return dormant ? explain_wait_in(dormant->cloud, id) : NULL;
+    }
     const Job *job = live->job;
     char *outlying = outlying_explain_trouble(jobs, job);
     if (outlying || job->is_held || (job_is_sweep(job) && live->cloud))
@@ -112,9 +149,5 @@ char *jobs_explain_wait(const Jobs *jobs, int64_t id)
     if (live->attempt)
         return attempt_explain_wait(live->attempt);
     char *closed = live->framework ? allocation_explain_wait(live->cloud) : NULL;
-    if (closed)
-        return closed;
-    const char *trouble = cloud_trouble(live->cloud);
-    return trouble ? g_strdup_printf("%s is unreachable: %s", job->cloud, trouble)
-                   : queue_explain_wait(live->cloud->queue, id);
+    return closed ? closed : explain_wait_in(live->cloud, id);
 }

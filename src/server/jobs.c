@@ -7,6 +7,7 @@
 #include "server/job_index.h"
 #include "server/live_job.h"
 #include "server/queues/sharing.h"
+#include "server/recovery.h"
 #include "server/removal.h"
 #include "server/sweep.h"
 #include "store/job_table.h"
@@ -70,6 +71,8 @@ static LiveJob *adopt(Jobs *jobs, Job *job, const char *cloud)
 static void forget_all(Jobs *jobs)
 {
     g_hash_table_foreach(jobs->live, leave_cloud, NULL);
+    backlog_free(jobs->backlog);
+    jobs->backlog = backlog_new();
     g_hash_table_remove_all(jobs->live);
 }
 
@@ -92,12 +95,42 @@ static void reflect(LiveJob *live)
     if (live->holds_name != unfinished)
         job_index_count_name(live->jobs->index, job->owner, job->name, unfinished ? 1 : -1);
     live->holds_name = unfinished;
+    if (job->sweep)
+        sweep_count_trial(live);
     if (!live->cloud)
         return;
     if (unfinished && !job->is_held && !job_is_sweep(job))
         scheduling_put(live);
     else
         take_from_queue(live);
+}
+
+void live_job_restore(Jobs *jobs, Job *job)
+{
+    LiveJob *live = adopt(jobs, job, job->cloud);
+    join_others(live);
+    reflect(live);
+}
+
+/* Frees the LiveJob. */
+static void make_dormant(LiveJob *live)
+{
+    g_autoptr(json_t) stored = job_to_json(live->job, NULL);
+    g_autofree char *text = json_to_text(stored);
+    backlog_add(live->jobs->backlog, live->job, g_steal_pointer(&live->cloud), text);
+    g_hash_table_remove(live->jobs->live, &live->job->id);
+}
+
+LiveJob *live_job_wake(Jobs *jobs, int64_t id)
+{
+    const DormantJob *dormant = backlog_find(jobs->backlog, id);
+    if (!dormant)
+        return live_job_find(jobs, id);
+    Job *job = dormant_job_read(dormant);
+    backlog_remove(jobs->backlog, dormant);
+    LiveJob *live = adopt(jobs, job, job->cloud);
+    live->holds_name = true;
+    return live;
 }
 
 static void finish_start_up(Jobs *jobs, const GError *error)
@@ -135,9 +168,6 @@ static void start_over(Jobs *jobs, const GError *error)
     jobs->ready = false;
     finish_start_up(jobs, NULL);
     g_hash_table_foreach(jobs->live, remove_unborn_folder, NULL);
-    forget_all(jobs);
-    lifetime_end(jobs->era);
-    jobs->era = lifetime_new();
     load(jobs);
 }
 
@@ -300,6 +330,8 @@ static void advance(LiveJob *live)
         sweep_advance(live->sweep ? live : live_job_find(live->jobs, job->sweep));
     if (has_ended && duty == DUTY_NONE)
         g_hash_table_remove(live->jobs->live, &job->id);
+    else if (live->cloud && backlog_takes(job))
+        make_dormant(live);
 }
 
 static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *error)
@@ -367,38 +399,19 @@ static void take_up_all(void *data)
     jobs_schedule(jobs);
 }
 
-static void install(Jobs *jobs, const json_t *stored)
-{
-    g_clear_pointer(&jobs->index, job_index_free);
-    jobs->index = job_index_new(JOB_TABLE_REMEMBERED_KEYS);
-    jobs->catching_up = 0;
-    jobs->last_id = json_get_number(stored, "last_id");
-    size_t index = 0;
-    const json_t *row = NULL;
-    json_array_foreach(json_object_get(stored, "keys"), index, row)
-        job_index_add_key(jobs->index, json_get_number(row, "owner"), json_get_text(row, "request_key"),
-                          json_get_number(row, "id"));
-    json_array_foreach(json_object_get(stored, "jobs"), index, row) {
-        Job *job = job_from_json(json_object_get(row, "job"));
-        LiveJob *live = adopt(jobs, job, job->cloud);
-        join_others(live);
-        reflect(live);
-    }
-    store_resume(jobs->server->store);
-    jobs->ready = true;
-}
-
-static void take_loaded(void *data, json_t *stored, const GError *error)
+static void take_loaded(void *data, const GError *error)
 {
     Jobs *jobs = data;
-    if (stored)
-        install(jobs, stored);
+    jobs->catching_up = 0;
+    jobs->ready = !error;
+    if (jobs->ready)
+        store_resume(jobs->server->store);
     if (!jobs->loaded) {
         /* What made a commit fail, such as a full disk, is likely to last a while. */
-        lifetime_after(jobs->era, RETRY_DELAY, stored ? take_up_all : load, jobs);
+        lifetime_after(jobs->era, RETRY_DELAY, jobs->ready ? take_up_all : load, jobs);
         return;
     }
-    if (stored)
+    if (jobs->ready)
         take_up_all(jobs);
     if (jobs->catching_up > 0)
         lifetime_after(jobs->era, CATCH_UP_LIMIT, stop_catching_up, jobs);
@@ -409,7 +422,10 @@ static void take_loaded(void *data, json_t *stored, const GError *error)
 static void load(void *data)
 {
     Jobs *jobs = data;
-    store_read(jobs->server->store, jobs->era, job_table_load, NULL, take_loaded, jobs);
+    forget_all(jobs);
+    lifetime_end(jobs->era);
+    jobs->era = lifetime_new();
+    recovery_begin(jobs, take_loaded, jobs);
 }
 
 Jobs *jobs_new(Server *server, DoneCallback loaded, void *data)
@@ -422,6 +438,7 @@ Jobs *jobs_new(Server *server, DoneCallback loaded, void *data)
         .loaded_data = data,
         .era = lifetime_new(),
         .live = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, live_job_free),
+        .backlog = backlog_new(),
     };
     store_on_failure(server->store, note_failed_write, jobs);
     load(jobs);
@@ -432,6 +449,7 @@ void jobs_free(Jobs *jobs)
 {
     forget_all(jobs);
     g_hash_table_unref(jobs->live);
+    backlog_free(jobs->backlog);
     lifetime_end(jobs->era);
     g_clear_pointer(&jobs->index, job_index_free);
     watches_free(jobs->watches);
@@ -452,7 +470,7 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
 
 static LiveJob *revive(Jobs *jobs, const Job *stored)
 {
-    LiveJob *live = live_job_find(jobs, stored->id);
+    LiveJob *live = live_job_wake(jobs, stored->id);
     if (live)
         return live;
     g_autoptr(json_t) copy = job_to_json(stored, NULL);

@@ -47,8 +47,10 @@ bool jobs_are_settled(const Jobs *jobs);
 char *jobs_explain_wait(const Jobs *jobs, int64_t id);
 /* When a queued job is likely to start, or 0; see queue_forecast(). */
 int64_t jobs_estimate_start(const Jobs *jobs, int64_t id);
-/* Of Job, borrowed: the unfinished ones but sweeps and those in frameworks. */
-GPtrArray *jobs_list_in_queues(const Jobs *jobs);
+/* Of Job, borrowed: those with an attempt under way, but for those in frameworks. */
+GPtrArray *jobs_list_active(const Jobs *jobs);
+/* Of a queue of the configuration, without sweeps and the jobs in frameworks. */
+int64_t jobs_count_in_queue(const Jobs *jobs, const char *queue, JobState first, JobState last);
 
 /* Calls back once, after the job's next commit. Called from a store callback, it misses none. */
 void jobs_watch(Jobs *jobs, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/attempt.h"
+#include "server/backlog.h"
 #include "server/chore.h"
 #include "server/job_index.h"
 #include "server/jobs.h"
@@ -17,6 +18,7 @@ struct Jobs {
     bool ready;
     GHashTable *live;  /* of LiveJob, by id */
     GQueue frameworks; /* those of them that have an allocation */
+    Backlog *backlog;  /* those that are dormant, and so not among these */
     JobIndex *index;
     int64_t last_id;
     unsigned catching_up; /* recovered attempts whose news is still to come */
@@ -34,6 +36,14 @@ typedef enum Duty {
     DUTY_REMOVAL,
 } Duty;
 
+/* What a trial counts as in its sweep. */
+typedef enum TrialPhase {
+    TRIAL_ENDED,
+    TRIAL_QUEUED,
+    TRIAL_UNDER_WAY,
+    TRIAL_PHASE_COUNT,
+} TrialPhase;
+
 typedef struct LiveJob {
     Jobs *jobs;
     Job *job;
@@ -45,7 +55,9 @@ typedef struct LiveJob {
     Attempt *attempt;
     Chore *chore;
     struct Sweep *sweep;
-    GQueue trials;     /* of a sweep: the ids of those that have yet to report */
+    GQueue trials;                    /* of a sweep: the ids of those that have yet to report */
+    int trials_in[TRIAL_PHASE_COUNT]; /* but for the ended ones */
+    TrialPhase phase;
     json_t *documents; /* only while the event that brings them is being posted */
     json_t *deletion;
     /* A framework stays here until its tenants have ended. */
@@ -55,8 +67,12 @@ typedef struct LiveJob {
     GList *tenancy;            /* its place among that one's */
 } LiveJob;
 
-/* NULL if the job is not in memory. */
+/* NULL if the job is not in memory, or is dormant. */
 LiveJob *live_job_find(const Jobs *jobs, int64_t id);
+/* The same, but a dormant job is woken. It is dormant again, if it can be, once its next event is on disk. */
+LiveJob *live_job_wake(Jobs *jobs, int64_t id);
+/* Takes over a job that was just read, and gives it its name and its place, but begins nothing. */
+void live_job_restore(Jobs *jobs, Job *job);
 /* Folds the event into the job, and has it stored. */
 void live_job_post(LiveJob *live, const JobEvent *event);
 /* The same for one that happens now. Takes over `data`. */

@@ -5,6 +5,7 @@
 #include "server/routes.h"
 #include "server/state_choice.h"
 #include "server/view.h"
+#include "store/job_listing.h"
 #include "store/job_table.h"
 
 enum {
@@ -15,10 +16,12 @@ enum {
 typedef struct Listing {
     Call *call;
     bool wanted[JOB_STATE_COUNT];
-    int64_t frameworks[FRAMEWORK_LIMIT]; /* as job_table_list() takes them */
+    int64_t frameworks[FRAMEWORK_LIMIT]; /* as job_listing_page() takes them */
     size_t framework_count;
     int64_t finished_left;
     int64_t before;
+    bool is_brief;
+    bool is_abridged;
     int64_t sent;
     Callback fetch_page;
 
@@ -57,37 +60,31 @@ static bool read_filters(Listing *listing, GError **error)
            call_number(listing->call, "limit", &listing->finished_left, error);
 }
 
-static void append_job(Listing *listing, const json_t *row, GString *text)
+static json_t *view_rows(Listing *listing, const json_t *rows)
 {
-    g_autoptr(Job) job = job_from_json(json_object_get(row, "job"));
-    listing->before = job->id;
-    if (job_state_is_final(job->state)) {
-        if (listing->finished_left == 0)
-            return;
-        listing->finished_left--;
+    json_t *views = json_array();
+    for (size_t index = 0; index < json_array_size(rows); index++) {
+        g_autoptr(Job) job = job_from_json(json_object_get(json_array_get(rows, index), "job"));
+        listing->finished_left -= job_state_is_final(job->state);
+        json_array_append_new(views,
+                              (listing->is_brief ? view_job_briefly : view_job)(listing->call->server, job));
     }
-    g_autoptr(json_t) view = view_job(listing->call->server, job);
-    g_autofree char *item = json_to_text(view);
-    g_string_append_printf(text, "%s%s", listing->sent++ ? "," : "", item);
+    return views;
 }
 
-static void send_page(void *data, json_t *page, const GError *error)
+static void send_rows(Listing *listing, const json_t *rows, bool are_last)
 {
-    Listing *listing = data;
     HttpRequest *request = listing->call->request;
-    if (error) {
-        call_fail(listing->call, error);
-        return;
-    }
     g_autoptr(GString) text = g_string_new(listing->call->streaming ? "" : "[");
     call_begin_stream(listing->call, "application/json");
-    for (size_t index = 0; index < json_array_size(page); index++)
-        append_job(listing, json_array_get(page, index), text);
-    bool last = listing->ranking ? listing->picked == json_array_size(listing->ranking)
-                                 : json_array_size(page) < JOB_TABLE_PAGE;
-    g_string_append(text, last ? "]" : "");
+    g_autoptr(json_t) views = view_rows(listing, rows);
+    for (size_t index = 0; index < json_array_size(views); index++) {
+        g_autofree char *item = json_to_text(json_array_get(views, index));
+        g_string_append_printf(text, "%s%s", listing->sent++ ? "," : "", item);
+    }
+    g_string_append(text, are_last ? "]" : "");
     bool keeping_up = call_write(listing->call, text->str);
-    if (last)
+    if (are_last)
         http_respond_end(request);
     else if (keeping_up)
         listing->fetch_page(listing);
@@ -95,23 +92,42 @@ static void send_page(void *data, json_t *page, const GError *error)
         http_respond_when_drained(request, listing->fetch_page, listing);
 }
 
-static void fetch_newest(void *data)
+static json_t *name_wanted_states(const Listing *listing)
 {
-    Listing *listing = data;
-    const Call *call = listing->call;
     json_t *states = json_array();
     for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
-        json_int_t limit =
-            job_state_is_final(state) ? MIN(listing->finished_left, JOB_TABLE_PAGE) : JOB_TABLE_PAGE;
-        for (size_t index = 0; listing->wanted[state] && index < MAX(listing->framework_count, 1); index++) {
-            json_t *framework = listing->framework_count ? json_integer(listing->frameworks[index]) : NULL;
-            json_array_append_new(states, json_pack("{ss sI so*}", "state", job_state_name(state), "limit",
-                                                    limit, "framework", framework));
-        }
+        if (listing->wanted[state])
+            json_array_append_new(states, json_string(job_state_name(state)));
     }
-    json_t *arguments = json_pack("{sI sI so}", "owner", (json_int_t)call->owner, "before",
-                                  (json_int_t)listing->before, "states", states);
-    store_read(call->server->store, call->lifetime, job_table_list, arguments, send_page, listing);
+    return states;
+}
+
+static void read_page(Listing *listing, StoreCallback callback)
+{
+    const Call *call = listing->call;
+    json_t *frameworks = json_array();
+    for (size_t index = 0; index < listing->framework_count; index++)
+        json_array_append_new(frameworks, json_integer(listing->frameworks[index]));
+    json_t *arguments = json_pack("{sI sI sI so so sb sb}", "owner", (json_int_t)call->owner, "before",
+                                  (json_int_t)listing->before, "ended", (json_int_t)listing->finished_left,
+                                  "states", name_wanted_states(listing), "frameworks", frameworks, "brief",
+                                  listing->is_brief, "abridged", listing->is_abridged);
+    store_read(call->server->store, call->lifetime, job_listing_page, arguments, callback, listing);
+}
+
+static void send_newest(void *data, json_t *page, const GError *error)
+{
+    Listing *listing = data;
+    listing->before = json_get_number(page, "next");
+    if (error)
+        call_fail(listing->call, error);
+    else
+        send_rows(listing, json_object_get(page, "jobs"), listing->before == 0);
+}
+
+static void fetch_newest(void *listing)
+{
+    read_page(listing, send_newest);
 }
 
 void route_list(Call *call)
@@ -125,6 +141,44 @@ void route_list(Call *call)
         call_fail(call, error);
 }
 
+static void reply_with_page(void *data, json_t *page, const GError *error)
+{
+    Listing *listing = data;
+    if (error) {
+        call_fail(listing->call, error);
+        return;
+    }
+    call_reply(listing->call, 200,
+               json_pack("{so sO? sO sb}", "jobs", view_rows(listing, json_object_get(page, "jobs")), "next",
+                         json_object_get(page, "next"), "omitted", json_object_get(page, "omitted"),
+                         "has_older", json_get_flag(page, "has_older")));
+}
+
+void route_list_page(Call *call)
+{
+    Listing *listing = lifetime_alloc(call->lifetime, sizeof(Listing));
+    *listing = (Listing){
+        .call = call,
+        .before = INT64_MAX,
+        .is_brief = call_flag(call, "brief"),
+        .is_abridged = call_flag(call, "abridged"),
+    };
+    g_autoptr(GError) error = NULL;
+    if (read_filters(listing, &error) && call_number(call, "before", &listing->before, &error))
+        read_page(listing, reply_with_page);
+    else
+        call_fail(call, error);
+}
+
+static void send_ranked(void *data, json_t *rows, const GError *error)
+{
+    Listing *listing = data;
+    if (error)
+        call_fail(listing->call, error);
+    else
+        send_rows(listing, rows, listing->picked == json_array_size(listing->ranking));
+}
+
 static void fetch_ranked(void *data)
 {
     Listing *listing = data;
@@ -132,7 +186,7 @@ static void fetch_ranked(void *data)
     while (listing->picked < json_array_size(listing->ranking) && json_array_size(ids) < JOB_TABLE_PAGE)
         json_array_append_new(ids, json_copy(json_array_get(listing->ranking, listing->picked++)));
     store_read(listing->call->server->store, listing->call->lifetime, job_table_pick,
-               json_pack("{so}", "ids", ids), send_page, listing);
+               json_pack("{so}", "ids", ids), send_ranked, listing);
 }
 
 static void take_ranking(void *data, json_t *found, const GError *error)
@@ -149,16 +203,6 @@ static void take_ranking(void *data, json_t *found, const GError *error)
 static void drop_ranking(void *listing)
 {
     json_decref(((Listing *)listing)->ranking);
-}
-
-static json_t *name_wanted_states(const Listing *listing)
-{
-    json_t *states = json_array();
-    for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
-        if (listing->wanted[state])
-            json_array_append_new(states, json_string(job_state_name(state)));
-    }
-    return states;
 }
 
 void route_trials(Call *call)

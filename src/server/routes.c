@@ -13,6 +13,7 @@ static const Route routes[] = {
     {"POST", "/blobs", route_add_blobs, 0},
     {"POST", "/jobs", route_submit, ROUTE_TAKES_JSON},
     {"GET", "/jobs", route_list, 0},
+    {"GET", "/list/jobs", route_list_page, 0},
     {"GET", "/jobs/{job}", route_show, 0},
     {"PATCH", "/jobs/{job}", route_update, ROUTE_TAKES_JSON},
     {"DELETE", "/jobs/{job}", route_delete, 0},

@@ -29,6 +29,7 @@ void route_add_package(Call *call);
 void route_add_blobs(Call *call);
 void route_submit(Call *call);
 void route_list(Call *call);
+void route_list_page(Call *call);
 void route_trials(Call *call);
 void route_show(Call *call);
 void route_update(Call *call);

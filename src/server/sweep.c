@@ -34,17 +34,25 @@ static LiveJob *trial_at(const LiveJob *sweep, const GList *item)
 
 /* Trials */
 
+void sweep_count_trial(LiveJob *trial)
+{
+    const Job *job = trial->job;
+    TrialPhase phase = job_state_is_final(job->state)              ? TRIAL_ENDED
+                       : job->state == JOB_QUEUED && !job->is_held ? TRIAL_QUEUED
+                                                                   : TRIAL_UNDER_WAY;
+    if (phase == trial->phase)
+        return;
+    LiveJob *sweep = live_job_find(trial->jobs, job->sweep);
+    sweep->trials_in[trial->phase]--;
+    sweep->trials_in[phase]++;
+    trial->phase = phase;
+}
+
 static bool has_room(const Sweep *sweep)
 {
     const LiveJob *live = sweep->live;
-    int64_t queued = 0;
-    int64_t unfinished = 0;
-    for (const GList *item = live->trials.head; item; item = item->next) {
-        const Job *trial = trial_at(live, item)->job;
-        queued += trial->state == JOB_QUEUED && !trial->is_held;
-        unfinished += !job_state_is_final(trial->state);
-    }
-    return queued < QUEUED_LIMIT && unfinished < sweep_parallel(&sweep->spec->sweep) &&
+    int64_t unfinished = live->trials_in[TRIAL_QUEUED] + live->trials_in[TRIAL_UNDER_WAY];
+    return live->trials_in[TRIAL_QUEUED] < QUEUED_LIMIT && unfinished < sweep_parallel(&sweep->spec->sweep) &&
            live->trials.length - unfinished < BACKLOG_LIMIT;
 }
 

@@ -10,5 +10,7 @@ typedef struct Sweep Sweep;
 Sweep *sweep_begin(LiveJob *live, Lifetime *lifetime);
 /* Does what the states of the sweep and its trials call for. Safe to repeat. */
 void sweep_advance(LiveJob *live);
+/* Brings its sweep's counts into line with the trial's state. */
+void sweep_count_trial(LiveJob *trial);
 /* Has a trial that has ended report to its sweep. Its EVENT_SCORED must end the lifetime. */
 void sweep_take_report(LiveJob *trial, Lifetime *lifetime);

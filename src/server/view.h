@@ -5,6 +5,9 @@
 #include "server/context.h"
 
 json_t *view_job(const Server *server, const Job *job);
+/* What a row of a table shows, without the members that are null. It needs no more of the job than
+ * store/job_listing.h gives. */
+json_t *view_job_briefly(const Server *server, const Job *job);
 /* With its roles, its tasks and its stored spec, which is brought up to date with the job's name, timeout and
  * priority. */
 json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec);

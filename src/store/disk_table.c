@@ -64,8 +64,8 @@ json_t *disk_table_unneeded_jobs(Database *database, const json_t *arguments, GE
         database,
         "SELECT json_group_array(value) AS ids_json FROM json_each(:ids) WHERE value NOT IN"
         " (SELECT ifnull(sweep, id) FROM jobs WHERE id IN (SELECT id FROM uploads UNION"
-        "  SELECT earlier.value FROM jobs, json_each(folded, '$.after') AS earlier"
-        "  WHERE state IN ('queued', 'pending', 'preparing', 'running', 'stopping')))",
+        "  SELECT earlier.value FROM (SELECT folded FROM " LIVE_JOBS " AND " JOB_IS_UNFINISHED
+        "  AND instr(folded, '\"after\":')), json_each(folded, '$.after') AS earlier))",
         arguments, error);
     return unneeded ? job_table_pick(database, unneeded, error) : NULL;
 }

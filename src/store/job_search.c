@@ -1,5 +1,6 @@
 #include "store/job_search.h"
 
+#include "store/job_counts.h"
 #include "store/job_table.h"
 
 #define MATCHES                                                                                       \
@@ -47,10 +48,18 @@ static json_t *find_page(Database *database, const json_t *arguments, GError **e
     return page ? job_table_pick(database, page, error) : NULL;
 }
 
+static json_t *count_matches(Database *database, const json_t *arguments, GError **error)
+{
+    if (!json_get_text(arguments, "text") && !json_get_text(arguments, "cloud") &&
+        !json_get_text(arguments, "queue") && !json_get_number(arguments, "framework"))
+        return job_counts_of_listed(database, arguments, error);
+    return database_query(database, "SELECT state, count(*) AS count" MATCHES " GROUP BY state", arguments,
+                          error);
+}
+
 json_t *job_search(Database *database, const json_t *arguments, GError **error)
 {
-    g_autoptr(json_t) counts = database_query(
-        database, "SELECT state, count(*) AS count" MATCHES " GROUP BY state", arguments, error);
+    g_autoptr(json_t) counts = count_matches(database, arguments, error);
     json_t *jobs = counts ? find_page(database, arguments, error) : NULL;
     return jobs ? json_pack("{so sO}", "jobs", jobs, "counts", counts) : NULL;
 }

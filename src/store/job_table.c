@@ -3,10 +3,6 @@
 #include "base/hash.h"
 #include "store/job_search.h"
 
-#define UNFINISHED_STATES "'queued', 'pending', 'preparing', 'running', 'stopping'"
-/* Lets a query use the index whose first column is the state. */
-#define ALL_STATES UNFINISHED_STATES ", 'succeeded', 'failed', 'stopped'"
-
 /* Returns the document's id, or 0 on error. */
 static int64_t use_document(Database *database, int64_t owner, const json_t *document, GError **error)
 {
@@ -155,39 +151,6 @@ json_t *job_table_delete(Database *database, const json_t *arguments, GError **e
     return json_true();
 }
 
-json_t *job_table_load(Database *database, const json_t *arguments G_GNUC_UNUSED, GError **error)
-{
-    g_autoptr(json_t) loaded =
-        database_query_row(database,
-                           "SELECT max(value, ifnull((SELECT max(id) FROM jobs), 0)) AS last_id"
-                           " FROM counters WHERE name = 'deleted_job'",
-                           NULL, error);
-    if (!loaded)
-        return NULL;
-    json_t *jobs =
-        database_query(database,
-                       "WITH unfinished AS (SELECT id, framework FROM jobs"
-                       " WHERE state IN (" UNFINISHED_STATES "))"
-                       " SELECT folded AS job_json FROM jobs WHERE id IN (SELECT id FROM unfinished"
-                       " UNION SELECT framework FROM unfinished UNION SELECT id FROM jobs WHERE owing"
-                       " UNION SELECT id FROM uploads) ORDER BY id",
-                       NULL, error);
-    jobs = with_further_tasks(database, jobs, error);
-    if (!jobs)
-        return NULL;
-    json_object_set_new(loaded, "jobs", jobs);
-    json_int_t oldest = json_get_number(loaded, "last_id") - JOB_TABLE_REMEMBERED_KEYS;
-    g_autoptr(json_t) range = json_pack("{sI}", "oldest", oldest);
-    json_t *keys = database_query(
-        database,
-        "SELECT owner, request_key, id FROM jobs WHERE id > :oldest AND request_key IS NOT NULL ORDER BY id",
-        range, error);
-    if (!keys)
-        return NULL;
-    json_object_set_new(loaded, "keys", keys);
-    return g_steal_pointer(&loaded);
-}
-
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error)
 {
     g_autoptr(json_t) row =
@@ -221,43 +184,6 @@ json_t *job_table_upload(Database *database, const json_t *arguments, GError **e
                               error);
 }
 
-static int compare_newest_first(const void *first, const void *second)
-{
-    int64_t first_id = json_get_number(*(json_t *const *)first, "id");
-    int64_t second_id = json_get_number(*(json_t *const *)second, "id");
-    return (first_id < second_id) - (first_id > second_id);
-}
-
-/* One query for each state walks the index in order; a single one would sort every job that ever ran. */
-json_t *job_table_list(Database *database, const json_t *arguments, GError **error)
-{
-#define REST_OF_QUERY " AND state = :state AND id < :before AND owner = :owner ORDER BY id DESC LIMIT :limit"
-    static const char by_state[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_state"
-                                   " WHERE framework IS NOT 0 AND sweep IS NULL" REST_OF_QUERY;
-    static const char by_framework[] = "SELECT id, folded AS job_json FROM jobs INDEXED BY jobs_by_framework"
-                                       " WHERE framework = :framework" REST_OF_QUERY;
-    g_autoptr(json_t) found = json_array();
-    size_t index = 0;
-    json_t *item = NULL;
-    json_array_foreach(json_object_get(arguments, "states"), index, item) {
-        g_autoptr(json_t) values = json_copy((json_t *)arguments);
-        json_object_update(values, item);
-        g_autoptr(json_t) rows = database_query(
-            database, json_object_get(item, "framework") ? by_framework : by_state, values, error);
-        if (!rows)
-            return NULL;
-        json_array_extend(found, rows);
-    }
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    json_array_foreach(found, index, item)
-        g_ptr_array_add(sorted, item);
-    g_ptr_array_sort(sorted, compare_newest_first);
-    json_t *page = json_array();
-    for (index = 0; index < sorted->len && index < JOB_TABLE_PAGE; index++)
-        json_array_append(page, sorted->pdata[index]);
-    return with_further_tasks(database, page, error);
-}
-
 json_t *job_table_sweep(Database *database, const json_t *arguments, GError **error)
 {
     g_autoptr(json_t) documents = job_table_documents(database, arguments, error);
@@ -265,11 +191,10 @@ json_t *job_table_sweep(Database *database, const json_t *arguments, GError **er
     if (!upload)
         return NULL;
     json_object_update(documents, upload);
-    json_t *marks =
-        database_query(database,
-                       "SELECT json_extract(folded, '$.marks') AS marks_json FROM jobs"
-                       " WHERE state IN (" ALL_STATES ") AND sweep = :id AND marks_json IS NOT NULL",
-                       arguments, error);
+    json_t *marks = database_query(database,
+                                   "SELECT json_extract(folded, '$.marks') AS marks_json FROM jobs"
+                                   " WHERE sweep = :id AND marks_json IS NOT NULL",
+                                   arguments, error);
     return marks ? json_pack("{sO so}", "documents", documents, "marks", marks) : NULL;
 }
 
@@ -296,10 +221,8 @@ json_t *job_table_pick(Database *database, const json_t *arguments, GError **err
 
 json_t *job_table_trials(Database *database, const json_t *arguments, GError **error)
 {
-    json_t *rows = database_query(database,
-                                  "SELECT folded AS job_json FROM jobs WHERE state IN (" ALL_STATES ")"
-                                  " AND sweep = :id LIMIT :limit",
-                                  arguments, error);
+    json_t *rows = database_query(
+        database, "SELECT folded AS job_json FROM jobs WHERE sweep = :id LIMIT :limit", arguments, error);
     return with_further_tasks(database, rows, error);
 }
 

@@ -4,11 +4,14 @@
 
 #include "store/database.h"
 
+#define JOB_IS_UNFINISHED "state NOT IN ('succeeded', 'failed', 'stopped')"
+/* For a FROM clause: the jobs that are unfinished or owe something. */
+#define LIVE_JOBS "jobs INDEXED BY jobs_live WHERE (owing OR " JOB_IS_UNFINISHED ")"
+
 enum {
     JOB_TABLE_PAGE = 256,
     /* Of a job's 2^20 places for events, those that updates and notices may take. */
     JOB_TABLE_EVENT_LIMIT = 100000,
-    JOB_TABLE_REMEMBERED_KEYS = 10000,
 };
 
 /* {job, event: {sequence, time, type, state, message, data}}. A job's first event also brings spec, origin
@@ -18,9 +21,6 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);
 
-/* -> {jobs: [{job}] that are unfinished or the framework of one that is, owe anything or are being deleted,
- * keys: [{owner, request_key, id}], both oldest first, last_id} */
-json_t *job_table_load(Database *database, const json_t *arguments, GError **error);
 /* {owner, and id or name} -> {job, spec}, or null. A name means its newest job. */
 json_t *job_table_find(Database *database, const json_t *arguments, GError **error);
 /* The arguments for that, from an id or a name as users give them. */
@@ -29,9 +29,6 @@ json_t *job_table_reference(int64_t owner, const char *reference);
 json_t *job_table_documents(Database *database, const json_t *arguments, GError **error);
 /* {id} -> {upload}, as it was saved, or null */
 json_t *job_table_upload(Database *database, const json_t *arguments, GError **error);
-/* {owner, before, states: [{state, limit, framework}]} -> a page of [{id, job}], newest first. A
- * framework of 0 gives the frameworks, and none gives all other jobs but trials. */
-json_t *job_table_list(Database *database, const json_t *arguments, GError **error);
 /* {id, states, sign, limit, offset} -> {ids} of that sweep's trials, the best first: by state, then by their
  * scores times the sign, lowest first */
 json_t *job_table_ranking(Database *database, const json_t *arguments, GError **error);

@@ -97,6 +97,31 @@ const char *const schema_migrations[] = {
     "    words = lower(name || char(10) || substr(ifnull(json_extract(folded, '$.command'), ''), 1, 200))"
     "    WHERE sweep IS NULL AND framework IS NOT 0;"
     "CREATE INDEX jobs_listed ON jobs (owner, state, id, cloud, queue, framework, words) WHERE words IS NOT NULL;",
+
+    /* Version 3 */
+
+    /* An index with the state in it is written at every event, so a job is in few of those. */
+    "DROP INDEX jobs_by_state;"
+    "DROP INDEX jobs_owing;"
+    "CREATE INDEX jobs_live ON jobs (id, framework)"
+    "    WHERE owing OR state NOT IN ('succeeded', 'failed', 'stopped');"
+    "CREATE INDEX jobs_by_sweep ON jobs (sweep) WHERE sweep IS NOT NULL;"
+    "CREATE INDEX jobs_by_package ON jobs (owner, package) WHERE package IS NOT NULL;"
+
+    /* So that counting reads no job. Those that are listed have `words`. */
+    "CREATE TABLE job_counts (owner INTEGER NOT NULL REFERENCES users, is_listed INTEGER NOT NULL,"
+    "    state TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (owner, is_listed, state)) WITHOUT ROWID;"
+    "INSERT INTO job_counts SELECT owner, words IS NOT NULL, state, count(*) FROM jobs GROUP BY 1, 2, 3;"
+    "CREATE TRIGGER count_new_job AFTER INSERT ON jobs BEGIN"
+    "    INSERT INTO job_counts VALUES (new.owner, new.words IS NOT NULL, new.state, 1)"
+    "    ON CONFLICT DO UPDATE SET count = count + 1; END;"
+    "CREATE TRIGGER count_changed_job AFTER UPDATE OF state ON jobs WHEN new.state != old.state BEGIN"
+    "    INSERT INTO job_counts VALUES (old.owner, old.words IS NOT NULL, old.state, -1),"
+    "    (new.owner, new.words IS NOT NULL, new.state, 1)"
+    "    ON CONFLICT DO UPDATE SET count = count + excluded.count; END;"
+    "CREATE TRIGGER count_deleted_job AFTER DELETE ON jobs BEGIN"
+    "    UPDATE job_counts SET count = count - 1"
+    "    WHERE owner = old.owner AND is_listed = (old.words IS NOT NULL) AND state = old.state; END;",
 };
 
 const size_t schema_version = sizeof schema_migrations / sizeof *schema_migrations;

@@ -59,8 +59,8 @@ static json_t *choose_all(Call *call, const char *query, GError **error)
     }
     const char *states =
         arguments_have(arguments, "--force") ? "" : "&state=succeeded&state=failed&state=stopped";
-    g_autofree char *target = g_strconcat("/jobs?all=true", query, states, NULL);
-    return client_call(call->client, "GET", target, NULL, error);
+    g_autofree char *filter = g_strconcat(query, states, NULL);
+    return jobs_choose_all(call, filter, error);
 }
 
 /* Takes over the jobs, which may be NULL. */

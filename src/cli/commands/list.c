@@ -3,6 +3,7 @@
 
 #include "cli/fields.h"
 #include "cli/frameworks.h"
+#include "cli/job_pages.h"
 #include "cli/jobs.h"
 #include "cli/outputs.h"
 #include "cli/table.h"
@@ -10,7 +11,16 @@
 enum {
     DEFAULT_LIMIT = 20,
     COMMAND_WIDTH = 36,
+    TASKS_COLUMN = 3,
 };
+
+typedef struct JobTable {
+    Table *table;
+    bool has_rows;
+    bool has_gangs;
+    bool has_older;
+    json_t *omitted; /* counts, by state */
+} JobTable;
 
 static const Option options[] = {
     {.names = "-a, --all", .help = "Every job"},
@@ -21,7 +31,7 @@ static const Option options[] = {
 /* Why it waits, why it failed, or what its upload lacks. The state says enough about the others. */
 static char *job_note(const json_t *job)
 {
-    bool is_sweep = json_is_object(json_object_get(job, "sweep"));
+    bool is_sweep = json_get_number(job, "trials") > 0;
     if (job_is_in(job, "failed") && !is_sweep)
         return job_describe_failure(job);
     if (!job_is_in(job, "succeeded") || is_sweep)
@@ -30,14 +40,13 @@ static char *job_note(const json_t *job)
     return upload ? g_strconcat("the upload ", upload, NULL) : NULL;
 }
 
-static void add_row(Table *table, const json_t *job, bool with_size)
+static void add_row(Table *table, const json_t *job)
 {
     const char *state = json_get_text(job, "state");
     table_take(table, STYLE_PLAIN, field_number(job, "id"));
     table_take(table, STYLE_PLAIN, json_get_bytes(job, "name"));
     table_add(table, state_style(state), "%s", state);
-    if (with_size)
-        table_take(table, STYLE_PLAIN, field_number(job, "size"));
+    table_take(table, STYLE_PLAIN, field_number(job, "size"));
     table_take(table, STYLE_PLAIN, field_interval(job, "submitted_at", NULL));
     table_take(table, STYLE_PLAIN, field_interval(job, "started_at", "ended_at"));
     table_take(table, STYLE_PLAIN, json_get_bytes(job, "command"));
@@ -48,25 +57,54 @@ static void add_row(Table *table, const json_t *job, bool with_size)
     table_end_row(table);
 }
 
-static void print_jobs(const json_t *jobs, int64_t limit)
+static void add_page(void *data, json_t *page)
+{
+    JobTable *jobs = data;
+    size_t index = 0;
+    const json_t *job = NULL;
+    json_array_foreach(json_object_get(page, "jobs"), index, job) {
+        add_row(jobs->table, job);
+        jobs->has_rows = true;
+        jobs->has_gangs |= json_get_number(job, "size") > 1;
+    }
+    jobs->has_older |= json_get_flag(page, "has_older");
+    json_object_update(jobs->omitted, json_object_get(page, "omitted"));
+}
+
+static void print_table(const JobTable *jobs)
+{
+    if (!jobs->has_gangs)
+        table_hide_column(jobs->table, TASKS_COLUMN);
+    table_fit_terminal(jobs->table);
+    table_print(jobs->table, stdout);
+    const char *state = NULL;
+    const json_t *count = NULL;
+    json_object_foreach(jobs->omitted, state, count)
+        print_note("%" PRId64 " more jobs are %s; -s %s shows them.", (int64_t)json_integer_value(count),
+                   state, state);
+    if (jobs->has_older)
+        print_note("Older jobs are not shown; --all shows them.");
+}
+
+/* Only a list that was asked for without any choice is abridged. */
+static bool print_jobs(Call *call, const char *filter, int64_t limit, GError **error)
 {
     g_autoptr(Table) table = table_new();
-    bool has_gangs = false;
-    size_t index;
-    json_t *job;
-    json_array_foreach(jobs, index, job)
-        has_gangs |= json_get_number(job, "size") > 1;
-    table_add_header(table, has_gangs ? "ID NAME STATE TASKS AGE TIME COMMAND NOTE"
-                                      : "ID NAME STATE AGE TIME COMMAND NOTE");
-    int64_t ended = 0;
-    json_array_foreach(jobs, index, job) {
-        if (!job_has_ended(job) || ++ended <= limit)
-            add_row(table, job, has_gangs);
-    }
-    table_fit_terminal(table);
-    table_print(table, stdout);
-    if (ended > limit)
-        print_note("Older jobs are not shown; --all shows them.");
+    g_autoptr(json_t) omitted = json_object();
+    JobTable jobs = {table, .omitted = omitted};
+    table_add_header(table, "ID NAME STATE TASKS AGE TIME COMMAND NOTE");
+    g_autofree char *query =
+        g_strconcat("&brief", *filter || limit == JOB_PAGES_ALL ? filter : "&abridged", NULL);
+    if (!job_pages_visit(call->client, query, limit, add_page, &jobs, error))
+        return false;
+    if (jobs.has_rows || jobs.has_older)
+        print_table(&jobs);
+    else if (*filter)
+        print_note("No job is in that %s.",
+                   arguments_have(&call->arguments, "--status") ? "state" : "framework");
+    else
+        print_note("No jobs yet. Try `%s run echo hello`.", g_get_prgname());
+    return true;
 }
 
 static bool list(Call *call, GError **error)
@@ -80,23 +118,10 @@ static bool list(Call *call, GError **error)
     /* A framework's queue is Stoker's own, so that is where its jobs pend. */
     const char *queued = *frameworks && strstr(states, "=pending") ? "&state=queued" : "";
     g_autofree char *filter = g_strconcat(states, queued, frameworks, NULL);
-
-    /* The table asks for one job more than it shows, to learn whether there are older ones. */
-    bool all = arguments_have(arguments, "--all");
-    g_autofree char *target = all ? g_strconcat("/jobs?all=true", filter, NULL)
-                                  : g_strdup_printf("/jobs?limit=%" PRId64 "%s", limit + !call->json, filter);
-    g_autoptr(json_t) jobs = client_call(call->client, "GET", target, NULL, error);
-    if (!jobs)
-        return false;
-    if (call->json)
-        print_json(jobs);
-    else if (json_array_size(jobs) > 0)
-        print_jobs(jobs, all ? G_MAXINT64 : limit);
-    else if (*filter)
-        print_note("No job is in that %s.", *states ? "state" : "framework");
-    else
-        print_note("No jobs yet. Try `%s run echo hello`.", g_get_prgname());
-    return true;
+    if (arguments_have(arguments, "--all"))
+        limit = JOB_PAGES_ALL;
+    return call->json ? job_pages_print_json(call->client, filter, limit, error)
+                      : print_jobs(call, filter, limit, error);
 }
 
 const Command list_command = {
@@ -106,6 +131,8 @@ const Command list_command = {
     .summary = "List the unfinished jobs and the newest 20 others",
     .details =
         "The states are queued, pending, preparing, running, stopping, succeeded, failed and stopped.\n"
+        "Of a state with over 100 unfinished jobs, it shows the 5 oldest and the 5 newest, and says so.\n"
+        "With -s, -f, --all or --json none of them is left out.\n"
         "Frameworks have `framework list`, and a sweep's trials have `trials`.",
     .examples = "list -s running -s queued",
     .options = OPTION_TABLES(state_options, framework_filter_options, options, common_options),

@@ -14,6 +14,9 @@ void stop_jobs_of(Server *server, const User *user)
     Jobs *jobs = server->jobs;
     if (!jobs_check_ready(jobs, NULL))
         return;
+    g_autoptr(GPtrArray) dormant = backlog_list(jobs->backlog, user->identity.owner, SIZE_MAX);
+    for (guint index = 0; index < dormant->len; index++)
+        (void)live_job_wake(jobs, ((const DormantJob *)dormant->pdata[index])->id);
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int64_t));
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, jobs->live);

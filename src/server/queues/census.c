@@ -134,11 +134,11 @@ static void complete_nodes(const Inquiry *inquiry)
     json_t *notes = node_notes_of(server, cloud);
     for (void *item = json_object_iter(notes); item; item = json_object_iter_next(notes, item))
         add_note(inquiry, json_object_iter_value(item));
-    g_autoptr(GPtrArray) jobs = jobs_list_in_queues(server->jobs);
+    g_autoptr(GPtrArray) jobs = jobs_list_active(server->jobs);
     g_ptr_array_sort(jobs, compare_by_id);
     for (guint index = 0; index < jobs->len; index++) {
         const Job *job = jobs->pdata[index];
-        if (job_is_active(job) && g_str_equal(job->cloud, cloud))
+        if (g_str_equal(job->cloud, cloud))
             add_holders(inquiry, job);
     }
     for (size_t index = 0; index < json_array_size(inquiry->nodes); index++)

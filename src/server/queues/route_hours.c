@@ -88,10 +88,10 @@ static GHashTable *add_up(const Call *call, const json_t *rows)
         hours->npu = json_number_value(json_object_get(row, "npu_hours"));
         hours->cpu = json_number_value(json_object_get(row, "cpu_hours"));
     }
-    g_autoptr(GPtrArray) jobs = jobs_list_in_queues(call->server->jobs);
+    g_autoptr(GPtrArray) jobs = jobs_list_active(call->server->jobs);
     for (index = 0; index < jobs->len; index++) {
         const Job *job = jobs->pdata[index];
-        if (job_is_active(job) && (call->user->is_admin || job->owner == call->owner) &&
+        if ((call->user->is_admin || job->owner == call->owner) &&
             (!period->queue || g_strcmp0(job->queue, period->queue) == 0))
             add_running(find_hours(call, all, job->owner), period, job);
     }

@@ -18,15 +18,10 @@ static json_t *view_presets(const QueueConfig *queue)
     return views;
 }
 
-static void add_jobs(json_t *view, const QueueConfig *queue, const GPtrArray *jobs)
+static void add_jobs(json_t *view, const QueueConfig *queue, const Jobs *jobs)
 {
-    json_int_t running = 0;
-    json_int_t waiting = 0;
-    for (guint index = 0; index < jobs->len; index++) {
-        const Job *job = jobs->pdata[index];
-        if (g_strcmp0(job->queue, queue->name) == 0)
-            ++*(job->state <= JOB_PENDING ? &waiting : &running);
-    }
+    json_int_t running = jobs_count_in_queue(jobs, queue->name, JOB_PREPARING, JOB_STOPPING);
+    json_int_t waiting = jobs_count_in_queue(jobs, queue->name, JOB_QUEUED, JOB_PENDING);
     json_object_update_new(view, json_pack("{sI sI}", "running", running, "waiting", waiting));
 }
 
@@ -145,14 +140,13 @@ static json_t *view_capacity(const Call *call, const QueueConfig *queue, const j
 static void reply_with_queues(Call *call, json_t *census)
 {
     const GPtrArray *queues = call->server->config->scheduling.queues;
-    g_autoptr(GPtrArray) jobs = jobs_list_in_queues(call->server->jobs);
     json_t *views = json_array();
     for (guint index = 0; queues && index < queues->len; index++) {
         const QueueConfig *queue = queues->pdata[index];
         if (!queue_is_open_to(queue, call->user))
             continue;
         json_t *view = view_queue(call, queue);
-        add_jobs(view, queue, jobs);
+        add_jobs(view, queue, call->server->jobs);
         const json_t *found = json_object_get(census, json_get_text(view, "cloud"));
         json_object_set_new(view, "capacity", found ? view_capacity(call, queue, found) : json_null());
         json_array_append_new(views, view);

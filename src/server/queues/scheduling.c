@@ -80,7 +80,7 @@ void jobs_schedule(Jobs *jobs)
     }
     for (guint index = 0; index < rulings->len; index++) {
         const Ruling *ruling = &g_array_index(rulings, Ruling, index);
-        LiveJob *live = live_job_find(jobs, ruling->id);
+        LiveJob *live = live_job_wake(jobs, ruling->id);
         if (ruling->seats)
             dispatch(live, ruling->seats);
         else if (live->job->state < JOB_STOPPING)
@@ -92,21 +92,10 @@ void jobs_schedule(Jobs *jobs)
 int64_t jobs_estimate_start(const Jobs *jobs, int64_t id)
 {
     const LiveJob *live = live_job_find(jobs, id);
-    if (!live || !live->cloud || (live->framework && !allocation_is_ready(live->cloud)))
+    const DormantJob *dormant = backlog_find(jobs->backlog, id);
+    const Cloud *cloud = dormant ? dormant->cloud : live ? live->cloud : NULL;
+    if (!cloud || (live && live->framework && !allocation_is_ready(cloud)))
         return 0;
-    int64_t start = queue_forecast(live->cloud->queue, id, g_get_real_time() / 1000);
+    int64_t start = queue_forecast(cloud->queue, id, g_get_real_time() / 1000);
     return start < INT64_MAX / 1000 ? start * 1000 : 0;
-}
-
-GPtrArray *jobs_list_in_queues(const Jobs *jobs)
-{
-    GPtrArray *found = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, jobs->live);
-    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        Job *job = ((LiveJob *)live)->job;
-        if (!job_state_is_final(job->state) && !job_is_sweep(job) && !job->framework)
-            g_ptr_array_add(found, job);
-    }
-    return found;
 }
