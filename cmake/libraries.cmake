@@ -1,10 +1,8 @@
 # The target `libraries`. Loading a shared library costs each command a fraction of a millisecond, so most are
-# linked statically. libevent stays shared, because its TLS part must find this same copy when it is loaded.
-# SQLite, libarchive, libcurl and wslay are loaded on first use.
+# linked statically. SQLite, OpenSSL, libarchive, libcurl and wslay are loaded on first use.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(GLIB REQUIRED glib-2.0>=2.72)
-pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core)
 find_path(WSLAY_HEADERS wslay/wslay.h REQUIRED)
 find_path(CURL_HEADERS curl/curl.h REQUIRED)
 
@@ -14,7 +12,7 @@ target_compile_definitions(libraries INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VE
                                                GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
 target_include_directories(libraries SYSTEM INTERFACE ${GLIB_INCLUDE_DIRS})
 list(REMOVE_ITEM GLIB_STATIC_LIBRARIES m pthread)
-foreach(name ${GLIB_STATIC_LIBRARIES} pcre2-8 jansson yaml sodium http_parser z)
+foreach(name ${GLIB_STATIC_LIBRARIES} pcre2-8 event_core jansson yaml sodium http_parser z)
     if(STOKER_SHARED_LIBRARIES)
         target_link_libraries(libraries INTERFACE ${name})
     else()
@@ -22,5 +20,5 @@ foreach(name ${GLIB_STATIC_LIBRARIES} pcre2-8 jansson yaml sodium http_parser z)
         target_link_libraries(libraries INTERFACE ${STATIC_${name}})
     endif()
 endforeach()
-target_link_libraries(libraries INTERFACE PkgConfig::EVENT Threads::Threads m)
+target_link_libraries(libraries INTERFACE Threads::Threads m)
 target_link_options(libraries INTERFACE -Wl,--as-needed)

@@ -41,7 +41,7 @@ MAY_INCLUDE = {
 ENTRY_POINTS = {"cli": {"server/server.h"}}
 
 # Every shared library slows every command.
-SHARED_LIBRARIES = {"libc", "libglib-2", "libevent_core-2"}
+SHARED_LIBRARIES = {"libc", "libglib-2"}
 
 
 def read_elf(program, option):

@@ -153,6 +153,19 @@ int64_t process_proportional_memory(pid_t pid)
     return KIBIBYTE * (size > 0 ? size : find_counter(&counters, "Pss:"));
 }
 
+static int64_t count_writes(const char *path)
+{
+    AUTO_BUFFER counters = {0};
+    (void)read_file(path, PROCESS_FILE_LIMIT, &counters, NULL);
+    return find_counter(&counters, "wchar:");
+}
+
+int64_t process_reaped_writes(void)
+{
+    int64_t own = count_writes("/proc/thread-self/io");
+    return own > 0 ? count_writes("/proc/self/io") - own : -1;
+}
+
 void process_become_expendable(void)
 {
     AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);

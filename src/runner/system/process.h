@@ -46,6 +46,8 @@ int64_t process_cpu_time(pid_t pid);
  * that shares it. The second is exact, but walks the page tables. */
 int64_t process_resident_memory(pid_t pid);
 int64_t process_proportional_memory(pid_t pid);
+/* Bytes that the caller's reaped children, and theirs, have written to anything; or -1. For one thread. */
+int64_t process_reaped_writes(void);
 /* Has the kernel kill the caller and its later children first when memory runs out. */
 void process_become_expendable(void);
 /* Reaps a child, or returns 0 if there is none or none ends by that monotonic time. CHLD must be blocked. */

@@ -16,6 +16,7 @@ enum {
     SHORTEST_INTERVAL = 20 * MILLISECOND,
     LAST_LOOK_PATIENCE = 5 * SECOND,
     BRIEF_SEARCH_STEPS = 400,
+    SMALLEST_EVENT_FILE = 32, /* bytes, of one that holds a scalar */
 };
 
 int64_t watch_interval(Bytes plan, int64_t longest)
@@ -133,6 +134,14 @@ static void await_last_report(Supervisor *supervisor)
     helper_clear(&watch->watcher);
 }
 
+/* Asking the kernel costs a tenth of a search. */
+static bool wrote_only_its_log(Supervisor *supervisor)
+{
+    logs_drain(&supervisor->logs);
+    int64_t elsewhere = process_reaped_writes() - supervisor->logs.heard_bytes;
+    return elsewhere >= 0 && elsewhere < SMALLEST_EVENT_FILE;
+}
+
 static void look_briefly(Supervisor *supervisor)
 {
     EventFiles files = describe_event_files(supervisor);
@@ -151,7 +160,7 @@ void watch_finish(Supervisor *supervisor)
     timer_stop(&supervisor->loop, &watch->timer);
     if (watch->has_watcher)
         await_last_report(supervisor);
-    else if (watch->began_at > 0)
+    else if (watch->began_at > 0 && !wrote_only_its_log(supervisor))
         look_briefly(supervisor);
     process_list_clear(&watch->started);
 }
