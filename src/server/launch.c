@@ -56,7 +56,8 @@ typedef struct Launch {
     bool committed;
     Buffer *preparations; /* by task: a plan, if it needs one */
     int64_t prepared;     /* how many tasks need no more preparing */
-    LinkCall *held;       /* a start that waits for the commit */
+    LinkCall *held;       /* a runner that is loaded meanwhile, and waits for leave */
+    bool has_given_leave;
 } Launch;
 
 static void proceed(Launch *launch, const GError *error);
@@ -207,7 +208,7 @@ static void finish_held_start(void *data, const GError *error)
 {
     Launch *launch = data;
     launch->held = NULL;
-    if (launch->committed)
+    if (launch->has_given_leave)
         launch->done(launch->data, error);
 }
 
@@ -249,12 +250,12 @@ static void start_runners(Launch *launch)
 
 static void go_on_from_plans(Launch *launch)
 {
-    const CloudType *type = launch->pad->cloud->type;
-    if (!launch->committed && type->start_held)
-        launch->held = type->start_held(launch->placements[0], launch->lifetime, finish_held_start, launch);
-    else if (launch->committed && launch->held)
+    if (run_next_preparation(launch))
+        return;
+    launch->has_given_leave = launch->held != NULL;
+    if (launch->held)
         link_call_send(launch->held, (Bytes){0});
-    else if (launch->committed && !run_next_preparation(launch))
+    else
         start_runners(launch);
 }
 
@@ -268,7 +269,7 @@ static void proceed(Launch *launch, const GError *error)
     if (launch->committed && launch->failure) {
         g_autoptr(GError) failure = g_error_copy(launch->failure);
         launch->done(launch->data, failure);
-    } else if (launch->writing && launch->unwritten == 0 && !launch->failure) {
+    } else if (launch->committed && launch->writing && launch->unwritten == 0) {
         go_on_from_plans(launch);
     }
 }
@@ -334,6 +335,8 @@ void launch_task(Launchpad *pad, const Placement *placement, Lifetime *lifetime,
     pad->launch_count++;
     if (!pad->documents)
         pad->documents = json_incref(pad->lent);
+    if (pad->cloud->type->start_held)
+        launch->held = pad->cloud->type->start_held(placement, lifetime, finish_held_start, launch);
     await_commit(launch);
     await_delivery(launch);
 }

@@ -259,7 +259,6 @@ static bool claim_and_run(const char *folder, RunMode mode, const char *obstacle
     AUTO_BUFFER plan = {0};
     __attribute__((cleanup(supervisor_clear))) Supervisor supervisor = {
         .pid = getpid(),
-        .started_at = monotonic_time(),
         .obstacle = obstacle,
         .loop.descriptor = -1,
         .signals = {.descriptor = -1, .handler = on_signal, .context = &supervisor},
@@ -270,13 +269,14 @@ static bool claim_and_run(const char *folder, RunMode mode, const char *obstacle
     membership_init(&supervisor);
     if (!detach(failure) || !loop_init(&supervisor.loop, failure) || !watch_signals(&supervisor, failure))
         return false;
+    if (mode == RUN_HELD && read(STDIN_FILENO, &(char){0}, 1) != 1)
+        return true;
+    (void)dup2(STDOUT_FILENO, STDIN_FILENO);
+    supervisor.started_at = monotonic_time();
     /* Without a plan, the task has ended or was deleted. */
     if (!read_plan(folder, &plan, failure))
         return failure->code == ENOENT;
     supervisor.plan = buffer_bytes(&plan);
-    if (mode == RUN_HELD && read(STDIN_FILENO, &(char){0}, 1) != 1)
-        return true;
-    (void)dup2(STDOUT_FILENO, STDIN_FILENO);
     if (!container_enter(supervisor.plan, failure))
         return false;
     ClaimResult result = claim_task(&supervisor, failure);
