@@ -25,7 +25,7 @@ static bool refuse_size(const json_t *limits, GError **error)
                      shown);
 }
 
-static bool read_exactly(void *bytes, size_t size, GError **error)
+static bool read_upload(void *bytes, size_t size, GError **error)
 {
     return fread(bytes, 1, size, stdin) == size || error_set(error, ERROR_FAILED, "the upload was cut short");
 }
@@ -45,14 +45,14 @@ bool package_receive(FetchedPackage *fetched, const json_t *limits, GError **err
         return error_set_errno(error, errno, "write to %s", g_get_tmp_dir());
     int64_t room =
         json_get_number(limits, "package_size") + json_get_number(limits, "package_files") * ENTRY_OVERHEAD;
-    for (uint8_t block[BLOCK_SIZE]; read_exactly(block, sizeof(uint32_t), error);) {
+    for (uint8_t block[BLOCK_SIZE]; read_upload(block, sizeof(uint32_t), error);) {
         size_t left = number_decode(block, sizeof(uint32_t));
         if (left == 0)
             return true;
         if ((room -= (int64_t)left) < 0)
             return refuse_size(limits, error);
         for (size_t size = 0; (size = MIN(left, sizeof block)) > 0; left -= size) {
-            if (!read_exactly(block, size, error) || !write_piece(&file, (Bytes){block, size}, error))
+            if (!read_upload(block, size, error) || !write_piece(&file, (Bytes){block, size}, error))
                 return false;
         }
     }

@@ -10,12 +10,13 @@
 #include "loop/workers.h"
 #include "wire/helper.h"
 
-/* Counted, since a worker uses the last three members. */
+/* Counted, since a worker uses the last four members. */
 typedef struct Opening {
     Site *site;
     SiteOpened opened;
     char *socket_path;
     GStrvBuilder *words;
+    bool is_shared;
     int connection;
 } Opening;
 
@@ -65,7 +66,7 @@ static bool add_runner_name(Opening *opening, GError **error)
 static bool ask_helper(void *task, GError **error)
 {
     Opening *opening = task;
-    if (!add_runner_name(opening, error) || !connect_to_helper(opening, error))
+    if ((opening->is_shared && !add_runner_name(opening, error)) || !connect_to_helper(opening, error))
         return false;
     g_auto(GStrv) words = g_strv_builder_end(opening->words);
     AUTO_BUFFER request = {0};
@@ -89,6 +90,7 @@ void helper_link_open(Site *site, const char *const *arguments, Lifetime *lifeti
     const char *socket_path = cloud->config->helper ? cloud->config->helper : DEFAULT_HELPER_SOCKET;
     Opening *opening = g_rc_box_new(Opening);
     *opening = (Opening){site, opened, g_strdup(socket_path), g_strv_builder_new(), .connection = -1};
+    opening->is_shared = g_strv_contains(arguments, "--shared");
     g_strv_builder_add_many(opening->words, cloud->identity->account, "--root", cloud->config->root, NULL);
     g_strv_builder_addv(opening->words, (const char **)arguments);
     lifetime_on_end(lifetime, release_opening, opening);

@@ -157,6 +157,7 @@ add_executable(stoker-runner
     ../wire/event_split.c
     ../wire/bundle.c
     ../wire/dataset.c
+    ../wire/descriptor.c
     ../wire/device.c
     ../wire/ending_rule.c
     ../wire/link.c

@@ -1,13 +1,9 @@
 #include "server/chore.h"
 
-#include <errno.h>
 #include <event2/buffer.h>
-#include <event2/bufferevent.h>
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "base/home.h"
-#include "base/spawn.h"
+#include "server/child.h"
 #include "server/users.h"
 
 enum {
@@ -90,21 +86,17 @@ bool chore_spawn(Chore *chore, char *const *environment, bool is_again)
 {
     g_autofree char *id = g_strdup_printf("%" PRId64, chore->job->id);
     const char *user = users_find(chore->server->users, chore->job->owner)->identity.name;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, program_path(), "server", chore->type->word, id,
-                            is_again ? "--again" : NULL, NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, chore->type->word, id, is_again ? "--again" : NULL, NULL);
     if (chore->job->owner != PERSONAL_OWNER)
-        g_strv_builder_add_many(words, "--as", user, NULL);
-    g_auto(GStrv) arguments = g_strv_builder_end(words);
-    pid_t child = 0;
-    int descriptor = spawn_on_socket(arguments, environment, STDERR_FILENO, &child);
-    if (descriptor < 0) {
-        g_autofree char *reason = g_strdup_printf("start %s: %s", program_path(), g_strerror(errno));
-        chore_delay(chore, reason);
+        g_strv_builder_add_many(builder, "--as", user, NULL);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autoptr(GError) error = NULL;
+    chore->process = child_start_buffered((const char *const *)words, environment, &error);
+    if (!chore->process) {
+        chore_delay(chore, error->message);
         return false;
     }
-    evutil_make_socket_nonblocking(descriptor);
-    chore->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
     bufferevent_setcb(chore->process, read_reports, NULL, note_exit, chore);
     bufferevent_enable(chore->process, EV_READ);
     return true;

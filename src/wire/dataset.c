@@ -1,8 +1,8 @@
 #include "wire/dataset.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "wire/descriptor.h"
 
 enum {
     LANE_COUNT = 4,
@@ -50,20 +50,6 @@ uint64_t dataset_checksum(uint64_t sum, Bytes bytes)
     for (; bytes.size > DATASET_BLOCK; bytes = bytes_after(bytes, DATASET_BLOCK))
         sum = block_checksum(sum, (Bytes){bytes.data, DATASET_BLOCK});
     return block_checksum(sum, bytes);
-}
-
-static bool read_exactly(int descriptor, uint8_t *data, size_t size)
-{
-    while (size > 0) {
-        ssize_t count = read(descriptor, data, size);
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count <= 0)
-            return false;
-        data += count;
-        size -= (size_t)count;
-    }
-    return true;
 }
 
 bool fetch_field_read(int descriptor, unsigned *ret_tag, Buffer *value)

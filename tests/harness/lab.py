@@ -21,7 +21,6 @@ By hand, as root:
     tests/lab/lab down /tmp/mine
 """
 
-import ctypes
 import json
 import os
 import re
@@ -30,7 +29,6 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +37,7 @@ import pytest
 
 from harness import processes
 from harness.driver import BINARY, REPOSITORY, Stoker
+from harness.networks import in_network
 from harness.waiting import PATIENCE
 
 COMMAND = REPOSITORY / "tests/lab/lab"
@@ -54,7 +53,6 @@ SOCKETS = {
     "rootless": f"/run/user/{UID}/podman/podman.sock",
 }
 PASSWORD = "secret"
-CLONE_NEWNET = 0x40000000
 
 
 def is_installed():
@@ -196,14 +194,7 @@ class Lab:
 
     def in_network(self, host, function):
         """The result of a function that runs in this host's network, where a socket that it makes stays."""
-
-        def enter_and_call():
-            with self.network(host).open() as namespace:
-                assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
-            return function()
-
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(enter_and_call).result()
+        return in_network(self.network(host), function)
 
     def ids(self, user):
         accounts = (line.split(":") for line in (self.folder / "public/etc/passwd").read_text().splitlines())

@@ -3,7 +3,6 @@
 Tests put and read objects through SeaweedFS's filer, so nothing here shares code with Stoker's S3 client.
 """
 
-import ctypes
 import json
 import os
 import random
@@ -12,14 +11,15 @@ import socket
 import subprocess
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import quote
 
 from harness.driver import REPOSITORY
+from harness.networks import in_network
 from harness.waiting import PATIENCE, wait_until
 
 SEAWEEDFS = REPOSITORY / "build/seaweedfs"
@@ -28,7 +28,6 @@ KEY = {"AWS_ACCESS_KEY_ID": "WRITERKEYID", "AWS_SECRET_ACCESS_KEY": "writer/secr
 READ_ONLY_KEY = {"AWS_ACCESS_KEY_ID": "READERKEYID", "AWS_SECRET_ACCESS_KEY": "reader/secret+text"}
 PORT_OPTIONS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
 FOLDER_MODE = 1 << 31
-CLONE_NEWNET = 0x40000000
 
 
 def _identity(name, key, *actions):
@@ -162,22 +161,14 @@ class _Forwarder(BaseHTTPRequestHandler):
         self.answer(status, headers or {}, body)
 
 
-def _listen(network):
-    """On the loopback of this network namespace, if any, in which the calling thread then stays."""
-    if network:
-        with open(network) as namespace:
-            assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
-    return socket.create_server(("127.0.0.1", 0))
-
-
 class Relay(ThreadingHTTPServer):
     """Passes requests on, and lists them. `interfere(request)` returns true if it has dealt with one itself."""
 
     def __init__(self, store, tls=None, network=None):
         super().__init__(("127.0.0.1", 0), _Forwarder, bind_and_activate=False)
         self.socket.close()
-        with ThreadPoolExecutor(1) as thread:
-            self.socket = thread.submit(_listen, network).result()
+        listen = partial(socket.create_server, ("127.0.0.1", 0))
+        self.socket = in_network(network, listen) if network else listen()
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.store = store

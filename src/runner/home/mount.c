@@ -365,26 +365,15 @@ static void answer(Bytes link_request, const FuseRequest *request, Bytes body, B
         buffer_discard(reply, reply->size);
 }
 
-static bool read_exactly(void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = read(STDIN_FILENO, (uint8_t *)data + done, size - done);
-        if (count <= 0)
-            return false;
-        done += (size_t)count;
-    }
-    return true;
-}
-
 bool serve_home_mount(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)reply;
     (void)signal(SIGXFSZ, SIG_IGN);
     AUTO_BUFFER body = {0};
     AUTO_BUFFER answered = {0};
-    for (FuseRequest next; read_exactly(&next, sizeof next);) {
+    for (FuseRequest next; read_exactly(STDIN_FILENO, &next, sizeof next);) {
         size_t size = next.length - sizeof next;
-        if (size > FUSE_MESSAGE_LIMIT || !read_exactly(buffer_reserve(&body, size), size))
+        if (size > FUSE_MESSAGE_LIMIT || !read_exactly(STDIN_FILENO, buffer_reserve(&body, size), size))
             return fail(failure, EPROTO, "a request of FUSE came damaged");
         buffer_commit(&body, size);
         answer(request, &next, buffer_bytes(&body), &answered);

@@ -55,7 +55,7 @@ static bool read_options(char **words, Options *options)
         else
             return false;
     }
-    return !options->root == !options->name;
+    return !(options->root && options->is_shared) || options->name;
 }
 
 /* The program that tasks are to be started with, for as long as this process lives; or NULL. */
@@ -72,7 +72,7 @@ int serve_main(char **arguments)
     Options options = {0};
     if (!read_options(arguments, &options)) {
         (void)fputs(
-            "usage: stoker-runner serve [--cgroup NAME|none | --shared] [--root FOLDER --name NAME]\n",
+            "usage: stoker-runner serve [--cgroup NAME|none | --shared] [--root FOLDER [--name NAME]]\n",
             stderr);
         return EXIT_USAGE;
     }

@@ -65,24 +65,19 @@ static char *find_sftp_server(const char *sshd)
 }
 
 /* What follows is sshd's, so not a byte more is read. */
-static bool read_exactly(Buffer *buffer, size_t size)
+static bool read_input(Buffer *buffer, size_t size)
 {
-    while (buffer->size < size) {
-        size_t wanted = size - buffer->size;
-        ssize_t count = read(STDIN_FILENO, buffer_reserve(buffer, wanted), wanted);
-        if (count <= 0)
-            return false;
-        buffer_commit(buffer, (size_t)count);
-    }
+    if (!read_exactly(STDIN_FILENO, buffer_reserve(buffer, size), size))
+        return false;
+    buffer_commit(buffer, size);
     return true;
 }
 
 static bool read_keys(Buffer *keys, Failure *failure)
 {
     AUTO_BUFFER length = {0};
-    uint64_t size =
-        read_exactly(&length, SSH_LENGTH_WIDTH) ? number_decode(length.data, SSH_LENGTH_WIDTH) : 0;
-    return (size > 0 && size <= SSH_KEYS_SIZE_LIMIT && read_exactly(keys, size)) ||
+    uint64_t size = read_input(&length, SSH_LENGTH_WIDTH) ? number_decode(length.data, SSH_LENGTH_WIDTH) : 0;
+    return (size > 0 && size <= SSH_KEYS_SIZE_LIMIT && read_input(keys, size)) ||
            fail(failure, 0, "no keys came for sshd; use `stoker ssh-config`");
 }
 

@@ -123,18 +123,6 @@ int64_t find_counter(const Buffer *contents, const char *key)
     return 0;
 }
 
-bool write_all(int descriptor, Bytes bytes)
-{
-    while (bytes.size > 0) {
-        ssize_t count = write(descriptor, bytes.data, bytes.size);
-        if (count < 0 && errno != EINTR)
-            return false;
-        if (count > 0)
-            bytes = bytes_after(bytes, (size_t)count);
-    }
-    return true;
-}
-
 bool replace_file(const char *path, Bytes contents, mode_t mode, Failure *failure)
 {
     AUTO_FREE char *temporary = text_format("%s.%d.new", path, (int)getpid());

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "runner/system/failure.h"
-#include "wire/buffer.h"
+#include "wire/descriptor.h"
 
 /* Released at the end of their scope. Initialise a descriptor to -1 and a pointer to NULL. */
 #define AUTO_FREE __attribute__((cleanup(memory_clear)))
@@ -30,8 +30,6 @@ bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failur
 void read_file_tail(const char *path, size_t size, Buffer *tail);
 /* The number on the line "KEY NUMBER", as the kernel lists counters; 0 if there is none. */
 int64_t find_counter(const Buffer *contents, const char *key);
-/* For a blocking descriptor. On failure errno is set, and a part may have been written. */
-bool write_all(int descriptor, Bytes bytes);
 /* Readers see the old contents or the new, never a part. Nothing is synced. */
 bool replace_file(const char *path, Bytes contents, mode_t mode, Failure *failure);
 

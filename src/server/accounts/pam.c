@@ -1,13 +1,11 @@
 #include "server/accounts/pam.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/home.h"
-#include "base/spawn.h"
 #include "net/channel.h"
+#include "server/child.h"
 
 enum {
     /* The process gives up sooner by itself, but a child of a module may hold its output open. */
@@ -52,17 +50,15 @@ void pam_ask(const char *service, const char *account, const char *password, Lif
     Question *question = lifetime_alloc(lifetime, sizeof(Question));
     *question = (Question){.done = done, .data = data};
     lifetime_on_end(lifetime, hang_up, question);
-    const char *arguments[] = {program_path(), "server", "pam", "--", service, account, NULL};
-    pid_t child = 0;
-    int socket = spawn_on_socket((char *const *)arguments, environ, STDERR_FILENO, &child);
+    g_autoptr(GError) error = NULL;
+    int socket = child_start((const char *[]){"pam", "--", service, account, NULL}, environ, &error);
     lifetime_after(lifetime, socket < 0 ? 0 : ANSWER_MILLISECONDS, conclude, question);
     if (socket < 0) {
-        g_printerr("stoker: cannot ask PAM: start %s: %s\n", program_path(), g_strerror(errno));
+        g_printerr("stoker: cannot ask PAM: %s\n", error->message);
         return;
     }
     /* A new socket takes so little at once. */
     (void)descriptor_write_all(socket, password, strlen(password));
     (void)shutdown(socket, SHUT_WR);
-    evutil_make_socket_nonblocking(socket);
     question->channel = channel_new(socket, take_answer, question);
 }

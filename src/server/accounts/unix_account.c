@@ -1,13 +1,12 @@
 #include "server/accounts/unix_account.h"
 
-#include <errno.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/spawn.h"
 #include "cloud/user_cloud.h"
 #include "loop/workers.h"
+#include "server/key_pair.h"
 
 enum {
     ACCOUNT_LENGTH_LIMIT = 32,
@@ -65,40 +64,13 @@ void unix_account_check(const char *account, Lifetime *lifetime, DoneCallback do
     workers_run(lifetime, check_account, g_strdup(account), g_free, done, data);
 }
 
-/* The server reaps no child, so the end of the output is the sign that it has finished. */
-static bool generate(const KeyRequest *request, GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(request->path);
-    if (!folder_make(folder, error))
-        return false;
-    (void)unlink(request->path);
-    const char *arguments[] = {"ssh-keygen",     "-q", "-t",          "ed25519", "-N", "", "-C",
-                               request->comment, "-f", request->path, NULL};
-    pid_t child = 0;
-    AUTO_CLOSE output = spawn_on_socket((char *const *)arguments, environ, STDERR_FILENO, &child);
-    if (output < 0)
-        return error_set(error, ERROR_FAILED,
-                         "the server cannot run ssh-keygen: %s; install openssh-client there",
-                         g_strerror(errno));
-    (void)shutdown(output, SHUT_WR);
-    char ignored[BUFSIZ];
-    while (TEMP_FAILURE_RETRY(read(output, ignored, sizeof ignored)) > 0)
-        continue;
-    return true;
-}
-
-/* The public key is written last, so a pair without it was never given out. */
 static bool read_key(void *task, GError **error)
 {
-    static GMutex lock;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     KeyRequest *request = task;
-    g_autofree char *public_path = g_strconcat(request->path, ".pub", NULL);
-    if (access(public_path, F_OK) < 0 && !generate(request, error))
-        return false;
-    g_autoptr(GString) text = file_read(public_path, KEY_SIZE_LIMIT, NULL);
+    g_autofree char *public = key_pair_ensure_for_ssh(request->path, request->comment, error);
+    g_autoptr(GString) text = public ? file_read(public, KEY_SIZE_LIMIT, error) : NULL;
     if (!text)
-        return error_set(error, ERROR_FAILED, "ssh-keygen has made no key; the server's log says why");
+        return false;
     request->key = g_strdup(g_strchomp(text->str));
     return true;
 }

@@ -1,14 +1,12 @@
 #include "server/datasets/fetch.h"
 
-#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <unistd.h>
 
-#include "base/home.h"
-#include "base/spawn.h"
 #include "base/text.h"
 #include "cloud/dataset_places.h"
+#include "server/child.h"
 #include "server/secrets/storage_keys.h"
 #include "server/turns.h"
 #include "wire/dataset.h"
@@ -129,13 +127,10 @@ static bool start_process(Fetch *fetch, GError **error)
     g_auto(GStrv) environment = make_environment(fetch, error);
     if (!environment)
         return false;
-    const char *arguments[] = {program_path(), "server", "fetch", NULL};
-    pid_t child = 0;
-    int descriptor = spawn_on_socket((char *const *)arguments, environment, STDERR_FILENO, &child);
-    if (descriptor < 0)
-        return error_set(error, ERROR_UNREACHABLE, "start %s: %s", program_path(), g_strerror(errno));
-    evutil_make_socket_nonblocking(descriptor);
-    fetch->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
+    g_autoptr(GError) failure = NULL;
+    fetch->process = child_start_buffered((const char *[]){"fetch", NULL}, environment, &failure);
+    if (!fetch->process)
+        return error_set(error, ERROR_UNREACHABLE, "%s", failure->message);
     bufferevent_setcb(fetch->process, on_readable, on_drained, on_process_ended, fetch);
     bufferevent_setwatermark(fetch->process, EV_READ, 0, BUFFER_LIMIT);
     bufferevent_enable(fetch->process, EV_READ);

@@ -1,11 +1,8 @@
 #include "server/files/keys.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/files.h"
 #include "base/home.h"
-#include "base/spawn.h"
+#include "server/key_pair.h"
 
 #define KEYS_FOLDER "files"
 
@@ -20,26 +17,6 @@ void key_files_clear(KeyFiles *keys)
     g_free(keys->certificate);
     g_free(keys->fingerprint);
     *keys = (KeyFiles){0};
-}
-
-/* The command writes the public file last, so a key without one is what an interrupted try has left. */
-static bool make_if_missing(const char *key, const char *public, const char *const *command, GError **error)
-{
-    g_autofree char *folder = home_path(KEYS_FOLDER);
-    if (access(public, F_OK) == 0)
-        return true;
-    if (!folder_make(folder, error))
-        return false;
-    (void)unlink(key);
-    pid_t child = 0;
-    AUTO_CLOSE output = spawn_on_socket((char *const *)command, environ, STDOUT_FILENO, &child);
-    if (output < 0)
-        return error_set_errno(error, errno, "run %s, to make %s", command[0], key);
-    char said[256] = "";
-    for (char ignored[256]; read(output, *said ? ignored : said, sizeof said - 1) > 0;)
-        continue;
-    return access(public, F_OK) == 0 ||
-           error_set(error, ERROR_FAILED, "%s did not make %s: %s", command[0], public, g_strstrip(said));
 }
 
 /* The SHA-256 of what is in base64 in that part of the file, when it is cut at `separator`. */
@@ -73,7 +50,7 @@ static bool make_certificate(KeyFiles *keys, GError **error)
     };
     // clang-format on
     uint8_t digest[DIGEST_SIZE] = {0};
-    if (!make_if_missing(keys->key, keys->certificate, command, error) ||
+    if (!key_pair_ensure(keys->key, keys->certificate, command, error) ||
         !digest_file(keys->certificate, "-----", 2, digest, error))
         return false;
     GString *text = g_string_new("SHA256");
@@ -98,11 +75,9 @@ bool key_files_for_tls(KeyFiles *keys, const Config *config, GError **error)
 bool key_files_for_ssh(KeyFiles *keys, GError **error)
 {
     keys->key = home_path(KEYS_FOLDER "/sftp-key");
-    g_autofree char *public = g_strconcat(keys->key, ".pub", NULL);
-    const char *command[] = {"ssh-keygen", "-q",     "-t", "ed25519", "-N", "",
-                             "-C",         "stoker", "-f", keys->key, NULL};
+    g_autofree char *public = key_pair_ensure_for_ssh(keys->key, "stoker", error);
     uint8_t digest[DIGEST_SIZE] = {0};
-    if (!make_if_missing(keys->key, public, command, error) || !digest_file(public, " ", 1, digest, error))
+    if (!public || !digest_file(public, " ", 1, digest, error))
         return false;
     g_autofree char *text = g_base64_encode(digest, sizeof digest);
     keys->fingerprint = g_strdup_printf("SHA256:%.*s", (int)strcspn(text, "="), text);

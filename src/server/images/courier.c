@@ -6,10 +6,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/home.h"
-#include "base/spawn.h"
 #include "base/text.h"
 #include "cloud/container/registry.h"
+#include "server/child.h"
 #include "server/images/bridge.h"
 
 enum {
@@ -132,16 +131,13 @@ static void read_lines(evutil_socket_t descriptor, short events G_GNUC_UNUSED, v
 
 static void spawn(Courier *courier)
 {
-    const char *arguments[] = {program_path(), "server", "image", NULL};
-    pid_t child = 0;
-    int descriptor = spawn_on_socket((char *const *)arguments, environ, STDERR_FILENO, &child);
-    if (descriptor < 0) {
-        g_autofree char *reason = g_strdup_printf("start %s: %s", program_path(), g_strerror(errno));
-        finish(courier, NULL, reason);
+    g_autoptr(GError) error = NULL;
+    courier->process = child_start_buffered((const char *[]){"image", NULL}, environ, &error);
+    if (!courier->process) {
+        finish(courier, NULL, error->message);
         return;
     }
-    evutil_make_socket_nonblocking(descriptor);
-    courier->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
+    int descriptor = bufferevent_getfd(courier->process);
     g_autofree char *order = json_to_text(courier->errand.order);
     bufferevent_write(courier->process, order, strlen(order));
     bufferevent_write(courier->process, "\n", 1);

@@ -1,14 +1,13 @@
 /* Visiting an object store for a request, with the caller's key, or taking a package from its body. A process
  * does either, `stoker server visit`, which ends with the request. Its one line is the answer, or has
  * `error`. */
-#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <unistd.h>
 
 #include "base/home.h"
-#include "base/spawn.h"
 #include "base/text.h"
+#include "server/child.h"
 #include "server/files/quota.h"
 #include "server/routes.h"
 #include "server/secrets/storage_keys.h"
@@ -86,22 +85,13 @@ static void start_process(void *data)
 {
     Visit *visit = data;
     Call *call = visit->call;
-    const char *arguments[] = {program_path(),
-                               "server",
-                               "visit",
-                               visit->purpose,
-                               visit->address,
-                               "--as",
-                               call->user->identity.name,
-                               NULL};
-    pid_t child = 0;
-    int descriptor = spawn_on_socket((char *const *)arguments, visit->environment, STDERR_FILENO, &child);
-    if (descriptor < 0) {
-        call_refuse(call, ERROR_FAILED, "start %s: %s", program_path(), g_strerror(errno));
+    const char *words[] = {"visit", visit->purpose, visit->address, "--as", call->user->identity.name, NULL};
+    g_autoptr(GError) error = NULL;
+    visit->process = child_start_buffered(words, visit->environment, &error);
+    if (!visit->process) {
+        call_fail(call, error);
         return;
     }
-    evutil_make_socket_nonblocking(descriptor);
-    visit->process = bufferevent_socket_new(loop_base(), descriptor, BEV_OPT_CLOSE_ON_FREE);
     bufferevent_setcb(visit->process, reply_with_line, ask_for_piece, report_death, visit);
     bufferevent_enable(visit->process, EV_READ);
     (void)bufferevent_write(visit->process, visit->command, strlen(visit->command) + 1);
