@@ -93,6 +93,7 @@ static void run_share(void *context, size_t worker)
     /* The weights are shared, so one network alone may write to them. */
     network->moves_statistics = run.moves_statistics && worker == 0;
     network->keeps_values = run.keeps_values;
+    network->watcher = run.watcher;
     GError **error = &running->errors[worker];
     if (network_forward(network, error) && tally_add_network(machine->tallies[worker], network, error) &&
         run.goes_backward)

@@ -34,6 +34,7 @@ typedef struct Run {
     bool moves_statistics;
     bool goes_backward; /* which adds to the gradients */
     bool keeps_values;
+    BackwardWatcher watcher; /* of each busy network */
 } Run;
 
 Machine *machine_new(json_t *description, MachineOptions options, GError **error);

@@ -146,15 +146,23 @@ static Update update_for(const Updater *updater, const Parameter *parameter)
     return update;
 }
 
-static void update_numbers(Updater *updater, Device *device, const Parameter *parameter, const Update *update,
-                           int64_t first, int64_t count)
+/* Without the gradient. */
+static UpdateOperands operands_for(const Updater *updater, const Parameter *parameter, int64_t first,
+                                   int64_t count)
 {
     UpdateOperands operands = {.value =
                                    matrix_part(updater->machine->weights[parameter->index], first, 1, count)};
-    if (!update->only_penalizes)
-        operands.gradient = machine_merge_gradient(updater->machine, device, parameter, first, count);
     for (size_t index = 0; index < STATE_COUNT; index++)
         operands.state[index] = matrix_part(updater->records[parameter->index].state[index], first, 1, count);
+    return operands;
+}
+
+static void update_numbers(Updater *updater, Device *device, const Parameter *parameter, const Update *update,
+                           int64_t first, int64_t count)
+{
+    UpdateOperands operands = operands_for(updater, parameter, first, count);
+    if (!update->only_penalizes)
+        operands.gradient = machine_merge_gradient(updater->machine, device, parameter, first, count);
     RUN(device, update, update, &operands);
 }
 
@@ -231,6 +239,27 @@ void updater_update(Updater *updater, const Parameter *parameter)
             }
         }
     }
+}
+
+typedef struct Application {
+    Device *device;
+    Update update;
+    UpdateOperands operands;
+} Application;
+
+static void apply(void *context, size_t worker)
+{
+    Application *application = context;
+    if (worker == 0)
+        RUN(application->device, update, &application->update, &application->operands);
+}
+
+void updater_apply(Updater *updater, const Parameter *parameter, int64_t first, Matrix gradient)
+{
+    Application application = {updater->machine->device, update_for(updater, parameter),
+                               operands_for(updater, parameter, first, gradient.columns)};
+    application.operands.gradient = gradient;
+    workers_run(updater->machine->workers, apply, &application);
 }
 
 static bool window_is_full(const Updater *updater)
@@ -310,21 +339,24 @@ UpdaterCounts *updater_counts(Updater *updater)
     return &updater->counts;
 }
 
-static void append_if_present(GArray *matrices, Matrix matrix)
+Matrix updater_matrix(const Updater *updater, const Parameter *parameter, size_t index)
 {
-    if (matrix.data)
-        g_array_append_val(matrices, matrix);
+    const Record *record = &updater->records[parameter->index];
+    if (index < STATE_COUNT)
+        return record->state[index];
+    return index == STATE_COUNT ? record->window_sum : record->previous_window_sum;
 }
 
 GArray *updater_matrices(const Updater *updater)
 {
+    const Model *model = updater->machine->model;
     GArray *matrices = g_array_new(FALSE, FALSE, sizeof(Matrix));
-    for (size_t index = 0; index < updater->machine->model->parameter_count; index++) {
-        const Record *record = &updater->records[index];
-        for (size_t state = 0; state < STATE_COUNT; state++)
-            append_if_present(matrices, record->state[state]);
-        append_if_present(matrices, record->window_sum);
-        append_if_present(matrices, record->previous_window_sum);
+    for (size_t parameter = 0; parameter < model->parameter_count; parameter++) {
+        for (size_t index = 0; index < UPDATER_MATRICES; index++) {
+            Matrix matrix = updater_matrix(updater, &model->parameters[parameter], index);
+            if (matrix.data)
+                g_array_append_val(matrices, matrix);
+        }
     }
     return matrices;
 }

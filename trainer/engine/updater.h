@@ -5,6 +5,10 @@
 
 typedef struct Updater Updater;
 
+enum {
+    UPDATER_MATRICES = STATE_COUNT + 2, /* that it may keep for one parameter */
+};
+
 /* With the matrices, this is all of an updater's state once it has caught up. */
 typedef struct UpdaterCounts {
     int64_t batches;
@@ -22,6 +26,8 @@ void updater_free(Updater *updater);
 void updater_begin_batch(Updater *updater, int64_t samples, int64_t pass);
 /* Applies and zeroes the gradients of one parameter, or with NULL of all. */
 void updater_update(Updater *updater, const Parameter *parameter);
+/* The same for a dense parameter's numbers from `first` on, with a gradient of one row from elsewhere. */
+void updater_apply(Updater *updater, const Parameter *parameter, int64_t first, Matrix gradient);
 void updater_end_batch(Updater *updater);
 /* Gives the rows of sparse parameters the decay that they have missed. */
 void updater_catch_up(Updater *updater);
@@ -31,5 +37,7 @@ void updater_apply_average(Updater *updater);
 void updater_restore(Updater *updater);
 
 UpdaterCounts *updater_counts(Updater *updater);
-/* Of Matrix, always in the same order. */
+/* One of those that it may keep for a parameter, in that one's shape, or else missing. */
+Matrix updater_matrix(const Updater *updater, const Parameter *parameter, size_t index);
+/* All that it keeps: of Matrix, always in the same order. */
 GArray *updater_matrices(const Updater *updater);

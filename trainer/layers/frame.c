@@ -150,6 +150,9 @@ void frame_backward(Frame *frame)
             layer->kind->backward(frame, layer, output);
         if (!frame->network->keeps_values)
             clear_layer(frame, index);
+        BackwardWatcher watcher = frame->network->watcher;
+        if (watcher.tell && !frame->unrolling)
+            watcher.tell(watcher.context, index);
     }
 }
 

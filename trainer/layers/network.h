@@ -18,6 +18,12 @@ typedef struct Share {
     int64_t count;
 } Share;
 
+/* Told when the backward pass is through with one of the model's layers, on the thread that ran it. */
+typedef struct BackwardWatcher {
+    void (*tell)(void *context, size_t layer); /* may be NULL */
+    void *context;
+} BackwardWatcher;
+
 typedef struct Network {
     const Model *model;
     Device *device;
@@ -33,6 +39,7 @@ typedef struct Network {
     bool is_training;
     bool moves_statistics; /* of batch normalization */
     bool keeps_values;     /* through the backward pass, which otherwise reuses their memory */
+    BackwardWatcher watcher;
 } Network;
 
 Network *network_new(const Model *model, const DeviceKind *kind, const Matrix *weights, bool learns);
