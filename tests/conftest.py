@@ -33,6 +33,7 @@ NEEDS = {
     "frameworks": (FRAMEWORKS / "installed").exists,
     "jupyter": (JUPYTER / "installed").exists,
     "kubernetes": (KUBERNETES / "installed").exists,
+    "opencl": lambda: os.path.exists("/etc/OpenCL/vendors/pocl.icd") and os.path.exists("/usr/bin/clang"),
     "py-spy": (FRAMEWORKS.with_name("tools") / "bin/py-spy").exists,
     "ray": (RAY / "installed").exists,
     "seaweedfs": (SEAWEEDFS / "installed").exists,

@@ -1,6 +1,6 @@
 # stoker-train, the engine as a library for py_paddle, and the Python packages. Those are laid out in the build
 # folder as they are installed, in lib/stoker/python beside bin, where the program finds them.
-option(STOKER_TRAINER "Build the trainer, if Python's and OpenBLAS's headers are there" ON)
+option(STOKER_TRAINER "Build the trainer, if Python's, OpenBLAS's and CLBlast's headers are there" ON)
 if(NOT STOKER_TRAINER)
     return()
 endif()
@@ -8,8 +8,9 @@ endif()
 # pkg-config finds the distribution's Python, where a search of the PATH could find pyenv's.
 pkg_check_modules(PYTHON QUIET IMPORTED_TARGET python3-embed>=3.10)
 pkg_check_modules(OPENBLAS QUIET openblas)
-if(NOT PYTHON_FOUND OR NOT OPENBLAS_FOUND)
-    message(WARNING "The trainer is not built: it needs python3-dev and libopenblas-dev")
+find_path(CLBLAST_INCLUDE_DIR clblast_c.h)
+if(NOT PYTHON_FOUND OR NOT OPENBLAS_FOUND OR NOT CLBLAST_INCLUDE_DIR)
+    message(WARNING "The trainer is not built: it needs python3-dev, libopenblas-dev and libclblast-dev")
     return()
 endif()
 pkg_check_modules(TRAINER_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 jansson)
@@ -24,10 +25,17 @@ file(GLOB program_sources CONFIGURE_DEPENDS data/*.c program/*.c)
 set(base_sources error files json library text)
 list(TRANSFORM base_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/base/\\0.c")
 
-add_library(engine OBJECT ${engine_sources} ${base_sources})
+# The GPU's kernels are compiled by its driver, from these texts in this order.
+file(GLOB kernel_texts CONFIGURE_DEPENDS device/opencl/kernels/*.cl)
+set(kernel_headers opencl/kernels/arguments opencl/kernels/dialect opencl/kernels/teams formulas/operations
+                   formulas/activations formulas/dropout formulas/losses)
+list(TRANSFORM kernel_headers REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/device/\\0.h")
+embed_files(kernel_files ${kernel_headers} ${kernel_texts})
+
+add_library(engine OBJECT ${engine_sources} ${base_sources} ${CMAKE_BINARY_DIR}/kernel_files.c)
 set_target_properties(engine PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(engine PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(engine SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
+target_include_directories(engine SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS} ${CLBLAST_INCLUDE_DIR})
 target_compile_definitions(engine PUBLIC STOKER_VERSION="${STOKER_VERSION}"
                            GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72)
 target_link_libraries(engine PUBLIC PkgConfig::TRAINER_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -46,6 +54,13 @@ target_link_libraries(stoker-train engine PkgConfig::PYTHON)
 add_library(stoker-engine MODULE binding/binding.c)
 set_target_properties(stoker-engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${packages}/py_paddle)
 target_link_libraries(stoker-engine engine)
+
+# It needs GPUs, so pytest runs it and ctest does not.
+if(STOKER_UNIT_TESTS)
+    add_executable(kernel_twins ${PROJECT_SOURCE_DIR}/tests/trainer/kernel_twins.c)
+    set_target_properties(kernel_twins PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(kernel_twins engine cmocka)
+endif()
 
 # Compiled now, since the trainer starts faster for it and may not be able to write there.
 file(GLOB_RECURSE package_files CONFIGURE_DEPENDS python/*.py python/*.typed)

@@ -46,14 +46,22 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
-const char *engine_open(Engine *engine, const char *description, int64_t threads, int64_t seed, bool learns)
+const char *engine_open(Engine *engine, const char *description, int64_t threads, int64_t first_gpu,
+                        int64_t seed, bool learns)
 {
     g_autoptr(json_t) model = json_loads(description, 0, NULL);
-    MachineOptions options = {&cpu_device, CLAMP(threads, 1, MOST_THREADS), seed, learns};
+    MachineOptions options = {first_gpu < 0 ? &cpu_device : &opencl_device, CLAMP(threads, 1, MOST_THREADS),
+                              seed, learns, MAX(first_gpu, 0)};
     engine->machine = machine_new(model, options, &engine->error);
     if (engine->machine)
         engine->tally = tally_new(engine->machine->model);
     return outcome(engine, engine->machine);
+}
+
+void engine_finish(Engine *engine)
+{
+    if (engine->machine)
+        machine_finish(engine->machine);
 }
 
 void engine_randomize(Engine *engine)
@@ -86,6 +94,24 @@ float *engine_gradient(Engine *engine, int64_t index)
     const Parameter *parameter = parameter_at(engine, index);
     Machine *machine = engine->machine;
     return machine_merge_gradient(machine, machine->device, parameter, 0, parameter_size(parameter)).data;
+}
+
+static Matrix numbers_of(Engine *engine, int64_t index, bool of_gradient)
+{
+    float *data = (of_gradient ? engine_gradient : engine_weight)(engine, index);
+    return matrix_at(data, 1, parameter_size(parameter_at(engine, index)));
+}
+
+void engine_read(Engine *engine, int64_t index, bool of_gradient, float *numbers)
+{
+    RUN(engine->machine->device, download, numbers, numbers_of(engine, index, of_gradient));
+}
+
+void engine_write(Engine *engine, int64_t index, bool of_gradient, const float *numbers)
+{
+    RUN(engine->machine->device, upload, numbers_of(engine, index, of_gradient), numbers);
+    if (!of_gradient)
+        machine_note_change(engine->machine, parameter_at(engine, index));
 }
 
 const char *engine_forward(Engine *engine, const Batch *batch, bool is_training)

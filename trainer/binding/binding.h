@@ -18,16 +18,22 @@ typedef struct OutputShape {
 
 EXPORT Engine *engine_new(void);
 EXPORT void engine_free(Engine *engine);
-EXPORT const char *engine_open(Engine *engine, const char *description, int64_t threads, int64_t seed,
-                               bool learns);
+/* A `first_gpu` of -1 is the CPU. */
+EXPORT const char *engine_open(Engine *engine, const char *description, int64_t threads, int64_t first_gpu,
+                               int64_t seed, bool learns);
+/* Waits for the GPUs, whose drivers may crash if the process ends while they are at work. */
+EXPORT void engine_finish(Engine *engine);
 
 EXPORT void engine_randomize(Engine *engine);
 EXPORT const char *engine_load(Engine *engine, const char *folder);
 EXPORT const char *engine_load_parameter(Engine *engine, int64_t index, const char *path);
 EXPORT const char *engine_save_parameter(Engine *engine, int64_t index, const char *path);
-/* Both are in the host's memory, and stay where they are. The gradient may be NULL. */
+/* Both stay where they are, and on the CPU are in the host's memory. The gradient may be NULL. */
 EXPORT float *engine_weight(Engine *engine, int64_t index);
 EXPORT float *engine_gradient(Engine *engine, int64_t index);
+/* Copies of either, wherever it is. */
+EXPORT void engine_read(Engine *engine, int64_t index, bool of_gradient, float *numbers);
+EXPORT void engine_write(Engine *engine, int64_t index, bool of_gradient, const float *numbers);
 
 /* The caller has checked the batch's shape, and keeps it until the next forward pass. */
 EXPORT const char *engine_forward(Engine *engine, const Batch *batch, bool is_training);

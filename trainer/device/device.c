@@ -38,10 +38,10 @@ static int64_t room_for(int64_t count)
     return (count + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE + CACHE_LINE;
 }
 
-Device *device_new(const DeviceKind *kind)
+Device *device_new(const DeviceKind *kind, size_t unit)
 {
     Device *device = g_new(Device, 1);
-    *device = (Device){kind, g_array_new(FALSE, FALSE, sizeof(Slab))};
+    *device = (Device){kind, unit, g_array_new(FALSE, FALSE, sizeof(Slab))};
     return device;
 }
 
@@ -52,7 +52,7 @@ void device_free(Device *device)
     for (size_t index = 0; index < device->slabs->len; index++) {
         Slab *slab = &g_array_index(device->slabs, Slab, index);
         ASAN_UNPOISON_MEMORY_REGION(slab->data, slab->count * sizeof(float));
-        device->kind->free(slab->data, slab->count);
+        RUN(device, free, slab->data, slab->count);
         g_array_unref(slab->gaps);
     }
     g_array_unref(device->slabs);
@@ -62,8 +62,9 @@ void device_free(Device *device)
 static void add_slab(Device *device, int64_t room)
 {
     int64_t last = device->slabs->len ? g_array_index(device->slabs, Slab, device->slabs->len - 1).count : 0;
-    Gap whole = {0, room + CLAMP(SLAB_GROWTH * MAX(room, last), SMALLEST_SLAB, MOST_SPARE)};
-    Slab slab = {device->kind->allocate(whole.count), whole.count, 0, g_array_new(FALSE, FALSE, sizeof(Gap))};
+    int64_t spare = CLAMP(SLAB_GROWTH * MAX(room, last), SMALLEST_SLAB, MOST_SPARE);
+    Gap whole = {0, MAX(room, MIN(room + spare, device->kind->describe(device->unit).most_numbers))};
+    Slab slab = {RUN(device, allocate, whole.count), whole.count, 0, g_array_new(FALSE, FALSE, sizeof(Gap))};
     ASAN_POISON_MEMORY_REGION(slab.data, slab.count * sizeof(float));
     g_array_append_val(slab.gaps, whole);
     g_array_append_val(device->slabs, slab);
@@ -169,4 +170,20 @@ void device_copy(Device *device, Target target, Matrix source)
 void device_scale(Device *device, Matrix matrix, float factor)
 {
     RUN(device, combine, into(matrix), factor, matrix, NO_MATRIX);
+}
+
+static Matrix rows_of_group(Matrix matrix, int64_t group, int64_t groups)
+{
+    int64_t rows = matrix.rows / groups;
+    return matrix_rows(matrix, group * rows, rows);
+}
+
+void device_multiply_groups(Device *device, int64_t groups, Target target, Matrix left, Matrix right,
+                            Transposition transposition)
+{
+    for (int64_t group = 0; group < groups; group++) {
+        Target part = {rows_of_group(target.matrix, group, groups), target.adds};
+        RUN(device, multiply, part, rows_of_group(left, group, groups), rows_of_group(right, group, groups),
+            transposition);
+    }
 }

@@ -1,34 +1,23 @@
 /* The one table of kernels through which layers and optimizers compute.
  *
  * A Matrix is in the device's memory. Every other array (ids, rows, weights of rows) is in the host's, and is
- * free again when the kernel returns. A Device belongs to one thread at a time. */
+ * free again when the kernel returns. A Device belongs to one thread at a time.
+ *
+ * A kind of device has units: each GPU is one, and the CPU as a whole. A unit runs kernels in the order of
+ * the calls, whichever thread or Device they come from, but perhaps only after they have returned. A kernel's
+ * matrices are all on the Device's unit. The exceptions are `upload`, `download`, `fill`, `combine`,
+ * `move_rows` and the updates, which run where their target is; and the left operand of `combine` and the
+ * source of `move_rows`, which may be on yet another unit. */
 #pragma once
 
 #include "base/error.h"
+#include "device/formulas/operations.h"
 #include "device/matrix.h"
 
 /* Calls a kernel: RUN(device, fill, matrix, 0). */
 #define RUN(device, kernel, ...) ((device)->kind->kernel((device), __VA_ARGS__))
 
 typedef struct Device Device;
-
-typedef enum Activation {
-    ACTIVATION_LINEAR,
-    ACTIVATION_TANH,
-    ACTIVATION_SIGMOID,
-    ACTIVATION_SOFTMAX,
-    ACTIVATION_SEQUENCE_SOFTMAX, /* no kernel: layers run a softmax on each sequence */
-    ACTIVATION_RELU,
-    ACTIVATION_BOUNDED_RELU,
-    ACTIVATION_SOFT_RELU,
-    ACTIVATION_SCALED_TANH,
-    ACTIVATION_ABS,
-    ACTIVATION_SQUARE,
-    ACTIVATION_EXP,
-    ACTIVATION_LOG,
-    ACTIVATION_SQRT,
-    ACTIVATION_RECIPROCAL,
-} Activation;
 
 typedef enum Transposition {
     TRANSPOSE_NEITHER,
@@ -77,12 +66,7 @@ typedef struct ConvolutionGradients {
     Matrix filter_gradient; /* added to */
 } ConvolutionGradients;
 
-typedef enum Pooling {
-    POOLING_MAX, /* of equal inputs, the first gets the gradient */
-    POOLING_AVERAGE,
-} Pooling;
-
-/* Each matrix has one number for each channel. */
+/* Each matrix has one number for each channel. The kernels' other matrices have no gaps between rows. */
 typedef struct BatchNorm {
     Matrix scale;
     Matrix shift; /* may be missing */
@@ -101,39 +85,6 @@ typedef struct ResponseNorm {
     float power;
 } ResponseNorm;
 
-typedef enum Loss {
-    LOSS_SQUARED,
-    LOSS_BINARY_CROSS_ENTROPY,
-    LOSS_HUBER,
-    LOSS_LOGISTIC,
-} Loss;
-
-typedef enum Method {
-    METHOD_MOMENTUM,
-    METHOD_ADAGRAD,
-    METHOD_DECAYED_ADAGRAD,
-    METHOD_RMSPROP,
-    METHOD_ADADELTA,
-    METHOD_ADAM,
-    METHOD_ADAMAX,
-} Method;
-
-/* One step of an optimizer; docs/trainer-optimizers.md has the formulas. */
-typedef struct Update {
-    Method method;
-    float rate;
-    float correction; /* Adam's and Adamax's factor for their start at zero */
-    float momentum;   /* or beta1 */
-    float rho;        /* or beta2 */
-    float epsilon;
-    float clipping; /* 0: none */
-    float decay;    /* L2, within the step */
-    float l1;       /* these two follow the step */
-    float l2;
-    bool is_first;
-    bool only_penalizes; /* there is no gradient, and the state stays */
-} Update;
-
 typedef enum StateIndex {
     STATE_VELOCITY, /* or Adam's M; may be missing without momentum */
     STATE_SQUARES,  /* A, V or U */
@@ -141,12 +92,19 @@ typedef enum StateIndex {
     STATE_COUNT,
 } StateIndex;
 
-/* Single rows of one length. */
+/* Single rows of one length, or for `update_rows` a whole parameter's. */
 typedef struct UpdateOperands {
     Matrix value;
     Matrix gradient; /* left as zeros */
     Matrix state[STATE_COUNT];
 } UpdateOperands;
+
+/* Rows of a sparse parameter, none of them twice. */
+typedef struct UpdatedRows {
+    int64_t count;
+    const int32_t *rows;
+    const float *elapsed; /* batches since each was last updated, by which its penalties are multiplied */
+} UpdatedRows;
 
 /* A sum that is not finite means that some number is not. */
 typedef struct Summary {
@@ -155,12 +113,25 @@ typedef struct Summary {
     float absolute_max;
 } Summary;
 
+typedef struct UnitFacts {
+    const char *name;
+    int64_t memory_size;  /* in bytes */
+    int64_t most_numbers; /* in one matrix */
+} UnitFacts;
+
+/* A kernel that fails, or finds no memory, ends the process. */
 typedef struct DeviceKind {
+    int64_t update_chunk; /* the numbers whose gradients are best merged and applied at once */
+
     bool (*prepare)(GError **error);
-    int64_t (*memory_size)(void);
-    /* Gives zeros. Ends the process if there is no memory. */
-    float *(*allocate)(int64_t count);
-    void (*free)(float *data, int64_t count);
+    /* Readies a unit for each thread, from `first` on. NULL if all threads share unit 0. */
+    bool (*open)(size_t first, size_t count, GError **error);
+    UnitFacts (*describe)(size_t unit);
+    /* Gives zeros. */
+    float *(*allocate)(Device *device, int64_t count);
+    void (*free)(Device *device, float *data, int64_t count);
+    /* Waits until the unit has run all that it was given. */
+    void (*finish)(Device *device);
     void (*upload)(Device *device, Matrix to, const float *from);
     void (*download)(Device *device, float *to, Matrix from);
 
@@ -207,21 +178,25 @@ typedef struct DeviceKind {
                                    Matrix cost_gradient);
 
     void (*update)(Device *device, const Update *update, const UpdateOperands *operands);
+    void (*update_rows)(Device *device, const Update *update, const UpdateOperands *operands,
+                        UpdatedRows rows);
 } DeviceKind;
 
 struct Device {
     const DeviceKind *kind;
+    size_t unit;
     GArray *slabs;
 };
 
 extern const DeviceKind cpu_device;
+extern const DeviceKind opencl_device;
 
 static inline bool activation_needs_input(Activation activation)
 {
     return activation == ACTIVATION_ABS || activation == ACTIVATION_SQUARE;
 }
 
-Device *device_new(const DeviceKind *kind);
+Device *device_new(const DeviceKind *kind, size_t unit);
 void device_free(Device *device);
 
 /* Its contents are undefined. It goes back to the same device, in the same shape. */
@@ -236,3 +211,6 @@ void device_add_from_host(Device *device, Matrix matrix, const float *numbers);
 /* Both are `combine`. */
 void device_copy(Device *device, Target target, Matrix source);
 void device_scale(Device *device, Matrix matrix, float factor);
+/* `multiply` for each of so many equal groups of all three matrices' rows. */
+void device_multiply_groups(Device *device, int64_t groups, Target target, Matrix left, Matrix right,
+                            Transposition transposition);

@@ -27,6 +27,7 @@ typedef struct Rows {
     int64_t width;
     Sequences sequences;
     float *numbers;
+    int32_t *best; /* in place of the numbers: each row's column with the highest score */
     const int32_t *ids;
     float *label_numbers;
     const int32_t *labels;
@@ -47,11 +48,13 @@ struct EvaluatorKind {
     /* Returns what is wrong with the rows, or NULL. */
     const char *(*add)(const Rows *rows, double *totals);
     void (*report)(const Report *report);
+    bool goes_by_best; /* of several scores, if its labels are ids */
 };
 
 static void rows_clear(Rows *rows)
 {
     g_free(rows->numbers);
+    g_free(rows->best);
     g_free(rows->label_numbers);
     g_free(rows->weights);
 }
@@ -111,6 +114,8 @@ static double error_of(const Rows *rows, int64_t row)
 {
     if (rows->ids)
         return rows->ids[row] != rows->labels[row];
+    if (rows->best)
+        return rows->best[row] != rows->labels[row];
     if (rows->width == 1 || !rows->labels)
         return share_on_wrong_side(rows, row);
     int64_t rank = rank_of(rows->numbers + row * rows->width, rows->width, rows->labels[row]);
@@ -168,15 +173,23 @@ static void report_area(const Report *report)
     add_figure(report, "", ratio(area, negatives * positives, 0));
 }
 
+static int64_t claimed_class(const Rows *rows, int64_t row)
+{
+    if (rows->best)
+        return rows->best[row];
+    const float *scores = rows->numbers + row * rows->width;
+    int64_t claimed = rows->width == 1 && scores[0] > 0.5;
+    for (int64_t column = 1; column < rows->width; column++)
+        claimed = scores[column] > scores[claimed] ? column : claimed;
+    return claimed;
+}
+
 static const char *add_matches(const Rows *rows, double *totals)
 {
-    if (!rows->numbers || !labels_are_below(rows, MAX(rows->width, 2)))
+    if (!(rows->numbers || rows->best) || !labels_are_below(rows, MAX(rows->width, 2)))
         return "it needs a score for each class, and labels that are ids below that count";
     for (int64_t row = 0; row < rows->count; row++) {
-        const float *scores = rows->numbers + row * rows->width;
-        int64_t claimed = rows->width == 1 && scores[0] > 0.5;
-        for (int64_t column = 1; column < rows->width; column++)
-            claimed = scores[column] > scores[claimed] ? column : claimed;
+        int64_t claimed = claimed_class(rows, row);
         totals[claimed * MATCH_TOTALS + HITS] += claimed == rows->labels[row] ? weight_of(rows, row) : 0;
         totals[claimed * MATCH_TOTALS + CLAIMED] += weight_of(rows, row);
         totals[rows->labels[row] * MATCH_TOTALS + ACTUAL] += weight_of(rows, row);
@@ -266,11 +279,11 @@ static void report_chunks(const Report *report)
 }
 
 static const EvaluatorKind kinds[] = {
-    {"classification_error", MEAN_TOTALS, false, add_errors, report_mean},
-    {"sum", MEAN_TOTALS, false, add_sums, report_mean},
-    {"auc", 2 * AUC_BINS, false, add_ranks, report_area},
-    {"precision_recall", MATCH_TOTALS, true, add_matches, report_classes},
-    {"chunk", MATCH_TOTALS, false, add_chunks, report_chunks},
+    {"classification_error", MEAN_TOTALS, false, add_errors, report_mean, true},
+    {"sum", MEAN_TOTALS, false, add_sums, report_mean, false},
+    {"auc", 2 * AUC_BINS, false, add_ranks, report_area, false},
+    {"precision_recall", MATCH_TOTALS, true, add_matches, report_classes, true},
+    {"chunk", MATCH_TOTALS, false, add_chunks, report_chunks, false},
 };
 
 const EvaluatorKind *evaluator_kind_find(const char *type)
@@ -293,6 +306,17 @@ static const Value *value_at(const Network *network, size_t layer)
     return layer == NO_LAYER ? NULL : &network->values[layer];
 }
 
+/* Where that is enough, the scores stay on the device. Otherwise it returns NULL. */
+static int32_t *find_best(const Evaluator *evaluator, Device *device, const Value *input, const Value *label)
+{
+    if (!evaluator->kind->goes_by_best || json_get_number(evaluator->description, "top_k") > 1 ||
+        !(input->forms & FORM_NUMBERS) || input->width == 1 || !label || !(label->forms & FORM_IDS))
+        return NULL;
+    int32_t *best = g_new(int32_t, input->rows);
+    RUN(device, largest_columns, best, input->numbers);
+    return best;
+}
+
 static const char *read_and_add(const Evaluator *evaluator, Network *network, double *totals)
 {
     const Value *input = value_at(network, evaluator->input);
@@ -302,12 +326,14 @@ static const char *read_and_add(const Evaluator *evaluator, Network *network, do
     if ((label && label->rows != input->rows) || (weight && weight->rows != input->rows))
         return "its inputs have different numbers of rows; a sequence has one for each step";
     bool label_is_vector = label && !(label->forms & FORM_IDS) && label->width == input->width;
+    int32_t *best = find_best(evaluator, network->device, input, label);
     g_auto(Rows) rows = {
         .settings = evaluator->description,
         .count = input->rows,
         .width = input->width,
         .sequences = input->sequences,
-        .numbers = input->forms == FORM_IDS ? NULL : value_read(network->device, input, input->width),
+        .numbers = input->forms == FORM_IDS || best ? NULL : value_read(network->device, input, input->width),
+        .best = best,
         .ids = input->forms & FORM_IDS ? input->ids : NULL,
         .label_numbers = label_is_vector ? value_read(network->device, label, label->width) : NULL,
         .labels = label && label->forms & FORM_IDS ? label->ids : NULL,

@@ -5,8 +5,6 @@
 #include "engine/schedule.h"
 
 enum {
-    /* Numbers whose gradients are merged and applied at once, while they are in the cache. */
-    CHUNK = 4096,
     SHORTEST_WINDOW = 10000,
 };
 
@@ -161,39 +159,66 @@ static void update_numbers(Updater *updater, Device *device, const Parameter *pa
                            int64_t first, int64_t count)
 {
     UpdateOperands operands = operands_for(updater, parameter, first, count);
-    if (!update->only_penalizes)
-        operands.gradient = machine_merge_gradient(updater->machine, device, parameter, first, count);
+    operands.gradient = machine_merge_gradient(updater->machine, device, parameter, first, count);
     RUN(device, update, update, &operands);
 }
 
-/* Does nothing to a row that is up to date. */
-static void update_row(Updater *updater, Device *device, const Parameter *parameter, Update update,
-                       int64_t row)
+/* Rows of a sparse parameter that are to be updated together. */
+typedef struct DueRows {
+    GArray *rows;
+    GArray *elapsed;
+} DueRows;
+
+static DueRows due_rows_new(void)
+{
+    return (DueRows){g_array_new(FALSE, FALSE, sizeof(int32_t)), g_array_new(FALSE, FALSE, sizeof(float))};
+}
+
+/* Passes over a row that is up to date. */
+static void add_due_row(Updater *updater, const Parameter *parameter, DueRows due, int32_t row)
 {
     int64_t *last = &updater->records[parameter->index].row_batches[row];
     float elapsed = (float)(updater->counts.batches - MAX(*last, updater->counts.caught_up));
     if (elapsed == 0)
         return;
     *last = updater->counts.batches;
-    update.l1 *= elapsed;
-    update.l2 *= elapsed;
-    update_numbers(updater, device, parameter, &update, row * parameter->columns, parameter->columns);
+    g_array_append_val(due.rows, row);
+    g_array_append_val(due.elapsed, elapsed);
+}
+
+/* Frees `due`. */
+static void update_due_rows(Updater *updater, Device *device, const Parameter *parameter, Update update,
+                            DueRows due)
+{
+    Machine *machine = updater->machine;
+    UpdatedRows rows = {due.rows->len, (const int32_t *)due.rows->data, (const float *)due.elapsed->data};
+    UpdateOperands operands = {.value = machine->weights[parameter->index]};
+    if (!update.only_penalizes)
+        operands.gradient = machine_merge_gradient_rows(machine, device, parameter, rows.rows, rows.count);
+    for (size_t index = 0; index < STATE_COUNT; index++)
+        operands.state[index] = updater->records[parameter->index].state[index];
+    RUN(device, update_rows, &update, &operands, rows);
+    machine_note_rows(machine, parameter, rows.rows, rows.count);
+    g_array_unref(due.rows);
+    g_array_unref(due.elapsed);
 }
 
 static void update_sparse_share(Updater *updater, const Parameter *parameter, size_t worker)
 {
     Machine *machine = updater->machine;
     size_t workers = machine->options.threads;
-    Update update = update_for(updater, parameter);
+    DueRows due = due_rows_new();
     for (size_t network = 0; network < workers; network++) {
         const Gradient *gradient = &machine->networks[network]->gradients[parameter->index];
         int64_t count = gradient->is_everywhere ? parameter->rows : gradient->rows->len;
-        for (int64_t index = 0; index < count; index++) {
-            int64_t row = gradient->is_everywhere ? index : g_array_index(gradient->rows, int32_t, index);
+        for (int32_t index = 0; index < count; index++) {
+            int32_t row = gradient->is_everywhere ? index : g_array_index(gradient->rows, int32_t, index);
             if ((size_t)row % workers == worker)
-                update_row(updater, machine->networks[worker]->device, parameter, update, row);
+                add_due_row(updater, parameter, due, row);
         }
     }
+    update_due_rows(updater, machine->networks[worker]->device, parameter, update_for(updater, parameter),
+                    due);
 }
 
 static void update_dense_share(Updater *updater, const Parameter *parameter, size_t worker)
@@ -201,12 +226,14 @@ static void update_dense_share(Updater *updater, const Parameter *parameter, siz
     Machine *machine = updater->machine;
     Update update = update_for(updater, parameter);
     int64_t size = parameter_size(parameter);
-    int64_t chunks = (size + CHUNK - 1) / CHUNK;
+    int64_t step = machine->options.device->update_chunk;
+    int64_t chunks = (size + step - 1) / step;
     int64_t workers = (int64_t)machine->options.threads;
     int64_t end = chunks * ((int64_t)worker + 1) / workers;
     for (int64_t chunk = chunks * (int64_t)worker / workers; chunk < end; chunk++)
-        update_numbers(updater, machine->networks[worker]->device, parameter, &update, chunk * CHUNK,
-                       MIN(CHUNK, size - chunk * CHUNK));
+        update_numbers(updater, machine->networks[worker]->device, parameter, &update, chunk * step,
+                       MIN(step, size - chunk * step));
+    machine_note_change(machine, parameter);
 }
 
 static bool is_chosen(const Updater *updater, const Parameter *parameter)
@@ -301,8 +328,10 @@ void updater_catch_up(Updater *updater)
             continue;
         Update update = update_for(updater, parameter);
         update.only_penalizes = true;
-        for (int64_t row = 0; row < parameter->rows; row++)
-            update_row(updater, updater->machine->device, parameter, update, row);
+        DueRows due = due_rows_new();
+        for (int32_t row = 0; row < parameter->rows; row++)
+            add_due_row(updater, parameter, due, row);
+        update_due_rows(updater, updater->machine->device, parameter, update, due);
     }
     updater->counts.caught_up = updater->counts.batches;
 }
@@ -320,6 +349,7 @@ void updater_apply_average(Updater *updater)
         device_copy(machine->device, into(record->backup), weight);
         RUN(machine->device, combine, into(weight), 1 / (float)count, record->window_sum, NO_MATRIX);
         RUN(machine->device, combine, onto(weight), 1 / (float)count, record->previous_window_sum, NO_MATRIX);
+        machine_note_change(machine, &machine->model->parameters[index]);
     }
 }
 
@@ -328,8 +358,10 @@ void updater_restore(Updater *updater)
     Machine *machine = updater->machine;
     for (size_t index = 0; index < machine->model->parameter_count; index++) {
         Matrix *backup = &updater->records[index].backup;
-        if (backup->data)
-            device_copy(machine->device, into(machine->weights[index]), *backup);
+        if (!backup->data)
+            continue;
+        device_copy(machine->device, into(machine->weights[index]), *backup);
+        machine_note_change(machine, &machine->model->parameters[index]);
         device_give_back(machine->device, backup);
     }
 }

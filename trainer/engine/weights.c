@@ -52,6 +52,7 @@ static void initialize_share(void *context, size_t worker)
 void weights_initialize(Machine *machine)
 {
     workers_run(machine->workers, initialize_share, machine);
+    machine_note_change(machine, NULL);
 }
 
 void matrix_write(Device *device, Matrix matrix, FILE *file)
@@ -118,6 +119,7 @@ bool weight_load(Machine *machine, const Parameter *parameter, const char *path,
     if (!check_header(file, parameter, path, error))
         return false;
     matrix_read(machine->device, machine->weights[parameter->index], file);
+    machine_note_change(machine, parameter);
     if (ferror(file) || feof(file))
         return error_set_errno(error, feof(file) ? ENODATA : errno, "read %s", path);
     return is_finite(machine, parameter) ||
@@ -129,6 +131,7 @@ bool weights_load(Machine *machine, const char *folder, MissingFiles missing, GE
     if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
         return error_set(error, ERROR_NOT_FOUND,
                          "%s is not a folder of parameters, such as output/pass-00009", folder);
+    machine_note_change(machine, NULL);
     for (size_t index = 0; index < machine->model->parameter_count; index++) {
         const Parameter *parameter = &machine->model->parameters[index];
         g_autofree char *path = g_build_filename(folder, parameter->name, NULL);

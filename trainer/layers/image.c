@@ -147,6 +147,7 @@ static bool batch_norm_forward(Frame *frame, const Layer *layer, Value *output, 
         Matrix moving = frame_weight(frame, layer->weights[index]);
         device_scale(device, moving, kept);
         RUN(device, combine, onto(moving), 1 - kept, output->saved[index], NO_MATRIX);
+        frame->network->has_moved[layer->weights[index]->index] = true;
     }
     return true;
 }

@@ -12,17 +12,18 @@ static Frame whole_frame(Network *network)
     };
 }
 
-Network *network_new(const Model *model, const DeviceKind *kind, const Matrix *weights, bool learns)
+Network *network_new(const Model *model, Device *device, const Matrix *weights, bool learns)
 {
     Network *network = g_new(Network, 1);
     *network = (Network){
         .model = model,
-        .device = device_new(kind),
+        .device = device,
         .weights = weights,
         .gradients = g_new0(Gradient, model->parameter_count),
+        .has_moved = g_new0(bool, model->parameter_count),
         .values = g_new0(Value, model->layers.count),
         .scraps = g_ptr_array_new_with_free_func(g_free),
-        .most_numbers = kind->memory_size() / (int64_t)sizeof(float),
+        .most_numbers = device->kind->describe(device->unit).most_numbers,
     };
     for (size_t index = 0; learns && index < model->parameter_count; index++) {
         const Parameter *parameter = &model->parameters[index];
@@ -48,6 +49,7 @@ void network_free(Network *network)
     device_free(network->device);
     g_ptr_array_unref(network->scraps);
     g_free(network->gradients);
+    g_free(network->has_moved);
     g_free(network->values);
     g_free(network);
 }

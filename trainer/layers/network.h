@@ -29,9 +29,10 @@ typedef struct Network {
     Device *device;
     const Matrix *weights; /* by the parameter's index */
     Gradient *gradients;
-    Value *values; /* by the layer's index */
+    bool *has_moved; /* whether it has written to each weight, as batch normalization does */
+    Value *values;   /* by the layer's index */
     GPtrArray *scraps;
-    int64_t most_numbers; /* that the device holds */
+    int64_t most_numbers; /* that the device holds in one matrix */
 
     /* Set by the caller before a forward pass. */
     Share share;
@@ -42,7 +43,8 @@ typedef struct Network {
     BackwardWatcher watcher;
 } Network;
 
-Network *network_new(const Model *model, const DeviceKind *kind, const Matrix *weights, bool learns);
+/* Takes the device over. */
+Network *network_new(const Model *model, Device *device, const Matrix *weights, bool learns);
 void network_free(Network *network);
 
 bool network_forward(Network *network, GError **error);

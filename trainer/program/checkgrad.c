@@ -26,6 +26,7 @@ typedef struct Check {
     const Batch *batch;
     double epsilon;
     double cost;
+    const Parameter *parameter;
     Matrix weight;
     Matrix original;
     Matrix gradient;
@@ -47,8 +48,10 @@ static bool cost_at(Check *check, double step, double *ret_cost, GError **error)
 {
     Device *device = check->machine->device;
     RUN(device, combine, onto(check->weight), (float)step, check->direction, NO_MATRIX);
+    machine_note_change(check->machine, check->parameter);
     bool found = find_cost(check, false, ret_cost, error);
     device_copy(device, into(check->weight), check->original);
+    machine_note_change(check->machine, check->parameter);
     return found;
 }
 
@@ -103,6 +106,7 @@ static bool check_parameter(Check *check, const Parameter *parameter, double *re
 {
     Device *device = check->machine->device;
     int64_t count = parameter_size(parameter);
+    check->parameter = parameter;
     check->weight = matrix_part(check->machine->weights[parameter->index], 0, 1, count);
     check->gradient = machine_merge_gradient(check->machine, device, parameter, 0, count);
     check->original = device_take(device, 1, count);

@@ -122,6 +122,7 @@ static bool restore(Session *session, Progress *progress, const Header *header, 
         return false;
     for (size_t index = 0; index < matrices->len; index++)
         matrix_read(session->machine->device, g_array_index(matrices, Matrix, index), file);
+    machine_note_change(session->machine, NULL);
     session->seed = session->machine->options.seed = header->seed;
     progress->pass = header->pass;
     progress->batch = header->batch;

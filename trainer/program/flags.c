@@ -36,7 +36,9 @@ static const Flag table[] = {
     {FLAG(config, FLAG_TEXT, ""), "The config file"},
     {FLAG(config_args, FLAG_TEXT, ""), "KEY=VALUE,... for get_config_arg"},
     {FLAG(job, FLAG_TEXT, "train"), "train, test, time or checkgrad", "|train|test|time|checkgrad|"},
-    {FLAG(trainer_count, FLAG_WHOLE, "1"), "Cores to use", .least = 1, .most = MOST_THREADS},
+    {FLAG(trainer_count, FLAG_WHOLE, "1"), "Cores, or GPUs, to use", .least = 1, .most = MOST_THREADS},
+    {FLAG(use_gpu, FLAG_SWITCH, "false"), "Compute on GPUs, through OpenCL"},
+    {FLAG(gpu_id, FLAG_WHOLE, "0"), "The first GPU to use, among the visible ones"},
     {FLAG(seed, FLAG_WHOLE, "1"), "Of initial values, shuffling and dropout; 0 takes the clock"},
     {FLAG(num_passes, FLAG_WHOLE, "100"), "Stop before this pass"},
     {FLAG(start_pass, FLAG_WHOLE, "0"), "Start at this pass, from the save of the one before"},
@@ -60,7 +62,6 @@ static const Flag table[] = {
     {FLAG(help, FLAG_SWITCH, "false")},
     {FLAG(trainer_id, FLAG_WHOLE, "0")},
     {FLAG(with_cost, FLAG_SWITCH, "true")},
-    {FLAG(use_gpu, FLAG_SWITCH, "false")},
     {FLAG(local, FLAG_SWITCH, "true")},
     {FLAG(pservers, FLAG_TEXT, "")},
     {FLAG(start_pserver, FLAG_SWITCH, "false")},
@@ -69,7 +70,6 @@ static const Flag table[] = {
     {IGNORED(beam_size, FLAG_WHOLE)},
     {IGNORED(comment, FLAG_TEXT)},
     {IGNORED(distribute_test, FLAG_SWITCH)},
-    {IGNORED(gpu_id, FLAG_WHOLE)},
     {IGNORED(loadsave_parameters_in_pserver, FLAG_SWITCH)},
     {IGNORED(log_clipping, FLAG_SWITCH)},
     {IGNORED(log_error_clipping, FLAG_SWITCH)},
@@ -185,8 +185,6 @@ static bool parse_flag(Flags *flags, char ***cursor, GError **error)
 
 static bool check_support(const Flags *flags, GError **error)
 {
-    if (flags->use_gpu)
-        return error_set(error, ERROR_USAGE, "this trainer runs on CPUs only; use --use_gpu=false");
     if (!flags->local || flags->pservers || flags->start_pserver)
         return error_set(error, ERROR_USAGE,
                          "this trainer has no parameter servers; leave out --local=false, --pservers and "

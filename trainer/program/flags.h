@@ -40,6 +40,7 @@ typedef struct Flags {
     int64_t trainer_id;
     bool with_cost;
     bool use_gpu;
+    int64_t gpu_id;
     bool local;
     const char *pservers;
     bool start_pserver;

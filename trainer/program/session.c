@@ -12,8 +12,8 @@ static json_t *run_config(const Session *session, GError **error)
 {
     const Flags *flags = session->flags;
     g_autofree char *arguments =
-        g_strdup_printf("trainer_id=%" PRId64 ",with_cost=%d,%s", flags->trainer_id, flags->with_cost,
-                        flags->config_args ? flags->config_args : "");
+        g_strdup_printf("trainer_id=%" PRId64 ",with_cost=%d,use_gpu=%d,%s", flags->trainer_id,
+                        flags->with_cost, flags->use_gpu, flags->config_args ? flags->config_args : "");
     return python_run_config(&(ConfigRequest){flags->config, arguments, false}, error);
 }
 
@@ -28,6 +28,20 @@ static bool check_learning(const Session *session, GError **error)
     return true;
 }
 
+static Machine *make_machine(const Session *session, bool learns, GError **error)
+{
+    const Flags *flags = session->flags;
+    if (!flags->use_gpu && (unsigned)flags->trainer_count > g_get_num_processors())
+        LOG_WARNING("--trainer_count is more than the %u cores here, which only slows it",
+                    g_get_num_processors());
+    MachineOptions options = {flags->use_gpu ? &opencl_device : &cpu_device, flags->trainer_count,
+                              session->seed, learns, flags->gpu_id};
+    Machine *machine = machine_new(session->description, options, error);
+    for (size_t index = 0; machine && flags->use_gpu && index < options.threads; index++)
+        LOG_INFO("Using %s", options.device->describe(machine->networks[index]->device->unit).name);
+    return machine;
+}
+
 bool session_init(Session *session, const Flags *flags, bool learns, GError **error)
 {
     session->flags = flags;
@@ -39,11 +53,7 @@ bool session_init(Session *session, const Flags *flags, bool learns, GError **er
     json_t *optimizer = json_object_get(session->description, "optimizer");
     if (!optimizer)
         return error_set(error, ERROR_INVALID, "%s does not call settings(batch_size=...)", flags->config);
-    if ((unsigned)flags->trainer_count > g_get_num_processors())
-        LOG_WARNING("--trainer_count is more than the %u cores here, which only slows it",
-                    g_get_num_processors());
-    MachineOptions options = {&cpu_device, flags->trainer_count, session->seed, learns};
-    session->machine = machine_new(session->description, options, error);
+    session->machine = make_machine(session, learns, error);
     if (!session->machine || !learns)
         return session->machine;
     session->updater =

@@ -24,10 +24,12 @@ static bool time_batch(Session *session, const Batch *batch, Timing *timing, GEr
     int64_t start = g_get_monotonic_time();
     if (!machine_run(session->machine, run, error))
         return false;
+    machine_finish(session->machine);
     int64_t middle = g_get_monotonic_time();
     updater_begin_batch(session->updater, batch->samples, 0);
     updater_update(session->updater, NULL);
     updater_end_batch(session->updater);
+    machine_finish(session->machine);
     timing->computing += middle - start;
     timing->updating += g_get_monotonic_time() - middle;
     return true;

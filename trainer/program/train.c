@@ -149,8 +149,12 @@ static void announce(Training *training)
     int64_t count = 0;
     for (size_t index = 0; index < model->parameter_count; index++)
         count += model->parameters[index].is_static ? 0 : parameter_size(&model->parameters[index]);
-    LOG_INFO("Training %" PRId64 " weights on %" PRId64 " of %u cores", count, training->flags->trainer_count,
-             g_get_num_processors());
+    int64_t threads = training->flags->trainer_count;
+    if (training->flags->use_gpu)
+        LOG_INFO("Training %" PRId64 " weights on %" PRId64 " GPU%s", count, threads, threads > 1 ? "s" : "");
+    else
+        LOG_INFO("Training %" PRId64 " weights on %" PRId64 " of %u cores", count, threads,
+                 g_get_num_processors());
     training->has_begun = true;
 }
 

@@ -92,22 +92,6 @@ static Matrix columns_of_image(const Patches *patches, int64_t image)
     return matrix_columns(patches->planes, image * patches->pixels, patches->pixels);
 }
 
-static Matrix rows_of_group(const Geometry *geometry, Matrix matrix, int64_t group)
-{
-    int64_t rows = matrix.rows / geometry->groups;
-    return matrix_rows(matrix, group * rows, rows);
-}
-
-static void multiply_groups(Device *device, const Geometry *geometry, Target target, Matrix left,
-                            Matrix right, Transposition transposition)
-{
-    for (int64_t group = 0; group < geometry->groups; group++) {
-        Target part = {rows_of_group(geometry, target.matrix, group), target.adds};
-        cpu_multiply(device, part, rows_of_group(geometry, left, group),
-                     rows_of_group(geometry, right, group), transposition);
-    }
-}
-
 static void convolve_some(Device *device, const Patches *patches, Target target, Matrix images,
                           Matrix filters)
 {
@@ -115,8 +99,8 @@ static void convolve_some(Device *device, const Patches *patches, Target target,
     Target planes = patches->planes.data ? into(matrix_columns(patches->planes, 0, columns))
                                          : (Target){planes_of_image(patches, target.matrix, 0), target.adds};
     move_patches(patches, images, false);
-    multiply_groups(device, patches->geometry, planes, filters, matrix_columns(patches->taps, 0, columns),
-                    TRANSPOSE_NEITHER);
+    device_multiply_groups(device, patches->geometry->groups, planes, filters,
+                           matrix_columns(patches->taps, 0, columns), TRANSPOSE_NEITHER);
     for (int64_t image = 0; patches->planes.data && image < images.rows; image++) {
         Target output = {planes_of_image(patches, target.matrix, image), target.adds};
         device_copy(device, output, columns_of_image(patches, image));
@@ -149,12 +133,13 @@ static void convolve_some_backward(Device *device, const Patches *patches,
                     planes_of_image(patches, operands->output_gradient, first + image));
     if (operands->filter_gradient.data) {
         move_patches(patches, matrix_rows(operands->images, first, count), false);
-        multiply_groups(device, patches->geometry, onto(operands->filter_gradient), planes, taps,
-                        TRANSPOSE_RIGHT);
+        device_multiply_groups(device, patches->geometry->groups, onto(operands->filter_gradient), planes,
+                               taps, TRANSPOSE_RIGHT);
     }
     Matrix image_gradient = matrix_rows(operands->image_gradient.matrix, first, count);
     if (image_gradient.data) {
-        multiply_groups(device, patches->geometry, into(taps), operands->filters, planes, TRANSPOSE_LEFT);
+        device_multiply_groups(device, patches->geometry->groups, into(taps), operands->filters, planes,
+                               TRANSPOSE_LEFT);
         if (!operands->image_gradient.adds)
             cpu_fill(device, image_gradient, 0);
         move_patches(patches, image_gradient, true);

@@ -6,13 +6,14 @@
 
 #include "device/cpu/kernels.h"
 
-static int64_t memory_size(void)
+static UnitFacts describe(size_t unit G_GNUC_UNUSED)
 {
-    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    int64_t size = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return (UnitFacts){"this machine", size, size / (int64_t)sizeof(float)};
 }
 
 /* Pages cost nothing until they are touched. */
-static float *allocate(int64_t count)
+static float *allocate(Device *device G_GNUC_UNUSED, int64_t count)
 {
     size_t size = count * sizeof(float);
     void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -24,9 +25,13 @@ static float *allocate(int64_t count)
     return data;
 }
 
-static void release(float *data, int64_t count)
+static void release(Device *device G_GNUC_UNUSED, float *data, int64_t count)
 {
     (void)munmap(data, count * sizeof(float));
+}
+
+static void finish(Device *device G_GNUC_UNUSED)
+{
 }
 
 static void upload(Device *device, Matrix to, const float *from)
@@ -40,10 +45,12 @@ static void download(Device *device, float *to, Matrix from)
 }
 
 const DeviceKind cpu_device = {
+    .update_chunk = 4096, /* which stay in the cache */
     .prepare = cpu_prepare,
-    .memory_size = memory_size,
+    .describe = describe,
     .allocate = allocate,
     .free = release,
+    .finish = finish,
     .upload = upload,
     .download = download,
     .fill = cpu_fill,
@@ -71,4 +78,5 @@ const DeviceKind cpu_device = {
     .cross_entropy = cpu_cross_entropy,
     .cross_entropy_backward = cpu_cross_entropy_backward,
     .update = cpu_update,
+    .update_rows = cpu_update_rows,
 };

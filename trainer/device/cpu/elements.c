@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "device/cpu/kernels.h"
+#include "device/formulas/dropout.h"
 
 /* What `combine` does to each row. */
 typedef enum RowForm {
@@ -140,18 +141,12 @@ void cpu_combine(Device *device, Target target, float scale, Matrix left, Matrix
     });
 }
 
-/* The choice is a hash of the key and the position, so the backward pass needs no stored mask. */
 VECTORIZED void cpu_drop(Device *device G_GNUC_UNUSED, Matrix matrix, float rate, uint64_t key)
 {
-    int32_t threshold = (int32_t)(rate * (1 << 24));
     for (int64_t row = 0; row < matrix.rows; row++) {
         float *numbers = matrix_row(matrix, row);
         uint32_t first = (uint32_t)key + (uint32_t)(row * matrix.columns);
-        for (int32_t column = 0; column < (int32_t)matrix.columns; column++) {
-            uint32_t hash = (first + (uint32_t)column) * 0x9e3779b1U;
-            hash = (hash ^ (hash >> 16) ^ (uint32_t)(key >> 32)) * 0x85ebca6bU;
-            hash = (hash ^ (hash >> 13)) * 0xc2b2ae35U;
-            numbers[column] = (int32_t)(hash >> 8) < threshold ? 0 : numbers[column];
-        }
+        for (int32_t column = 0; column < (int32_t)matrix.columns; column++)
+            numbers[column] = is_dropped(rate, first + (uint32_t)column, key >> 32) ? 0 : numbers[column];
     }
 }

@@ -52,3 +52,4 @@ CPU_KERNEL(cross_entropy_backward);
 
 /* update.c */
 CPU_KERNEL(update);
+CPU_KERNEL(update_rows);

@@ -3,8 +3,6 @@
 
 #include "device/cpu/kernels.h"
 
-#define VARIANCE_EPSILON 1e-5F
-
 enum {
     /* A band of this many columns, through all rows of a batch, stays in the cache between its passes. */
     BAND_COLUMNS = 512,

@@ -111,7 +111,7 @@ VECTORIZED static void update_block(const Update *settings, const Block *operand
     bool has_extra = update.method == METHOD_RMSPROP || update.method == METHOD_ADADELTA;
     g_assert(block.gradient || (update.only_penalizes && !is_adam && update.method != METHOD_ADADELTA));
     g_assert((block.velocity || !is_adam) && (block.extra || !has_extra));
-    g_assert(block.squares || update.method == METHOD_MOMENTUM);
+    g_assert(block.value && (block.squares || update.method == METHOD_MOMENTUM));
     if (!is_adam && block.squares && !update.only_penalizes)
         accumulate(update, block);
     if (!is_adam || penalizes)
@@ -146,5 +146,20 @@ void cpu_update(Device *device, const Update *update, const UpdateOperands *oper
         };
         update_block(update, &block);
         cpu_fill(device, gradient, 0);
+    }
+}
+
+void cpu_update_rows(Device *device, const Update *update, const UpdateOperands *operands, UpdatedRows rows)
+{
+    for (int64_t index = 0; index < rows.count; index++) {
+        int64_t row = rows.rows[index];
+        UpdateOperands own = {.value = matrix_rows(operands->value, row, 1),
+                              .gradient = matrix_rows(operands->gradient, row, 1)};
+        for (size_t state = 0; state < STATE_COUNT; state++)
+            own.state[state] = matrix_rows(operands->state[state], row, 1);
+        Update overdue = *update;
+        overdue.l1 *= rows.elapsed[index];
+        overdue.l2 *= rows.elapsed[index];
+        cpu_update(device, &overdue, &own);
     }
 }

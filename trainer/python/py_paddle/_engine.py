@@ -1,5 +1,6 @@
 """The engine's library, whose functions binding/binding.h describes."""
 
+import atexit
 import ctypes
 import functools
 import os
@@ -30,13 +31,16 @@ class OutputShape(ctypes.Structure):
 # The result, and the arguments after the engine.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "free": (None,),
-    "open": (c_char_p, c_char_p, c_int64, c_int64, c_bool),
+    "open": (c_char_p, c_char_p, c_int64, c_int64, c_int64, c_bool),
+    "finish": (None,),
     "randomize": (None,),
     "load": (c_char_p, c_char_p),
     "load_parameter": (c_char_p, c_int64, c_char_p),
     "save_parameter": (c_char_p, c_int64, c_char_p),
     "weight": (c_void_p, c_int64),
     "gradient": (c_void_p, c_int64),
+    "read": (None, c_int64, c_bool, c_void_p),
+    "write": (None, c_int64, c_bool, c_void_p),
     "forward": (c_char_p, ctypes.POINTER(Batch), c_bool),
     "backward": (None,),
     "output_shape": (None, c_int64, ctypes.POINTER(OutputShape)),
@@ -68,10 +72,21 @@ def library() -> ctypes.CDLL:
     return loaded
 
 
+_engines: "weakref.WeakSet[Engine]" = weakref.WeakSet()
+
+
+@atexit.register
+def _finish_engines() -> None:
+    for engine in _engines:
+        engine.call("finish")
+
+
 class Engine:
     def __init__(self) -> None:
         self._handle = library().engine_new()
+        self.is_on_gpu = False
         weakref.finalize(self, library().engine_free, self._handle).atexit = False
+        _engines.add(self)
 
     def call(self, name: str, *arguments: Any) -> Any:
         return getattr(library(), f"engine_{name}")(self._handle, *arguments)

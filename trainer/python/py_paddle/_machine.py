@@ -23,19 +23,63 @@ MOST_THREADS = 256
 
 Path = str | os.PathLike[str]
 
-_flags = {"trainer_count": 1, "seed": 1}
+_flags = {"trainer_count": 1, "seed": 1, "use_gpu": 0, "gpu_id": 0}
+_SWITCHES = dict.fromkeys(("true", "1", "yes", "t", "y"), 1) | dict.fromkeys(("false", "0", "no", "f", "n"), 0)
 
 
 def initPaddle(*flags: str) -> None:
-    """Takes --trainer_count and --seed for the machines that are made afterwards, and ignores other flags."""
+    """Takes --trainer_count, --seed, --use_gpu and --gpu_id for the machines that are made afterwards."""
     for flag in flags:
         name, has_value, value = flag.lstrip("-").partition("=")
-        if name == "use_gpu" and (not has_value or value.lower() in ("1", "true")):
-            raise ValueError("this trainer runs on CPUs only; use --use_gpu=false")
+        if name in ("use_gpu", "nouse_gpu") and not has_value:
+            name, value = "use_gpu", str(name == "use_gpu")
+        if name == "use_gpu" and value.lower() not in _SWITCHES:
+            raise ValueError(f"--use_gpu cannot be {value!r}; use true or false")
         if name == "trainer_count" and not 1 <= int(value) <= MOST_THREADS:
             raise ValueError(f"--trainer_count must be from 1 to {MOST_THREADS}")
+        if name == "gpu_id" and not 0 <= int(value) < MOST_THREADS:
+            raise ValueError(f"--gpu_id must be from 0 to {MOST_THREADS - 1}")
         if name in _flags:
-            _flags[name] = int(value)
+            _flags[name] = _SWITCHES[value.lower()] if name == "use_gpu" else int(value)
+
+
+def isUsingGpu() -> bool:
+    return bool(_flags["use_gpu"])
+
+
+class GpuVector(Vector):
+    """A parameter's value or gradient on a GPU. Each use copies it from there or to there."""
+
+    def __init__(self, parameter: "Parameter", is_gradient: bool) -> None:
+        self._parameter = parameter
+        self._is_gradient = is_gradient
+
+    def _copy(self, direction: str, numbers: Array) -> None:
+        self._parameter.engine.call(direction, self._parameter.getID(), self._is_gradient, address(numbers))
+
+    def __getattr__(self, name: str) -> Array:
+        """What Vector's other methods read as `array`."""
+        if name != "array":
+            raise AttributeError(name)
+        return self.copyToNumpyArray()
+
+    def getSize(self) -> int:
+        return self._parameter.getSize()
+
+    __len__ = getSize
+
+    def toNumpyArrayInplace(self) -> Array:
+        raise _engine.EngineError("it is in a GPU's memory; use copyToNumpyArray() and copyFromNumpyArray()")
+
+    def copyToNumpyArray(self) -> Array:
+        numbers = numpy.empty(self.getSize(), self.dtype)
+        self._copy("read", numbers)
+        return numbers
+
+    def copyFromNumpyArray(self, data: Array) -> None:
+        checked = Vector(numpy.empty(self.getSize(), self.dtype))
+        checked.copyFromNumpyArray(data)
+        self._copy("write", checked.array)
 
 
 class Parameter:
@@ -60,6 +104,8 @@ class Parameter:
         place = self.engine.call({PARAMETER_VALUE: "weight", PARAMETER_GRADIENT: "gradient"}[type], self._index)
         if not place:
             raise ValueError(f"'{self.getName()}' has no gradient: it is static, or its machine is for testing")
+        if self.engine.is_on_gpu:
+            return GpuVector(self, type == PARAMETER_GRADIENT)
         return Vector(numpy.ctypeslib.as_array(self.engine.view(place, ctypes.c_float, self.getSize())))
 
     def setValueUpdated(self) -> None:
@@ -118,7 +164,9 @@ class GradientMachine:
             raise TypeError("a GradientMachine is made of parse_config(...).model_config")
         self.engine = _engine.Engine()
         seed = _flags["seed"] or time.time_ns()
-        self.engine.require("open", json.dumps(model_config).encode(), _flags["trainer_count"], seed, learns)
+        self.engine.is_on_gpu = isUsingGpu()
+        units = _flags["trainer_count"], _flags["gpu_id"] if isUsingGpu() else -1
+        self.engine.require("open", json.dumps(model_config).encode(), *units, seed, learns)
         self.engine.call("randomize")
         self.learns = learns
         self._inputs: list[str] = model_config["inputs"]

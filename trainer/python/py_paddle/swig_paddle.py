@@ -13,6 +13,7 @@ from py_paddle._machine import (
     GradientMachine,
     Parameter,
     initPaddle,
+    isUsingGpu,
 )
 from py_paddle._training import OptimizationConfig, ParameterOptimizer, ParameterUpdater, Trainer
 
@@ -36,4 +37,5 @@ __all__ = [
     "Trainer",
     "Vector",
     "initPaddle",
+    "isUsingGpu",
 ]
