@@ -1,24 +1,21 @@
 """What the checks before the queue cost: a submit beside the same with --no-check."""
 
-import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from figures import Figure, Setting, milliseconds_since, require, take_turns
+from workloads import make_files
 
-COMMAND = "export SEED=7; cd tools && sh ./train.sh --config=../module0/file0.txt --lr 0.1"
+COMMAND = "export SEED=7; cd tools && sh ./train.sh --config=../folder0/file0 --lr 0.1"
 
 
 def make_project(setting: Setting) -> Path:
     project = setting.folder / "checked-project"
     if project.exists():
         return project
-    for number in range(setting.scale.files):
-        path = project / f"module{number // 100}/file{number % 100}.txt"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("text\n")
+    make_files(project, setting.scale.files, 100, lines=1)
     (project / "tools").mkdir()
     (project / "tools/train.sh").write_text("")
     return project
@@ -27,14 +24,7 @@ def make_project(setting: Setting) -> Path:
 def time_submit(setting: Setting, folder: Path, *words: str | Path, status: int = 0) -> float:
     stoker = setting.stoker
     start = time.monotonic_ns()
-    result = subprocess.run(
-        [stoker.program, "submit", *words],
-        env=stoker.environment,
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    result = stoker.attempt(stoker.program, "submit", *words, cwd=folder)
     elapsed = milliseconds_since(start)
     require(result.returncode == status, f"submit exited with {result.returncode}: {result.stderr}")
     if status == 0:

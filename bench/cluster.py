@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, require, take_turns, time_start
+from figures import Figure, require, take_turns, time_start
 from lab import IMAGE, Lab
+from queues import poll
 
 KUBECONFIG = "/run/lab/kubernetes/stoker.yaml"
 KUBECTL = ("/run/kubernetes/bin/kubectl", "--kubeconfig", KUBECONFIG)
@@ -16,11 +17,8 @@ PARTS = ("laptop", "kubernetes")
 CLOUD = {"type": "kubernetes", "kubeconfig": KUBECONFIG, "link_image": IMAGE}
 CLOUDS = {"storage": CLOUD | {"storage": "shared"}, "no-storage": CLOUD}
 CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": CLOUDS}
+FLAGS = ("--cpu", "0", "--image", IMAGE)
 WATCHES = 2 * len(CLOUDS)
-
-
-def submit(lab: Lab, cloud: str, *words: str | Path) -> str:
-    return lab.call("stoker", "submit", "--cloud", cloud, "--cpu", "0", "--image", IMAGE, *words).strip()
 
 
 def bare_job(folder: Path, command: list[str]) -> str:
@@ -39,13 +37,12 @@ def bare_job(folder: Path, command: list[str]) -> str:
 
 
 def start(lab: Lab, runs: int) -> Iterator[Figure]:
-    folder = lab.disk("kubernetes") / "stamps"
-    folder.mkdir()
-    command = [str(build_stamp(folder)), str(fifo := make_fifo(folder / "fifo"))]
+    stamp, fifo = lab.make_probe("kubernetes", "start")
+    folder, command = stamp.parent, [str(stamp), str(fifo)]
     lab.write("bare.json", bare_job(folder, command))
 
-    words = ("--mount", f"{folder}:{folder}", "--", *command)
-    creators = [partial(submit, lab, cloud, *words) for cloud in CLOUDS]
+    flags = (*FLAGS, "--mount", f"{folder}:{folder}")
+    creators = [partial(lab.submit, cloud, *command, flags=flags) for cloud in CLOUDS]
     creators.append(partial(lab.call, *KUBECTL, "create", "--filename", "../bare.json"))
     measurements = [partial(time_start, create, fifo, 4) for create in creators]
     take_turns(1, *measurements)
@@ -63,11 +60,10 @@ def count_calls(lab: Lab) -> int:
 def start_idle_jobs(lab: Lab, count: int) -> None:
     before = count_calls(lab)
     for _, cloud in zip(range(count), itertools.cycle(CLOUDS)):
-        submit(lab, cloud, "--", "sleep", "1000")
-    deadline = time.monotonic() + 300
-    while json.loads(lab.call("stoker", "list", "--json", "--status=queued,pending,preparing")):
-        require(time.monotonic() < deadline, "the jobs have not started")
-        time.sleep(0.5)
+        lab.submit(cloud, "sleep", "1000", flags=FLAGS)
+    require(
+        poll(lambda: not lab.ask("list", "--status=queued,pending,preparing"), 300), "the jobs have not started"
+    )
     require(count_calls(lab) >= before + count, "the API server's log lacks the calls that made the jobs")
 
 
@@ -80,7 +76,7 @@ def idle_calls(lab: Lab, runs: int) -> Iterator[Figure]:
         time.sleep(2)
         before = count_calls(lab)
         time.sleep(seconds)
-        running = json.loads(lab.call("stoker", "list", "--json", "--status=running"))
+        running = lab.ask("list", "--status=running")
         require(len(running) == jobs, f"{len(running)} jobs are running, not {jobs}")
         return count_calls(lab) - before
 

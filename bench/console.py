@@ -7,7 +7,6 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from figures import LOG_LINE, MIB, Figure, Scale, Setting, require
@@ -140,8 +139,7 @@ def measure(chromium: Any, stoker: Stoker, scale: Scale) -> Iterator[Figure]:
 def web_console(setting: Setting) -> Iterator[Figure]:
     """It has a server of its own, so that its jobs are in no other measurement."""
     require(browser.is_installed(), "Chromium or Playwright is missing; run scripts/setup --all")
-    stoker = Stoker(Path(setting.stoker.program), setting.folder / "console")
-    with closing(stoker), browser.chromium() as chromium:
+    with setting.another_stoker("console") as stoker, browser.chromium() as chromium:
         yield from measure(chromium, stoker, setting.scale)
 
 

@@ -1,11 +1,11 @@
 """`stoker why` on a job that fails after a long log."""
 
-import json
-import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from figures import Figure, Setting, milliseconds_since, printing_command, require, take_turns
+from figures import Figure, Setting, milliseconds_since, require, take_turns
+from workloads import printing_command
 
 # Prints the log, notes the time, and fails.
 FAIL_AT_LAST = """
@@ -22,24 +22,24 @@ def why(setting: Setting) -> Iterator[Figure]:
 
     def ask(job: str) -> float:
         start = time.monotonic_ns()
-        answer = json.loads(stoker.call("why", "--json", job))
+        answer = stoker.ask("why", job)
         elapsed = milliseconds_since(start)
         require(answer["category"] == "import", "the diagnosis is wrong")
         return elapsed
 
-    def fail(*command: str) -> tuple[str, float]:
+    def fail(*command: str | Path) -> tuple[str, float]:
         """The job, and the milliseconds from its failure to the answer."""
         job = stoker.submit("sh", "-c", FAIL_AT_LAST, stamp, *command)
-        subprocess.run([stoker.program, "wait", job], env=stoker.environment, capture_output=True, check=False)
+        stoker.attempt(stoker.program, "wait", job)
         ask(job)
         return job, (time.time_ns() - int(stamp.read_text())) / 1e6
 
-    def fail_and_remove(*command: str) -> float:
+    def fail_and_remove(*command: str | Path) -> float:
         job, elapsed = fail(*command)
         stoker.remove(job)
         return elapsed
 
-    printing = [str(word) for word in printing_command(setting)]
+    printing = printing_command(setting)
     size = f"{setting.scale.log_mib} MiB"
     long_job, short_job = fail(*printing)[0], fail("true")[0]
     long, short = take_turns(setting.scale.starts, lambda: ask(long_job), lambda: ask(short_job))

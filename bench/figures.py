@@ -3,12 +3,11 @@
 import itertools
 import math
 import os
-import re
 import select
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -76,6 +75,10 @@ class Setting:
     def queues(self) -> list[WaitingQueue]:
         return [self.stoker, self.spooler]
 
+    def another_stoker(self, name: str) -> closing[Stoker]:
+        """For what must not be in other measurements, or needs another configuration."""
+        return closing(Stoker(Path(self.stoker.program), self.folder / name))
+
 
 @contextmanager
 def open_setting(binary: Path, folder: Path, scale: Scale) -> Iterator[Setting]:
@@ -126,9 +129,6 @@ class Figure:
         self.goal = "none"
         self.met = max(self.stoker) == 0
         return self
-
-
-Measurement = Callable[[Setting], Iterator[Figure]]
 
 
 def take_turns(rounds: int, *measurements: Callable[[], Sample], seconds: float = math.inf) -> list[list[Sample]]:
@@ -187,33 +187,3 @@ def spread_pauses(rest: float) -> Iterator[float]:
     """Pauses of at least `rest` that end in all parts of a second alike, however many are taken."""
     for number in itertools.count():
         yield rest + (number * GOLDEN_RATIO - time.time() - rest) % 1
-
-
-def sum_of_field(pids: list[int], file: str, name: str) -> float:
-    """In MiB. A process that has gone counts for nothing."""
-    total = 0
-    for pid in pids:
-        with suppress(OSError):
-            text = Path(f"/proc/{pid}/{file}").read_text()
-            total += sum(map(int, re.findall(rf"^{name}:\s+(\d+)", text, re.MULTILINE)))
-    return total / 1024
-
-
-def resident_mib(pids: list[int]) -> float:
-    return sum_of_field(pids, "smaps_rollup", "Rss")
-
-
-def proportional_mib(pids: list[int]) -> float:
-    """A page that is shared is divided among the processes that have it."""
-    return sum_of_field(pids, "smaps_rollup", "Pss")
-
-
-def peak_mib(pids: list[int]) -> float:
-    return sum_of_field(pids, "status", "VmHWM")
-
-
-def printing_command(setting: Setting) -> list[str | Path]:
-    """Prints the whole log from the page cache, so that the producer is not what is measured."""
-    piece = setting.folder / "lines"
-    piece.write_text(LOG_LINE * (4 * MIB // len(LOG_LINE)))
-    return ["cat", *[piece] * (setting.scale.log_mib // 4)]

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
-from figures import Figure, build_stamp, make_fifo, take_turns, time_start
+from figures import Figure, take_turns, time_start
 from lab import Lab
 
 PARTS = ("laptop", "slurm")
@@ -13,21 +12,12 @@ CONFIGURATION = {"local": {"cgroup": "none"}, "clouds": {"slurm": {"type": "slur
 RAY_SETUP = "export PATH=/run/ray/bin:$PATH; echo {} >~/ray_bootstrap_config.yaml"
 
 
-def make_probe(lab: Lab, name: str) -> tuple[Path, Path]:
-    """A program that writes the time, and the pipe that it writes to."""
-    folder = lab.disk("cluster") / name
-    folder.mkdir()
-    fifo = make_fifo(folder / "fifo")
-    fifo.chmod(0o666)
-    return build_stamp(folder), fifo
-
-
 def launch(lab: Lab, *flags: str) -> str:
     return lab.call("stoker", "framework", "launch", "--cloud", "slurm", "--wait", *flags).strip()
 
 
 def mpi_start(lab: Lab, runs: int) -> Iterator[Figure]:
-    stamp, fifo = make_probe(lab, "mpi")
+    stamp, fifo = lab.make_probe("cluster", "mpi")
     framework = launch(lab, "--type", "mpi", "--replicas", "2")
     for title, package in (("no package", "none"), ("a package", ".")):
         submit = partial(lab.call, "stoker", "submit", "-f", framework, "-u", package, "--", stamp, fifo)
@@ -38,7 +28,7 @@ def mpi_start(lab: Lab, runs: int) -> Iterator[Figure]:
 
 def ray_start(lab: Lab, runs: int) -> Iterator[Figure]:
     """Ray's own command runs on the head, and so has the shorter way."""
-    stamp, fifo = make_probe(lab, "ray")
+    stamp, fifo = lab.make_probe("cluster", "ray")
     framework = launch(lab, "--type", "ray", "-M", "4G", "--setup", RAY_SETUP)
     commands = (
         ("stoker", "submit", "-f", framework, "-u", "none"),

@@ -53,7 +53,7 @@ def read_stamps(stamps: TextIO) -> list[int]:
 
 
 def submit_gang(setting: Setting, *command: str | Path) -> str:
-    return setting.stoker.call("submit", "--replicas", str(TASKS), "--cpu", "0", "--", *command).strip()
+    return setting.stoker.submit(*command, flags=["--replicas", str(TASKS), "--cpu", "0"])
 
 
 def first_all_reduce(setting: Setting) -> Iterator[Figure]:
@@ -65,7 +65,7 @@ def first_all_reduce(setting: Setting) -> Iterator[Figure]:
 
     def by_stoker() -> None:
         flags = ("--launcher", "torch", "--processes", "2")
-        stoker.wait(stoker.call("submit", *flags, "--", FRAMEWORKS / "python", script, stamps).strip())
+        stoker.wait(stoker.submit(FRAMEWORKS / "python", script, stamps, flags=flags))
 
     def by_torchrun() -> None:
         flags = ("--standalone", "--nproc-per-node=2", "--local-addr=127.0.0.1")

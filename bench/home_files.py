@@ -1,14 +1,12 @@
 """The server's memory while `stoker files put` sends it one large file, over TLS as a team's user would."""
 
-import json
 import socket
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from figures import MIB, Figure, Setting, require
 from queues import Stoker, execute, find_program
-from storage import note_peaks
+from usage import peak_mib
 
 
 def listen_with_tls(server: Stoker) -> tuple[str, Path]:
@@ -19,9 +17,7 @@ def listen_with_tls(server: Stoker) -> tuple[str, Path]:
     execute(find_program("openssl"), "req", "-x509", *kind, *files)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    path = server.folder / "config.yaml"
-    team = {"listen": address, "tls": {"certificate": str(certificate), "key": str(key)}}
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"team": team}))
+    server.configure("team", listen=address, tls={"certificate": str(certificate), "key": str(key)})
     return f"https://{address}", certificate
 
 
@@ -31,17 +27,16 @@ def upload_memory(setting: Setting) -> Iterator[Figure]:
     source = setting.folder / "upload"
     with source.open("wb") as file:
         file.truncate(size)
-    with closing(Stoker(Path(setting.stoker.program), setting.folder / "team")) as server:
+    with setting.another_stoker("team") as server:
         url, certificate = listen_with_tls(server)
         token = server.call("token", "create", "bench").strip()
         laptop = server.environment | {"STOKER_HOME": str(setting.folder / "laptop")}
         laptop |= {"STOKER_URL": url, "STOKER_TOKEN": token, "STOKER_CA_FILE": str(certificate)}
         execute(server.program, "files", "put", source, environment=laptop)
-        peaks: dict[int, float] = {}
-        note_peaks(server.daemons()[0], peaks)
-        require(json.loads(server.call("files", "ls", "--json"))[0]["size"] == size, "the file did not arrive")
+        peak = peak_mib(server.daemons())
+        require(server.ask("files", "ls")[0]["size"] == size, "the file did not arrive")
         server.call("files", "rm", source.name)
-    yield Figure(f"server's memory, `files put` of {size // MIB} MiB", "MiB", [sum(peaks.values())]).under(32)
+    yield Figure(f"server's memory, `files put` of {size // MIB} MiB", "MiB", [peak]).under(32)
 
 
 MEASUREMENTS = {"put-memory": upload_memory}

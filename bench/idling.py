@@ -1,16 +1,10 @@
 """What the server and a runner cost while nothing happens."""
 
-import re
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from figures import Figure, Setting, make_fifo, resident_mib
-
-
-def context_switches(pids: list[int]) -> int:
-    statuses = "".join(path.read_text() for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/status"))
-    return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", statuses)))
+from figures import Figure, Setting, make_fifo
+from usage import context_switches, resident_mib
 
 
 def count_wake_ups(groups: list[list[int]], seconds: float) -> list[list[float]]:

@@ -1,12 +1,11 @@
 """Saving a container and pushing it, beside `docker commit` and `docker push` of the same one."""
 
-import json
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from figures import Figure, milliseconds_since, take_turns
+from figures import Figure, require, take_turns, time_call
 from lab import IMAGE, Lab
+from queues import poll
+from usage import peak_mib
 
 PARTS = ("laptop", "docker", "registry")
 CONFIGURATION = {"local": {"cgroup": "none", "engine": "docker"}, "images": {"registry": "registry.test/stoker"}}
@@ -18,17 +17,13 @@ TOUCH = "date +%s%N >/opt/stamp"
 def commit(lab: Lab, runs: int) -> Iterator[Figure]:
     image = IMAGE.replace("busybox", "python")
     job = lab.call("stoker", "submit", "-d", image, "--", "sleep", "3600").strip()
-    while json.loads(lab.call("stoker", "show", "--json", job))["state"] in ("queued", "pending", "preparing"):
-        time.sleep(0.1)
+    require(poll(lambda: lab.ask("show", job)["state"] == "running"), "the container has not started")
     lab.call("stoker", "exec", job, "--", "sh", "-c", INSTALL)
     container = lab.call("docker", "ps", "--quiet").strip()
 
     def measure(*commands: list[str]) -> float:
         lab.call("stoker", "exec", job, "--", "sh", "-c", TOUCH)
-        start = time.monotonic_ns()
-        for command in commands:
-            lab.call(*command)
-        return milliseconds_since(start)
+        return sum(time_call(lab.call, *command) for command in commands)
 
     name = "registry.test/by-hand"
     measurements = (
@@ -37,13 +32,12 @@ def commit(lab: Lab, runs: int) -> Iterator[Figure]:
     )
     take_turns(1, *measurements)
     stoker, docker = take_turns(min(runs, 5), *measurements)
-    (saved,) = json.loads(lab.call("stoker", "image", "list", "--json"))
+    (saved,) = lab.ask("image", "list")
     yield Figure(f"commit and push {saved['size'] >> 20} MiB", "ms", stoker, docker).at_most_times(
         1, docker, "`docker commit` and `push`"
     )
-    server = json.loads(lab.call("stoker", "server", "status", "--json"))["pid"]
-    peak = Path(f"/proc/{server}/status").read_text().partition("VmHWM:")[2].split()[0]
-    yield Figure("the server's memory meanwhile", "MiB", [int(peak) / 1024]).under(32)
+    server = lab.ask("server", "status")["pid"]
+    yield Figure("the server's memory meanwhile", "MiB", [peak_mib([server])]).under(32)
 
 
 MEASUREMENTS = (commit,)

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from figures import require
+from figures import build_stamp, make_fifo, require
 from queues import execute, find_program
 
 COMMAND = Path(__file__).resolve().parents[1] / "tests/lab/lab"
@@ -56,8 +56,19 @@ class Lab:
     def call(self, *words: str | Path) -> str:
         return execute(*self.prefix, *words)
 
-    def submit(self, cloud: str, *command: str | Path) -> str:
-        return self.call("stoker", "submit", "--cloud", cloud, "--", *command).strip()
+    def ask(self, *arguments: str) -> Any:
+        return json.loads(self.call("stoker", *arguments, "--json"))
+
+    def submit(self, cloud: str, *command: str | Path, flags: Sequence[str] = ()) -> str:
+        return self.call("stoker", "submit", "--cloud", cloud, *flags, "--", *command).strip()
+
+    def make_probe(self, disk: str, name: str) -> tuple[Path, Path]:
+        """A program that writes the time, and the pipe that it writes to."""
+        folder = self.disk(disk) / name
+        folder.mkdir()
+        fifo = make_fifo(folder / "fifo")
+        fifo.chmod(0o666)
+        return build_stamp(folder), fifo
 
     @contextmanager
     def on_laptop(self) -> Iterator[None]:

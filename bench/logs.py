@@ -6,32 +6,22 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from figures import LOG_LINE, MIB, Figure, Setting, milliseconds_since, printing_command, require, take_turns
+from figures import LOG_LINE, MIB, Figure, Setting, milliseconds_since, require, take_turns, time_call
 from queues import WaitingQueue, execute
+from workloads import printing_command, time_printing
 
 
 def large_output(setting: Setting) -> Iterator[Figure]:
     command = printing_command(setting)
 
-    def through_queue(queue: WaitingQueue) -> float:
-        os.sync()
-        start = time.monotonic_ns()
-        job = queue.submit(*command)
-        queue.wait(job)
-        elapsed = milliseconds_since(start)
-        queue.remove(job)
-        return elapsed
-
     def through_pipe() -> float:
         file = setting.folder / "piped"
         os.sync()
-        start = time.monotonic_ns()
-        execute("/bin/sh", "-c", '"$@" | cat >"$0"', file, *command)
-        elapsed = milliseconds_since(start)
+        elapsed = time_call(execute, "/bin/sh", "-c", '"$@" | cat >"$0"', file, *command)
         file.unlink()
         return elapsed
 
-    measurements = [partial(through_queue, queue) for queue in setting.queues]
+    measurements = [partial(time_printing, queue, partial(queue.submit, *command)) for queue in setting.queues]
     stoker, spooler, pipe = take_turns(setting.scale.rounds, *measurements, through_pipe)
     base = f"piping it to `cat >file` ({statistics.median(pipe):.0f} ms)"
     yield Figure(f"a job printing {setting.scale.log_mib} MiB", "ms", stoker, spooler).at_most_times(2, pipe, base)

@@ -1,12 +1,11 @@
 """What it costs to keep secrets out of a log."""
 
 import os
-import subprocess
-import time
 from collections.abc import Iterator
 from functools import partial
 
-from figures import Figure, Setting, milliseconds_since, printing_command, take_turns
+from figures import Figure, Setting, require, take_turns
+from workloads import printing_command, time_printing
 
 # They begin as real tokens do, and so with letters that a log is full of.
 PREFIXES = ("hf_", "sk-", "ghp_", "eyJ")
@@ -17,22 +16,11 @@ def masked_output(setting: Setting) -> Iterator[Figure]:
     stoker = setting.stoker
     command = printing_command(setting)
     for index, prefix in enumerate(PREFIXES):
-        subprocess.run(
-            [stoker.program, "secret", "set", f"S{index}"],
-            input=f"{prefix}{os.urandom(16).hex()}".encode(),
-            env=stoker.environment,
-            capture_output=True,
-            check=True,
-        )
+        result = stoker.attempt(stoker.program, "secret", "set", f"S{index}", input=prefix + os.urandom(16).hex())
+        require(result.returncode == 0, result.stderr)
 
     def measure(*flags: str) -> float:
-        os.sync()
-        start = time.monotonic_ns()
-        job = stoker.call("submit", *flags, "--", *command).strip()
-        stoker.wait(job)
-        elapsed = milliseconds_since(start)
-        stoker.remove(job)
-        return elapsed
+        return time_printing(stoker, partial(stoker.submit, *command, flags=flags))
 
     flags = [f"--secret=S{index}" for index in range(len(PREFIXES))]
     masked, plain = take_turns(setting.scale.rounds, partial(measure, *flags), measure)

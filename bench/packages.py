@@ -16,6 +16,7 @@ from figures import (
     require,
 )
 from queues import Stoker
+from workloads import make_files
 
 
 class OpenCounter:
@@ -51,18 +52,13 @@ def stored_files(stoker: Stoker) -> set[tuple[Path, int]]:
 
 def unchanged_project(setting: Setting) -> Iterator[Figure]:
     stoker, count = setting.stoker, setting.scale.files
-    project = setting.folder / "project"
-    folders = [project / f"module{number}" for number in range(count // 100)]
-    for folder in folders:
-        folder.mkdir(parents=True)
-        for number in range(100):
-            (folder / f"file{number}.txt").write_text(f"{folder.name} {number}\n" * 200)
+    project = make_files(setting.folder / "project", count, 100, lines=200)
     time.sleep(3)  # Stoker does not trust the times of a file that has only just changed
-    opens = OpenCounter(folders)
+    opens = OpenCounter(list(project.iterdir()))
 
     def submit() -> float:
         start = time.monotonic_ns()
-        job = stoker.call("submit", "--package", project, "--", "true").strip()
+        job = stoker.submit("true", flags=["--package", project])
         elapsed = milliseconds_since(start)
         stoker.wait(job)
         return elapsed

@@ -1,16 +1,15 @@
 """The proxy before a job's page, beside asking the job's own port on the same machine."""
 
 import http.client
-import json
-import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from figures import MIB, Figure, Setting, require, take_turns
+from queues import poll
+from usage import peak_mib
 
 # Answers /COUNT with that many MiB.
 SERVER = """
@@ -42,9 +41,9 @@ def page_speed(setting: Setting) -> Iterator[Figure]:
     stoker = setting.stoker
     stoker.call("server", "restart")
     job = stoker.submit("python3", "-c", SERVER)
-    while not (port := stoker.last_lines(job).strip()):
-        time.sleep(0.01)
-    link = urlsplit(json.loads(stoker.call("link", "--json", job, port))["url"])
+    require(poll(partial(stoker.last_lines, job)), "the page's server has not started")
+    port = stoker.last_lines(job).strip()
+    link = urlsplit(stoker.ask("link", job, port)["url"])
     with (
         closing(http.client.HTTPConnection(link.netloc)) as proxied,
         closing(http.client.HTTPConnection(f"127.0.0.1:{port}")) as direct,
@@ -59,9 +58,7 @@ def page_speed(setting: Setting) -> Iterator[Figure]:
         for title, mib, runs in cases:
             times = take_turns(runs, *(partial(time_request, way, cookie, mib) for way in (proxied, direct)))
             yield Figure(f"a job's page: {title}" + (f" of {mib} MiB" if mib else ""), "ms", times[0], times[1])
-    status = Path(f"/proc/{stoker.daemons()[0]}/status").read_text()
-    peaks = [int(peak) / 1024 for peak in re.findall(r"^VmHWM:\s+(\d+)", status, re.MULTILINE)]
-    yield Figure("the server's memory meanwhile", "MiB", peaks).under(32)
+    yield Figure("the server's memory meanwhile", "MiB", [peak_mib(stoker.daemons()[:1])]).under(32)
     stoker.call("stop", "--now", job)
     stoker.remove(job)
 

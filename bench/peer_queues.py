@@ -13,7 +13,8 @@ from typing import Any
 
 from figures import require
 from harness.processes import arguments_of
-from queues import PATIENCE, SLOTS, UNFINISHED, Queue, family, poll
+from queues import PATIENCE, SLOTS, UNFINISHED, Queue, poll
+from usage import family
 
 
 class Peer(Queue):
@@ -47,7 +48,7 @@ class Peer(Queue):
 
     def output_if_any(self, *command: str | Path) -> str:
         """For a command that fails while a daemon starts."""
-        result = subprocess.run(command, env=self.environment, capture_output=True, text=True, check=False)
+        result = self.attempt(*command)
         return result.stdout if result.returncode == 0 else ""
 
     def require_started(self, has_started: bool) -> None:

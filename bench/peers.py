@@ -20,9 +20,7 @@ from figures import (
     build_stamp,
     make_fifo,
     open_setting,
-    proportional_mib,
     require,
-    resident_mib,
     take_turns,
     time_call,
 )
@@ -32,6 +30,7 @@ from queues import PATIENCE, SLOTS, Queue
 from report import describe_machine, describe_number, describe_samples, describe_verdict, print_columns, print_row
 from starts import Batch, batch_figure, run_batch, start_figure, start_timer, submit_many
 from sweeps import drain_sweep
+from usage import proportional_mib, resident_mib
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 # The lab's disk, by a path that is short enough for Ray's sockets.
@@ -105,7 +104,7 @@ def fill_queue(queue: Queue, count: int, seconds: float) -> int:
 def compare(queues: Sequence[Queue], scale: Scale, limits: Limits) -> list[Result]:
     fifo = make_fifo(DISK / "stamps")
     memory = [idle_memory(queue, scale.idle_seconds / 5) for queue in queues]
-    timers = (start_timer(queue, DISK / "stamp", fifo) for queue in queues)
+    timers = (start_timer(queue, partial(queue.submit, DISK / "stamp", fifo), fifo) for queue in queues)
     starts = take_turns(limits.starts, *timers, seconds=limits.seconds)
     rounds = (partial(run_batch, queue, scale.jobs, limits.round_seconds) for queue in queues)
     batches = take_turns(limits.rounds, *rounds)

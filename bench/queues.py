@@ -5,14 +5,17 @@ import os
 import shutil
 import socket
 import struct
+import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from harness.cgroups import CgroupParent
+from usage import family
 
 SLOTS = 2
 PATIENCE = 60  # seconds
@@ -26,7 +29,8 @@ def execute(*words: str | Path, environment: dict[str, str] | None = None) -> st
         actions = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, errors, 2)]
         child = os.posix_spawn(words[0], words, environment or os.environ, file_actions=actions)
         if os.waitpid(child, 0)[1] != 0:
-            sys.exit(f"bench: {' '.join(map(str, words))} failed\n{os.pread(errors, 4096, 0).decode()}")
+            reason = os.pread(errors, os.fstat(errors).st_size, 0).decode(errors="replace")[-4000:]
+            sys.exit(f"bench: {' '.join(map(str, words))} failed\n{reason}")
         return os.pread(output, os.fstat(output).st_size, 0).decode()
     finally:
         os.close(output)
@@ -48,15 +52,6 @@ def poll(condition: Callable[[], object], seconds: float = PATIENCE) -> bool:
     return True
 
 
-def family(pid: int) -> list[int]:
-    """A process and all below it."""
-    children = []
-    with suppress(OSError):
-        for path in Path(f"/proc/{pid}/task").glob("*/children"):
-            children += path.read_text().split()
-    return [pid, *(member for child in children for member in family(int(child)))]
-
-
 class Queue(ABC):
     name: str
     # Seconds after a job's end until the queue is as ready for another as after a long pause.
@@ -74,6 +69,10 @@ class Queue(ABC):
 
     def run(self, *words: str | Path) -> str:
         return execute(*words, environment=self.environment)
+
+    def attempt(self, *words: str | Path, **options: Any) -> subprocess.CompletedProcess[str]:
+        """For a command that may fail, or that needs options of subprocess.run."""
+        return subprocess.run(words, env=self.environment, capture_output=True, text=True, check=False, **options)
 
     def call(self, *arguments: str | Path) -> str:
         return self.run(self.program, *arguments)
@@ -147,11 +146,18 @@ class Stoker(WaitingQueue):
         self.cgroup: CgroupParent | None = None
         with suppress(OSError):
             self.cgroup = CgroupParent()
-        config = {"local": {"cpus": SLOTS, "cgroup": self.cgroup.name if self.cgroup else "none"}}
-        (folder / "config.yaml").write_text(json.dumps(config))
+        self.configuration: dict[str, dict[str, object]] = {}
+        self.configure("local", cpus=SLOTS, cgroup=self.cgroup.name if self.cgroup else "none")
 
-    def submit(self, *command: str | Path) -> str:
-        return self.call("submit", "--", *command).strip()
+    def configure(self, section: str, **keys: object) -> None:
+        self.configuration.setdefault(section, {}).update(keys)
+        (self.folder / "config.yaml").write_text(json.dumps(self.configuration))
+
+    def ask(self, *arguments: str | Path) -> Any:
+        return json.loads(self.call(*arguments, "--json"))
+
+    def submit(self, *command: str | Path, flags: Sequence[str | Path] = ()) -> str:
+        return self.call("submit", *flags, "--", *command).strip()
 
     def wait(self, job: str) -> None:
         self.call("wait", job)
@@ -164,7 +170,7 @@ class Stoker(WaitingQueue):
 
     def states(self) -> dict[str, str]:
         words = {"pending": "running", "preparing": "running", "stopping": "running"}
-        jobs = json.loads(self.call("list", "--all", "--json"))
+        jobs = self.ask("list", "--all")
         return {str(job["id"]): words.get(job["state"], job["state"]) for job in jobs}
 
     def list_jobs(self) -> str:
@@ -177,7 +183,7 @@ class Stoker(WaitingQueue):
         return self.call("--version").split()[1]
 
     def daemons(self) -> list[int]:
-        return family(json.loads(self.call("server", "status", "--json"))["pid"])
+        return family(self.ask("server", "status")["pid"])
 
     def recover(self) -> None:
         self.call("server", "start")

@@ -9,11 +9,10 @@ from pathlib import Path
 from figures import (
     Figure,
     build_stamp,
-    make_fifo,
-    milliseconds_since,
     require,
     spread_pauses,
     take_turns,
+    time_call,
     time_start,
 )
 from lab import IMAGE, Lab
@@ -27,10 +26,8 @@ CONFIGURATION = {
 
 def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
     """Slurm starts batch jobs once a second, so both ways submit at the same, evenly spread, parts of a second."""
-    shared = lab.disk("cluster")
-    stamp, fifo = build_stamp(shared), make_fifo(shared / "stamps")
-    fifo.chmod(0o666)
-    script = shared / "job.sbatch"
+    stamp, fifo = lab.make_probe("cluster", "start")
+    script = stamp.with_name("job.sbatch")
     script.write_text(f"#!/bin/sh\nexec {stamp} {fifo}\n")
     lab.call("stoker", "wait", lab.submit("slurm", "true"))
 
@@ -51,9 +48,7 @@ def slurm_start(lab: Lab, runs: int) -> Iterator[Figure]:
 def docker_run(lab: Lab, runs: int) -> Iterator[Figure]:
     def measure(*command: str) -> float:
         time.sleep(0.3)
-        start = time.monotonic_ns()
-        lab.call(*command, IMAGE, "true")
-        return milliseconds_since(start)
+        return time_call(lab.call, *command, IMAGE, "true")
 
     measurements = (lambda: measure("stoker", "run", "-d"), lambda: measure("docker", "run", "--rm"))
     take_turns(1, *measurements)

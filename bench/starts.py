@@ -31,12 +31,12 @@ class Batch:
     milliseconds: float
 
 
-def start_timer(queue: Queue, program: Path, fifo: Path) -> Callable[[], float]:
+def start_timer(queue: Queue, submit: Callable[[], str], fifo: Path) -> Callable[[], float]:
     pauses = spread_pauses(queue.rest) if queue.has_timer else itertools.repeat(queue.rest)
 
     def measure() -> float:
         jobs = []
-        latency = time_start(lambda: jobs.append(queue.submit(program, fifo)), fifo, next(pauses))
+        latency = time_start(lambda: jobs.append(submit()), fifo, next(pauses))
         queue.drain(jobs, PATIENCE)
         return latency
 
@@ -85,7 +85,7 @@ def start_latency(setting: Setting) -> Iterator[Figure]:
     fifo = make_fifo(setting.folder / "stamps")
     programs = {"a shell script's first line": script, "a static program's main()": build_stamp(setting.folder)}
     for what, program in programs.items():
-        timers = (start_timer(queue, program, fifo) for queue in setting.queues)
+        timers = (start_timer(queue, partial(queue.submit, program, fifo), fifo) for queue in setting.queues)
         yield start_figure(what, *take_turns(setting.scale.starts, *timers))
 
 

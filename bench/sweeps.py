@@ -1,10 +1,10 @@
 """What a sweep costs: to accept, and for each trial beside xargs."""
 
-import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 
-from figures import Figure, Setting, milliseconds_since, take_turns
+from figures import Figure, Setting, milliseconds_since, take_turns, time_call
 from queues import SLOTS, find_program
 
 TRIALS = 10_000
@@ -15,7 +15,7 @@ def accept_sweep(setting: Setting) -> Iterator[Figure]:
 
     def accept() -> float:
         start = time.monotonic_ns()
-        sweep = stoker.call("submit", "--sweep", f"i=1..{TRIALS}", "sleep", "100").strip()
+        sweep = stoker.submit("sleep", "100", flags=["--sweep", f"i=1..{TRIALS}"])
         elapsed = milliseconds_since(start)
         stoker.remove(sweep)
         return elapsed
@@ -28,18 +28,15 @@ def drain_sweep(setting: Setting) -> Iterator[Figure]:
     stoker = setting.stoker
     count = setting.scale.jobs
 
-    def drain() -> float:
-        start = time.monotonic_ns()
-        stoker.call("wait", stoker.call("submit", "--sweep", f"i=1..{count}", "true").strip())
-        return milliseconds_since(start)
+    def drain() -> None:
+        stoker.wait(stoker.submit("true", flags=["--sweep", f"i=1..{count}"]))
 
-    def run_xargs() -> float:
-        start = time.monotonic_ns()
-        command = [find_program("xargs"), f"-P{SLOTS}", "-n1", find_program("true")]
-        subprocess.run(command, input="i\n" * count, text=True, check=True)
-        return milliseconds_since(start)
-
-    drained, by_xargs = take_turns(setting.scale.rounds, drain, run_xargs)
+    items = setting.folder / "items"
+    items.write_text("i\n" * count)
+    xargs = (find_program("xargs"), f"--arg-file={items}", f"-P{SLOTS}", "-n1", "true")
+    drained, by_xargs = take_turns(
+        setting.scale.rounds, partial(time_call, drain), partial(time_call, stoker.run, *xargs)
+    )
     figure = Figure(f"A sweep of {count} `true`", "ms", drained, by_xargs)
     yield figure.at_least_times(1 / 3, 1 / figure.ratio, f"the speed of `xargs -P{SLOTS}`")
 

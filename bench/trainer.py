@@ -9,9 +9,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from figures import Figure, Setting, require
+from figures import Figure, Setting, require, take_turns
 
 HERE = Path(__file__).resolve().parent
 TORCH_PYTHON = HERE.parent / "build/frameworks/bin/python"
@@ -91,21 +92,7 @@ def compare(
         [str(binary), "train", "--config=config.py", "--save_dir=", "--log_period=1", *flags],
         [str(TORCH_PYTHON), str(HERE / "trainer_torch.py"), net, str(samples), str(passes), str(threads)],
     ]
-    runs: list[list[Run]] = [[], []]
-    for number in range(rounds):
-        for index in (number % 2, 1 - number % 2):
-            runs[index].append(run_and_time(commands[index], folder, batches * passes))
-    return runs
-
-
-def at_least_times(figure: Figure, limit: float, ratio: float) -> Figure:
-    figure.goal = f"at least {limit} x PyTorch; is {ratio:.2f}"
-    figure.met = ratio >= limit
-    return figure
-
-
-def ratio_of(figure: Figure) -> float:
-    return statistics.median(figure.stoker) / statistics.median(figure.peer)
+    return take_turns(rounds, *(partial(run_and_time, command, folder, batches * passes) for command in commands))
 
 
 def figures_of(title: str, ours: list[Run], theirs: list[Run]) -> list[Figure]:
@@ -117,7 +104,7 @@ def figures_of(title: str, ours: list[Run], theirs: list[Run]) -> list[Figure]:
     speed = figure("samples", "/s", lambda run: run.samples_per_second)
     memory = figure("peak memory", "MiB", lambda run: run.peak_mib)
     return [
-        at_least_times(speed, 1, ratio_of(speed)),
+        speed.at_least_times(1, speed.ratio, "PyTorch"),
         memory.at_most_times(0.5, memory.peer, "PyTorch"),
         figure("first batch begins", "ms", lambda run: run.first_start).under(300),
         figure("first batch ends", "ms", lambda run: run.first_end),
@@ -139,10 +126,10 @@ def measure_trainer(setting: Setting) -> Iterator[Figure]:
         for threads in [1] if is_quick else [1, 2]:
             ours, theirs = compare(binary, folder, net, sizes, threads, 1 if is_quick else ROUNDS)
             figures = figures_of(f"{net}, {threads} thread{'s' * (threads > 1)}", ours, theirs)
-            ratios.append(ratio_of(figures[0]))
+            ratios.append(figures[0].ratio)
             yield from figures
     mean = statistics.geometric_mean(ratios)
-    yield at_least_times(Figure("Speed, as the geometric mean", "x", [mean]), 1.5, mean)
+    yield Figure("Speed, as the geometric mean", "x", [mean]).at_least_times(1.5, mean, "PyTorch")
 
 
 MEASUREMENTS = {"trainer": measure_trainer}

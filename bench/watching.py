@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from figures import Figure, Setting, make_fifo
+from harness.processes import arguments_of
+from usage import children, processor_time
+from workloads import make_files
 
-DATA_FOLDERS = 200
-FILES_IN_EACH = 50
+FILES_IN_FOLDER = 50
 WARM_UP = 1.5  # seconds; the first look comes after one
 
 # Eight processes of eight threads. One prints, and writes a metric and an event, ten times a second.
@@ -32,40 +33,24 @@ while not time.sleep(0.1):
 """
 
 
-def make_project(folder: Path) -> Path:
-    for number in range(DATA_FOLDERS):
-        (data := folder / f"data/{number}").mkdir(parents=True)
-        for name in range(FILES_IN_EACH):
-            (data / str(name)).touch()
-    return folder
-
-
 def with_helpers(runner: int) -> list[int]:
-    children = map(int, Path(f"/proc/{runner}/task/{runner}/children").read_text().split())
-    return [
-        runner,
-        *(pid for pid in children if Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[1] == b"aid"),
-    ]
-
-
-def cpu_nanoseconds(runner: int) -> int:
-    return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in with_helpers(runner))
+    return [runner, *(pid for pid in children(runner) if arguments_of(pid)[1:2] == ["aid"])]
 
 
 def watching_cost(setting: Setting) -> Iterator[Figure]:
-    project = make_project(setting.folder / "watched")
+    project = make_files(setting.folder / "watched", setting.scale.files, FILES_IN_FOLDER)
     fifo = make_fifo(setting.folder / "watched-runner")
     job_file = project / "stoker.yaml"
     job_file.write_text(f"workdir: {project}\nhang_timeout: 10m\n")
     script = setting.folder / "watched.py"
     script.write_text(TRAINER)
-    job = setting.stoker.call("submit", job_file, "--", "python3", script, fifo).strip()
+    job = setting.stoker.submit("python3", script, fifo, flags=[job_file])
     runner = int(fifo.read_text())
     time.sleep(WARM_UP)
-    seconds = max(3 * setting.scale.idle_seconds, 4)
-    before = cpu_nanoseconds(runner)
+    seconds = 3 * setting.scale.idle_seconds
+    before = processor_time(with_helpers(runner))
     time.sleep(seconds)
-    share = (cpu_nanoseconds(runner) - before) / (seconds * 1e9) * 100
+    share = (processor_time(with_helpers(runner)) - before) / (seconds * 1000) * 100
     setting.stoker.remove(job)
     yield Figure("watching a job of 8 processes, with its log", "% of a core", [share]).under(0.5)
 
