@@ -47,7 +47,7 @@ FULL = Scale(
     upload_mib=2048,
     home_upload_mib=5120,
     queued=900,  # task-spooler is full below 1,000
-    cap_seconds=10,
+    cap_seconds=8,
 )
 QUICK = Scale(
     starts=10,

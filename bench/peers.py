@@ -5,6 +5,7 @@ Stoker and task-spooler take turns. Each of the others then has the machine to i
 
 import math
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -97,7 +98,8 @@ def fill_queue(queue: Queue, count: int, seconds: float) -> int:
     """Returns how many jobs wait."""
     fill_slots(queue, write_job(queue.folder / "full"))
     jobs = submit_many(queue.enqueue, count, seconds)
-    require(jobs[-1] in queue.list_jobs(), f"{queue.name} does not list its last job")
+    words = set(re.findall(r"[\w-]+", queue.list_jobs()))
+    require(words.issuperset(jobs), f"{queue.name} does not list every job")
     return len(jobs)
 
 

@@ -99,7 +99,7 @@ class Queue(ABC):
 
     @abstractmethod
     def list_jobs(self) -> str:
-        """What a user's plain command shows."""
+        """Every unfinished job, as it is shown to a user."""
 
     @abstractmethod
     def cancel_all(self) -> None: ...
@@ -174,7 +174,8 @@ class Stoker(WaitingQueue):
         return {str(job["id"]): words.get(job["state"], job["state"]) for job in jobs}
 
     def list_jobs(self) -> str:
-        return self.call("list")
+        """The plain `list` shows only some of a long queue."""
+        return self.call("list", "--status=queued,running")
 
     def cancel_all(self) -> None:
         self.call("stop", "--now", *(f"--status={state}" for state in ("queued", "preparing", "running")))
