@@ -647,23 +647,23 @@ paths:
         - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
       responses:
         "200":
-          description: Rows of job, rank, process, source, name, step and value
+          description: Rows of job, task (a rank), process, source, name, step and value
           content:
             application/x-ndjson: {}
             text/csv: {}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
 
-  /usage:
+  /activity:
     get:
-      operationId: getUsage
+      operationId: getActivity
       summary: What the unfinished jobs use, and their latest values
       responses:
         "200":
           description: Jobs under way first, then queued ones
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Usage"}
+              schema: {$ref: "#/components/schemas/Activity"}
         default: {$ref: "#/components/responses/Error"}
 
   /metrics:
@@ -1323,10 +1323,10 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
 
-  /hours:
+  /usage:
     get:
       tags: [queues]
-      operationId: getHours
+      operationId: getUsage
       summary: Adds up GPU-hours by user. Only an administrator gets those of others
       parameters:
         - {name: since, in: query, description: "Seconds since 1970; default 30 days before `until`", schema: {type: integer}}
@@ -2155,7 +2155,7 @@ components:
     Cloud:
       type: object
       description: The facts of a machine are those of its first site that answers, or null
-      required: [name, type, trouble, groups, sites, root, host, cpu, cpu_used, memory, memory_used, cpu_method,
+      required: [name, type, trouble, groups, sites, root, host, cpus, cpus_used, memory, memory_used, cpu_method,
                  memory_method, limits_detail, survives_logout, logout]
       properties:
         name: {type: string}
@@ -2175,8 +2175,8 @@ components:
               npus: {type: integer, description: 0 on a cloud with a scheduler}
               npus_free: {type: integer}
         sites: {type: array, items: {$ref: "#/components/schemas/Site"}}
-        cpu: {type: [number, "null"], description: "Cores that Stoker may hand out; null if the cloud has a scheduler"}
-        cpu_used: {type: number}
+        cpus: {type: [number, "null"], description: "Cores that Stoker may hand out; null if the cloud has a scheduler"}
+        cpus_used: {type: number}
         memory: {type: [integer, "null"], description: "Bytes, likewise"}
         memory_used: {type: integer}
         root: &root {type: [string, "null"], description: Where jobs' folders and caches go}
@@ -2710,11 +2710,11 @@ components:
 
     Curve:
       type: object
-      required: [name, rank, task, process, source, count, not_finite, last, last_step, min, max, thinned, points]
+      required: [name, task, task_name, process, source, count, not_finite, last, last_step, min, max, thinned, points]
       properties:
         name: {type: string}
-        rank: {type: integer}
-        task: {type: string}
+        task: {type: integer, description: Its rank}
+        task_name: {type: string}
         process: {type: integer}
         source: {type: string, enum: [metrics, tensorboard, stdout, stderr, progress, usage]}
         count: {type: integer}
@@ -2782,7 +2782,7 @@ components:
         curves: {type: array, items: {$ref: "#/components/schemas/LatestValue"}}
         tasks: {type: array, items: {$ref: "#/components/schemas/TaskUsage"}}
 
-    Usage:
+    Activity:
       type: object
       required: [jobs, omitted]
       properties:

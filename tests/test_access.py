@@ -119,7 +119,7 @@ def test_no_route_shows_or_changes_what_is_another_users(team_on):
     hers, his = (Api(team.connect, member.api.headers) for member in (alice, bob))
     before = belongings(hers)
     assert all(
-        before[path] for path in ("/jobs", "/search/jobs", "/usage", "/metrics", "/secrets", "/keys", "/tokens")
+        before[path] for path in ("/jobs", "/search/jobs", "/activity", "/metrics", "/secrets", "/keys", "/tokens")
     )
     package = alice.show(job)["package"]
     bob.write("own.txt", "his")

@@ -210,7 +210,7 @@ def test_an_administrator_manages_users_and_acts_for_them(served, laptop):
     assert "server's own account" in laptop.fail("user", "password", "owner", "--password-stdin", input="x" * 9)
     assert "another administrator" in laptop.fail("user", "demote", "alice")
 
-    token = laptop.run("token", "create", "ci", "--as", "bob", "--expires", "never").stdout.strip()
+    token = laptop.run("token", "create", "ci", "--as", "bob", "--expires", "none").stdout.strip()
     bob = served.variables(token)
     assert laptop.json("whoami", env=bob)["user"]["name"] == "bob"
     assert "only an administrator" in laptop.fail("list", "--as", "alice", env=bob)

@@ -43,7 +43,7 @@ def test_jobs_queue_against_what_the_framework_holds(stoker):
     assert waiting in ids(stoker, "job", "list", "-s", "PENDING", "-f", framework)
     stoker.wait_for_state(gang, "running")
     assert "CPU" in stoker.show(waiting)["message"]
-    assert stoker.json("cloud", "list")[0]["cpu_used"] == 4
+    assert stoker.json("cloud", "list")[0]["cpus_used"] == 4
     stoker.write("go")
     assert stoker.succeed(waiting) == "second\n"
 

@@ -97,7 +97,7 @@ def tour_a_job(api):
     assert refusal(api, "POST", "/jobs", {"spec": spec}) == (409, "conflict")
     assert refusal(api, "POST", "/jobs", {"spec": {}}) == (400, "invalid")
     assert api.get("/server")["jobs"] == {"queued": 0, "active": 1}
-    assert api.get("/clouds?check=true")[0]["cpu_used"] == 0.5
+    assert api.get("/clouds?check=true")[0]["cpus_used"] == 0.5
     assert api.post("/clouds/local/connect")["sites"] == [{"destination": None, "connected": True, "error": None}]
 
     updated = api.call("PATCH", path, {"timeout": "1h", "priority": 2})
@@ -201,7 +201,7 @@ def tour_insight(api):
     wait_until(lambda: api.get(f"/jobs/{job}/metrics?task=0&name=loss&all=true&points=5")["curves"])
     points = api.request("GET", f"/jobs/{job}/points?task=0&name=loss&all=true&points=5&format=csv")
     assert points.body.rstrip().endswith(b"loss,1,2")
-    assert [listed["id"] for listed in api.get("/usage")["jobs"]] == [job]
+    assert [listed["id"] for listed in api.get("/activity")["jobs"]] == [job]
     assert b'state="running"' in api.request("GET", "/metrics").body
     assert api.get(f"/jobs/{job}/stacks?task=0&attempt=1")["groups"]
     api.post(f"/jobs/{job}/stop")

@@ -184,7 +184,7 @@ def test_a_client_that_comes_back_takes_over_its_upload(stoker):
 @pytest.mark.parametrize("target", targets("ssh", "slurm-login", "kubernetes", sanitized=()))
 def test_every_cloud_has_a_home_that_jobs_share(stoker_on, target):
     stoker = stoker_on(target)
-    places = [["--host", host] for host in stoker.target.cloud.get("hosts", ())] or [[]]
+    places = [["--node", host] for host in stoker.target.cloud.get("hosts", ())] or [[]]
     stoker.write("data/in", noise(MIB + 1))
     for place in places:
         assert names(stoker, "--cloud", "far", *place) == []

@@ -148,7 +148,7 @@ def test_each_user_of_a_team_reaches_only_their_own_home(team_on, cleanups):
         with pytest.raises(ftplib.error_perm, match="takes the file password"):
             bob.session(cleanups, name, password)
     team.admin.run("user", "enable", "bob")
-    with pytest.raises(ftplib.error_perm, match="no cloud named near"):
+    with pytest.raises(ftplib.error_perm, match="no cloud near"):
         bob.session(cleanups, "bob@near")
     for password in [PASSWORD] * 6 + [bob.password]:
         with pytest.raises(ftplib.error_perm) as refusal:

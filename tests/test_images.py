@@ -128,7 +128,7 @@ def test_public_images_have_short_names_and_a_host_job_has_no_container(stoker):
     job = stoker.submit("sleep 7777")
     assert "runs in no container" in stoker.fail("commit", job, "mine")
     for name in ("../bob/x", "a/b", "Mine", "a:", "a@sha256:0", "a" * 101, "", "a.sif"):
-        assert "is not a short name" in stoker.fail("commit", job, name)
+        assert "is not a short name" in stoker.fail("commit", job, name, status=2)
     assert "give a name" in stoker.fail("commit", job, status=2)
 
 

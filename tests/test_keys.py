@@ -150,7 +150,7 @@ def test_a_user_has_only_their_own_keys_and_secrets(team, relay, store, folder):
 
     assert bob.json("key", "list") == bob.json("secret", "list") == []
     assert "you have no secret" in bob.fail("submit", "--secret", "TOKEN", "-u", "none", "true")
-    assert "none called" in bob.fail("secret", "delete", "TOKEN")
+    assert "you have no secret" in bob.fail("secret", "delete", "TOKEN")
     assert "you have no key 'default'" in bob.fail("submit", "--outputs", outputs, "-u", "none", "true")
     for route in ("/storage/fetch", "/storage/check"):
         assert b"you have no key" in bob.api.request("POST", route, {"address": package}).body

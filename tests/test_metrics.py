@@ -137,7 +137,7 @@ def test_a_gang_has_curves_for_each_process(stoker):
     job = finish(stoker, run, replicas=2, launcher="torch", processes=2, resources={"cpu": 0})
     assert curves(stoker, job)["loss"]["last"] == 1
     assert curves(stoker, job, "--task", 1)["loss"]["last"] == 2
-    every = sorted((row["rank"], row["process"], row["value"]) for row in rows(stoker, job, "--all"))
+    every = sorted((row["task"], row["process"], row["value"]) for row in rows(stoker, job, "--all"))
     assert every == [("0", "1", "1"), ("1", "0", "2"), ("1", "1", "3")]
 
 

@@ -99,9 +99,9 @@ def test_a_new_server_keeps_reservations_and_order(stoker):
     hold(stoker, "high", 1, cpu=4)
     stoker.kill_server()
     assert states(stoker) == {"first": "running", "old": "queued", "high": "queued"}
-    assert stoker.api.get("/clouds")[0]["cpu_used"] == 4
+    assert stoker.api.get("/clouds")[0]["cpus_used"] == 4
     assert finish_all(stoker) == ["first", "high", "old"]
-    assert stoker.api.get("/clouds")[0]["cpu_used"] == 0
+    assert stoker.api.get("/clouds")[0]["cpus_used"] == 0
 
 
 def test_a_job_that_no_longer_fits_waits_without_holding_up_others(stoker):

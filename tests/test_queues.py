@@ -61,7 +61,7 @@ def test_a_queue_gives_its_model_presets_and_time_limit(stoker):
     )
 
     for words, error in {
-        "submit -q dg true": "there is no queue named dg; with -q you may choose: old, dgx",
+        "submit -q dg true": "there is no queue dg; with -q you may choose: old, dgx",
         "submit --preset three true": "queue dgx has no preset three; its presets are: one, two",
         "submit --cloud local --preset one true": "presets belong to queues",
         "submit -t 2h true": "runs for at most 1h",
@@ -163,7 +163,7 @@ def test_drains_and_usage_outlast_restarts_and_deleted_jobs(stoker):
     assert stoker.json("usage", "--since", "2020-01-01", "--until", "1h")["users"][0]["gpu_hours"] == 0
     assert "GPU-HOURS" in stoker.run("usage", "--since", "7d").stdout
     assert "is no time" in stoker.fail("usage", "--since", "March", status=2)
-    assert "no node named gpu9" in stoker.fail("node", "drain", "gpu9")
+    assert "no node gpu9" in stoker.fail("node", "drain", "gpu9")
     stoker.run("node", "resume", "local")
     stoker.succeed(waiting)
 
@@ -213,15 +213,15 @@ def test_users_share_fairly_and_cannot_go_round_their_queues(team_on):
     assert [queue["name"] for queue in alice.api.get("/queues?brief=true")] == ["main", "hers"]
     (main,) = bob.api.get("/queues")
     assert (main["running"], main["waiting"], main["user_quota"]) == (1, 2, {"jobs": {"limit": 2, "used": 1}})
-    assert [user["user"] for user in bob.api.get("/hours?since=0&until=9999999999&queue=main")["users"]] == ["bob"]
-    assert {"alice", "bob"} < {user["user"] for user in admin.get("/hours")["users"]}
-    assert [len(api.get("/hours?since=0&until=1&everyone=true")["users"]) for api in (admin, bob.api)] == [3, 1]
+    assert [user["user"] for user in bob.api.get("/usage?since=0&until=9999999999&queue=main")["users"]] == ["bob"]
+    assert {"alice", "bob"} < {user["user"] for user in admin.get("/usage")["users"]}
+    assert [len(api.get("/usage?since=0&until=1&everyone=true")["users"]) for api in (admin, bob.api)] == [3, 1]
     drain = "/clouds/local/nodes/local/drain"
     for api, method, path, body, status in [
         (bob.api, "PUT", drain, {}, 403),
         (bob.api, "DELETE", drain, None, 403),
         (bob.api, "GET", "/nodes?cloud=far", None, 404),
-        (bob.api, "GET", "/hours?since=5&until=4", None, 400),
+        (bob.api, "GET", "/usage?since=5&until=4", None, 400),
         (admin, "PUT", "/clouds/local/nodes/gpu9/drain", {}, 404),
         (admin, "DELETE", "/clouds/far/nodes/local/drain", None, 404),
         (admin, "PUT", drain, {"reason": "two\nlines"}, 400),
@@ -288,7 +288,7 @@ def test_on_slurm_a_queue_admits_preempts_and_keeps_off_drained_nodes(team_on, t
     queue = {"cloud": "far:gpu", "gpu": "fake", "quota": {"gpus": 1}, "max_priority": 1, "max_time": "10m"}
     team = team_on(target, queues={"gpu": queue})
     alice, bob = team.alice, team.bob
-    assert "far has no node named n9" in team.admin.fail("node", "drain", "--cloud", "far", "n9")
+    assert "far has no node n9" in team.admin.fail("node", "drain", "--cloud", "far", "n9")
     team.admin.run("node", "drain", "n2")
     script = "[ $STOKER_ATTEMPT = 2 ] || sleep 600"
     flags = ["-u", "none", "-g", 1]

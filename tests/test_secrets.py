@@ -92,7 +92,7 @@ def test_mistakes_are_refused_without_repeating_the_value(stoker):
     for value, reason in {"": "empty", "abc": "masked", "a\0bcd": "base64", "x" * 32769: "32 KiB"}.items():
         assert reason in stoker.fail("secret", "set", "TOKEN", input=value)
     assert "letters, digits" in stoker.fail("secret", "set", "a/b", status=2)
-    assert "none called 'TOKEN'" in stoker.fail("secret", "delete", "TOKEN")
+    assert "you have no secret 'TOKEN'" in stoker.fail("secret", "delete", "TOKEN")
 
     set_secret(stoker, value="x" * 32768)
     refusals = {

@@ -60,7 +60,7 @@ def test_the_default_home_is_private(stoker):
     del stoker.env["STOKER_HOME"]
     stoker.run("run", "--", "true", umask=0)
     assert stoker.server()["home"] == str(user / ".local/state/stoker")
-    assert stoker.api.get("/clouds")[0]["cpu"] == 4
+    assert stoker.api.get("/clouds")[0]["cpus"] == 4
     assert stat.S_IMODE((user / ".local/state/stoker").stat().st_mode) == 0o700
 
 

@@ -165,6 +165,13 @@ static bool is_in_group(const Command *command, const char *group)
     return g_str_has_prefix(command->name, group) && command->name[strlen(group)] == ' ';
 }
 
+/* In every group, as among the job commands, `ls` is `list` and `rm` is `delete`. */
+static bool is_same_verb(const char *typed, const char *verb)
+{
+    return g_strcmp0(typed, verb) == 0 || (word_is(typed, "ls", "list") && word_is(verb, "ls", "list")) ||
+           (word_is(typed, "rm", "delete") && word_is(verb, "rm", "delete"));
+}
+
 /* On success, moves `*words` past the command's name. */
 static const Command *find_command(const Command *const *commands, char ***words)
 {
@@ -175,7 +182,7 @@ static const Command *find_command(const Command *const *commands, char ***words
             *words += 1;
             return command;
         }
-        if (is_in_group(command, first) && g_strcmp0((*words)[1], command->name + strlen(first) + 1) == 0) {
+        if (is_in_group(command, first) && is_same_verb((*words)[1], command->name + strlen(first) + 1)) {
             *words += 2;
             return command;
         }
@@ -244,9 +251,11 @@ static bool check_words(const Command *command, const Arguments *arguments, GErr
     const char *extra = arguments_word(arguments, command->most_words);
     if (extra)
         return error_set(error, ERROR_USAGE, "unexpected argument '%s'", extra);
-    if (arguments->words->len < command->least_words)
+    if (arguments->words->len >= command->least_words)
+        return true;
+    if (g_str_has_prefix(command->usage, "JOB"))
         return error_set(error, ERROR_USAGE, "name a job, by its id or its name");
-    return true;
+    return error_set(error, ERROR_USAGE, "write it as: %s %s", command->name, command->usage);
 }
 
 static bool run_at_venue(const Command *command, char **words, Call *call, GError **error)

@@ -139,7 +139,7 @@ static void check_site(const Subject *subject)
     check_root(subject);
     check_programs(subject);
     /* Elsewhere the jobs run on other nodes, under a scheduler's limits. */
-    if (json_is_number(json_object_get(subject->cloud, "cpu"))) {
+    if (json_is_number(json_object_get(subject->cloud, "cpus"))) {
         check_limits(subject);
         check_logout(subject);
         check_devices(subject);

@@ -42,7 +42,7 @@ const Option state_options[] = {
 const Option task_options[] = {
     {.names = "--task",
      .value = "TASK",
-     .help = "A rank, or a role and an index as in worker-1 (default: 0)"},
+     .help = "This rank, task (worker-1) or role's first task (default: 0)"},
     {0},
 };
 

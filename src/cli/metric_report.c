@@ -52,7 +52,7 @@ static Report report_of(const json_t *answers, const char *list)
         const json_t *curve = NULL;
         json_array_foreach(json_object_get(job, list), place, curve) {
             g_array_append_vals(report.entries, &(Entry){job, curve, json_get_text(curve, "name")}, 1);
-            report.has_ranks |= json_get_number(curve, "rank") > 0;
+            report.has_ranks |= json_get_number(curve, "task") > 0;
             report.has_processes |= json_get_number(curve, "process") > 0;
         }
     }
@@ -71,7 +71,7 @@ static char *describe_origin(const Report *report, const json_t *curve)
 {
     GString *text = g_string_new(NULL);
     if (report->has_ranks)
-        g_string_append_printf(text, "%s ", json_get_text(curve, "task"));
+        g_string_append_printf(text, "%s ", json_get_text(curve, "task_name"));
     if (report->has_processes)
         g_string_append_printf(text, "process %" PRId64 " ", json_get_number(curve, "process"));
     return g_string_free(g_string_append(text, json_get_text(curve, "source")), FALSE);
@@ -171,18 +171,18 @@ static void add_usage_rows(Table *table, const json_t *job)
     for (size_t next = 0; next < json_array_size(usage);) {
         const json_t *first = json_array_get(usage, next);
         table_take(table, STYLE_PLAIN, job_label(job));
-        table_take(table, STYLE_PLAIN, json_get_bytes(first, "task"));
+        table_take(table, STYLE_PLAIN, json_get_bytes(first, "task_name"));
         for (const Resource *resource = resources; resource < resources + RESOURCE_COUNT; resource++) {
             const json_t *curve = json_array_get(usage, next);
             bool fits = g_strcmp0(json_get_text(curve, "name"), resource->name) == 0 &&
-                        json_get_number(curve, "rank") == json_get_number(first, "rank");
+                        json_get_number(curve, "task") == json_get_number(first, "task");
             table_take(table, STYLE_PLAIN, fits ? describe_usage(curve, resource->describe) : NULL);
             next += fits;
         }
         table_end_row(table);
         /* A newer server may know more kinds. */
         while (next < json_array_size(usage) &&
-               json_get_number(json_array_get(usage, next), "rank") == json_get_number(first, "rank"))
+               json_get_number(json_array_get(usage, next), "task") == json_get_number(first, "task"))
             next++;
     }
 }

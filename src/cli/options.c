@@ -166,6 +166,13 @@ bool arguments_number(const Arguments *arguments, const char *name, int64_t *num
     return true;
 }
 
+bool error_as_usage(GError **error)
+{
+    if (error)
+        (*error)->code = ERROR_USAGE;
+    return false;
+}
+
 const char *arguments_word(const Arguments *arguments, size_t position)
 {
     return position < arguments->words->len ? arguments->words->pdata[position] : NULL;

@@ -48,5 +48,7 @@ bool arguments_have(const Arguments *arguments, const char *name);
 const char *arguments_value(const Arguments *arguments, const char *name);
 /* Leaves `number` as it is if the flag is absent. */
 bool arguments_number(const Arguments *arguments, const char *name, int64_t *number, GError **error);
+/* For an error that has been set by a check of a word: makes it a usage error. Returns false. */
+bool error_as_usage(GError **error);
 /* NULL past the last one. */
 const char *arguments_word(const Arguments *arguments, size_t position);

@@ -38,7 +38,7 @@ Cloud *server_find_cloud(const Server *server, int64_t owner, const char *name, 
         g_string_append_printf(known, "%s%s", index ? ", " : "", cloud->config->name);
     }
     g_autofree char *shown = text_escape(name);
-    error_set(error, ERROR_INVALID, "there is no cloud named %s; the clouds are: %s", shown, known->str);
+    error_set(error, ERROR_INVALID, "there is no cloud %s; the clouds are: %s", shown, known->str);
     return NULL;
 }
 

@@ -81,8 +81,8 @@ static void add_resources(json_t *view, const Cloud *cloud)
     bool packed = cloud->type->runs_on_sites;
     Resources capacity = queue_capacity(cloud->queue);
     Resources used = queue_used(cloud->queue);
-    json_object_set_new(view, "cpu", packed ? view_ratio(capacity.millicores, 1000) : json_null());
-    json_object_set_new(view, "cpu_used", view_ratio(used.millicores, 1000));
+    json_object_set_new(view, "cpus", packed ? view_ratio(capacity.millicores, 1000) : json_null());
+    json_object_set_new(view, "cpus_used", view_ratio(used.millicores, 1000));
     json_object_set_new(view, "memory", packed ? json_integer(capacity.memory) : json_null());
     json_object_set_new(view, "memory_used", json_integer(used.memory));
 }

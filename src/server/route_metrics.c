@@ -33,8 +33,8 @@ static json_t *view_series(const Job *job, const Series *series, size_t limit)
     // clang-format off
     return json_pack("{so sI so sI ss sI sI so so so so sb so}",
                      "name", json_from_bytes(series->name),
-                     "rank", (json_int_t)series->origin.rank,
-                     "task", json_from_bytes(task),
+                     "task", (json_int_t)series->origin.rank,
+                     "task_name", json_from_bytes(task),
                      "process", (json_int_t)series->origin.process,
                      "source", source_name(series->origin.source),
                      "count", (json_int_t)curve_count(curve),

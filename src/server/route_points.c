@@ -8,7 +8,7 @@
 #include "server/curves_query.h"
 #include "server/routes.h"
 
-#define CSV_HEADER "job,rank,process,source,name,step,value\n"
+#define CSV_HEADER "job,task,process,source,name,step,value\n"
 #define EVERY_POINT INT64_MAX
 
 /* A worker may still have it when the call has ended, so the feed's curves own it. */
@@ -46,7 +46,7 @@ static char *row_start(const Rows *rows, int64_t job, const Series *series)
     g_autoptr(json_t) string = json_from_bytes(series->name);
     g_autofree char *name = rows->is_csv ? quote_for_csv(series->name) : json_to_text(string);
     return g_strdup_printf(rows->is_csv ? "%" PRId64 ",%" PRId64 ",%" PRId64 ",%s,%s,"
-                                        : "{\"job\":%" PRId64 ",\"rank\":%" PRId64 ",\"process\":%" PRId64
+                                        : "{\"job\":%" PRId64 ",\"task\":%" PRId64 ",\"process\":%" PRId64
                                           ",\"source\":\"%s\",\"name\":%s,\"step\":",
                            job, origin->rank, origin->process, source_name(origin->source), name);
 }

@@ -232,7 +232,7 @@ void route_stacks(Call *call)
     else if (!call_choose_tasks(call, &ranks, &error) || !call_number(call, "attempt", &attempt, &error))
         call_fail(call, error);
     else if (attempt != call->job->attempt && (attempt < 1 || attempt > call->job->attempt))
-        call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " has no attempt %" PRId64 "; it has had %" PRId64,
+        call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " has no attempt %" PRId64 "; its last is %" PRId64,
                     call->job->id, attempt, call->job->attempt);
     else
         gather(call, attempt, ranks);

@@ -5,7 +5,7 @@ static const Route routes[] = {
     {"GET", "/server", route_server, 0},
     {"POST", "/server/stop", route_server_stop, ROUTE_FOR_ADMINS},
     {"GET", "/metrics", route_prometheus, 0},
-    {"GET", "/usage", route_usage, 0},
+    {"GET", "/activity", route_activity, 0},
     {"GET", "/clouds", route_clouds, 0},
     {"POST", "/clouds/{cloud}/connect", route_connect, 0},
     {"POST", "/gc", route_collect, 0},
@@ -66,7 +66,7 @@ static const Route routes[] = {
     {"GET", "/nodes", route_nodes, 0},
     {"PUT", "/clouds/{cloud}/nodes/{node}/drain", route_drain_node, ROUTE_TAKES_JSON | ROUTE_FOR_ADMINS},
     {"DELETE", "/clouds/{cloud}/nodes/{node}/drain", route_resume_node, ROUTE_FOR_ADMINS},
-    {"GET", "/hours", route_hours, 0},
+    {"GET", "/usage", route_usage, 0},
 
     /* Secrets and keys */
     {"GET", "/secrets", route_secrets, 0},

@@ -44,7 +44,7 @@ void route_metrics(Call *call);
 void route_points(Call *call);
 void route_diff(Call *call);
 void route_prometheus(Call *call);
-void route_usage(Call *call);
+void route_activity(Call *call);
 void route_files(Call *call);
 void route_file(Call *call);
 void route_terminal(Call *call);
@@ -84,7 +84,7 @@ void route_queues(Call *call);
 void route_nodes(Call *call);
 void route_drain_node(Call *call);
 void route_resume_node(Call *call);
-void route_hours(Call *call);
+void route_usage(Call *call);
 
 /* Secrets and keys */
 void route_secrets(Call *call);

@@ -23,10 +23,10 @@ static const Option options[] = {
     {"--cloud", "NAME", "Where to run (default: here, or the hosts of mpirun_ip)", "cloud", NULL},
     {"-n, --name", "NAME", "The job's name (default: as in ResNet50-8p)", "name", NULL},
     {"-d, --image", "IMAGE", "With docker: in place of the YAML's docker_image", "image", NULL},
-    {"--mount", "FROM:TO[:ro]", "With docker: one more folder to mount; may repeat", "mounts", NULL},
+    {"--mount", "SOURCE:TARGET[:ro]", "With docker: one more folder to mount; may repeat", "mounts", NULL},
     {"-e, --env", "NAME[=VALUE]", "Set a variable, or copy yours; may repeat", "env", NULL},
     {"--setup", "TEXT", "Shell code to run first, on every host", "setup", NULL},
-    {.names = "--detach", .help = "Print the job's id, and do not wait for it"},
+    {.names = "--no-wait", .help = "Print the job's id, and do not wait for it"},
     {.names = "--dry-run", .help = "Print the job, and submit nothing; needs no NPU"},
     {0},
 };
@@ -180,7 +180,7 @@ static bool ascend(Call *call, GError **error)
         arguments_word(arguments, WORD_YAML), arguments_word(arguments, WORD_FRAMEWORK), error);
     g_auto(AscendLayout) layout = {0};
     g_auto(Submission) submission = {.spec = job_spec_new(),
-                                     .follow = !arguments_have(arguments, "--detach")};
+                                     .follow = !arguments_have(arguments, "--no-wait")};
     if (!settings || !read_layout(settings, arguments_word(arguments, WORD_HARDWARE), &layout, error) ||
         !make_job(call, submission.spec, settings, &layout, error))
         return false;

@@ -12,7 +12,7 @@ enum {
 };
 
 static const Option options[] = {
-    {.names = "-n, --lines", .value = "N", .help = "The newest N entries (default 50)"},
+    {.names = "-n, --limit", .value = "COUNT", .help = "The newest so many entries (default: 50)"},
     {.names = "--user", .value = "NAME", .help = "Only what this user did, or what was done for this user"},
     {0},
 };
@@ -60,7 +60,7 @@ static void add_row(Table *table, const json_t *entry)
 static bool audit(Call *call, GError **error)
 {
     int64_t count = DEFAULT_COUNT;
-    g_autoptr(json_t) entries = arguments_number(&call->arguments, "--lines", &count, error)
+    g_autoptr(json_t) entries = arguments_number(&call->arguments, "--limit", &count, error)
                                     ? fetch_entries(call, count, error)
                                     : NULL;
     if (entries && call->json)

@@ -6,6 +6,7 @@
 #include "cli/jobs.h"
 #include "cli/progress.h"
 #include "image/errand.h"
+#include "spec/image_config.h"
 
 static const Option options[] = {
     {.names = "--no-wait", .help = "Return once it has begun"},
@@ -98,6 +99,9 @@ static bool run_commit(Call *call, GError **error)
     if (!name == !arguments_have(&call->arguments, "--cancel"))
         return error_set(error, ERROR_USAGE,
                          "give a name for the image, as in `commit 7 my-env`, or only --cancel");
+    g_autofree char *checked = name ? image_short_name(name, error) : NULL;
+    if (name && !checked)
+        return error_as_usage(error);
     g_autoptr(json_t) job = job_fetch(call->client, arguments_word(&call->arguments, 0), error);
     if (!job)
         return false;

@@ -9,7 +9,7 @@ static const Option cloud_options[] = {
 };
 
 static const Option node_options[] = {
-    {"--node", "NAME", "Only on this host or node", NULL, NULL},
+    {"--node", "NAME", "Only on this host or node", NULL, "--host"},
     {0},
 };
 

@@ -7,7 +7,7 @@
 
 static const Option options[] = {
     {.names = "--outputs", .help = "Also delete the files that the job made"},
-    {.names = "--all", .help = "All that have ended"},
+    {.names = "-a, --all", .help = "All that have ended"},
     {.names = "--force", .help = "With --all, the unfinished ones too"},
     {0},
 };

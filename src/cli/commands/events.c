@@ -20,7 +20,7 @@ typedef struct EventFollower {
 
 static const Option options[] = {
     {.names = "-f, --follow", .help = "Go on until the job has ended"},
-    {.names = "--task", .value = "TASK", .help = "Leave out the events of other ranks, tasks or roles"},
+    {.names = "--task", .value = "TASK", .help = "Only the job's own, and those of this rank, task or role"},
     {0},
 };
 

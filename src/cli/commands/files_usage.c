@@ -1,10 +1,11 @@
 /* stoker files usage and quota */
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/fields.h"
 #include "cli/table.h"
 
 static const Option usage_options[] = {
-    {.names = "--all", .help = "For administrators: every user, as last measured"},
+    {.names = "-a, --all", .help = "Every user, as last measured (administrators)"},
     {0},
 };
 
@@ -100,8 +101,12 @@ static bool set_quota(Call *call, GError **error)
     if (call->arguments.words->len < 2)
         return error_set(error, ERROR_USAGE, "name a user and a size; `%s files usage` shows your own quota",
                          g_get_prgname());
+    const char *size = arguments_word(&call->arguments, 1);
+    int64_t bytes = 0;
+    if (!g_str_equal(size, "none") && !g_str_equal(size, "default") && !size_parse(size, &bytes, error))
+        return error_as_usage(error);
     g_autofree char *target = user_target(arguments_word(&call->arguments, 0), "");
-    g_autoptr(json_t) body = json_pack("{so}", "quota", json_from_bytes(arguments_word(&call->arguments, 1)));
+    g_autoptr(json_t) body = json_pack("{so}", "quota", json_from_bytes(size));
     g_autoptr(json_t) disk = client_call(call->client, "PATCH", target, body, error);
     g_autofree char *quota = describe_quota(disk);
     if (disk && call->json)
@@ -127,7 +132,7 @@ const Command files_usage_command = {
 const Command files_quota_command = {
     .name = "files quota",
     .usage = "USER SIZE [FLAGS]",
-    .summary = "Set a user's disk quota (for administrators)",
+    .summary = "Set a user's disk quota (administrators)",
     .details = "SIZE may also be `none`, or `default` for the configuration's `disk.quota`.",
     .examples = "files quota alice 500G",
     .options = OPTION_TABLES(common_options),

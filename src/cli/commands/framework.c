@@ -114,7 +114,7 @@ static bool list(Call *call, GError **error)
     else if (json_array_size(chosen) > 0)
         table_print(table, stdout);
     else
-        print_note("There is no such framework. `%s framework launch` starts one.", g_get_prgname());
+        print_note("No framework is listed; `%s framework launch` starts one.", g_get_prgname());
     return true;
 }
 

@@ -26,7 +26,7 @@ typedef struct Download {
 
 static const Option options[] = {
     {.names = "-o, --output", .value = "FOLDER", .help = "Where the files go (default: job-ID)"},
-    {.names = "--task", .value = "TASK", .help = "Only from the host of this rank or task (worker-1)"},
+    {.names = "--task", .value = "TASK", .help = "Only from the host of this rank, task (worker-1) or role"},
     {0},
 };
 

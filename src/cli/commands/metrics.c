@@ -26,7 +26,7 @@ typedef struct Printer {
 static const Option options[] = {
     {.names = "-n, --name", .value = "NAME", .help = "Only this curve; may repeat, and may have *"},
     {.names = "--usage", .help = "The curves of CPU, memory and GPU use"},
-    {.names = "--task", .value = "TASK", .help = "Of this rank, task or role"},
+    {.names = "--task", .value = "TASK", .help = "Only this rank, task (worker-1) or role"},
     {.names = "-a, --all", .help = "Each task's, process's and source's curve, not one for each name"},
     {.names = "--csv", .help = "A row for every point"},
     {.names = "--points", .value = "COUNT", .help = "At most this many of each curve, or `all`"},

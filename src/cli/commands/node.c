@@ -140,10 +140,9 @@ static const char *find_cloud(const json_t *nodes, const char *name, GError **er
         cloud = json_get_text(node, "cloud");
     }
     if (!cloud)
-        error_set(
-            error, ERROR_NOT_FOUND,
-            "`stoker node list` has no node named %s; if its cloud cannot list it, name that with --cloud",
-            shown);
+        error_set(error, ERROR_NOT_FOUND,
+                  "`stoker node list` has no node %s; if its cloud cannot list it, name that with --cloud",
+                  shown);
     return cloud;
 }
 

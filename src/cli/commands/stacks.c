@@ -10,8 +10,8 @@ enum {
 };
 
 static const Option options[] = {
-    {.names = "--task", .value = "TASK", .help = "Only this rank, task or role"},
-    {.names = "--attempt", .value = "N", .help = "What an earlier attempt kept when it hung"},
+    {.names = "--task", .value = "TASK", .help = "Only this rank, task (worker-1) or role"},
+    {.names = "--attempt", .value = "NUMBER", .help = "What an earlier attempt kept when it hung"},
     {0},
 };
 

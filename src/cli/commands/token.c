@@ -9,7 +9,7 @@
 static const Option create_options[] = {
     {.names = "--expires",
      .value = "TIME",
-     .help = "How long it lasts, or `never` (default " DEFAULT_TIME ")"},
+     .help = "How long it lasts, or `none` for no end (default: " DEFAULT_TIME ")"},
     {0},
 };
 
@@ -17,7 +17,7 @@ static bool read_expiry(const Call *call, json_t *body, GError **error)
 {
     const char *time = arguments_value(&call->arguments, "--expires");
     int64_t milliseconds = 0;
-    if (time && g_ascii_strcasecmp(time, "never") == 0)
+    if (time && g_ascii_strcasecmp(time, "none") == 0)
         return true;
     g_autoptr(GError) failure = NULL;
     if (!duration_parse(time ? time : DEFAULT_TIME, &milliseconds, &failure))
@@ -29,7 +29,7 @@ static bool read_expiry(const Call *call, json_t *body, GError **error)
 static bool create(Call *call, GError **error)
 {
     const char *name = arguments_word(&call->arguments, 0);
-    if (!name)
+    if (!name || !*name)
         return error_set(error, ERROR_USAGE, "give the token a name that says what it is for");
     g_autoptr(json_t) body = json_pack("{so}", "name", json_from_bytes(name));
     g_autoptr(json_t) token =

@@ -118,7 +118,7 @@ static bool watch(Client *client, json_t *first, GError **error)
         if (!screen_end_frame(INTERVAL))
             break;
         json_decref(activity);
-        activity = client_call(client, "GET", "/usage", NULL, error);
+        activity = client_call(client, "GET", "/activity", NULL, error);
     }
     screen_close();
     return activity != NULL;
@@ -126,7 +126,7 @@ static bool watch(Client *client, json_t *first, GError **error)
 
 static bool top(Call *call, GError **error)
 {
-    g_autoptr(json_t) activity = client_call(call->client, "GET", "/usage", NULL, error);
+    g_autoptr(json_t) activity = client_call(call->client, "GET", "/activity", NULL, error);
     if (!activity)
         return false;
     if (call->json)

@@ -79,7 +79,7 @@ static void print_usage(const json_t *answer)
 
 static bool show_usage(Call *call, GError **error)
 {
-    g_autoptr(GString) target = g_string_new("/hours?");
+    g_autoptr(GString) target = g_string_new("/usage?");
     if (!add_moment(target, &call->arguments, "--since", error) ||
         !add_moment(target, &call->arguments, "--until", error))
         return false;

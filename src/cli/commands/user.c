@@ -1,4 +1,5 @@
 /* stoker user add, list, disable, enable, promote, demote, password and key; stoker whoami */
+#include "base/user_name.h"
 #include "cli/command.h"
 #include "cli/fields.h"
 #include "cli/password.h"
@@ -49,6 +50,8 @@ static bool add(Call *call, GError **error)
 {
     const Arguments *arguments = &call->arguments;
     const char *name = name_user(call, error);
+    if (name && !user_name_check(name, error))
+        return error_as_usage(error);
     bool asks = name && password_is_at_hand(arguments);
     g_autofree char *password =
         asks ? password_read(arguments, "Password (empty for none)", true, error) : NULL;
@@ -201,7 +204,7 @@ static bool whoami(Call *call, GError **error)
 const Command user_add_command = {
     .name = "user add",
     .usage = "NAME [FLAGS]",
-    .summary = "Add a user to a team's server",
+    .summary = "Add a user to a team's server (administrators)",
     .details =
         "On a terminal it asks for a password. The Unix account is not made; it must exist on the clouds.",
     .examples = "user add alice --admin\nuser add bob --account bsmith",
@@ -213,7 +216,7 @@ const Command user_add_command = {
 const Command user_list_command = {
     .name = "user list",
     .usage = "[FLAGS]",
-    .summary = "List the users",
+    .summary = "List the users (administrators)",
     .examples = "user list",
     .options = OPTION_TABLES(common_options),
     .run = list,
@@ -222,7 +225,7 @@ const Command user_list_command = {
 const Command user_disable_command = {
     .name = "user disable",
     .usage = "NAME [FLAGS]",
-    .summary = "Shut a user out, and stop the user's jobs",
+    .summary = "Shut a user out, and stop the user's jobs (administrators)",
     .details =
         "Logins, tokens and open terminals end at once. Jobs get their grace; their logs and files stay.",
     .examples = "user disable bob",
@@ -234,7 +237,7 @@ const Command user_disable_command = {
 const Command user_enable_command = {
     .name = "user enable",
     .usage = "NAME [FLAGS]",
-    .summary = "Let a disabled user log in again",
+    .summary = "Let a disabled user log in again (administrators)",
     .examples = "user enable bob",
     .options = OPTION_TABLES(common_options),
     .most_words = 1,
@@ -244,7 +247,7 @@ const Command user_enable_command = {
 const Command user_promote_command = {
     .name = "user promote",
     .usage = "NAME [FLAGS]",
-    .summary = "Make a user an administrator",
+    .summary = "Make a user an administrator (administrators)",
     .examples = "user promote bob",
     .options = OPTION_TABLES(common_options),
     .most_words = 1,
@@ -254,7 +257,7 @@ const Command user_promote_command = {
 const Command user_demote_command = {
     .name = "user demote",
     .usage = "NAME [FLAGS]",
-    .summary = "Make an administrator an ordinary user",
+    .summary = "Make an administrator an ordinary user (administrators)",
     .examples = "user demote bob",
     .options = OPTION_TABLES(common_options),
     .most_words = 1,

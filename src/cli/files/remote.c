@@ -7,9 +7,10 @@ const Option remote_options[] = {
     {.names = "--cloud",
      .value = "NAME",
      .help = "The cloud whose home is meant (default: the default cloud)"},
-    {.names = "--host",
-     .value = "HOST",
-     .help = "Of SSH hosts that share no disk, which (default: the first)"},
+    {.names = "--node",
+     .value = "NAME",
+     .help = "Of SSH hosts that share no disk, which (default: the first)",
+     .aliases = "--host"},
     {0},
 };
 
@@ -19,7 +20,7 @@ GString *remote_target(const Call *call, const char *route, const char *path)
     GString *target = g_string_new(NULL);
     g_string_printf(target, "%s?path=%s", route, escaped);
     const char *cloud = arguments_value(&call->arguments, "--cloud");
-    const char *host = arguments_value(&call->arguments, "--host");
+    const char *host = arguments_value(&call->arguments, "--node");
     if (cloud)
         query_append(target, "cloud", cloud);
     if (host)

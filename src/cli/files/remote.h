@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-/* --cloud and --host */
+/* --cloud and --node */
 extern const Option remote_options[];
 
 /* A target for that route and path, and for the call's cloud and host. More parameters may be appended. */

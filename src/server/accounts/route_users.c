@@ -1,5 +1,6 @@
 /* Users, their passwords and their ssh keys. */
 #include "base/text.h"
+#include "base/user_name.h"
 #include "server/accounts/audit.h"
 #include "server/accounts/caller.h"
 #include "server/accounts/disabling.h"

@@ -2,33 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/user_name.h"
 #include "server/accounts/audit.h"
-
-enum {
-    USER_NAME_LIMIT = 32,
-};
 
 typedef struct SignIn {
     Call *call;
     const User *user;
     SignInHandler then;
 } SignIn;
-
-/* It must also do as a part of an image's name and as a label in Kubernetes. */
-bool user_name_check(const char *name, GError **error)
-{
-    size_t length = strlen(name);
-    bool is_valid = length <= USER_NAME_LIMIT && g_ascii_islower(*name);
-    for (const char *next = name; is_valid && *next; next++) {
-        if (!g_ascii_islower(*next) && !g_ascii_isdigit(*next))
-            is_valid = strchr("._-", *next) && g_ascii_isalnum(next[1]);
-    }
-    return is_valid ||
-           error_set(
-               error, ERROR_INVALID,
-               "a user's name has up to %d small letters and digits, begins with a letter, and may have single dots, dashes or underscores within",
-               USER_NAME_LIMIT);
-}
 
 /* A name that is nobody's is not recorded, since it may be a password in the wrong field. */
 static void note_outcome(Call *call, const User *user, const char *outcome)

@@ -9,6 +9,3 @@ typedef void (*SignInHandler)(Call *call, const User *user, const char *hash);
 /* Goes on only if the password is that user's. Answers errors itself, and puts failures into the audit trail.
  */
 void sign_in_check(Call *call, const char *name, const char *password, SignInHandler then);
-
-/* Whether a user may have this name. */
-bool user_name_check(const char *name, GError **error);

@@ -24,7 +24,7 @@ static const User *find_named_user(Call *call)
     const User *user = users_find_named(call->server->users, name);
     g_autofree char *shown = text_excerpt(name);
     if (!user)
-        call_refuse(call, ERROR_NOT_FOUND, "there is no user %s; `stoker user list` shows all", shown);
+        call_refuse(call, ERROR_NOT_FOUND, "there is no user %s; `stoker user list` shows them", shown);
     return user;
 }
 

@@ -80,7 +80,7 @@ static const QueueConfig *find_queue(const Call *call, const JobSpec *spec, GErr
         return queue;
     g_autofree char *shown = spec->queue ? text_excerpt(spec->queue) : NULL;
     g_autofree char *what = queue   ? g_strdup_printf("queue %s is not open to you", shown)
-                            : shown ? g_strdup_printf("there is no queue named %s", shown)
+                            : shown ? g_strdup_printf("there is no queue %s", shown)
                                     : g_strdup("jobs here run in queues");
     refuse(call, shown && !queue ? ERROR_INVALID : ERROR_FORBIDDEN, what, error);
     return NULL;

@@ -78,7 +78,7 @@ static void reply_with_state(void *data, json_t *result G_GNUC_UNUSED, const GEr
 static void refuse_node(Call *call)
 {
     g_autofree char *shown = text_excerpt(segment(call, NODE_SEGMENT));
-    call_refuse(call, ERROR_NOT_FOUND, "%s has no node named %s; `stoker node list` shows them",
+    call_refuse(call, ERROR_NOT_FOUND, "%s has no node %s; `stoker node list` shows them",
                 segment(call, CLOUD_SEGMENT), shown);
 }
 

@@ -56,8 +56,7 @@ static bool change_entry(Call *call, VaultKind kind, const json_t *content, GErr
     Request *request = lifetime_alloc(call->lifetime, sizeof(Request));
     *request = (Request){call, {call->owner, kind, http_request_path(call->request)[NAME_SEGMENT]}};
     return vault_name_check(request->slot.name, error) &&
-           (content || vault_require(call->server->vault, request->slot, NULL) ||
-            error_set(error, ERROR_NOT_FOUND, "you have none called '%s'", request->slot.name)) &&
+           (content || vault_require(call->server->vault, request->slot, error)) &&
            vault_change(call->server, request->slot, content, call->lifetime, reply_to_change, request,
                         error);
 }

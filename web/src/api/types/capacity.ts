@@ -26,8 +26,8 @@ export interface Cloud {
   trouble: string | null;
   groups: CloudGroup[];
   sites: { name: string; trouble: string | null }[];
-  cpu: number | null;
-  cpu_used: number;
+  cpus: number | null;
+  cpus_used: number;
   memory: number | null;
   memory_used: number;
 }

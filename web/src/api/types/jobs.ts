@@ -202,7 +202,7 @@ export type MetricValue = number | "NaN" | "Infinity" | "-Infinity";
 
 export interface Curve {
   name: string;
-  task: string;
+  task_name: string;
   not_finite: number;
   last: MetricValue;
   points: [number, MetricValue][];

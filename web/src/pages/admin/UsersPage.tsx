@@ -18,7 +18,7 @@ import { askToAdd, askToEdit } from "./userDialogs";
 export function UsersPage() {
   const users = useResource<User[]>("/users");
   const disks = useResource<Disk[]>(users.data ? "/disks" : null);
-  const hours = useResource<{ users: Hours[] }>("/hours?everyone=true");
+  const hours = useResource<{ users: Hours[] }>("/usage?everyone=true");
   const reload = () => [users, disks, hours].forEach((resource) => resource.reload());
   const diskOf = ({ name }: User) => disks.data?.find(({ user }) => user === name);
   const hoursOf = ({ name }: User) => hours.data?.users.find(({ user }) => user === name);

@@ -52,12 +52,12 @@ function CloudCard({ cloud, onChange }: { cloud: Cloud; onChange: () => void }) 
           )}
           <Capacity of="gpus" total={group.gpus} free={group.gpus_free} />
           <Capacity of="npus" total={group.npus} free={group.npus_free} />
-          {(group.nodes > 1 || cloud.cpu === null) && (
+          {(group.nodes > 1 || cloud.cpus === null) && (
             <Meter label={text.busyNodes} used={group.nodes - group.nodes_idle} total={group.nodes} />
           )}
         </div>
       ))}
-      <Capacity of="cpus" total={cloud.cpu} free={(cloud.cpu ?? 0) - cloud.cpu_used} />
+      <Capacity of="cpus" total={cloud.cpus} free={(cloud.cpus ?? 0) - cloud.cpus_used} />
       <Capacity of="memory" total={cloud.memory} free={(cloud.memory ?? 0) - cloud.memory_used} />
     </article>
   );

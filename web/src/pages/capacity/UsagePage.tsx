@@ -46,7 +46,7 @@ export function UsagePage() {
   const since = () => Math.max(Math.floor(Date.now() / 1000) - days * 86400, 0);
   const hours = useLoaded(
     `${days} ${queue}`,
-    (signal) => get<{ users: Hours[] }>(withQuery("/hours", { since: since(), queue }), signal),
+    (signal) => get<{ users: Hours[] }>(withQuery("/usage", { since: since(), queue }), signal),
     { every: 30_000, keep: true },
   );
   const queues = useResource<Queue[]>("/queues?brief=true").data?.map(({ name }) => name) ?? [];

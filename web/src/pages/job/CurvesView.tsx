@@ -16,8 +16,10 @@ import { TaskSelect } from "./tasks";
 const UNITS = { cpu: "cores", memory: "bytes", gpu: "percent", gpu_memory: "bytes" } as const;
 
 function byTask(curves: Curve[]) {
-  const tasks = [...new Set(curves.map(({ task }) => task))];
-  return chartsOf(curves.map((curve) => ({ curve, label: curve.task, colour: tasks.indexOf(curve.task) })));
+  const tasks = [...new Set(curves.map((curve) => curve.task_name))];
+  return chartsOf(
+    curves.map((curve) => ({ curve, label: curve.task_name, colour: tasks.indexOf(curve.task_name) })),
+  );
 }
 
 function Usage({ usage }: { usage: Curve[] }) {

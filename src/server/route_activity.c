@@ -7,7 +7,7 @@ static void reply(Call *call, json_t *activity)
     call_reply(call, 200, json_incref(activity));
 }
 
-void route_usage(Call *call)
+void route_activity(Call *call)
 {
     activity_gather(call, reply);
 }

@@ -132,7 +132,7 @@ static bool read_period(const Call *call, Period *period, GError **error)
     return true;
 }
 
-void route_hours(Call *call)
+void route_usage(Call *call)
 {
     Period *period = call->state = lifetime_alloc(call->lifetime, sizeof(Period));
     g_autoptr(GError) error = NULL;
