@@ -120,7 +120,7 @@ def test_a_file_is_translated_even_where_it_cannot_run(stoker):
 
 
 def test_every_key_that_is_not_honoured_is_named_with_its_line(stoker):
-    role = {"name": "a", "needIBDevice": True, "useNNI": True, "gpuNumbr": 1, "command": "ls /userhome"}
+    role = {"name": "a", "needIBDevice": True, "useNNI": True, "gpuNumbr": 1, "command": "ls /model-hub"}
     role["portList"] = [{"label": "web", "beginAt": 8080}]
     job = {"gpuType": "dgx", "retryCount": 3, "virtualCluster": "v", "authFile": "a", "colour": "red"}
     spec, warnings = translate(stoker, roles(role, dataDir="$PAI_DEFAULT_FS_URI/data/${PAI_JOB_NAME}", **job))

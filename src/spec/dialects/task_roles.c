@@ -29,15 +29,11 @@ static bool apply_mebibytes(const ForeignValue *value, GError **error)
 
 static bool apply_command(const ForeignValue *value, GError **error)
 {
-    static const char *const folders[] = {"/userhome", "/model-hub", "/gdata"};
     if (!foreign_expect(value, NODE_TEXT, "shell code", error))
         return false;
-    for (size_t index = 0; index < G_N_ELEMENTS(folders); index++) {
-        if (strstr(value->node->text, folders[index]))
-            foreign_warn(value,
-                         "uses %s, which only Octopus mounts by itself; give it with --mount FOLDER:%s",
-                         folders[index], folders[index]);
-    }
+    if (strstr(value->node->text, "/model-hub"))
+        foreign_warn(value,
+                     "uses /model-hub, which only Octopus mounts; give it with --mount FOLDER:/model-hub");
     return foreign_set(value, "run", json_from_bytes(value->node->text), error);
 }
 
