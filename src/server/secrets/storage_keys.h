@@ -1,4 +1,4 @@
-/* Which key opens a user's address in an object store (docs/secrets.md).
+/* Which key opens a user's address in an object store (docs/storage.md).
  *
  * It is the user's key that the address names, or else the one called `default`. Only for the server's own
  * user is there a third choice: the variables and profiles of the account. */
