@@ -174,7 +174,7 @@ def constant(reference):
         if (not file or path.endswith(f"/{file}")) and name in text
         for value in definition.findall(text.replace("((int64_t)", "= "))
     ]
-    assert len(found) == 1, f"{reference} has {len(found)} definitions"
+    assert len(found) == 1, f"docs/limits.md names {reference}, which has {len(found)} definitions"
     return eval(found[0], {"SECOND": 1000, "G_USEC_PER_SEC": 10**6})
 
 
