@@ -397,7 +397,7 @@ static json_t *add_state(json_t *stored, JobState state, const Outcome *outcome)
     return stored;
 }
 
-static json_t *task_to_json(const Task *task)
+json_t *task_to_json(const Task *task)
 {
     return add_state(fields_to_json(task_fields, task), task->state, &task->outcome);
 }

@@ -274,6 +274,7 @@ json_t *job_list_pools(const Job *job);
 /* The stored form: an object with a member for each field above that is set. Its `tasks` are the first and
  * `changed`, or all if that is NULL. */
 json_t *job_to_json(const Job *job, const Task *changed);
+json_t *task_to_json(const Task *task);
 Job *job_from_json(const json_t *stored);
 /* Each sets the fields for which `values` has a member. The first `roles` to be assigned make the tasks, and
  * each of `tasks` goes to the task with its `rank`. */

@@ -9,6 +9,7 @@
 #include "server/queues/sharing.h"
 #include "server/recovery.h"
 #include "server/removal.h"
+#include "server/saving.h"
 #include "server/sweep.h"
 #include "store/job_table.h"
 
@@ -18,6 +19,7 @@ enum {
 };
 
 static void load(void *data);
+static Duty duty_of(const Job *job);
 
 static void end_action(LiveJob *live)
 {
@@ -53,6 +55,7 @@ static void live_job_free(void *data)
     }
     g_queue_clear(&live->tenants);
     g_queue_clear(&live->trials);
+    g_clear_pointer(&live->saving, saving_free);
     json_decref(live->deletion);
     job_free(live->job);
     g_free(live);
@@ -184,8 +187,11 @@ static void take_attempt_event(void *data, const JobEvent *event)
     LiveJob *live = data;
     if (live->job->event_count < JOB_TABLE_EVENT_LIMIT || event->type == EVENT_ENDED)
         live_job_post(live, event);
-    if (event->type == EVENT_ENDED)
-        jobs_schedule(live->jobs);
+    if (event->type != EVENT_ENDED)
+        return;
+    jobs_schedule(live->jobs);
+    if (duty_of(live->job) == DUTY_REPORT)
+        sweep_take_plain_report(live);
 }
 
 static void take_event(void *live, const JobEvent *event)
@@ -334,7 +340,7 @@ static void advance(LiveJob *live)
         make_dormant(live);
 }
 
-static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *error)
+static void note_saved(void *data, json_t *count, const GError *error)
 {
     LiveJob *live = data;
     Jobs *jobs = live->jobs;
@@ -343,7 +349,7 @@ static void note_saved(void *data, json_t *result G_GNUC_UNUSED, const GError *e
         return;
     }
     int64_t id = live->job->id;
-    live->unsaved--;
+    live->unsaved -= (unsigned)json_integer_value(count);
     changes_note(live->job);
     advance(live);
     watches_notify(jobs->watches, id, NULL);
@@ -366,20 +372,11 @@ void live_job_post(LiveJob *live, const JobEvent *event)
     if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices"))
         reflect(live);
     bool brings_documents = event->type == EVENT_SUBMITTED || event->type == EVENT_UPLOAD_REQUESTED;
-    json_t *arguments = brings_documents ? json_copy(live->documents) : json_object();
-    if (owed_upload && !job_owes_upload(job))
-        json_object_set_new(arguments, "upload", json_null());
-    json_object_set_new(arguments, "job", job_to_json(job, changed));
-    json_object_set_new(arguments, "event",
-                        json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
-                                  (json_int_t)event->time, "type", job_event_name(event->type), "state",
-                                  job_state_name(job->state), "message", json_from_bytes(sentence), "data",
-                                  event->data));
-    live->unsaved++;
-    /* News of a runner's progress is in its records still, should a power cut take it from here. */
-    bool can_be_read_again = event->type != EVENT_ENDED && json_object_get(event->data, "record_offset");
-    (can_be_read_again ? store_jot : store_write)(live->jobs->server->store, live->jobs->era, job_table_save,
-                                                  arguments, note_saved, live);
+    bool drops_upload = owed_upload && !job_owes_upload(job);
+    g_autoptr(json_t) documents = brings_documents ? json_incref(live->documents)
+                                  : drops_upload   ? json_pack("{sn}", "upload")
+                                                   : NULL;
+    saving_add(live, event, sentence, changed, documents, note_saved);
 }
 
 void live_job_report(LiveJob *live, JobEventType type, json_t *data)

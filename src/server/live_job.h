@@ -44,11 +44,14 @@ typedef enum TrialPhase {
     TRIAL_PHASE_COUNT,
 } TrialPhase;
 
+typedef struct Saving Saving; /* server/saving.h */
+
 typedef struct LiveJob {
     Jobs *jobs;
     Job *job;
     Cloud *cloud;     /* NULL if it has left the configuration */
     unsigned unsaved; /* events not yet on disk */
+    Saving *saving;   /* those of them that the store has not begun on */
     bool holds_name;
     Lifetime *action; /* of the duty under way, if any */
     Duty duty;

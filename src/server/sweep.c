@@ -140,11 +140,22 @@ static void report_with_curves(void *data, const Curves *curves, const GError *e
     sweep_advance(sweep);
 }
 
+static bool may_have_score(const Job *trial)
+{
+    return trial->objective && trial->started_at;
+}
+
 void sweep_take_report(LiveJob *trial, Lifetime *lifetime)
 {
-    if (trial->job->objective && trial->job->started_at)
+    if (may_have_score(trial->job))
         curves_read(trial->jobs->server, trial->job, lifetime, report_with_curves, trial);
     else
+        report_with_curves(trial, NULL, NULL);
+}
+
+void sweep_take_plain_report(LiveJob *trial)
+{
+    if (!may_have_score(trial->job))
         report_with_curves(trial, NULL, NULL);
 }
 

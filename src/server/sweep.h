@@ -14,3 +14,6 @@ void sweep_advance(LiveJob *live);
 void sweep_count_trial(LiveJob *trial);
 /* Has a trial that has ended report to its sweep. Its EVENT_SCORED must end the lifetime. */
 void sweep_take_report(LiveJob *trial, Lifetime *lifetime);
+/* For a trial whose end was just posted: takes its report if that needs nothing read, so that the end, the
+ * report and the next trial share a commit. */
+void sweep_take_plain_report(LiveJob *trial);

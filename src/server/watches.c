@@ -48,6 +48,11 @@ void watches_add(Watches *watches, int64_t id, Lifetime *lifetime, JobWatcher wa
     g_queue_push_tail_link(queue, &watch->link);
 }
 
+bool watches_exist(const Watches *watches, int64_t id)
+{
+    return g_hash_table_contains(watches->by_job, &id);
+}
+
 void watches_notify(Watches *watches, int64_t id, json_t *deletion)
 {
     /* A watcher may add or cancel watches, so the queue is looked up afresh, and only so many times. */

@@ -13,4 +13,5 @@ Watches *watches_new(void);
 void watches_free(Watches *watches);
 
 void watches_add(Watches *watches, int64_t id, Lifetime *lifetime, JobWatcher watcher, void *data);
+bool watches_exist(const Watches *watches, int64_t id);
 void watches_notify(Watches *watches, int64_t id, json_t *deletion);

@@ -3,6 +3,9 @@
 #include "base/hash.h"
 #include "store/job_search.h"
 
+#define IS_DELETING "ifnull(:deleting, 0)"
+#define IS_OWING "coalesce(:deleting, :owes_report, instr(:notify_on, :state), 0) > 0"
+
 /* Returns the document's id, or 0 on error. */
 static int64_t use_document(Database *database, int64_t owner, const json_t *document, GError **error)
 {
@@ -35,9 +38,10 @@ static bool insert_job(Database *database, const json_t *arguments, json_t *colu
     return database_run(
         database,
         "INSERT INTO jobs (id, owner, name, state, resumes, framework, sweep, package, request_key, spec,"
-        " origin, folded, cloud, queue, words) VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
+        " origin, folded, cloud, queue, words, deleting, owing)"
+        " VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
         " iif(:type IS NULL, :framework, 0), :sweep, :package, :request_key, :spec, :origin, :folded,"
-        " :cloud, :queue, :words)",
+        " :cloud, :queue, :words, " IS_DELETING ", " IS_OWING ")",
         columns, error);
 }
 
@@ -106,6 +110,22 @@ static bool save_upload(Database *database, const json_t *job, json_t *upload, G
                         values, error);
 }
 
+static bool insert_events(Database *database, const json_t *job, const json_t *events, GError **error)
+{
+    for (size_t index = 0; index < json_array_size(events); index++) {
+        /* These arguments are the store's own by now. */
+        json_t *event = json_array_get(events, index);
+        json_object_set_nocheck(event, "job", json_object_get(job, "id"));
+        if (!database_run(
+                database,
+                "INSERT INTO events VALUES ((:job << 20) + :sequence, :time, :type, :state, :message,"
+                " :data)",
+                event, error))
+            return false;
+    }
+    return true;
+}
+
 json_t *job_table_save(Database *database, const json_t *arguments, GError **error)
 {
     g_autoptr(json_t) job = save_further_tasks(database, json_object_get(arguments, "job"), error);
@@ -113,23 +133,16 @@ json_t *job_table_save(Database *database, const json_t *arguments, GError **err
         return NULL;
     g_autoptr(json_t) columns = json_copy(job);
     json_object_set(columns, "folded", job);
-    g_autoptr(json_t) event = json_copy(json_object_get(arguments, "event"));
-    json_object_set(event, "job", json_object_get(job, "id"));
-
-    bool saved =
-        json_object_get(arguments, "spec")
-            ? insert_job(database, arguments, columns, error)
-            : database_run(database,
-                           "UPDATE jobs SET state = :state, deleting = ifnull(:deleting, 0),"
-                           " owing = coalesce(:deleting, :owes_report, instr(:notify_on, :state), 0) > 0,"
-                           " folded = :folded WHERE id = :id",
-                           columns, error);
-    if (!saved || !save_upload(database, job, json_object_get(arguments, "upload"), error))
-        return NULL;
-    return database_query(
-        database,
-        "INSERT INTO events VALUES ((:job << 20) + :sequence, :time, :type, :state, :message, :data)", event,
-        error);
+    const json_t *events = json_object_get(arguments, "events");
+    bool saved = json_object_get(arguments, "spec")
+                     ? insert_job(database, arguments, columns, error)
+                     : database_run(database,
+                                    "UPDATE jobs SET state = :state, deleting = " IS_DELETING
+                                    ", owing = " IS_OWING ", folded = :folded WHERE id = :id",
+                                    columns, error);
+    saved = saved && save_upload(database, job, json_object_get(arguments, "upload"), error) &&
+            insert_events(database, job, events, error);
+    return saved ? json_integer((json_int_t)json_array_size(events)) : NULL;
 }
 
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error)

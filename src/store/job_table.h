@@ -14,9 +14,9 @@ enum {
     JOB_TABLE_EVENT_LIMIT = 100000,
 };
 
-/* {job, event: {sequence, time, type, state, message, data}}. A job's first event also brings spec, origin
- * and perhaps request_key. Tasks that the job leaves out stay as they were. `upload`, if it is there, is
- * {variables} to keep for the job, or null to drop them. */
+/* {job, events: [{sequence, time, type, state, message, data}]} -> how many events those were. A job's first
+ * event also brings spec, origin and perhaps request_key. Tasks that the job leaves out stay as they were.
+ * `upload`, if it is there, is {variables} to keep for the job, or null to drop them. */
 json_t *job_table_save(Database *database, const json_t *arguments, GError **error);
 /* {id} */
 json_t *job_table_delete(Database *database, const json_t *arguments, GError **error);

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    STAGING_MICROSECONDS = 3000,
+};
+
 typedef struct Operation {
     Lifetime *lifetime;
     StoreFunction function;
@@ -12,6 +16,7 @@ typedef struct Operation {
     uint64_t era; /* how many times the store had been resumed when this was asked for */
     json_t *result;
     GError *error;
+    Callback complete;
 } Operation;
 
 typedef struct Batch {
@@ -19,6 +24,7 @@ typedef struct Batch {
     GPtrArray *writes;
     GPtrArray *reads;
     bool needs_sync;
+    bool is_due;
 } Batch;
 
 struct Store {
@@ -29,6 +35,7 @@ struct Store {
     Batch *gathering;
     Batch *running;
     struct event *send_event;
+    struct event *staging_timer;
     uint64_t era;
     DoneCallback failed;
     void *failed_data;
@@ -135,7 +142,7 @@ static void finish_batch(void *data)
     g_ptr_array_foreach(batch->reads, call_back, NULL);
     report_failure(store, batch->writes);
     g_clear_pointer(&store->running, batch_free);
-    if (store->gathering)
+    if (store->gathering && store->gathering->is_due)
         event_active(store->send_event, 0, 0);
 }
 
@@ -157,13 +164,34 @@ static void *run_thread(void *data)
     return NULL;
 }
 
+static void complete_writes(GPtrArray *writes)
+{
+    for (guint index = 0; index < writes->len;) {
+        const Operation *write = writes->pdata[index];
+        if (write->complete && lifetime_is_over(write->lifetime)) {
+            g_ptr_array_remove_index(writes, index);
+            continue;
+        }
+        if (write->complete)
+            write->complete(write->data);
+        index++;
+    }
+}
+
 static void send_batch(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *data)
 {
     Store *store = data;
     if (store->running || !store->gathering)
         return;
+    event_del(store->staging_timer);
     store->running = g_steal_pointer(&store->gathering);
+    complete_writes(store->running->writes);
     g_async_queue_push(store->inbox, store->running);
+}
+
+static void end_staging(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *store)
+{
+    store_hurry(store);
 }
 
 Store *store_new(Database *database, const Ownership *ownership)
@@ -173,6 +201,7 @@ Store *store_new(Database *database, const Ownership *ownership)
     store->ownership = ownership;
     store->inbox = g_async_queue_new();
     store->send_event = event_new(loop_base(), -1, 0, send_batch, store);
+    store->staging_timer = evtimer_new(loop_base(), end_staging, store);
     store->thread = g_thread_new("store", run_thread, store);
     return store;
 }
@@ -188,6 +217,7 @@ void store_free(Store *store)
     g_clear_error(&store->failure);
     g_async_queue_unref(store->inbox);
     event_free(store->send_event);
+    event_free(store->staging_timer);
     g_free(store);
 }
 
@@ -200,17 +230,27 @@ static Batch *gathering_batch(Store *store)
             .writes = g_ptr_array_new_with_free_func(operation_free),
             .reads = g_ptr_array_new_with_free_func(operation_free),
         };
-        event_active(store->send_event, 0, 0);
+        evtimer_add(store->staging_timer, &(struct timeval){.tv_usec = STAGING_MICROSECONDS});
     }
     return store->gathering;
+}
+
+void store_hurry(Store *store)
+{
+    gathering_batch(store)->is_due = true;
+    event_active(store->send_event, 0, 0);
+}
+
+void store_require_sync(Store *store)
+{
+    gathering_batch(store)->needs_sync = true;
 }
 
 static Operation *operation_new(const Store *store, Lifetime *lifetime, StoreFunction function,
                                 json_t *arguments, StoreCallback callback, void *data)
 {
     Operation *operation = g_new(Operation, 1);
-    *operation =
-        (Operation){lifetime_ref(lifetime), function, arguments, callback, data, store->era, NULL, NULL};
+    *operation = (Operation){lifetime_ref(lifetime), function, arguments, callback, data, .era = store->era};
     return operation;
 }
 
@@ -219,20 +259,29 @@ void store_read(Store *store, Lifetime *lifetime, StoreFunction function, json_t
 {
     g_ptr_array_add(gathering_batch(store)->reads,
                     operation_new(store, lifetime, function, arguments, callback, data));
+    store_hurry(store);
+}
+
+void store_stage(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
+                 Callback complete, StoreCallback callback, void *data)
+{
+    Operation *write = operation_new(store, lifetime, function, arguments, callback, data);
+    write->complete = complete;
+    g_ptr_array_add(gathering_batch(store)->writes, write);
 }
 
 void store_jot(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
                StoreCallback callback, void *data)
 {
-    g_ptr_array_add(gathering_batch(store)->writes,
-                    operation_new(store, lifetime, function, arguments, callback, data));
+    store_stage(store, lifetime, function, arguments, NULL, callback, data);
+    store_hurry(store);
 }
 
 void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
                  StoreCallback callback, void *data)
 {
     store_jot(store, lifetime, function, arguments, callback, data);
-    store->gathering->needs_sync = true;
+    store_require_sync(store);
 }
 
 void store_on_failure(Store *store, DoneCallback failed, void *data)

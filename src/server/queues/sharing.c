@@ -186,7 +186,8 @@ static void record_use(Sharing *sharing, const Job *job, const Task *task, int64
                             "ended_at", (json_int_t)end, "milligpus", (json_int_t)amount.milligpus, "npus",
                             (json_int_t)amount.npus, "millicores", (json_int_t)amount.millicores, "hours",
                             json_real(share_use(&account->past, now / 1000)), "time", (json_int_t)now);
-    store_jot(sharing->server->store, sharing->server->lifetime, queue_table_add_use, row, NULL, NULL);
+    store_stage(sharing->server->store, sharing->server->lifetime, queue_table_add_use, row, NULL, NULL,
+                NULL);
 }
 
 void sharing_note_event(Sharing *sharing, const Job *job, const JobEvent *event)
