@@ -56,6 +56,7 @@ static void live_job_free(void *data)
     g_queue_clear(&live->tenants);
     g_queue_clear(&live->trials);
     g_clear_pointer(&live->saving, saving_free);
+    json_decref(live->documents);
     json_decref(live->deletion);
     job_free(live->job);
     g_free(live);
@@ -242,6 +243,7 @@ void live_job_begin_attempt(LiveJob *live, Callback caught_up)
     AttemptOwner owner = {take_attempt_event, caught_up, tenancy_needs_site, live};
     live->attempt =
         attempt_begin(live->jobs->server, live->cloud, live->job, live->documents, live->action, owner);
+    g_clear_pointer(&live->documents, json_decref);
 }
 
 /* A gang's folder keeps cached Python layers in use. Should it stay, it goes when the job is deleted. */
@@ -462,7 +464,9 @@ void jobs_submit(Jobs *jobs, int64_t owner, json_t *fields, json_t *documents)
     live->documents = documents;
     live_job_report(live, EVENT_SUBMITTED, fields);
     jobs_schedule(jobs);
-    g_clear_pointer(&live->documents, json_decref);
+    /* Few trials wait, and none for long, so reading these back is not worth the memory that it saves. */
+    if (!live->job->sweep)
+        g_clear_pointer(&live->documents, json_decref);
 }
 
 static LiveJob *revive(Jobs *jobs, const Job *stored)
@@ -487,6 +491,7 @@ void jobs_post(Jobs *jobs, const Job *stored, JobEventType type, json_t *data)
 void jobs_request_upload(Jobs *jobs, const Job *stored, const char *address, json_t *variables)
 {
     LiveJob *live = revive(jobs, stored);
+    json_decref(live->documents);
     live->documents = json_pack("{s{sO*}}", "upload", "variables", variables);
     live_job_report(live, EVENT_UPLOAD_REQUESTED, json_pack("{so}", "outputs", json_from_bytes(address)));
     g_clear_pointer(&live->documents, json_decref);

@@ -309,7 +309,7 @@ static void await_commit(Launch *launch)
 {
     Launchpad *pad = launch->pad;
     if (errand_join(&pad->reading, launch, note_committed))
-        store_read(pad->server->store, pad->reading.lifetime, job_table_documents,
+        store_read(pad->server->store, pad->reading.lifetime, pad->documents ? NULL : job_table_documents,
                    json_pack("{sI}", "id", (json_int_t)pad->job->id), take_documents, pad);
 }
 

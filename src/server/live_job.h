@@ -61,7 +61,7 @@ typedef struct LiveJob {
     GQueue trials;                    /* of a sweep: the ids of those that have yet to report */
     int trials_in[TRIAL_PHASE_COUNT]; /* but for the ended ones */
     TrialPhase phase;
-    json_t *documents; /* only while the event that brings them is being posted */
+    json_t *documents; /* while the event that brings them is being posted; a trial's until it starts */
     json_t *deletion;
     /* A framework stays here until its tenants have ended. */
     Cloud *allocation;

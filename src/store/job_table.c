@@ -5,44 +5,49 @@
 
 #define IS_DELETING "ifnull(:deleting, 0)"
 #define IS_OWING "coalesce(:deleting, :owes_report, instr(:notify_on, :state), 0) > 0"
+#define DOCUMENT(name) "(SELECT id FROM documents WHERE owner = :owner AND hash = :" name ")"
+#define ORIGIN_OF_SWEEP "(SELECT origin FROM jobs WHERE id = :sweep)"
 
-/* Returns the document's id, or 0 on error. */
-static int64_t use_document(Database *database, int64_t owner, const json_t *document, GError **error)
+/* Adds its hash to the columns, by the same name. RETURNING its id would cost SQLite a temporary table. */
+static bool use_document(Database *database, const json_t *arguments, const char *name, json_t *columns,
+                         GError **error)
 {
-    g_autofree char *body = json_to_text(document);
+    g_autofree char *body = json_to_text(json_object_get(arguments, name));
     Hash hash = hash_of(bytes_of_text(body));
-    g_autoptr(json_t) values =
-        json_pack("{sI ss ss}", "owner", (json_int_t)owner, "hash", hash.text, "body", body);
-    g_autoptr(json_t) row =
-        database_query_row(database,
-                           "INSERT INTO documents (owner, uses, hash, body) VALUES (:owner, 1, :hash, :body)"
-                           " ON CONFLICT (owner, hash) DO UPDATE SET uses = uses + 1 RETURNING id",
-                           values, error);
-    return json_get_number(row, "id");
+    json_object_set_new(columns, name, json_string(hash.text));
+    g_autoptr(json_t) values = json_pack("{sO ss so}", "owner", json_object_get(columns, "owner"), "hash",
+                                         hash.text, "body", json_string_nocheck(body));
+    return database_run(database,
+                        "INSERT INTO documents (owner, uses, hash, body) VALUES (:owner, 1, :hash, :body)"
+                        " ON CONFLICT (owner, hash) DO UPDATE SET uses = uses + 1",
+                        values, error);
+}
+
+static bool use_origin(Database *database, const json_t *arguments, json_t *columns, GError **error)
+{
+    if (!json_get_number(columns, "sweep"))
+        return use_document(database, arguments, "origin", columns, error);
+    return database_run(database, "UPDATE documents SET uses = uses + 1 WHERE id = " ORIGIN_OF_SWEEP, columns,
+                        error);
 }
 
 static bool insert_job(Database *database, const json_t *arguments, json_t *columns, GError **error)
 {
-    if (!database_require_room(database, error))
+    if (!database_require_room(database, error) ||
+        !use_document(database, arguments, "spec", columns, error) ||
+        !use_origin(database, arguments, columns, error))
         return false;
-    static const char *const documents[] = {"spec", "origin"};
-    for (size_t index = 0; index < G_N_ELEMENTS(documents); index++) {
-        const json_t *document = json_object_get(arguments, documents[index]);
-        int64_t id = use_document(database, json_get_number(columns, "owner"), document, error);
-        if (!id)
-            return false;
-        json_object_set_new(columns, documents[index], json_integer(id));
-    }
     json_object_set(columns, "request_key", json_object_get(arguments, "request_key"));
     json_object_set_new(columns, "words", job_search_words(columns));
-    return database_run(
-        database,
-        "INSERT INTO jobs (id, owner, name, state, resumes, framework, sweep, package, request_key, spec,"
-        " origin, folded, cloud, queue, words, deleting, owing)"
-        " VALUES (:id, :owner, :name, :state, nullif(:files_of, :id),"
-        " iif(:type IS NULL, :framework, 0), :sweep, :package, :request_key, :spec, :origin, :folded,"
-        " :cloud, :queue, :words, " IS_DELETING ", " IS_OWING ")",
-        columns, error);
+    // clang-format off
+    static const char statement[] =
+        "INSERT INTO jobs (id, owner, name, state, resumes, framework, sweep, package, request_key, folded,"
+        " cloud, queue, words, deleting, owing, spec, origin)"
+        " VALUES (:id, :owner, :name, :state, nullif(:files_of, :id), iif(:type IS NULL, :framework, 0),"
+        " :sweep, :package, :request_key, :folded, :cloud, :queue, :words, " IS_DELETING ", " IS_OWING ", "
+        DOCUMENT("spec") ", ifnull(" DOCUMENT("origin") ", " ORIGIN_OF_SWEEP "))";
+    // clang-format on
+    return database_run(database, statement, columns, error);
 }
 
 /* All but the first have rows of their own, so that an event costs no more in a large gang. Returns the job

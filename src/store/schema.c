@@ -116,9 +116,10 @@ const char *const schema_migrations[] = {
     "    INSERT INTO job_counts VALUES (new.owner, new.words IS NOT NULL, new.state, 1)"
     "    ON CONFLICT DO UPDATE SET count = count + 1; END;"
     "CREATE TRIGGER count_changed_job AFTER UPDATE OF state ON jobs WHEN new.state != old.state BEGIN"
-    "    INSERT INTO job_counts VALUES (old.owner, old.words IS NOT NULL, old.state, -1),"
-    "    (new.owner, new.words IS NOT NULL, new.state, 1)"
-    "    ON CONFLICT DO UPDATE SET count = count + excluded.count; END;"
+    "    UPDATE job_counts SET count = count - 1"
+    "    WHERE owner = old.owner AND is_listed = (old.words IS NOT NULL) AND state = old.state;"
+    "    INSERT INTO job_counts VALUES (new.owner, new.words IS NOT NULL, new.state, 1)"
+    "    ON CONFLICT DO UPDATE SET count = count + 1; END;"
     "CREATE TRIGGER count_deleted_job AFTER DELETE ON jobs BEGIN"
     "    UPDATE job_counts SET count = count - 1"
     "    WHERE owner = old.owner AND is_listed = (old.words IS NOT NULL) AND state = old.state; END;",

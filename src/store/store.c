@@ -156,7 +156,8 @@ static void *run_thread(void *data)
             run_writes(store, batch);
         for (guint index = 0; index < batch->reads->len; index++) {
             Operation *read = batch->reads->pdata[index];
-            read->result = read->function(store->database, read->arguments, &read->error);
+            read->result =
+                read->function ? read->function(store->database, read->arguments, &read->error) : json_null();
         }
         exit_if_fenced(store);
         loop_post(finish_batch, batch);

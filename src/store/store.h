@@ -24,7 +24,8 @@ Store *store_new(Database *database, const Ownership *ownership);
 /* Finishes what the thread has begun, without calling back. */
 void store_free(Store *store);
 
-/* All three take over `arguments`, which must not be changed afterwards. */
+/* All three take over `arguments`, which must not be changed afterwards. A read without a function only
+ * awaits the commit. */
 void store_read(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
                 StoreCallback callback, void *data);
 void store_write(Store *store, Lifetime *lifetime, StoreFunction function, json_t *arguments,
