@@ -130,5 +130,6 @@ BLOCKS = {
     "trainer#the-trainer": NEEDS_FASHION_MNIST,
     "trainer#testing-and-predicting": NEEDS_FASHION_MNIST,
     "trainer-benchmark#the-trainers-benchmark": MEASURES,
+    "trainer-gpus#the-trainer-on-gpus": NotRun("it needs a GPU; tests/trainer runs that path on PoCL"),
     "trainer-python#the-trainer-from-python": BUILDS,
 }

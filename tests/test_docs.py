@@ -27,7 +27,7 @@ EXTRA_NEEDS = {"frameworks", "jupyter", "kubernetes", "ray", "seaweedfs"}
 
 def test_every_block_has_a_class():
     shell = {block.key for block in blocks_in("sh") if not block.key.startswith(CHINESE)}
-    assert shell == set(BLOCKS), "each sh block has a line in tests/doc_blocks.py"
+    assert shell ^ set(BLOCKS) == set(), "each sh block has a line in tests/doc_blocks.py"
     others = {"yaml", "json", "python", "console", "text", "gitignore", ""}
     assert {block.language for page in PAGES.values() for block in page.blocks} <= {"sh", *others}
     commands = re.compile(rf"^(\$ |({'|'.join(PROGRAMS)}) [^|\n]*$)", re.M)
