@@ -1,6 +1,6 @@
 # stoker-train, the engine as a library for py_paddle, and the Python packages. Those are laid out in the build
 # folder as they are installed, in lib/stoker/python beside bin, where the program finds them.
-option(STOKER_TRAINER "Build the trainer, if Python's, OpenBLAS's and CLBlast's headers are there" ON)
+option(STOKER_TRAINER "Build the trainer, if the headers of Python, OpenBLAS, CLBlast and ZeroMQ are there" ON)
 if(NOT STOKER_TRAINER)
     return()
 endif()
@@ -8,9 +8,10 @@ endif()
 # pkg-config finds the distribution's Python, where a search of the PATH could find pyenv's.
 pkg_check_modules(PYTHON QUIET IMPORTED_TARGET python3-embed>=3.10)
 pkg_check_modules(OPENBLAS QUIET openblas)
+pkg_check_modules(ZEROMQ QUIET libzmq>=4.3)
 find_path(CLBLAST_INCLUDE_DIR clblast_c.h)
-if(NOT PYTHON_FOUND OR NOT OPENBLAS_FOUND OR NOT CLBLAST_INCLUDE_DIR)
-    message(WARNING "The trainer is not built: it needs python3-dev, libopenblas-dev and libclblast-dev")
+if(NOT PYTHON_FOUND OR NOT OPENBLAS_FOUND OR NOT CLBLAST_INCLUDE_DIR OR NOT ZEROMQ_FOUND)
+    message(WARNING "The trainer is not built: it needs python3-dev, libopenblas-dev, libclblast-dev and libzmq3-dev")
     return()
 endif()
 pkg_check_modules(TRAINER_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 jansson)
@@ -21,7 +22,7 @@ set(packages ${CMAKE_BINARY_DIR}/${python_folder})
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS device/*.c model/*.c layers/*.c engine/*.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS device/cpu/*.c)
-file(GLOB program_sources CONFIGURE_DEPENDS data/*.c program/*.c)
+file(GLOB program_sources CONFIGURE_DEPENDS cluster/*.c data/*.c program/*.c)
 set(base_sources error files json library text)
 list(TRANSFORM base_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/base/\\0.c")
 
@@ -49,6 +50,7 @@ set_source_files_properties(${kernel_sources} model/random.c PROPERTIES COMPILE_
 add_executable(stoker-train ${program_sources})
 target_compile_definitions(stoker-train PRIVATE PYTHON_PROGRAM="${python_program}"
                                                 PYTHON_PACKAGES="../${python_folder}")
+target_include_directories(stoker-train SYSTEM PRIVATE ${ZEROMQ_INCLUDEDIR})
 target_link_libraries(stoker-train engine PkgConfig::PYTHON)
 
 add_library(stoker-engine MODULE binding/binding.c)

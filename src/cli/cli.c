@@ -100,8 +100,8 @@ static const Command *const image_commands[] = {
     &commit_command, &image_list_command, &image_delete_command, &server_image_command, NULL,
 };
 
-static const Command *const training_commands[] = {&train_command, &dump_config_command, &ascend_command,
-                                                   NULL};
+static const Command *const training_commands[] = {&train_command, &pserver_command, &dump_config_command,
+                                                   &ascend_command, NULL};
 
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},

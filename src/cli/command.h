@@ -109,6 +109,7 @@ extern const Command key_set_command;
 extern const Command key_list_command;
 extern const Command key_delete_command;
 extern const Command train_command;
+extern const Command pserver_command;
 extern const Command dump_config_command;
 
 extern const Command cloud_list_command;

@@ -1,5 +1,5 @@
-/* The habits of PaddlePaddle v1's command, kept when the program is called as `paddle`. `train` and
- * `dump_config` are ours as they are; its other commands say what to do instead. */
+/* The habits of PaddlePaddle v1's command, kept when the program is called as `paddle`. `train`, `pserver`
+ * and `dump_config` are ours as they are; its other commands say what to do instead. */
 #include "cli/command.h"
 
 static bool explain_absence(const Command *command, char **words G_GNUC_UNUSED, GError **error)
@@ -18,7 +18,6 @@ const Persona paddle_persona = {
     .program = "paddle",
     .commands =
         (const Command *const[]){
-            ABSENT("pserver", "the trainer runs on one machine; use --trainer_count for more cores"),
             ABSENT("merge_model",
                    "a pass folder holds the config and the parameters, and py_paddle loads it"),
             ABSENT("make_diagram", "dump_config prints each layer with its inputs, as JSON"),

@@ -201,7 +201,7 @@ def test_mistakes_in_the_flags(trainer):
         "--trainer_count=0": "--trainer_count cannot be '0'; use a whole number from 1 to 256",
         "--job=predict": "--job cannot be 'predict'; use train, test, time or checkgrad",
         "--save_only_one=maybe": "use true or false",
-        "--nolocal": "has no parameter servers",
+        "--pservers=box:x": "--pservers cannot have 'box:x'",
         "--seed": "--seed needs a value",
         "config.py": "unexpected argument 'config.py'",
     }.items():

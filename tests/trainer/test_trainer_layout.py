@@ -17,7 +17,8 @@ MAY_INCLUDE = {
     "layers": ["model"],
     "engine": ["layers"],
     "data": ["model"],
-    "program": ["engine", "data"],
+    "cluster": ["engine"],
+    "program": ["cluster", "data"],
     "binding": ["engine"],
 }
 

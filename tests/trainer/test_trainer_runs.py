@@ -238,6 +238,7 @@ def test_inputs_are_in_the_order_of_a_walk_that_goes_through_steps(trainer):
 @pytest.mark.unsanitized
 def test_the_help_and_paddle_s_other_commands(stoker):
     assert "--num_passes=100" in stoker.run("help", "train").stdout
+    assert "--nics=" in stoker.run("pserver", "--help", program="paddle").stdout
     assert "there is no merge_model: a pass folder" in stoker.fail(
         "merge_model", "--model_dir=a", program="paddle"
     )

@@ -72,10 +72,11 @@ static void read_summary(Provider *provider, const json_t *summary)
     provider->takes_tuples = json_get_flag(summary, "takes_tuples");
 }
 
-Provider *provider_open(bool for_training, GError **error)
+Provider *provider_open(bool for_training, ListShare share, GError **error)
 {
     HOLD_PYTHON;
-    g_autoptr(PyObject) source = PyObject_CallMethod(python_helpers(), "open_source", "i", for_training);
+    g_autoptr(PyObject) source = PyObject_CallMethod(python_helpers(), "open_source", "iii", for_training,
+                                                     (int)share.index, (int)share.count);
     g_autoptr(PyObject) text = source ? PyObject_CallMethod(source, "summarize", NULL) : NULL;
     if (!text) {
         python_fail(error);

@@ -12,12 +12,21 @@ typedef struct ProviderOptions {
     int64_t min_pool_size;
 } ProviderOptions;
 
+/* Of a list that several trainers split, the entries whose number leaves this index when divided by the
+ * count. */
+typedef struct ListShare {
+    int64_t index;
+    int64_t count;
+} ListShare;
+
+#define WHOLE_LIST ((ListShare){0, 1})
+
 typedef struct Provider Provider;
 /* One pass through all the entries of its list. */
 typedef struct Reading Reading;
 
 /* Imports its module and runs its hook. */
-Provider *provider_open(bool for_training, GError **error);
+Provider *provider_open(bool for_training, ListShare share, GError **error);
 void provider_free(Provider *provider);
 const ProviderOptions *provider_options(const Provider *provider);
 SlotTypes provider_types(const Provider *provider);

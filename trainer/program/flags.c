@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cluster/layout.h"
 #include "engine/machine.h"
 #include "program/log.h"
 
@@ -24,11 +25,14 @@ typedef struct Flag {
     const char *help;     /* NULL hides it */
     const char *choices;  /* of a text, as |one|two| */
     int64_t least;
-    int64_t most; /* 0 stands for INT32_MAX */
+    int64_t most;      /* 0 stands for INT32_MAX */
+    unsigned shown_by; /* of Program; 0 stands for the trainer */
 } Flag;
 
 #define FLAG(member, kind, value) \
     .name = #member, .offset = offsetof(Flags, member), .type = kind, .standard = value
+#define BOTH_PROGRAMS (PROGRAM_TRAINER | PROGRAM_SERVER)
+#define LONGEST_TIMEOUT (24 * 60 * 60)
 #define UNUSED SIZE_MAX
 #define IGNORED(flag, kind) .name = #flag, .offset = UNUSED, .type = kind
 
@@ -60,12 +64,30 @@ static const Flag table[] = {
     {FLAG(feat_file, FLAG_TEXT, ""), "With --job=test, write the outputs to this file"},
     {FLAG(checkgrad_eps, FLAG_POSITIVE, "1e-5"), "The smallest relative change of the cost in checkgrad"},
     {FLAG(help, FLAG_SWITCH, "false")},
-    {FLAG(trainer_id, FLAG_WHOLE, "0")},
     {FLAG(with_cost, FLAG_SWITCH, "true")},
-    {FLAG(local, FLAG_SWITCH, "true")},
-    {FLAG(pservers, FLAG_TEXT, "")},
-    {FLAG(start_pserver, FLAG_SWITCH, "false")},
     {FLAG(prev_batch_state, FLAG_SWITCH, "false")},
+    {FLAG(local, FLAG_SWITCH, "true")},
+    {FLAG(pservers, FLAG_TEXT, ""), "Train with these parameter servers: HOST[:PORT],..."},
+    {FLAG(port, FLAG_WHOLE, "20134"), "A server's first port", .most = UINT16_MAX, .shown_by = BOTH_PROGRAMS},
+    {FLAG(trainer_id, FLAG_WHOLE, NULL), "This trainer's number, from 0; else the servers choose"},
+    {FLAG(num_gradient_servers, FLAG_WHOLE, NULL), "How many trainers there are; else 1", .least = 1,
+     .most = MOST_TRAINERS, .shown_by = PROGRAM_SERVER},
+    {FLAG(ports_num, FLAG_WHOLE, NULL), "Ports for dense parameters, each with a thread; else 1", .least = 1,
+     .most = MOST_PORTS, .shown_by = PROGRAM_SERVER},
+    {FLAG(ports_num_for_sparse, FLAG_WHOLE, NULL), "Further ports, for the rows of sparse_update parameters",
+     .most = MOST_PORTS, .shown_by = PROGRAM_SERVER},
+    {FLAG(split_train_list, FLAG_SWITCH, "false"), "Read only this trainer's share of the train_list"},
+    {FLAG(peer_timeout, FLAG_WHOLE, "30"), "Seconds after which a silent peer counts as lost", .least = 1,
+     .most = LONGEST_TIMEOUT, .shown_by = BOTH_PROGRAMS},
+    {FLAG(join_timeout, FLAG_WHOLE, "300"), "Seconds to wait for the others to come", .least = 1,
+     .shown_by = BOTH_PROGRAMS},
+    {FLAG(start_pserver, FLAG_SWITCH, "false"), "Also be a parameter server, with the flags of one"},
+    {FLAG(nics, FLAG_TEXT, ""), "Interfaces or addresses to listen on, with commas; else all",
+     .shown_by = PROGRAM_SERVER},
+    {FLAG(consecutive_ports, FLAG_SWITCH, "true"), "If false, ports after the first are any free ones",
+     .shown_by = PROGRAM_SERVER},
+    {FLAG(log_period_server, FLAG_WHOLE, "500"), "Log the traffic every so many batches",
+     .shown_by = PROGRAM_SERVER},
     {IGNORED(average_test_period, FLAG_WHOLE)},
     {IGNORED(beam_size, FLAG_WHOLE)},
     {IGNORED(comment, FLAG_TEXT)},
@@ -73,13 +95,7 @@ static const Flag table[] = {
     {IGNORED(loadsave_parameters_in_pserver, FLAG_SWITCH)},
     {IGNORED(log_clipping, FLAG_SWITCH)},
     {IGNORED(log_error_clipping, FLAG_SWITCH)},
-    {IGNORED(log_period_server, FLAG_WHOLE)},
-    {IGNORED(nics, FLAG_TEXT)},
-    {IGNORED(num_gradient_servers, FLAG_WHOLE)},
     {IGNORED(parallel_nn, FLAG_SWITCH)},
-    {IGNORED(port, FLAG_WHOLE)},
-    {IGNORED(ports_num, FLAG_WHOLE)},
-    {IGNORED(ports_num_for_sparse, FLAG_WHOLE)},
     {IGNORED(pserver_num_threads, FLAG_WHOLE)},
     {IGNORED(rdma_tcp, FLAG_TEXT)},
     {IGNORED(show_layer_stat, FLAG_SWITCH)},
@@ -173,6 +189,7 @@ static bool parse_flag(Flags *flags, char ***cursor, GError **error)
     const char *value = word[strlen(name)] ? word + strlen(name) + 1 : NULL;
     const Flag *flag = find_spelling(name);
     const Flag *negated = !value && g_str_has_prefix(name, "no") ? find_flag(name + strlen("no")) : NULL;
+    flags->names_local |= g_str_equal(name, "local") || g_str_equal(name, "nolocal");
     if (!flag && negated && negated->type == FLAG_SWITCH)
         return set_flag(flags, negated, "false", error);
     if (!flag)
@@ -185,10 +202,6 @@ static bool parse_flag(Flags *flags, char ***cursor, GError **error)
 
 static bool check_support(const Flags *flags, GError **error)
 {
-    if (!flags->local || flags->pservers || flags->start_pserver)
-        return error_set(error, ERROR_USAGE,
-                         "this trainer has no parameter servers; leave out --local=false, --pservers and "
-                         "--start_pserver");
     if (flags->prev_batch_state)
         return error_set(error, ERROR_USAGE,
                          "--prev_batch_state is not supported: every sequence starts afresh");
@@ -197,37 +210,66 @@ static bool check_support(const Flags *flags, GError **error)
     return flags->config || error_set(error, ERROR_USAGE, "name a config, as in --config=trainer_config.py");
 }
 
-bool flags_parse(char **words, Flags *ret_flags, GError **error)
+static bool set_defaults(Flags *flags, GError **error)
+{
+    flags->trainer_id = flags->num_gradient_servers = flags->ports_num = flags->ports_num_for_sparse = -1;
+    for (const Flag *flag = table; flag < table + G_N_ELEMENTS(table); flag++) {
+        g_autofree char *name = g_ascii_strup(flag->name, -1);
+        g_autofree char *variable = g_strconcat("STOKER_FLAG_", name, NULL);
+        const char *text = g_getenv(variable) ? g_getenv(variable) : flag->standard;
+        if (text && !set_flag(flags, flag, text, error)) {
+            g_prefix_error(error, "%s: ", variable);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Only training uses servers, so a job's command may go on to test with the same flags. */
+static bool is_local(const Flags *flags)
+{
+    bool implies_servers = !flags->names_local && (flags->pservers || flags->start_pserver);
+    return (flags->local && !implies_servers) || !g_str_equal(flags->job, "train");
+}
+
+bool flags_parse(Program program, char **words, Flags *ret_flags, GError **error)
 {
     Flags flags = {.words = words};
-    for (size_t index = 0; index < G_N_ELEMENTS(table); index++) {
-        if (table[index].standard)
-            (void)set_flag(&flags, &table[index], table[index].standard, NULL);
-    }
+    if (!set_defaults(&flags, error))
+        return false;
     for (; *words; words++) {
         if (!parse_flag(&flags, &words, error))
             return false;
     }
-    if (!flags.help && !check_support(&flags, error))
+    flags.local = is_local(&flags);
+    if (program == PROGRAM_TRAINER && !flags.help && !check_support(&flags, error))
         return false;
     *ret_flags = flags;
     return true;
 }
 
-void flags_print_help(FILE *stream)
+static const struct {
+    const char *introduction;
+    const char *examples;
+} helps[] = {
+    [PROGRAM_TRAINER] =
+        {"Usage: stoker train --config=FILE [FLAGS]\n\n"
+         "Train or test a PaddlePaddle v1 model, here and now. `stoker run stoker train ...` makes it a job.",
+         "  stoker train --config=trainer_config.py --num_passes=10 --save_dir=output --trainer_count=4\n"
+         "  stoker train --config=trainer_config.py --job=test --init_model_path=output/pass-00009\n"
+         "  stoker train --config=trainer_config.py --pservers=box1,box2 --port=5000 --split_train_list\n"},
+    [PROGRAM_SERVER] = {"Usage: stoker pserver [FLAGS]\n\n"
+                        "Hold and update parameters for one run of `stoker train --pservers=...`.",
+                        "  stoker pserver --port=5000 --num_gradient_servers=4 --nics=eth0\n"},
+};
+
+void flags_print_help(Program program, FILE *stream)
 {
-    fputs(
-        "Usage: stoker train --config=FILE [FLAGS]\n\n"
-        "Train or test a PaddlePaddle v1 model, here and now. `stoker run stoker train ...` makes it a job.\n\n"
-        "Flags, with their defaults:\n",
-        stream);
+    fprintf(stream, "%s\n\nFlags, with their defaults:\n", helps[program].introduction);
     for (const Flag *flag = table; flag < table + G_N_ELEMENTS(table); flag++) {
         g_autofree char *setting = g_strconcat(flag->name, "=", flag->standard, NULL);
-        if (flag->help)
+        if (flag->help && (flag->shown_by ? flag->shown_by : PROGRAM_TRAINER) & program)
             fprintf(stream, "  --%-37s %s\n", setting, flag->help);
     }
-    fputs("\nExamples:\n"
-          "  stoker train --config=trainer_config.py --num_passes=10 --save_dir=output --trainer_count=4\n"
-          "  stoker train --config=trainer_config.py --job=test --init_model_path=output/pass-00009\n",
-          stream);
+    fprintf(stream, "\nExamples:\n%s", helps[program].examples);
 }

@@ -1,10 +1,16 @@
-/* v1's flags, in gflags' syntax: --name=value, --name value, and for a switch also --name and --noname. */
+/* v1's flags, in gflags' syntax: --name=value, --name value, and for a switch also --name and --noname.
+ * A variable STOKER_FLAG_NAME replaces a default, which is how the launcher gives its flags. */
 #pragma once
 
 #include <stdint.h>
 #include <stdio.h>
 
 #include "base/error.h"
+
+typedef enum Program {
+    PROGRAM_TRAINER = 1,
+    PROGRAM_SERVER = 2,
+} Program;
 
 /* Texts point into the argv, and an empty one is NULL. */
 typedef struct Flags {
@@ -37,15 +43,28 @@ typedef struct Flags {
     const char *feat_file;
     double checkgrad_eps;
 
-    int64_t trainer_id;
     bool with_cost;
     bool use_gpu;
     int64_t gpu_id;
-    bool local;
-    const char *pservers;
-    bool start_pserver;
     bool prev_batch_state;
+
+    bool local;
+    bool names_local;
+    const char *pservers;
+    int64_t port;
+    int64_t trainer_id; /* these four are -1 unless they are given */
+    int64_t num_gradient_servers;
+    int64_t ports_num;
+    int64_t ports_num_for_sparse;
+    bool split_train_list;
+    int64_t peer_timeout;
+    int64_t join_timeout;
+    bool start_pserver;
+    const char *nics;
+    bool consecutive_ports;
+    int64_t log_period_server;
 } Flags;
 
-bool flags_parse(char **words, Flags *ret_flags, GError **error);
-void flags_print_help(FILE *stream);
+/* As in v1, both programs accept all flags. */
+bool flags_parse(Program program, char **words, Flags *ret_flags, GError **error);
+void flags_print_help(Program program, FILE *stream);

@@ -39,6 +39,12 @@ bool interrupt_has_come(void)
     return received != 0;
 }
 
+void interrupt_imitate(void)
+{
+    if (!received)
+        note(SIGTERM);
+}
+
 void interrupt_obey(void)
 {
     if (!received)

@@ -4,6 +4,7 @@
 #include "data/python.h"
 #include "program/interrupt.h"
 #include "program/log.h"
+#include "program/remote.h"
 #include "program/session.h"
 
 enum {
@@ -23,21 +24,30 @@ static const Job jobs[] = {
     {"checkgrad", checkgrad_job, true},
 };
 
-static bool train(char **words, GError **error)
+static bool run_job(const Flags *flags, Client *client, GError **error)
+{
+    const Job *job = jobs;
+    while (!g_str_equal(job->name, flags->job))
+        job++;
+    g_auto(Session) session = {.client = client};
+    return python_start(error) && session_init(&session, flags, job->learns, error) &&
+           job->run(&session, error);
+}
+
+static bool run_program(Program program, char **words, GError **error)
 {
     Flags flags;
-    if (!flags_parse(words, &flags, error))
+    if (!flags_parse(program, words, &flags, error))
         return false;
     if (flags.help) {
-        flags_print_help(stdout);
+        flags_print_help(program, stdout);
         return true;
     }
-    const Job *job = jobs;
-    while (!g_str_equal(job->name, flags.job))
-        job++;
-    g_auto(Session) session = {0};
-    return python_start(error) && session_init(&session, &flags, job->learns, error) &&
-           job->run(&session, error);
+    if (program == PROGRAM_SERVER)
+        return remote_serve(&flags, error);
+    Remote remote = {0};
+    bool succeeded = remote_join(&remote, &flags, error) && run_job(&flags, remote.client, error);
+    return remote_leave(&remote, error) && succeeded;
 }
 
 static bool dump_config(char **words, GError **error)
@@ -64,10 +74,13 @@ static bool dump_config(char **words, GError **error)
 static bool dispatch(char **words, GError **error)
 {
     if (g_strcmp0(words[0], "train") == 0)
-        return train(words + 1, error);
+        return run_program(PROGRAM_TRAINER, words + 1, error);
+    if (g_strcmp0(words[0], "pserver") == 0)
+        return run_program(PROGRAM_SERVER, words + 1, error);
     if (g_strcmp0(words[0], "dump_config") == 0)
         return dump_config(words + 1, error);
-    return error_set(error, ERROR_USAGE, "this program is run as `stoker train` or `stoker dump_config`");
+    return error_set(error, ERROR_USAGE,
+                     "this program is run as `stoker train`, `stoker pserver` or `stoker dump_config`");
 }
 
 int main(int argc, char **argv)
@@ -81,6 +94,6 @@ int main(int argc, char **argv)
     interrupt_obey();
     if (!error_is(error, ERROR_USAGE))
         return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
-    fputs("See `stoker train --help`.\n", stderr);
+    fprintf(stderr, "See `stoker %s --help`.\n", g_strcmp0(argv[1], "pserver") == 0 ? "pserver" : "train");
     return EXIT_USAGE;
 }

@@ -11,9 +11,9 @@
 static json_t *run_config(const Session *session, GError **error)
 {
     const Flags *flags = session->flags;
-    g_autofree char *arguments =
-        g_strdup_printf("trainer_id=%" PRId64 ",with_cost=%d,use_gpu=%d,%s", flags->trainer_id,
-                        flags->with_cost, flags->use_gpu, flags->config_args ? flags->config_args : "");
+    g_autofree char *arguments = g_strdup_printf(
+        "trainer_id=%" PRId64 ",local=%d,with_cost=%d,use_gpu=%d,%s", flags->trainer_id, flags->local,
+        flags->with_cost, flags->use_gpu, flags->config_args ? flags->config_args : "");
     return python_run_config(&(ConfigRequest){flags->config, arguments, false}, error);
 }
 
@@ -85,7 +85,10 @@ bool session_open_data(Session *session, bool for_training, int64_t first_pass, 
     if (!session_has_data(session, for_training))
         return error_set(error, ERROR_INVALID, "%s has no %s; give one to define_py_data_sources2",
                          session->flags->config, for_training ? "train_list" : "test_list");
-    Provider *provider = provider_open(for_training, error);
+    const Flags *flags = session->flags;
+    bool splits = for_training && flags->split_train_list && !flags->local;
+    ListShare share = splits ? (ListShare){flags->trainer_id, flags->num_gradient_servers} : WHOLE_LIST;
+    Provider *provider = provider_open(for_training, share, error);
     if (!provider)
         return false;
     LoaderPlan plan = {session_batch_size(session), session->seed, first_pass, interrupt_has_come};

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "cluster/client.h"
 #include "data/loader.h"
 #include "engine/updater.h"
 #include "engine/weights.h"
@@ -9,6 +10,7 @@
 
 typedef struct Session {
     const Flags *flags;
+    Client *client; /* of parameter servers, or NULL; not its own */
     uint64_t seed;
     json_t *description;
     Machine *machine;

@@ -1,7 +1,9 @@
-/* --job=train */
+/* --job=train. With parameter servers an exchange takes the updater's place, and trainer 0 alone tests and
+ * saves. */
 #include <inttypes.h>
 
 #include "base/files.h"
+#include "cluster/exchange.h"
 #include "program/checkpoint.h"
 #include "program/interrupt.h"
 #include "program/log.h"
@@ -14,6 +16,7 @@ enum {
 typedef struct Training {
     Session *session;
     const Flags *flags;
+    Exchange *exchange; /* NULL without servers */
     GString *config;
     Progress progress; /* whose tally lacks `period` */
     Tally *period;     /* the batches since the last log line */
@@ -26,6 +29,7 @@ static void training_clear(Training *training)
 {
     if (training->config)
         g_string_free(training->config, TRUE);
+    exchange_free(training->exchange);
     g_free(training->progress.tally);
     g_free(training->period);
     g_free(training->last_save);
@@ -86,6 +90,15 @@ static void log_parameters(Machine *machine)
     }
 }
 
+/* Brings every weight up to date. */
+static bool catch_up(Training *training, GError **error)
+{
+    if (training->exchange)
+        return exchange_gather(training->exchange, error);
+    updater_catch_up(training->session->updater);
+    return true;
+}
+
 static bool test(Training *training, GError **error)
 {
     Session *session = training->session;
@@ -93,7 +106,8 @@ static bool test(Training *training, GError **error)
         return true;
     g_autofree Tally *tally = tally_new(session->machine->model);
     machine_collect(session->machine, training->period);
-    updater_catch_up(session->updater);
+    if (!catch_up(training, error))
+        return false;
     updater_apply_average(session->updater);
     bool tested = session_test(session, tally, NULL, error);
     updater_restore(session->updater);
@@ -126,8 +140,7 @@ static bool save(Training *training, GError **error)
         return true;
     g_autofree char *folder =
         save_path(training->flags->save_dir, progress.pass - !progress.batch, progress.batch);
-    updater_catch_up(session->updater);
-    if (!weights_check(session->machine, error))
+    if (!catch_up(training, error) || !weights_check(session->machine, error))
         return false;
     LOG_INFO("Saving parameters to %s", folder);
     updater_apply_average(session->updater);
@@ -158,25 +171,52 @@ static void announce(Training *training)
     training->has_begun = true;
 }
 
-static bool learn(Training *training, const Batch *batch, GError **error)
+/* Returns whether the run was stopped before this trainer's last request. */
+static bool heed_peers(Training *training)
 {
-    Session *session = training->session;
-    Progress *progress = &training->progress;
+    const ExchangeStatus *status = exchange_status(training->exchange);
+    if (interrupt_has_come() || !(status->stopper || status->is_asked_to_stop))
+        return status->stopper;
+    LOG_WARNING("stopping, since %s was interrupted", status->stopper ? status->stopper : "a server");
+    interrupt_imitate();
+    return status->stopper;
+}
+
+static bool find_gradients(Training *training, const Batch *batch, GError **error)
+{
+    const Flags *flags = training->flags;
+    const Progress *progress = &training->progress;
+    bool shows_gradients = is_due(progress->batch + 1, flags->show_parameter_stats_period);
     Run run = {batch, total_batches(training), .is_training = true, .moves_statistics = true,
                .goes_backward = true};
-    if (!training->has_begun)
-        announce(training);
-    if (!machine_run(session->machine, run, error)) {
+    if (training->exchange)
+        run.number = run.number * flags->num_gradient_servers + flags->trainer_id;
+    if (training->exchange && !shows_gradients)
+        run.watcher = exchange_watcher(training->exchange);
+    if (!machine_run(training->session->machine, run, error)) {
         g_prefix_error(error, "pass %" PRId64 ", batch %" PRId64 ": ", progress->pass, progress->batch + 1);
         return false;
     }
-    if (is_due(++progress->batch, training->flags->show_parameter_stats_period))
-        log_parameters(session->machine);
-    updater_begin_batch(session->updater, batch->samples, progress->pass);
-    updater_update(session->updater, NULL);
-    updater_end_batch(session->updater);
-    training->has_unsaved_work = true;
+    if (shows_gradients)
+        log_parameters(training->session->machine);
     return true;
+}
+
+static bool learn_alone(Training *training, const Batch *batch, GError **error)
+{
+    Updater *updater = training->session->updater;
+    if (!find_gradients(training, batch, error))
+        return false;
+    updater_begin_batch(updater, batch->samples, training->progress.pass);
+    updater_update(updater, NULL);
+    updater_end_batch(updater);
+    return true;
+}
+
+static bool learn_with_servers(Training *training, const Batch *batch, GError **error)
+{
+    return exchange_begin_step(training->exchange, batch, training->progress.pass, error) &&
+           find_gradients(training, batch, error) && exchange_end_step(training->exchange, error);
 }
 
 static bool follow_batch(Training *training, GError **error)
@@ -189,6 +229,34 @@ static bool follow_batch(Training *training, GError **error)
         log_dot();
     return (!is_due(batch, flags->test_period) || test(training, error)) &&
            (!is_due(batch, flags->saving_period_by_batches) || save(training, error));
+}
+
+static bool learn(Training *training, const Batch *batch, GError **error)
+{
+    if (!training->has_begun)
+        announce(training);
+    if (!(training->exchange ? learn_with_servers : learn_alone)(training, batch, error))
+        return false;
+    if (training->exchange && heed_peers(training))
+        return true;
+    training->progress.batch++;
+    training->has_unsaved_work = true;
+    return follow_batch(training, error);
+}
+
+/* The synchronous batches that the others do meanwhile count as done here too, for a save's sake. */
+static bool await_peers(Training *training, GError **error)
+{
+    if (!training->exchange || interrupt_has_come())
+        return true;
+    int64_t before = total_batches(training);
+    if (!exchange_rest(training->exchange, error))
+        return false;
+    if (!exchange_status(training->exchange)->is_async)
+        training->progress.batch += total_batches(training) - before;
+    training->has_unsaved_work |= total_batches(training) > before;
+    (void)heed_peers(training);
+    return true;
 }
 
 /* A resumed pass is read again from its start, and the batches that were done are passed over. */
@@ -205,11 +273,10 @@ static bool run_batches(Training *training, GError **error)
                              training->progress.pass);
         if (!batch)
             break;
-        if (index >= training->progress.batch &&
-            !(learn(training, batch, error) && follow_batch(training, error)))
+        if (index >= training->progress.batch && !learn(training, batch, error))
             return false;
     }
-    return true;
+    return await_peers(training, error);
 }
 
 static bool finish_pass(Training *training, GError **error)
@@ -241,8 +308,33 @@ static void warn_of_unsaved_end(const Training *training)
                     flags->num_passes - 1);
 }
 
+static bool open_data(Training *training, GError **error)
+{
+    Session *session = training->session;
+    bool tests =
+        session_has_data(session, false) && (!training->exchange || training->flags->trainer_id == 0);
+    if (!session_open_data(session, true, training->progress.pass, error) ||
+        (tests && !session_open_data(session, false, 0, error)))
+        return false;
+    loader_request(session->training, training->flags->num_passes - training->progress.pass);
+    return true;
+}
+
+/* Trainer 0's seed and progress become everybody's. */
+static bool start_with_peers(Training *training, GError **error)
+{
+    Session *session = training->session;
+    Beginning beginning = {(int64_t)session->seed, training->progress.pass, training->progress.batch};
+    if (!exchange_start(training->exchange, &beginning, error))
+        return false;
+    session->seed = session->machine->options.seed = beginning.seed;
+    training->progress.pass = beginning.pass;
+    training->progress.batch = beginning.batch;
+    return true;
+}
+
 /* The data starts on its way before the weights are made. */
-static bool start(Training *training, GError **error)
+static bool start_from_files(Training *training, GError **error)
 {
     Session *session = training->session;
     const Flags *flags = training->flags;
@@ -250,10 +342,8 @@ static bool start(Training *training, GError **error)
     bool resumed = false;
     training->config = file_read(flags->config, CONFIG_LIMIT, error);
     if (!training->config || !checkpoint_resume(session, progress, &resumed, error) ||
-        !session_open_data(session, true, progress->pass, error) ||
-        (session_has_data(session, false) && !session_open_data(session, false, 0, error)))
+        !open_data(training, error))
         return false;
-    loader_request(session->training, flags->num_passes - progress->pass);
     if (resumed) {
         LOG_INFO("Resuming pass %" PRId64 " after %" PRId64 " batches", progress->pass, progress->batch);
         training->last_save = save_path(flags->save_dir, progress->pass - !progress->batch, progress->batch);
@@ -261,6 +351,27 @@ static bool start(Training *training, GError **error)
     warn_of_unsaved_end(training);
     return (resumed || session_start_weights(session, error)) &&
            (!flags->save_dir || save_prepare(flags->save_dir, error));
+}
+
+static bool start(Training *training, GError **error)
+{
+    Session *session = training->session;
+    if (!session->client)
+        return start_from_files(training, error);
+    training->exchange =
+        exchange_new(session->client, session->machine, session->updater, training->flags->num_passes, error);
+    if (!training->exchange)
+        return false;
+    if (training->flags->trainer_id == 0)
+        return start_from_files(training, error) && start_with_peers(training, error);
+    return start_with_peers(training, error) && open_data(training, error);
+}
+
+static void log_traffic(const Training *training)
+{
+    const ExchangeStatus *status = exchange_status(training->exchange);
+    LOG_INFO(" Sent gradient_bytes=%" PRId64 " during_backward=%" PRId64, status->gradient_bytes,
+             status->overlapped_bytes);
 }
 
 bool train_job(Session *session, GError **error)
@@ -279,8 +390,12 @@ bool train_job(Session *session, GError **error)
         if (!run_batches(&training, error) || (!interrupt_has_come() && !finish_pass(&training, error)))
             return false;
     }
+    if (training.exchange)
+        log_traffic(&training);
     if (!interrupt_has_come())
         return weights_check(session->machine, error);
+    if (training.exchange && !exchange_stop(training.exchange, error))
+        return false;
     if (training.has_unsaved_work)
         return save(&training, error);
     /* The last save may have come before the signal, and so without a checkpoint. */

@@ -1,4 +1,4 @@
-/* stoker train and stoker dump_config, which are the program stoker-train. It has their help too. */
+/* stoker train, pserver and dump_config, which are the program stoker-train. It has their help too. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -25,14 +25,21 @@ static bool become_trainer(const Command *command, char **words, GError **error)
         return error_set_errno(error, errno, "run %s", path);
     return error_set(
         error, ERROR_NOT_FOUND,
-        "this Stoker was built without its trainer, %s; install python3-dev and libopenblas-dev, "
-        "and build it with -DSTOKER_TRAINER=ON",
+        "this Stoker was built without its trainer, %s; install python3-dev, libopenblas-dev, libclblast-dev "
+        "and libzmq3-dev, and build it with -DSTOKER_TRAINER=ON",
         path);
 }
 
 const Command train_command = {
     .name = "train",
     .summary = "Train or test a PaddlePaddle v1 model",
+    .options = OPTION_TABLES(help_options),
+    .hand_over = become_trainer,
+};
+
+const Command pserver_command = {
+    .name = "pserver",
+    .summary = "Be a parameter server for `train` on several machines",
     .options = OPTION_TABLES(help_options),
     .hand_over = become_trainer,
 };

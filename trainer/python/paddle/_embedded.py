@@ -35,5 +35,5 @@ def run_config(path_bytes: bytes, arguments: bytes, keeps_stdout_clean: bool) ->
     return json.dumps(_configs[-1].description, ensure_ascii=False).encode(errors="replace").decode()
 
 
-def open_source(is_train: int) -> Source:
-    return Source(_configs[-1], bool(is_train))
+def open_source(is_train: int, share: int, shares: int) -> Source:
+    return Source(_configs[-1], bool(is_train), share, shares)

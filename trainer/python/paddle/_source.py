@@ -1,6 +1,7 @@
 """A provider with its list of entries, as the engine reads it (data/provider.c)."""
 
 import importlib
+import itertools
 import json
 import os
 import pickle
@@ -77,11 +78,18 @@ def copied(arguments: dict[str, Any]) -> Any:
 
 
 class Source:
-    def __init__(self, config: TrainerConfig, is_train: bool) -> None:
+    def __init__(self, config: TrainerConfig, is_train: bool, share: int, shares: int) -> None:
         declared = config.declared.sources["train" if is_train else "test"]
         self.is_train = is_train
         self.names: list[str] = config.description["inputs"]
         self.entries = read_entries(declared, config.declared.path)
+        self.sample_share = (0, 1)
+        if len(self.entries) >= shares:
+            self.entries = self.entries[share::shares]
+        elif shares > 1:
+            self.sample_share = (share, shares)
+            problem = f"the train_list has fewer entries than the {shares} trainers, so each reads all samples"
+            warn_once(f"{problem} and keeps one in {shares}; more entries would be faster", declared.place)
         self.provider = find_provider(declared)
         self.settings = SimpleNamespace(**self.provider.options, logger=logger, file_list=self.entries)
         self.skipped = 0
@@ -157,7 +165,8 @@ class Source:
         samples = self.provider.generator(self.settings, self.entries[entry])
         if not hasattr(samples, "__iter__"):
             raise ConfigError(f"the provider returned {samples!r}; it must yield its samples", self.provider.place)
-        return iter(samples)
+        share, shares = self.sample_share
+        return itertools.islice(samples, (share + entry) % shares, None, shares) if shares > 1 else iter(samples)
 
     def arrange(self, sample: Any) -> tuple[Any, ...] | str:
         """A value for each input, or what is wrong with the sample."""

@@ -155,7 +155,8 @@ def settings(
     """Chooses the batch size and the optimizer.
 
     Momentum, regularization and clipping apply to the parameters that are declared after this call, biases
-    included. Clipping limits each number of the gradient. `is_async` has no effect on one machine.
+    included. Clipping limits each number of the gradient. With `is_async`, parameter servers apply each
+    trainer's gradient as it comes.
     """
     config = current()
     method = instance(learning_method or MomentumOptimizer(), BaseSGDOptimizer, "learning_method", "an optimizer")
@@ -164,6 +165,7 @@ def settings(
     config.optimizer = {
         "batch_size": whole(batch_size, "batch_size"),
         "learning_rate": number(learning_rate, "learning_rate", least=0),
+        "is_async": bool(is_async),
         **method.description,
         **describe_schedule(method.description["method"], *schedule),
         **instance(average, ModelAverage, "model_average", "a ModelAverage").description,
