@@ -141,7 +141,7 @@ typedef struct Job {
     char *workdir;
 
     int64_t attempt;    /* 0 until it is first dispatched */
-    char *secret;       /* a framework's or a notebook's token; never shown with the job */
+    char *secret;       /* the attempt's, of a gang, framework or notebook; never shown with the job */
     char *scheduler_id; /* by which its cloud's scheduler knows it, once that has accepted it */
     int64_t started_at; /* of the first task to start */
     int64_t dispatched_at;

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#define DEFAULT_KINDS "node-lost,preempted,gpu-fault,hang"
 #define KINDS_OF_BAD_NODES "node-lost,gpu-fault,hang"
 
 enum {
@@ -89,7 +88,7 @@ static Sequel choose_sequel(const Job *job)
         return SEQUEL_AMNESTY;
     if (was_cut_short(job))
         return SEQUEL_CONTINUATION;
-    return failed_by(job, job->retry_on ? job->retry_on : DEFAULT_KINDS) ? SEQUEL_RETRY : SEQUEL_NONE;
+    return failed_by(job, job->retry_on ? job->retry_on : RETRY_DEFAULT_KINDS) ? SEQUEL_RETRY : SEQUEL_NONE;
 }
 
 /* Takes over the item. */

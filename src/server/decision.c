@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "job/retry.h"
 #include "server/images/catalog.h"
 #include "server/notebook_limits.h"
 #include "server/permission.h"
@@ -12,6 +13,7 @@
 #include "server/reservation.h"
 #include "server/submit_request.h"
 #include "spec/device_values.h"
+#include "spec/launchers/launcher.h"
 #include "spec/values.h"
 
 enum {
@@ -199,6 +201,9 @@ static void add_course(json_t *fields, const SubmitRequest *submission)
 {
     const JobSpec *spec = submission->spec;
     set_number(fields, "retries", spec->retries);
+    const char *further = spec->retries > 0 ? launcher_find(spec->launcher)->further_retries : NULL;
+    if (further)
+        json_object_set_new(fields, "retry_on", json_sprintf(RETRY_DEFAULT_KINDS ",%s", further));
     set_words(fields, "retry_on", spec->retry_on);
     add_slice(fields, submission);
     set_number(fields, "staging_allowance", datasets_allowance(submission->cloud, spec));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/container_values.h"
 #include "spec/frameworks/framework_type.h"
+#include "spec/launchers/launcher.h"
 #include "spec/notebook/notebook.h"
 #include "spec/role_values.h"
 #include "spec/roles.h"
@@ -298,7 +299,8 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
         return false;
     if (!framework_keys_check(spec, error))
         return false;
-    bool has_command = spec->run || spec->argv || spec->module || spec->type || spec->notebook == 1;
+    bool has_command = spec->run || spec->argv || spec->module || spec->type || spec->notebook == 1 ||
+                       launcher_find(spec->launcher)->supplies_command;
     if (!has_command && json_is_string(spec->framework))
         return error_set(error, ERROR_INVALID,
                          "the job has no command; -f names a framework, and a job file needs no flag");

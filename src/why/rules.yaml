@@ -213,6 +213,11 @@ rules:
     category: network
     finding: 'the other side went away: {what}'
     advice: If that was another rank, its log says why (`stoker logs --task`). If the network is at fault, --retries N with `retry_on` set to network starts the job again.
+  - match: '^stoker: connection closed: (?<what>.*)'
+    echo: true
+    category: network
+    finding: '{what}'
+    advice: The log of that trainer or server may say more (`stoker logs --task`). With --retries N the job goes on from its last save.
 
   # The network
 

@@ -55,7 +55,8 @@ static void dispatch(LiveJob *live, const Seat *seats)
     json_t *tasks = json_array();
     for (int64_t rank = 0; rank < live->job->size; rank++)
         json_array_append_new(tasks, place_task(live->cloud, rank, &seats[rank]));
-    g_autofree char *secret = live->job->type || live->job->is_notebook ? random_token(SECRET_DIGITS) : NULL;
+    bool has_secret = live->job->type || live->job->is_notebook || live->job->size > 1;
+    g_autofree char *secret = has_secret ? random_token(SECRET_DIGITS) : NULL;
     live_job_report(live, EVENT_DISPATCHED,
                     json_pack("{sI so ss*}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks,
                               "secret", secret));

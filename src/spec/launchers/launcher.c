@@ -4,8 +4,9 @@
 static const Launcher no_launcher = {.name = "none"};
 
 static const Launcher *const launchers[] = {
-    &torch_launcher, &torchrun_launcher, &mpi_launcher,    &mpirun_launcher,    &tensorflow_launcher,
-    &jax_launcher,   &paddle_launcher,   &ascend_launcher, &taskroles_launcher, &no_launcher,
+    &torch_launcher,      &torchrun_launcher,  &mpi_launcher,    &mpirun_launcher,
+    &tensorflow_launcher, &jax_launcher,       &paddle_launcher, &pserver_launcher,
+    &ascend_launcher,     &taskroles_launcher, &no_launcher,
 };
 
 const Launcher *launcher_find(const char *name)

@@ -18,6 +18,9 @@ struct Launcher {
     const char *name;
     bool process_per_device;  /* the default for `processes`, which otherwise is 1 */
     const char *service_role; /* a role of this name is a service unless it says otherwise */
+    bool supplies_command;    /* to some roles; `check` sees to it that the others have one */
+    /* The kinds of failure that `retries` also covers by default, with commas. */
+    const char *further_retries;
 
     bool (*check)(const RoleList *roles, GError **error);
     /* How many copies of the command that task starts, if not the role's `processes`. */
@@ -45,6 +48,7 @@ extern const Launcher mpirun_launcher;
 extern const Launcher tensorflow_launcher;
 extern const Launcher jax_launcher;
 extern const Launcher paddle_launcher;
+extern const Launcher pserver_launcher;
 extern const Launcher ascend_launcher;
 extern const Launcher taskroles_launcher;
 

@@ -10,7 +10,18 @@ import { entriesOf, isTrue, textAt, valueAt, without, type Path } from "./docume
 import { Group, KeyField, KeySelect, NameInput, useForm } from "./form";
 import type { Kind } from "./starts";
 
-const LAUNCHERS = ["torch", "torchrun", "tensorflow", "jax", "paddle", "mpi", "mpirun", "ascend", "taskroles"];
+const LAUNCHERS = [
+  "torch",
+  "torchrun",
+  "tensorflow",
+  "jax",
+  "paddle",
+  "pserver",
+  "mpi",
+  "mpirun",
+  "ascend",
+  "taskroles",
+];
 
 function Command({ at }: { at: Path }) {
   const { spec } = useForm();
