@@ -15,6 +15,7 @@ import logs
 import masking
 import packages
 import pages
+import pservers
 import remote
 import scheduling
 import starts
@@ -39,6 +40,7 @@ TABLES = {
     | masking.MEASUREMENTS
     | console.MEASUREMENTS,
     "PyTorch": trainer.MEASUREMENTS,
+    "DDP, TCP or dense": pservers.MEASUREMENTS,
 }
 NAMES = [name for table in TABLES.values() for name in table]
 

@@ -1,5 +1,6 @@
-"""The nets of trainer.py in PyTorch: trainer_torch.py NET SAMPLES PASSES THREADS.
+"""The nets of trainer.py in PyTorch: trainer_torch.py NET SAMPLES PASSES THREADS [MEETING_FILE RANK].
 
+With the last two, it is one of two processes under DistributedDataParallel.
 The data is in tensors and is shuffled by indexing, which is faster than a DataLoader. Its LSTM has no peepholes.
 """
 
@@ -46,9 +47,12 @@ def log(text: str) -> None:
     sys.stderr.write(f"I{datetime.now():%m%d %H:%M:%S.%f} torch] {text}\n")
 
 
-def train(name: str, samples: int, passes: int, threads: int) -> None:
+def train(name: str, samples: int, passes: int, threads: int, meeting: list[str]) -> None:
     torch.set_num_threads(threads)
     net = nn.Sequential(*{make.__name__: make for make in (mlp, tutorial, small_vgg, lstm)}[name]())
+    if meeting:
+        torch.distributed.init_process_group("gloo", f"file://{meeting[0]}", rank=int(meeting[1]), world_size=2)
+        net = nn.parallel.DistributedDataParallel(net, gradient_as_bucket_view=True)
     optimizer = torch.optim.Adam(net.parameters(), 1e-3)
     data = torch.randint(10000, (samples, 100)) if name == "lstm" else torch.empty(samples, 1, 28, 28).uniform_(-1)
     labels = torch.arange(samples) % 10
@@ -60,7 +64,10 @@ def train(name: str, samples: int, passes: int, threads: int) -> None:
             cost.backward()
             optimizer.step()
             log(f" Batch={number} CurrentCost={cost.item():g}")
+    if meeting:
+        torch.distributed.barrier()
+        torch.distributed.destroy_process_group()
 
 
 if __name__ == "__main__":
-    train(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
+    train(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]), sys.argv[5:])
