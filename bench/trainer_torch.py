@@ -4,6 +4,7 @@ With the last two, it is one of two processes under DistributedDataParallel.
 The data is in tensors and is shuffled by indexing, which is faster than a DataLoader. Its LSTM has no peepholes.
 """
 
+import os
 import sys
 from datetime import datetime
 from typing import Any
@@ -51,6 +52,7 @@ def train(name: str, samples: int, passes: int, threads: int, meeting: list[str]
     torch.set_num_threads(threads)
     net = nn.Sequential(*{make.__name__: make for make in (mlp, tutorial, small_vgg, lstm)}[name]())
     if meeting:
+        os.dup2(2, 1)  # Gloo reports on standard output
         torch.distributed.init_process_group("gloo", f"file://{meeting[0]}", rank=int(meeting[1]), world_size=2)
         net = nn.parallel.DistributedDataParallel(net, gradient_as_bucket_view=True)
     optimizer = torch.optim.Adam(net.parameters(), 1e-3)

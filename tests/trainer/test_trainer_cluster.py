@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy
 import pytest
 
+import pocl
 from clusters import CONFIG, PROVIDER, Node, assert_same, install_in
 from harness import PATIENCE
 from training import figures
@@ -81,6 +82,19 @@ def test_sparse_rows_decay_as_in_one_process_and_need_no_ports_of_their_own(clus
     cluster.serve(count=2)
     cluster.finish(cluster.train_all(f"--config_args={arguments}", "--trainer_count=2"))
     assert_same(cluster.trainer.saved("out/pass-00001"), cluster.alone(arguments))
+
+
+@pytest.mark.extended("opencl")
+@pytest.mark.unsanitized
+@pytest.mark.xdist_group("opencl")
+def test_a_trainer_on_two_gpus_keeps_step_with_one_on_the_cpu(cluster):
+    flags = ["--config_args=method=adagrad,sparse=1,parts=12+12"]
+    cluster.serve()
+    on_gpus = cluster.train("--trainer_id=0", "--use_gpu", "--trainer_count=2", *flags, env=pocl.VARIABLES)
+    on_cpu = cluster.train("--trainer_id=1", *flags)
+    assert "on 2 GPUs" in on_gpus.end(timeout=pocl.COMPILING)
+    cluster.finish([on_cpu])
+    assert_same(cluster.trainer.saved("out/pass-00001"), cluster.alone("method=adagrad,sparse=1,parts=12+12"))
 
 
 def test_asynchronous_trainers_do_not_wait_for_one_another(cluster):

@@ -11,13 +11,13 @@
 /* Begins the error of a process that ends because of another. By these words Stoker knows it for a victim. */
 #define PEER_FAILURE "connection closed: "
 
-#define ZMQ_FUNCTIONS(EACH)                                                                            \
-    EACH(ctx_new)                                                                                      \
-    EACH(ctx_set)                                                                                      \
-    EACH(ctx_term) EACH(socket) EACH(close) EACH(setsockopt) EACH(getsockopt) EACH(bind) EACH(connect) \
-        EACH(socket_monitor) EACH(poll) EACH(send) EACH(recv) EACH(msg_init) EACH(msg_init_size)       \
-            EACH(msg_copy) EACH(msg_close) EACH(msg_data) EACH(msg_size) EACH(msg_more) EACH(msg_gets) \
-                EACH(msg_send) EACH(msg_recv)
+/* clang-format off */
+#define ZMQ_FUNCTIONS(EACH) \
+    EACH(ctx_new) EACH(ctx_set) EACH(ctx_term) EACH(socket) EACH(close) EACH(setsockopt) EACH(getsockopt) \
+    EACH(bind) EACH(connect) EACH(socket_monitor) EACH(poll) EACH(send) EACH(recv) EACH(msg_init) \
+    EACH(msg_init_size) EACH(msg_copy) EACH(msg_close) EACH(msg_data) EACH(msg_size) EACH(msg_more) \
+    EACH(msg_gets) EACH(msg_send) EACH(msg_recv)
+/* clang-format on */
 #define ZMQ_MEMBER(name) __typeof__(zmq_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
 /* Filled by transport_open(): zmq.bind() is zmq_bind(). */
