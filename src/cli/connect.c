@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/home.h"
+#include "cli/user_unit.h"
 #include "server/server.h"
 #include "wire/plan.h"
 
@@ -104,6 +105,14 @@ static bool await_server(int ready, const char *log_path, GError **error)
     return length == 0 || error_set(error, ERROR_FAILED, "the server cannot start: %s", g_strchomp(message));
 }
 
+static int connect_to_new_server(const char *socket_path, pid_t *ret_server, const char *log, GError **error)
+{
+    int connection = connect_if_running(socket_path, ret_server, NULL);
+    if (connection < 0)
+        error_set(error, ERROR_UNREACHABLE, "the server ended as it started; see %s", log);
+    return connection;
+}
+
 static int start_and_connect(const char *socket_path, pid_t *ret_server, GError **error)
 {
     int ends[2];
@@ -117,10 +126,7 @@ static int start_and_connect(const char *socket_path, pid_t *ret_server, GError 
     descriptor_close(&ends[1]);
     if (!spawned || !await_server(ready, log_path, error))
         return -1;
-    int connection = connect_if_running(socket_path, ret_server, NULL);
-    if (connection < 0)
-        error_set(error, ERROR_UNREACHABLE, "the server ended as it started; see %s", log_path);
-    return connection;
+    return connect_to_new_server(socket_path, ret_server, log_path, error);
 }
 
 int connect_or_start(const char *socket_path, pid_t *ret_server, GError **error)
@@ -135,6 +141,8 @@ int connect_or_start(const char *socket_path, pid_t *ret_server, GError **error)
     (void)TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
     g_autoptr(GError) failure = NULL;
     connection = connect_if_running(socket_path, ret_server, &failure);
+    if (error_is(failure, ERROR_NOT_FOUND) && user_unit_start())
+        return connect_to_new_server(socket_path, ret_server, "`journalctl --user -u stoker`", error);
     if (error_is(failure, ERROR_NOT_FOUND))
         return start_and_connect(socket_path, ret_server, error);
     if (failure)

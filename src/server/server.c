@@ -23,6 +23,7 @@
 #include "server/pages/pages.h"
 #include "server/queues/sharing.h"
 #include "server/secrets/vault.h"
+#include "server/systemd.h"
 #include "server/users.h"
 
 typedef struct Process {
@@ -47,7 +48,8 @@ static void prepare_process(void)
         files.rlim_cur = files.rlim_max;
         (void)setrlimit(RLIMIT_NOFILE, &files);
     }
-    /* Both are remembered on first use, which must come before an upgrade replaces the program. */
+    systemd_take_address();
+    /* Both are remembered on first use, which must come before there are threads. */
     (void)runner_path();
     (void)loop_base();
 }
@@ -191,6 +193,7 @@ static void serve(void)
     struct event *interrupt = evsignal_new(loop_base(), SIGINT, stop_on_signal, NULL);
     evsignal_add(terminate, NULL);
     evsignal_add(interrupt, NULL);
+    systemd_report_ready();
     (void)malloc_trim(0);
     event_base_dispatch(loop_base());
     event_free(terminate);
