@@ -37,6 +37,7 @@ embed_files(ray_files ${PROJECT_SOURCE_DIR}/src/spec/frameworks/ray_node.py)
 embed_files(notebook_files ${PROJECT_SOURCE_DIR}/src/spec/notebook/start_jupyter.py
             ${PROJECT_SOURCE_DIR}/src/spec/notebook/reminder.js)
 embed_files(login_files ${PROJECT_SOURCE_DIR}/src/cli/login.sh)
+embed_files(completion_files ${PROJECT_SOURCE_DIR}/src/cli/completion/bash ${PROJECT_SOURCE_DIR}/src/cli/completion/zsh)
 embed_files(rule_files ${PROJECT_SOURCE_DIR}/src/why/rules.yaml)
 
 # Most of what an idle server has resident is its own code, and these parts have no inner loops.
@@ -48,7 +49,7 @@ endif()
 add_library(platform STATIC ${platform_sources} ${CMAKE_BINARY_DIR}/python_files.c
             ${CMAKE_BINARY_DIR}/handshake_files.c ${CMAKE_BINARY_DIR}/login_files.c
             ${CMAKE_BINARY_DIR}/ascend_files.c ${CMAKE_BINARY_DIR}/ray_files.c ${CMAKE_BINARY_DIR}/rule_files.c)
-target_sources(platform PRIVATE ${CMAKE_BINARY_DIR}/notebook_files.c)
+target_sources(platform PRIVATE ${CMAKE_BINARY_DIR}/notebook_files.c ${CMAKE_BINARY_DIR}/completion_files.c)
 target_sources(platform PRIVATE ${CMAKE_BINARY_DIR}/console_files.c)
 target_include_directories(platform PUBLIC src)
 target_compile_definitions(platform PUBLIC STOKER_VERSION="${STOKER_VERSION}")
@@ -56,12 +57,10 @@ target_link_libraries(platform PUBLIC libraries)
 
 add_executable(stoker src/main.c)
 target_link_libraries(stoker platform)
-foreach(alias cloudml opus paddle)
+set(aliases cloudml opus paddle)
+foreach(alias ${aliases})
     add_custom_command(TARGET stoker POST_BUILD
                        COMMAND ${CMAKE_COMMAND} -E create_symlink stoker ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias})
-    if(STOKER_INSTALL_ALIASES)
-        install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias} TYPE BIN)
-    endif()
 endforeach()
 
 add_executable(stoker-helper src/helper/main.c)
@@ -75,15 +74,7 @@ set_target_properties(scheduler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINA
 
 add_subdirectory(trainer)
 
-install(TARGETS stoker stoker-helper)
-install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner TYPE BIN)
-foreach(processor aarch64 x86_64)
-    install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stoker-runner-${processor} TYPE BIN OPTIONAL)
-endforeach()
-install(DIRECTORY packaging/systemd/ DESTINATION lib/systemd/system)
-install(DIRECTORY packaging/sysusers/ DESTINATION lib/sysusers.d)
-install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+include(cmake/install.cmake)
 
 if(STOKER_UNIT_TESTS)
     enable_testing()

@@ -20,6 +20,8 @@ extern const EmbeddedFile python_files[];
 extern const EmbeddedFile handshake_files[];
 /* src/cli/login.sh alone: what finds and starts `stoker` over ssh. */
 extern const EmbeddedFile login_files[];
+/* src/cli/completion: a script for each shell, under its name. */
+extern const EmbeddedFile completion_files[];
 /* src/spec/frameworks/ray_node.py alone: what runs a node of Ray. */
 extern const EmbeddedFile ray_files[];
 /* src/spec/notebook: what runs JupyterLab, and the extension that it is given. */

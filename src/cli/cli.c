@@ -103,6 +103,8 @@ static const Command *const image_commands[] = {
 static const Command *const training_commands[] = {&train_command, &pserver_command, &dump_config_command,
                                                    &ascend_command, NULL};
 
+static const Command *const shell_commands[] = {&completion_command, &manual_pages_command, NULL};
+
 static const HelpSection sections[] = {
     {"Jobs (each may also follow `job` or `jobs`)", job_commands},
     {"Notebooks and editors", notebook_commands},
@@ -114,6 +116,7 @@ static const HelpSection sections[] = {
     {"Training", training_commands},
     {"Accounts (an administrator may add `--as NAME` to any command)", account_commands},
     {"This machine", machine_commands},
+    {"Your shell", shell_commands},
     {0},
 };
 
@@ -136,19 +139,30 @@ static void add_commands(GPtrArray *all, const Command *const *commands)
         g_ptr_array_add(all, (void *)*commands);
 }
 
-/* Takes on the persona that `path` names, if any. The result is NULL-terminated. */
-static GPtrArray *collect_commands(const char *path)
+static const Persona *find_persona(const char *program)
+{
+    for (size_t index = 0; index < G_N_ELEMENTS(personas); index++) {
+        if (strcmp(program, personas[index]->program) == 0)
+            return personas[index];
+    }
+    return NULL;
+}
+
+const Persona *cli_persona(void)
+{
+    return find_persona(g_get_prgname());
+}
+
+const HelpSection *cli_sections(void)
+{
+    return sections;
+}
+
+GPtrArray *cli_commands(void)
 {
     GPtrArray *all = g_ptr_array_new();
-    g_autofree char *program = g_path_get_basename(path);
-    const char *name = "stoker";
-    for (size_t index = 0; index < G_N_ELEMENTS(personas); index++) {
-        if (strcmp(program, personas[index]->program) == 0) {
-            name = program;
-            add_commands(all, personas[index]->commands);
-        }
-    }
-    g_set_prgname(name);
+    if (cli_persona())
+        add_commands(all, cli_persona()->commands);
     for (const HelpSection *section = sections; section->title; section++)
         add_commands(all, section->commands);
     g_ptr_array_add(all, NULL);
@@ -172,8 +186,7 @@ static bool is_same_verb(const char *typed, const char *verb)
            (word_is(typed, "rm", "delete") && word_is(verb, "rm", "delete"));
 }
 
-/* On success, moves `*words` past the command's name. */
-static const Command *find_command(const Command *const *commands, char ***words)
+const Command *cli_find_command(const Command *const *commands, char ***words)
 {
     const char *first = (*words)[0];
     for (; *commands; commands++) {
@@ -319,7 +332,7 @@ static int dispatch(const Command *const *commands, char **words)
     bool wants_help = word_is(*words, "help", NULL);
     words += wants_help;
     words += word_is(*words, "job", "jobs");
-    const Command *command = *words ? find_command(commands, &words) : NULL;
+    const Command *command = *words ? cli_find_command(commands, &words) : NULL;
     if (!command)
         return show_choices(commands, words, wants_help);
     if (!wants_help)
@@ -333,7 +346,9 @@ static int dispatch(const Command *const *commands, char **words)
 int cli_main(char **argv)
 {
     open_standard_descriptors();
-    g_autoptr(GPtrArray) commands = collect_commands(argv[0]);
+    g_autofree char *program = g_path_get_basename(argv[0]);
+    g_set_prgname(find_persona(program) ? program : "stoker");
+    g_autoptr(GPtrArray) commands = cli_commands();
     int status = dispatch((const Command *const *)commands->pdata, argv + 1);
     g_autoptr(GError) error = NULL;
     if (output_flush(&error))

@@ -112,6 +112,9 @@ extern const Command train_command;
 extern const Command pserver_command;
 extern const Command dump_config_command;
 
+extern const Command completion_command;
+extern const Command manual_pages_command;
+
 extern const Command cloud_list_command;
 extern const Command queue_list_command;
 extern const Command node_list_command;

@@ -63,12 +63,17 @@ static bool is_replaced(const Option *const *tables, const Option *option)
     return false;
 }
 
+bool help_shows_option(const Option *const *tables, const Option *option)
+{
+    return option->help && !is_replaced(tables, option);
+}
+
 static void print_options(const Option *const *tables)
 {
     g_autoptr(Table) table = table_new();
     for (const Option *const *options = tables; *options; options++) {
         for (const Option *option = *options; option->names; option++) {
-            if (!option->help || is_replaced(tables, option))
+            if (!help_shows_option(tables, option))
                 continue;
             const char *no_short_name = g_str_has_prefix(option->names, "--") ? "    " : "";
             table_add(table, STYLE_PLAIN, INDENT "%s%s %s", no_short_name, option->names,

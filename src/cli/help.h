@@ -14,3 +14,4 @@ typedef struct HelpSection {
 void help_print_overview(FILE *stream, const HelpSection *sections);
 void help_print_section(FILE *stream, const HelpSection *section);
 void help_print_command(const Command *command);
+bool help_shows_option(const Option *const *tables, const Option *option);

@@ -92,6 +92,11 @@ char *state_filter(const Arguments *arguments, GError **error)
     return g_strdup(query->str);
 }
 
+const char *state_name_at(size_t index)
+{
+    return g_str_equal(state_names[index].name, state_names[index].state) ? state_names[index].name : NULL;
+}
+
 Style state_style(const char *state)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(state_names); index++) {

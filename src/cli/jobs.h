@@ -10,6 +10,8 @@ extern const Option state_options[];
 /* The -s flags as the end of a query: "&state=queued&state=running", or "". */
 char *state_filter(const Arguments *arguments, GError **error);
 Style state_style(const char *state);
+/* Our own states in their order; NULL past the last. */
+const char *state_name_at(size_t index);
 
 extern const Option task_options[];
 
