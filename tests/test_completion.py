@@ -108,8 +108,10 @@ def test_completion_starts_no_server_and_takes_any_line(stoker):
 @pytest.mark.unsanitized
 def test_the_manual_pages_say_all_that_the_help_does(stoker, prefix):
     pages = sorted(prefix.glob("share/man/man*/*"))
-    checked = subprocess.run(["groff", "-man", "-ww", "-z", "-Tutf8", *pages], capture_output=True, text=True)
-    assert (checked.returncode, checked.stderr) == (0, "")
+    checked = subprocess.run(
+        ["groff", "-man", "-ww", "-z", "-Tutf8", *pages], check=True, capture_output=True, text=True
+    )
+    assert checked.stderr == ""
 
     def man(*words):
         """man finds the pages from the PATH."""

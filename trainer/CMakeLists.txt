@@ -49,6 +49,7 @@ set_source_files_properties(${kernel_sources} model/random.c PROPERTIES COMPILE_
 
 add_executable(stoker-train ${program_sources})
 target_compile_definitions(stoker-train PRIVATE PYTHON_PROGRAM="${python_program}"
+                                                PYTHON_BUNDLED_PROGRAM="../lib/stoker/runtime/bin/python3"
                                                 PYTHON_PACKAGES="../${python_folder}")
 target_include_directories(stoker-train SYSTEM PRIVATE ${ZEROMQ_INCLUDEDIR})
 target_link_libraries(stoker-train engine PkgConfig::PYTHON)

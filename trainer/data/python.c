@@ -53,9 +53,21 @@ bool python_fail(GError **error)
     return error_set(error, ERROR_INVALID, "%s", bytes ? PyBytes_AsString(bytes) : "Python failed");
 }
 
+/* `path` is relative to this program's folder. */
+static char *installed_path(const char *path)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program ? program : ".");
+    return g_canonicalize_filename(path, folder);
+}
+
 /* Naming the program keeps another Python on the PATH from lending its library. */
 static bool initialize(GError **error)
 {
+    /* Python finds its library from its program. The tarball brings both. */
+    g_autofree char *bundled = installed_path(PYTHON_BUNDLED_PROGRAM);
+    const char *program = g_file_test(bundled, G_FILE_TEST_EXISTS) ? bundled : PYTHON_PROGRAM;
+
     PyPreConfig early;
     PyPreConfig_InitPythonConfig(&early);
     early.utf8_mode = 1;
@@ -67,20 +79,18 @@ static bool initialize(GError **error)
     config.buffered_stdio = 0;
     config.configure_c_stdio = 0;
     if (!PyStatus_Exception(status))
-        status = PyConfig_SetBytesString(&config, &config.program_name, PYTHON_PROGRAM);
+        status = PyConfig_SetBytesString(&config, &config.program_name, program);
     if (!PyStatus_Exception(status))
         status = Py_InitializeFromConfig(&config);
     PyConfig_Clear(&config);
     return !PyStatus_Exception(status) ||
-           error_set(error, ERROR_FAILED, "start %s: %s; is PYTHONHOME set for another Python?",
-                     PYTHON_PROGRAM, status.err_msg ? status.err_msg : "failed");
+           error_set(error, ERROR_FAILED, "start %s: %s; is PYTHONHOME set for another Python?", program,
+                     status.err_msg ? status.err_msg : "failed");
 }
 
 static bool import_helpers(GError **error)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program ? program : ".");
-    g_autofree char *packages = g_canonicalize_filename(PYTHON_PACKAGES, folder);
+    g_autofree char *packages = installed_path(PYTHON_PACKAGES);
     g_autoptr(PyObject) entry = PyUnicode_DecodeFSDefault(packages);
     if (entry && PyList_Insert(PySys_GetObject("path"), 0, entry) == 0)
         helpers = PyImport_ImportModule("paddle._embedded");
