@@ -90,3 +90,8 @@ def test_a_newcomer_runs_the_readmes_commands_and_makes_packages_that_work(make_
     )
     run(TOOLS / "debian", "enter", "--online", user.folder, "sh", "-c", install)
     user.check("deb")
+
+
+@pytest.mark.long
+def test_on_systemd_an_upgrade_of_the_deb_restarts_a_teams_server_and_spares_its_jobs():
+    assert "ok      package" in run(REPOSITORY / "tests/vm/run", "package")
