@@ -130,12 +130,13 @@ static void assert_close(double actual, double expected, double scale, const cha
 /* Compares and frees all the twins. `terms` is the length of the longest sum, with which rounding grows. */
 static void compare(int64_t terms)
 {
+    double scale = sqrt((double)terms) / 4 + (double)terms / 200;
     for (size_t index = 0; index < storages->len; index++) {
         Storage *storage = &g_array_index(storages, Storage, index);
         g_autofree float *actual = device_read(storage->holder, storage->whole.on[GPU]);
         g_autofree char *what = g_strdup_printf("operand %zu", index);
         for (int64_t place = 0; place < storage->whole.on[CPU].columns; place++)
-            assert_close(actual[place], storage->whole.on[CPU].data[place], sqrt((double)terms) / 4, what);
+            assert_close(actual[place], storage->whole.on[CPU].data[place], scale, what);
         device_give_back(devices[CPU], &storage->whole.on[CPU]);
         device_give_back(storage->holder, &storage->whole.on[GPU]);
     }

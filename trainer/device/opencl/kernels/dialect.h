@@ -4,7 +4,7 @@
 
 #include "device/opencl/kernels/arguments.h"
 
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 #define INLINED static inline
