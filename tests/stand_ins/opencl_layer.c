@@ -2,6 +2,7 @@
  *
  *   STAND_IN_VENDOR   the platform's vendor
  *   STAND_IN_SHOWN    digits: the devices that the driver shows, in their order; by default all
+ *   STAND_IN_INTEL    if set, a platform "Intel Graphics" comes first, with device 0 as integrated graphics
  *   STAND_IN_MEMORY   bytes of each, of which a buffer may have a quarter
  *   STAND_IN_ROOM     bytes: a larger buffer finds no memory
  *
@@ -21,6 +22,8 @@ enum {
 static cl_icd_dispatch next;
 static cl_icd_dispatch own;
 static cl_device_id devices[MOST_DEVICES];
+static cl_platform_id pocl;
+static cl_platform_id intel = (cl_platform_id)&pocl;
 static atomic_size_t bytes_up;
 static atomic_size_t bytes_down;
 static atomic_size_t waits;
@@ -40,10 +43,23 @@ static cl_ulong setting(const char *name)
     return text ? strtoull(text, NULL, 10) : 0;
 }
 
+static cl_int get_platforms(cl_uint room, cl_platform_id *found, cl_uint *ret_count)
+{
+    cl_int status = next.clGetPlatformIDs(1, &pocl, NULL);
+    cl_uint count = getenv("STAND_IN_INTEL") ? 2 : 1;
+    for (cl_uint index = 0; index < count && index < room; index++)
+        found[index] = index + 1 < count ? intel : pocl;
+    if (ret_count)
+        *ret_count = count;
+    return status;
+}
+
 static cl_int get_platform_info(cl_platform_id platform, cl_platform_info what, size_t room, void *value,
                                 size_t *ret_size)
 {
     const char *vendor = getenv("STAND_IN_VENDOR");
+    if (platform == intel)
+        return answer("Intel Graphics", sizeof "Intel Graphics", value, ret_size);
     if (what == CL_PLATFORM_VENDOR && vendor)
         return answer(vendor, strlen(vendor) + 1, value, ret_size);
     return next.clGetPlatformInfo(platform, what, room, value, ret_size);
@@ -52,9 +68,9 @@ static cl_int get_platform_info(cl_platform_id platform, cl_platform_info what, 
 static cl_int get_devices(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *found,
                           cl_uint *ret_count)
 {
-    const char *shown = getenv("STAND_IN_SHOWN");
+    const char *shown = platform == intel ? "0" : getenv("STAND_IN_SHOWN");
     cl_uint count = 0;
-    cl_int status = next.clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, MOST_DEVICES, devices, &count);
+    cl_int status = next.clGetDeviceIDs(pocl, CL_DEVICE_TYPE_CPU, MOST_DEVICES, devices, &count);
     count = shown ? strlen(shown) : count;
     if (status != CL_SUCCESS || count == 0 || !(type & CL_DEVICE_TYPE_GPU))
         return CL_DEVICE_NOT_FOUND;
@@ -74,6 +90,9 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t r
     unsigned char uuid[] = {number, 0xe3, 0xf8, 0x22, 0x8c, 0x5f, 0x95, 0xa5,
                             0xb3,   0x79, 0x8d, 0xfd, 0xee, 0xfd, 0x77, 0x58};
     cl_ulong memory = setting("STAND_IN_MEMORY") / (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE ? 4 : 1);
+    cl_bool is_integrated = getenv("STAND_IN_INTEL") && number == 0;
+    if (what == CL_DEVICE_HOST_UNIFIED_MEMORY)
+        return answer(&is_integrated, sizeof is_integrated, value, ret_size);
     if (what == CL_DEVICE_NAME)
         return answer(name, sizeof name, value, ret_size);
     if (what == CL_DEVICE_UUID_KHR)
@@ -81,6 +100,14 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t r
     if (memory && (what == CL_DEVICE_GLOBAL_MEM_SIZE || what == CL_DEVICE_MAX_MEM_ALLOC_SIZE))
         return answer(&memory, sizeof memory, value, ret_size);
     return next.clGetDeviceInfo(device, what, room, value, ret_size);
+}
+
+static cl_context create_context(const cl_context_properties *properties __attribute__((unused)),
+                                 cl_uint count, const cl_device_id *chosen,
+                                 void (*notify)(const char *, const void *, size_t, void *), void *data,
+                                 cl_int *ret_status)
+{
+    return next.clCreateContext(NULL, count, chosen, notify, data, ret_status);
 }
 
 /* A real driver too fails only when the buffer is first used. */
@@ -136,6 +163,8 @@ cl_int clInitLayer(cl_uint num_entries __attribute__((unused)), const cl_icd_dis
                    cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
 {
     next = *target_dispatch;
+    own.clCreateContext = create_context;
+    own.clGetPlatformIDs = get_platforms;
     own.clGetPlatformInfo = get_platform_info;
     own.clGetDeviceIDs = get_devices;
     own.clGetDeviceInfo = get_device_info;

@@ -293,21 +293,24 @@ TEST(largest_columns)
     }
 }
 
-TEST(sequence_max)
+TEST(sequences)
 {
     for (int round = 0; round < ROUNDS; round++) {
         int64_t count = few_rows();
         int64_t columns = odd_size();
         g_autofree int32_t *starts = g_new0(int32_t, count + 1);
         for (int64_t index = 0; index < count; index++)
-            starts[index + 1] = starts[index] + (int32_t)between(0, round % 6);
+            starts[index + 1] = starts[index] + (int32_t)between(0, round % 6 * (round == 5 ? 30 : 1));
         Twin input = (coin() ? tied : any)(starts[count], columns);
         Twin output = result(any(count, columns), false);
         Twin gradients[] = {any(starts[count], columns), any(count, columns)};
         BOTH(sequence_max, ON(output), ON(input), (Sequences){count, starts});
         BOTH(sequence_max_backward, ON(gradients[0]), ON(input), ON(gradients[1]),
              (Sequences){count, starts});
-        compare(0);
+        Twin scores[] = {packed(starts[count], 1), packed(starts[count], 1)};
+        BOTH(sequence_softmax, ON(scores[0]), (Sequences){count, starts});
+        BOTH(sequence_softmax_backward, ON(scores[1]), ON(scores[0]), (Sequences){count, starts});
+        compare(1);
     }
 }
 
@@ -505,7 +508,7 @@ int main(int argc, char **argv)
         SEEDED(summarize),       SEEDED(combine),
         SEEDED(multiply),        SEEDED(long_multiply_in_slices_and_large),
         SEEDED(move_rows),       SEEDED(activations),
-        SEEDED(largest_columns), SEEDED(sequence_max),
+        SEEDED(largest_columns), SEEDED(sequences),
         SEEDED(convolution),     SEEDED(long_convolution_of_more_patches_than_one_product_takes),
         SEEDED(pooling),         SEEDED(batch_norm),
         SEEDED(response_norm),   SEEDED(losses),

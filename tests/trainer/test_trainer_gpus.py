@@ -10,7 +10,7 @@ import pytest
 
 import pocl
 from harness import REPOSITORY
-from harness.devices import uuid
+from harness.devices import Nvml, card, uuid
 from test_trainer_layers import FAMILIES, prepare
 from training import LINE, figures
 
@@ -239,6 +239,8 @@ def test_which_cards_are_used(line, cards):
     assert used("2,0", TWO, vendor="NVIDIA Corporation", STAND_IN_SHOWN="20") == "20"
     assert used("2", vendor="Advanced Micro Devices, Inc.", STAND_IN_SHOWN="2", ROCR_VISIBLE_DEVICES="2") == "2"
     assert used(uuid(1), vendor="NVIDIA Corporation") == "1"
+    assert used(None, STAND_IN_INTEL="1", STAND_IN_SHOWN="21") == "2"
+    assert used(None, STAND_IN_INTEL="1", STAND_IN_SHOWN="21", STOKER_OPENCL_PLATFORM="intel") == "0"
     for mask in ("1,7,0", "1,1", "1,GPU-0", "1,-1,2"):
         assert (
             used(mask, TWO) == f"--trainer_count=2 from --gpu_id=0 needs 2 GPUs, and there is only 1"
@@ -248,6 +250,18 @@ def test_which_cards_are_used(line, cards):
     assert used("", vendor="NVIDIA Corporation", STAND_IN_SHOWN="").endswith(
         "give the job a GPU, as with `stoker run -g 1`, or use --use_gpu=false"
     )
+
+
+def test_a_job_trains_on_the_card_that_stoker_gives_it(line, cards):
+    stoker = line.stoker
+    stoker.env |= Nvml(line.work, card("NVIDIA A10"), card("NVIDIA H100")).variables | {
+        "OPENCL_LAYERS": cards["OPENCL_LAYERS"]
+    }
+    del stoker.env["STOKER_OPENCL_TYPE"]
+    stoker.configure(local={"gpu_locks": str(stoker.root / "locks")})
+    command = ["--", stoker.binary, *line.words("--use_gpu")]
+    assert "Using GPU 0 (Card 1)" in stoker.run("run", "-g", "H100:1", *command, timeout=pocl.COMPILING).stderr
+    assert "give the job a GPU" in stoker.fail("run", *command)
 
 
 def test_without_a_gpu_it_stops_and_says_why(line, cards):

@@ -150,6 +150,9 @@ typedef struct DeviceKind {
     void (*activate)(Device *device, Activation activation, Matrix output, Matrix input);
     /* `at` is the output, or the input for the kinds of activation_needs_input(). */
     void (*activate_backward)(Device *device, Activation activation, Matrix gradient, Matrix at);
+    /* Over each sequence of a single column without gaps. */
+    void (*sequence_softmax)(Device *device, Matrix numbers, Sequences sequences);
+    void (*sequence_softmax_backward)(Device *device, Matrix gradient, Matrix output, Sequences sequences);
 
     void (*largest_columns)(Device *device, int32_t *ret_columns, Matrix matrix);
     void (*sequence_max)(Device *device, Matrix output, Matrix input, Sequences sequences);

@@ -1,16 +1,16 @@
 #include "engine/replicas.h"
 
-/* What is noted of one parameter. */
-typedef struct Staleness {
+/* A part of one parameter. */
+typedef struct Extent {
     bool is_whole;
-    GArray *rows; /* of int32_t, with repeats */
-} Staleness;
+    GArray *rows; /* otherwise: of int32_t, with repeats */
+} Extent;
 
-/* New numbers, on the host. */
 typedef struct Change {
-    size_t parameter;
-    GArray *rows; /* NULL: all */
-    float *numbers;
+    Extent noted;
+    Extent collected;
+    float *numbers; /* those collected, on the host. It is kept, since fresh pages cost as much as the copy */
+    int64_t room;
 } Change;
 
 typedef struct Replica {
@@ -24,21 +24,13 @@ struct Replicas {
     const Matrix *weights;
     size_t count;
     Replica *items;
-    GMutex lock;      /* of `stale` */
-    Staleness *stale; /* by the parameter's index */
-    GArray *changes;
+    GMutex lock;     /* of what is noted */
+    Change *changes; /* by the parameter's index */
 };
 
-static void change_clear(void *data)
+static Extent extent_new(bool is_whole)
 {
-    Change *change = data;
-    g_clear_pointer(&change->rows, g_array_unref);
-    g_free(change->numbers);
-}
-
-static GArray *rows_new(void)
-{
-    return g_array_new(FALSE, FALSE, sizeof(int32_t));
+    return (Extent){is_whole, g_array_new(FALSE, FALSE, sizeof(int32_t))};
 }
 
 Replicas *replicas_new(const Model *model, Device *origin, const Matrix *weights, size_t count)
@@ -50,13 +42,11 @@ Replicas *replicas_new(const Model *model, Device *origin, const Matrix *weights
         .weights = weights,
         .count = count,
         .items = g_new(Replica, count),
-        .stale = g_new(Staleness, model->parameter_count),
-        .changes = g_array_new(FALSE, FALSE, sizeof(Change)),
+        .changes = g_new(Change, model->parameter_count),
     };
     g_mutex_init(&replicas->lock);
-    g_array_set_clear_func(replicas->changes, change_clear);
     for (size_t index = 0; index < model->parameter_count; index++)
-        replicas->stale[index] = (Staleness){count > 0, rows_new()};
+        replicas->changes[index] = (Change){.noted = extent_new(true), .collected = extent_new(false)};
     for (size_t number = 0; number < count; number++) {
         Replica *replica = &replicas->items[number];
         *replica = (Replica){device_new(origin->kind, origin->unit + 1 + number),
@@ -76,11 +66,13 @@ void replicas_free(Replicas *replicas)
         device_free(replicas->items[number].device);
         g_free(replicas->items[number].weights);
     }
-    for (size_t index = 0; index < replicas->model->parameter_count; index++)
-        g_array_unref(replicas->stale[index].rows);
-    g_array_unref(replicas->changes);
+    for (size_t index = 0; index < replicas->model->parameter_count; index++) {
+        g_array_unref(replicas->changes[index].noted.rows);
+        g_array_unref(replicas->changes[index].collected.rows);
+        g_free(replicas->changes[index].numbers);
+    }
     g_mutex_clear(&replicas->lock);
-    g_free(replicas->stale);
+    g_free(replicas->changes);
     g_free(replicas->items);
     g_free(replicas);
 }
@@ -95,61 +87,65 @@ void replicas_note(Replicas *replicas, const Parameter *parameter, const int32_t
     if (replicas->count == 0)
         return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&replicas->lock);
-    Staleness *stale = &replicas->stale[parameter->index];
-    stale->is_whole |= !rows || stale->rows->len + count >= parameter->rows;
-    if (stale->is_whole)
-        g_array_set_size(stale->rows, 0);
+    Extent *noted = &replicas->changes[parameter->index].noted;
+    noted->is_whole |= !rows || noted->rows->len + count >= parameter->rows;
+    if (noted->is_whole)
+        g_array_set_size(noted->rows, 0);
     else
-        g_array_append_vals(stale->rows, rows, count);
+        g_array_append_vals(noted->rows, rows, count);
 }
 
-static Change read_rows(Replicas *replicas, size_t parameter, GArray *rows)
+static void read_into_change(Device *device, Change *change, Matrix matrix)
 {
-    Device *device = replicas->origin;
-    Matrix weight = replicas->weights[parameter];
+    if (change->room < matrix_count(matrix)) {
+        change->room = matrix_count(matrix);
+        change->numbers = g_renew(float, change->numbers, change->room);
+    }
+    RUN(device, download, change->numbers, matrix);
+}
+
+static void read_rows(Device *device, Change *change, Matrix weight)
+{
+    const GArray *rows = change->collected.rows;
     Matrix packed = device_take(device, rows->len, weight.columns);
     RUN(device, move_rows, into(packed), weight, (RowMoves){rows->len, .from = (const int32_t *)rows->data});
-    Change change = {parameter, rows, device_read(device, packed)};
+    read_into_change(device, change, packed);
     device_give_back(device, &packed);
-    return change;
 }
 
 void replicas_collect(Replicas *replicas)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&replicas->lock);
-    g_array_set_size(replicas->changes, 0);
-    for (size_t index = 0; index < replicas->model->parameter_count; index++) {
-        Staleness *stale = &replicas->stale[index];
-        if (stale->is_whole) {
-            Change change = {index, NULL, device_read(replicas->origin, replicas->weights[index])};
-            g_array_append_val(replicas->changes, change);
-            stale->is_whole = false;
-        } else if (stale->rows->len > 0) {
-            Change change = read_rows(replicas, index, stale->rows);
-            g_array_append_val(replicas->changes, change);
-            stale->rows = rows_new();
-        }
+    for (size_t index = 0; replicas->count > 0 && index < replicas->model->parameter_count; index++) {
+        Change *change = &replicas->changes[index];
+        GArray *emptied = g_array_set_size(change->collected.rows, 0);
+        change->collected = change->noted;
+        change->noted = (Extent){false, emptied};
+        if (change->collected.is_whole)
+            read_into_change(replicas->origin, change, replicas->weights[index]);
+        else if (change->collected.rows->len > 0)
+            read_rows(replicas->origin, change, replicas->weights[index]);
     }
 }
 
 static void write_rows(Device *device, Matrix weight, const Change *change)
 {
-    Matrix packed = device_take(device, change->rows->len, weight.columns);
+    const GArray *rows = change->collected.rows;
+    Matrix packed = device_take(device, rows->len, weight.columns);
     RUN(device, upload, packed, change->numbers);
-    RUN(device, move_rows, into(weight), packed,
-        (RowMoves){packed.rows, .to = (const int32_t *)change->rows->data});
+    RUN(device, move_rows, into(weight), packed, (RowMoves){rows->len, .to = (const int32_t *)rows->data});
     device_give_back(device, &packed);
 }
 
 void replicas_refresh(Replicas *replicas, size_t replica)
 {
     Device *device = replicas->items[replica].device;
-    for (size_t index = 0; index < replicas->changes->len; index++) {
-        const Change *change = &g_array_index(replicas->changes, Change, index);
-        Matrix weight = replicas->items[replica].weights[change->parameter];
-        if (change->rows)
-            write_rows(device, weight, change);
-        else
+    for (size_t index = 0; index < replicas->model->parameter_count; index++) {
+        const Change *change = &replicas->changes[index];
+        Matrix weight = replicas->items[replica].weights[index];
+        if (change->collected.is_whole)
             RUN(device, upload, weight, change->numbers);
+        else if (change->collected.rows->len > 0)
+            write_rows(device, weight, change);
     }
 }

@@ -229,8 +229,10 @@ static void update_dense_share(Updater *updater, const Parameter *parameter, siz
     int64_t step = machine->options.device->update_chunk;
     int64_t chunks = (size + step - 1) / step;
     int64_t workers = (int64_t)machine->options.threads;
-    int64_t end = chunks * ((int64_t)worker + 1) / workers;
-    for (int64_t chunk = chunks * (int64_t)worker / workers; chunk < end; chunk++)
+    /* Parameters of one chunk fall to the workers in turn. */
+    int64_t share = (int64_t)(worker + parameter->index) % workers;
+    int64_t end = chunks * (share + 1) / workers;
+    for (int64_t chunk = chunks * share / workers; chunk < end; chunk++)
         update_numbers(updater, machine->networks[worker]->device, parameter, &update, chunk * step,
                        MIN(step, size - chunk * step));
     machine_note_change(machine, parameter);

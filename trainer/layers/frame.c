@@ -13,22 +13,13 @@ static void add_or_sum_bias(Frame *frame, Matrix rows, Matrix bias, bool sums)
     device_copy(frame->device, onto(sums ? numbers : planes), sums ? planes : numbers);
 }
 
-static Matrix sequence_as_row(const Value *value, Matrix matrix, int64_t sequence)
-{
-    const int32_t *starts = value->sequences.starts;
-    return matrix_part(matrix, starts[sequence], 1, starts[sequence + 1] - starts[sequence]);
-}
-
 static bool activate(Frame *frame, const Layer *layer, Value *output, GError **error)
 {
     Device *device = frame->device;
     if (layer->activation == ACTIVATION_SEQUENCE_SOFTMAX) {
         if (!output->sequences.starts)
             return layer_fail(layer, error, "SequenceSoftmaxActivation needs a sequence, and this is none");
-        for (int64_t sequence = 0; sequence < output->sequences.count; sequence++) {
-            Matrix row = sequence_as_row(output, output->numbers, sequence);
-            RUN(device, activate, ACTIVATION_SOFTMAX, row, row);
-        }
+        RUN(device, sequence_softmax, output->numbers, output->sequences);
     } else if (activation_needs_input(layer->activation)) {
         output->activation_input = output->numbers;
         RUN(device, activate, layer->activation, frame_make_numbers(frame, output), output->activation_input);
@@ -42,10 +33,7 @@ static void activate_backward(Frame *frame, const Layer *layer, Value *output)
 {
     Device *device = frame->device;
     if (layer->activation == ACTIVATION_SEQUENCE_SOFTMAX) {
-        for (int64_t sequence = 0; sequence < output->sequences.count; sequence++)
-            RUN(device, activate_backward, ACTIVATION_SOFTMAX,
-                sequence_as_row(output, output->gradient, sequence),
-                sequence_as_row(output, output->numbers, sequence));
+        RUN(device, sequence_softmax_backward, output->gradient, output->numbers, output->sequences);
     } else if (layer->activation != ACTIVATION_LINEAR) {
         Matrix at = output->activation_input.data ? output->activation_input : output->numbers;
         RUN(device, activate_backward, layer->activation, output->gradient, at);

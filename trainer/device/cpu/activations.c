@@ -102,3 +102,24 @@ VECTORIZED void cpu_activate_backward(Device *device G_GNUC_UNUSED, Activation a
             apply_slope(activation, to, from, at.columns);
     }
 }
+
+static Matrix sequence_as_row(Matrix matrix, Sequences sequences, int64_t index)
+{
+    return matrix_part(matrix, sequences.starts[index], 1,
+                       sequences.starts[index + 1] - sequences.starts[index]);
+}
+
+void cpu_sequence_softmax(Device *device, Matrix numbers, Sequences sequences)
+{
+    for (int64_t index = 0; index < sequences.count; index++) {
+        Matrix row = sequence_as_row(numbers, sequences, index);
+        cpu_activate(device, ACTIVATION_SOFTMAX, row, row);
+    }
+}
+
+void cpu_sequence_softmax_backward(Device *device, Matrix gradient, Matrix output, Sequences sequences)
+{
+    for (int64_t index = 0; index < sequences.count; index++)
+        cpu_activate_backward(device, ACTIVATION_SOFTMAX, sequence_as_row(gradient, sequences, index),
+                              sequence_as_row(output, sequences, index));
+}

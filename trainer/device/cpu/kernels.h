@@ -26,6 +26,8 @@ CPU_KERNEL(sequence_max_backward);
 /* activations.c */
 CPU_KERNEL(activate);
 CPU_KERNEL(activate_backward);
+CPU_KERNEL(sequence_softmax);
+CPU_KERNEL(sequence_softmax_backward);
 
 /* convolution.c, which hands the shapes that suit it to winograd.c */
 CPU_KERNEL(convolve);

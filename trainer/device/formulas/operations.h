@@ -12,7 +12,7 @@ typedef enum Activation {
     ACTIVATION_TANH,
     ACTIVATION_SIGMOID,
     ACTIVATION_SOFTMAX,
-    ACTIVATION_SEQUENCE_SOFTMAX, /* no kernel: layers run a softmax on each sequence */
+    ACTIVATION_SEQUENCE_SOFTMAX, /* has kernels of its own */
     ACTIVATION_RELU,
     ACTIVATION_BOUNDED_RELU,
     ACTIVATION_SOFT_RELU,

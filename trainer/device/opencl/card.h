@@ -87,10 +87,10 @@ typedef struct Argument {
 /* These queue a kernel on the card of its first argument. The first is for one that loops with FOR_EACH. */
 #define LAUNCH(kernel, items, ...) launch_for_each(kernel, items, ARGUMENTS(__VA_ARGS__))
 #define LAUNCH_GROUPS(kernel, groups, ...) launch_groups(kernel, groups, ARGUMENTS(__VA_ARGS__))
-/* A team for each row of the matrix. The kernel's last parameter is the size of a team. */
-#define LAUNCH_TEAMS(kernel, matrix, ...)                                                                \
-    LAUNCH_GROUPS(kernel, groups_for_teams((matrix).rows, team_size_for((matrix).columns)), __VA_ARGS__, \
-                  INT(team_size_for((matrix).columns)))
+/* For a kernel whose last parameter is the size of a team, which is chosen to suit so many terms. */
+#define LAUNCH_TEAMS(kernel, teams, terms, ...)                                       \
+    LAUNCH_GROUPS(kernel, groups_for_teams(teams, team_size_for(terms)), __VA_ARGS__, \
+                  INT(team_size_for(terms)))
 
 void launch_for_each(const char *kernel, int64_t items, const Argument *arguments, size_t count);
 void launch_groups(const char *kernel, int64_t groups, const Argument *arguments, size_t count);

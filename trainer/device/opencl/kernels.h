@@ -35,6 +35,8 @@ OPENCL_KERNEL(multiply);
 /* rows.c */
 OPENCL_KERNEL(move_rows);
 OPENCL_KERNEL(largest_columns);
+OPENCL_KERNEL(sequence_softmax);
+OPENCL_KERNEL(sequence_softmax_backward);
 OPENCL_KERNEL(sequence_max);
 OPENCL_KERNEL(sequence_max_backward);
 OPENCL_KERNEL(update);

@@ -25,21 +25,24 @@ static void activate(Device *device G_GNUC_UNUSED, Activation activation, Matrix
 {
     if (activation != ACTIVATION_SOFTMAX)
         LAUNCH("activate", matrix_count(input), MATRIX(output), MATRIX(input), INT(activation));
-    else if (input.columns > 0)
-        LAUNCH_TEAMS("softmax", input, MATRIX(output), MATRIX(input));
+    else
+        LAUNCH_TEAMS("softmax", input.rows, input.columns, MATRIX(output), MATRIX(input), ARRAY(NO_MATRIX),
+                     INT(input.rows));
 }
 
 static void activate_backward(Device *device G_GNUC_UNUSED, Activation activation, Matrix gradient, Matrix at)
 {
     if (activation != ACTIVATION_SOFTMAX)
         LAUNCH("activate_backward", matrix_count(at), MATRIX(gradient), MATRIX(at), INT(activation));
-    else if (at.columns > 0)
-        LAUNCH_TEAMS("softmax_backward", at, MATRIX(gradient), MATRIX(at));
+    else
+        LAUNCH_TEAMS("softmax_backward", at.rows, at.columns, MATRIX(gradient), MATRIX(at), ARRAY(NO_MATRIX),
+                     INT(at.rows));
 }
 
 static void sum_losses(Device *device G_GNUC_UNUSED, Loss loss, Matrix costs, Matrix input, Matrix labels)
 {
-    LAUNCH_TEAMS("sum_losses", input, MATRIX(costs), MATRIX(input), MATRIX(labels), INT(loss));
+    LAUNCH_TEAMS("sum_losses", input.rows, input.columns, MATRIX(costs), MATRIX(input), MATRIX(labels),
+                 INT(loss));
 }
 
 static void loss_backward(Device *device G_GNUC_UNUSED, Loss loss, Matrix input_gradient, Matrix input,
@@ -84,6 +87,8 @@ const DeviceKind opencl_device = {
     .drop = drop,
     .activate = activate,
     .activate_backward = activate_backward,
+    .sequence_softmax = opencl_sequence_softmax,
+    .sequence_softmax_backward = opencl_sequence_softmax_backward,
     .largest_columns = opencl_largest_columns,
     .sequence_max = opencl_sequence_max,
     .sequence_max_backward = opencl_sequence_max_backward,

@@ -71,8 +71,34 @@ void opencl_largest_columns(Device *device G_GNUC_UNUSED, int32_t *ret_columns, 
         return;
     g_autoptr(Card) card = card_lock(matrix);
     Matrix columns = card_scratch(card, SCRATCH_INDICES, matrix.rows, 1);
-    LAUNCH_TEAMS("largest_columns", matrix, MATRIX(matrix), ARRAY(columns));
+    LAUNCH_TEAMS("largest_columns", matrix.rows, matrix.columns, MATRIX(matrix), ARRAY(columns));
     card_receive(card, ret_columns, columns);
+}
+
+static Matrix send_starts(Card *card, Sequences sequences)
+{
+    return card_send(card, SCRATCH_INDICES, sequences.starts, sequences.count + 1, 1);
+}
+
+void opencl_sequence_softmax(Device *device G_GNUC_UNUSED, Matrix numbers, Sequences sequences)
+{
+    if (numbers.rows == 0)
+        return;
+    g_autoptr(Card) card = card_lock(numbers);
+    Matrix starts = send_starts(card, sequences);
+    LAUNCH_TEAMS("softmax", sequences.count, numbers.rows / sequences.count, MATRIX(numbers), MATRIX(numbers),
+                 ARRAY(starts), INT(sequences.count));
+}
+
+void opencl_sequence_softmax_backward(Device *device G_GNUC_UNUSED, Matrix gradient, Matrix output,
+                                      Sequences sequences)
+{
+    if (output.rows == 0)
+        return;
+    g_autoptr(Card) card = card_lock(output);
+    Matrix starts = send_starts(card, sequences);
+    LAUNCH_TEAMS("softmax_backward", sequences.count, output.rows / sequences.count, MATRIX(gradient),
+                 MATRIX(output), ARRAY(starts), INT(sequences.count));
 }
 
 static void find_largest(Matrix pooled, Matrix input, Matrix input_gradient, Sequences sequences)
@@ -80,7 +106,7 @@ static void find_largest(Matrix pooled, Matrix input, Matrix input_gradient, Seq
     if (sequences.count == 0)
         return;
     g_autoptr(Card) card = card_lock(pooled);
-    Matrix starts = card_send(card, SCRATCH_INDICES, sequences.starts, sequences.count + 1, 1);
+    Matrix starts = send_starts(card, sequences);
     LAUNCH("sequence_max", matrix_count(pooled), MATRIX(pooled), MATRIX(input), MATRIX(input_gradient),
            ARRAY(starts));
 }

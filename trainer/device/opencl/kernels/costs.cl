@@ -8,7 +8,7 @@ KERNEL void sum_losses(MATRIX(costs), MATRIX(input), MATRIX(labels), int loss, i
     SHARED_ARRAY(float, numbers);
     Team team = team_along(team_size, GROUP);
     float sum = 0;
-    FOR_EACH_COLUMN(column, team, input)
+    FOR_EACH_IN_TEAM(column, team, team.task < input.rows ? input.columns : 0)
         sum += loss_at((Loss)loss, AT(input, team.task, column), AT(labels, team.task, column)).cost;
     sum = team_sum(team, numbers, sum);
     if (team.task < input.rows && team.member == 0)

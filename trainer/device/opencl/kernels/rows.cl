@@ -23,33 +23,53 @@ KERNEL void move_rows(MATRIX(target), int adds, MATRIX(source), GLOBAL const Mov
     }
 }
 
-KERNEL void softmax(MATRIX(output), MATRIX(input), int team_size)
+/* The numbers of a team's softmax lie one after another, from the start of a row. */
+typedef struct Line {
+    int row;
+    unsigned length;
+} Line;
+
+/* There are `count` lines: rows of the matrix or, with `starts`, sequences of its one column. */
+INLINED Line line_of(Team team, View matrix, GLOBAL const int *starts, int count)
 {
-    SHARED_ARRAY(float, numbers);
-    Team team = team_along(team_size, GROUP);
-    float largest = -INFINITY;
-    FOR_EACH_COLUMN(column, team, input)
-        largest = fmaxf(largest, AT(input, team.task, column));
-    largest = team_largest(team, numbers, largest);
-    float sum = 0;
-    FOR_EACH_COLUMN(column, team, input)
-        sum += softmax_term(AT(input, team.task, column), largest);
-    sum = team_sum(team, numbers, sum);
-    FOR_EACH_COLUMN(column, team, input)
-        AT(output, team.task, column) = softmax_term(AT(input, team.task, column), largest) / sum;
+    Line line = {0, 0};
+    if (team.task < count) {
+        line.row = starts ? starts[team.task] : team.task;
+        line.length = starts ? starts[team.task + 1] - line.row : matrix.columns;
+    }
+    return line;
 }
 
-KERNEL void softmax_backward(MATRIX(gradient), MATRIX(output), int team_size)
+KERNEL void softmax(MATRIX(output), MATRIX(input), GLOBAL const int *starts, int count, int team_size)
 {
     SHARED_ARRAY(float, numbers);
     Team team = team_along(team_size, GROUP);
+    Line line = line_of(team, input, starts, count);
+    float largest = -INFINITY;
+    FOR_EACH_IN_TEAM(place, team, line.length)
+        largest = fmaxf(largest, AT(input, line.row, place));
+    largest = team_largest(team, numbers, largest);
+    float sum = 0;
+    FOR_EACH_IN_TEAM(place, team, line.length)
+        sum += softmax_term(AT(input, line.row, place), largest);
+    sum = team_sum(team, numbers, sum);
+    FOR_EACH_IN_TEAM(place, team, line.length)
+        AT(output, line.row, place) = softmax_term(AT(input, line.row, place), largest) / sum;
+}
+
+KERNEL void softmax_backward(MATRIX(gradient), MATRIX(output), GLOBAL const int *starts, int count,
+                             int team_size)
+{
+    SHARED_ARRAY(float, numbers);
+    Team team = team_along(team_size, GROUP);
+    Line line = line_of(team, output, starts, count);
     float product = 0;
-    FOR_EACH_COLUMN(column, team, output)
-        product += AT(gradient, team.task, column) * AT(output, team.task, column);
+    FOR_EACH_IN_TEAM(place, team, line.length)
+        product += AT(gradient, line.row, place) * AT(output, line.row, place);
     product = team_sum(team, numbers, product);
-    FOR_EACH_COLUMN(column, team, output)
-        AT(gradient, team.task, column) =
-            AT(output, team.task, column) * (AT(gradient, team.task, column) - product);
+    FOR_EACH_IN_TEAM(place, team, line.length)
+        AT(gradient, line.row, place) =
+            AT(output, line.row, place) * (AT(gradient, line.row, place) - product);
 }
 
 /* Of equal numbers, the first wins. Every lane starts from column 0, so a NaN gives a column too. */
@@ -60,7 +80,7 @@ KERNEL void largest_columns(MATRIX(matrix), GLOBAL int *results, int team_size)
     Team team = team_along(team_size, GROUP);
     float largest = team.task < matrix.rows ? AT(matrix, team.task, 0) : 0;
     int best = 0;
-    FOR_EACH_COLUMN(column, team, matrix) {
+    FOR_EACH_IN_TEAM(column, team, team.task < matrix.rows ? matrix.columns : 0) {
         float number = AT(matrix, team.task, column);
         best = number > largest ? (int)column : best;
         largest = number > largest ? number : largest;

@@ -27,10 +27,9 @@ INLINED Team team_down(int size, int group)
     return team;
 }
 
-/* This lane's columns of its team's row. */
-#define FOR_EACH_COLUMN(column, team, matrix)                                                         \
-    for (unsigned column = team.member; team.task < matrix.rows && column < (unsigned)matrix.columns; \
-         column += team.size)
+/* Shares the indices below `count` among a team's members. */
+#define FOR_EACH_IN_TEAM(index, team, count) \
+    for (unsigned index = team.member; index < (unsigned)(count); index += team.size)
 
 /* Every member gets the result. */
 INLINED float team_reduce(Team team, SHARED float *numbers, float own, bool takes_largest)
