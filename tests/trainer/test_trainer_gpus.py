@@ -18,6 +18,11 @@ pytestmark = pocl.MARKS
 
 KERNELS = REPOSITORY / "trainer/device/opencl/kernels"
 STAND_INS = REPOSITORY / "tests/stand_ins"
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+# CLBlast's kernels take it too long.
+SIMULATED = (
+    "fill* summarize combine move_rows activations largest* sequences pooling batch* response* losses updates"
+)
 TWO = "--trainer_count=2"
 
 
@@ -52,14 +57,31 @@ def assert_same_figures(actual, expected):
         assert figures(actual, start) == [pytest.approx(line, rel=1e-4) for line in figures(expected, start)]
 
 
+def run_twins(*words, **variables):
+    program = pocl.BUILD / "trainer/kernel_twins"
+    result = subprocess.run([program, *words], env=variables, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
 @pytest.mark.parametrize("words", [[], pytest.param(["long*"], marks=pytest.mark.long)], ids=["usual", "large"])
 def test_each_kernel_equals_its_twin_on_the_cpu(words):
-    program = pocl.BUILD / "trainer/kernel_twins"
-    result = subprocess.run(
-        [program, *words], env=os.environ | pocl.VARIABLES, capture_output=True, text=True, check=False
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "GPU 1 (" in result.stdout
+    assert "GPU 1 (" in run_twins(*words, PATH=os.environ["PATH"], **pocl.VARIABLES).stdout
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("family", SIMULATED.split())
+def test_no_lanes_race_or_leave_their_buffers(family):
+    """PoCL runs a group's lanes one after another, so it would forgive a missing barrier. Oclgrind does not."""
+    variables = {
+        "OCL_ICD_VENDORS": OCLGRIND,
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_CHECK_API": "1",
+        "OCLGRIND_MAX_ERRORS": "3",
+    }
+    result = run_twins(family, **variables)
+    assert "Oclgrind" in result.stdout
+    assert result.stderr.splitlines() == ["[  PASSED  ] 1 test(s)."]
 
 
 def test_the_kernels_compile_as_cuda():
@@ -110,18 +132,19 @@ def mixed(trainer):
 
 
 def test_two_gpus_equal_one_and_the_cpu(mixed):
-    expected = mixed.train("--num_passes=2", "--save_dir=cpu")
-    one = on_gpus(mixed, "--num_passes=2", "--save_dir=one", "--gpu_id=1")
+    flags = ["--num_passes=2", "--test_period=2"]
+    expected = mixed.train(*flags, "--save_dir=cpu")
+    one = on_gpus(mixed, *flags, "--save_dir=one", "--gpu_id=1")
     assert re.findall(r"Using GPU (\d)", one) == ["1"]
     assert_same_figures(one, expected)
     assert_same(mixed.saved("one/pass-00001"), mixed.saved("cpu/pass-00001"))
 
     # The first pass comes from the CPU's checkpoint.
-    mixed.train("--resume")
-    two = on_gpus(mixed, TWO, "--num_passes=2", "--resume", "--show_parameter_stats_period=2")
+    mixed.train(*flags, "--num_passes=1", "--resume")
+    two = on_gpus(mixed, TWO, *flags, "--resume", "--show_parameter_stats_period=2")
     assert re.findall(r"Using GPU (\d)", two) == ["0", "1"]
     assert "weights on 2 GPUs" in two
-    assert figures(two, "Test") == [pytest.approx(figures(one, "Test")[1], rel=1e-4)]
+    assert figures(two, "Test") == [pytest.approx(line, rel=1e-4) for line in figures(one, "Test")[3:]]
     assert_same(mixed.saved("out/pass-00001"), mixed.saved("one/pass-00001"))
 
 
