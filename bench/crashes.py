@@ -9,7 +9,7 @@ from pathlib import Path
 
 from figures import require
 from harness.processes import is_alive
-from queues import PATIENCE, SLOTS, Queue, poll
+from queues import SLOTS, Queue, poll
 
 JUST_ACCEPTED = 3
 
@@ -63,7 +63,7 @@ def kill_daemon(queue: Queue) -> tuple[Fate, Fate]:
 
     queue.recover()
     script.with_name("gate").touch()
-    queue.settle(PATIENCE)
+    queue.settle()
     # The queue may have lost sight of some.
     poll(lambda: not any(is_alive(int(note.read_text())) for note in script.parent.glob("*.began")))
     states = queue.states()

@@ -11,6 +11,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -42,14 +43,22 @@ def find_program(name: str) -> str:
 
 
 def poll(condition: Callable[[], object], seconds: float = PATIENCE) -> bool:
-    """Says whether the condition came to hold in time."""
+    """Says whether the condition came to hold in time. A costly one is asked less often, to disturb less."""
     deadline = time.monotonic() + seconds
-    while not condition():
-        left = deadline - time.monotonic()
-        if left <= 0:
+    while True:
+        asked = time.monotonic()
+        if condition():
+            return True
+        now = time.monotonic()
+        if now >= deadline:
             return False
-        time.sleep(min(left, 0.1))
-    return True
+        time.sleep(min(max(0.1, 10 * (now - asked)), 0.5, deadline - now))
+
+
+@dataclass
+class Progress:
+    ended: int
+    last_end: int = field(default_factory=time.monotonic_ns)  # when that was first seen
 
 
 class Queue(ABC):
@@ -89,13 +98,24 @@ class Queue(ABC):
     def states(self) -> dict[str, str]:
         """By id: queued, running, succeeded, or the queue's own word for another end."""
 
-    def settle(self, seconds: float) -> bool:
+    def settle(self) -> bool:
         """Asks until no job is unfinished, and says whether that came in time."""
-        return poll(lambda: UNFINISHED.isdisjoint(self.states().values()), seconds)
+        return poll(lambda: UNFINISHED.isdisjoint(self.states().values()))
 
-    def drain(self, jobs: list[str], seconds: float) -> None:
-        """Returns as soon after the last of these has ended as the queue can tell, or when the time is up."""
-        self.settle(seconds)
+    def drain(self, jobs: list[str], seconds: float) -> Progress:
+        """Returns when all of these have ended, or the time is up."""
+        progress = Progress(0)
+
+        def all_have_ended() -> bool:
+            nonlocal progress
+            states = self.states()
+            ended = sum(states[job] not in UNFINISHED for job in jobs)
+            if ended > progress.ended:
+                progress = Progress(ended)
+            return ended == len(jobs)
+
+        poll(all_have_ended, seconds)
+        return progress
 
     @abstractmethod
     def list_jobs(self) -> str:
@@ -126,9 +146,10 @@ class WaitingQueue(Queue):
     def wait(self, job: str) -> None:
         """Fails unless the job succeeds."""
 
-    def drain(self, jobs: list[str], seconds: float) -> None:
+    def drain(self, jobs: list[str], seconds: float) -> Progress:
         for job in jobs[-SLOTS:]:
             self.wait(job)
+        return Progress(len(jobs))
 
     @abstractmethod
     def last_lines(self, job: str) -> str: ...
