@@ -131,7 +131,8 @@ def copy_over_tcp(size: int, copies: int) -> float:
 def measure_training(bench: Bench, rounds: int) -> Iterator[Figure]:
     for net, sizes in NETS.items():
         trainings = partial(bench.train, net, *sizes), partial(bench.train_in_torch, net, *sizes)
-        figure = Figure(f"{net}, two trainers: samples", "/s", *take_turns(rounds, *trainings))
+        ours, theirs = take_turns(rounds, *trainings)
+        figure = Figure(f"{net}, two trainers: samples", "/s", ours, theirs)
         yield figure.at_least_times(1, figure.ratio, "DDP over Gloo")
 
 
