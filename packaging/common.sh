@@ -18,9 +18,12 @@ repository=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# install_build PREFIX [OPTION...]
+# install_build PREFIX [COMPONENT]. By components, or CMake would replace the manifest of the user's own install.
 install_build() {
-    cmake --install "$build" --prefix "$@" >/dev/null
+    local component
+    for component in Unspecified "${@:2}"; do
+        cmake --install "$build" --prefix "$1" --component "$component" >/dev/null
+    done
     find "$1" -type f \( -name '*.so' -o -path "$1/bin/*" \) ! -name 'stoker-runner-*' \
         -exec strip --strip-unneeded --remove-section=.comment {} +
     chmod -R u+w,go=rX "$1"
