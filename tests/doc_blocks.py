@@ -21,6 +21,7 @@ FRAMEWORKS = Setting(("frameworks",), long=True)
 
 BUILDS = NotRun("it builds the checkout, as scripts/test does around these tests")
 CHANGES_THE_MACHINE = NotRun("it changes a machine's accounts, packages or services")
+INSTALLS = NotRun("it makes or installs a package; test_install.py does that in a bare system")
 MEASURES = NotRun("it is a benchmark, which scripts/test --all runs with --quick")
 NEEDS_FASHION_MNIST = NotRun("it trains for minutes; tests/trainer runs the example")
 
@@ -49,6 +50,7 @@ BLOCKS = {
     "api#signing-in": Run(ALICE, before="STOKER_TOKEN=$(stoker token create curl)"),
     "ascend#the-launcher-ascend": Run(RACK),
     "ascend#stoker-ascend": Run(RACK),
+    "benchmark#beside-other-queues": MEASURES,
     "cli#resubmitting": Run(LAPTOP, before=TRAINED),
     "clouds#clouds": Run(RACK),
     "clouds#signing-in": Run(SLURM, after="stoker cloud disconnect hpc"),
@@ -74,6 +76,11 @@ BLOCKS = {
     "gpus#which-cards-stoker-uses": Run(RACK),
     "hangs#hangs-and-warnings": Run(LAPTOP, before="export LINGER=3600", after="running resnet"),
     "hangs#hangs-and-warnings 2": Run(LAPTOP, after="stoker stop resnet"),
+    "install#installing": INSTALLS,
+    "install#the-deb": INSTALLS,
+    "install#the-tarball": INSTALLS,
+    "install#from-source": INSTALLS,
+    "install#systemd": NotRun("it needs systemd; tests/vm runs the unit"),
     "kubernetes#kubernetes": NotRun("it is for the cluster's administrator; the lab applies that file"),
     "kubernetes#kubernetes 2": Run(Setting(("kubernetes",), long=True)),
     "launchers#launchers": Run(RACK),

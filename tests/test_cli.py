@@ -46,7 +46,9 @@ def on_terminal(stoker, *arguments, **options):
 def test_every_command_has_help_an_example_and_a_place_in_the_manual(stoker):
     commands = re.findall(r"^  (\w+(?: \w+)?)  ", stoker.run("--help").stdout, re.MULTILINE)
     assert {"submit", "get", "doctor", "server takeover"} <= set(commands)
-    manual = (REPOSITORY / "docs/cli.md").read_text() + (REPOSITORY / "docs/trainer.md").read_text()
+    manual = "".join(
+        path.read_text() for name in ("cli", "trainer*") for path in REPOSITORY.glob(f"docs/{name}.md")
+    )
     for command in commands:
         text = stoker.run(*command.split(), "--help").stdout
         assert text == stoker.run("help", *command.split()).stdout
