@@ -101,6 +101,11 @@ Piece parcel_encode_piece(void *bytes, ParcelType type, Piece piece)
     return piece_in(bytes, &header);
 }
 
+void parcel_change_type(void *bytes, ParcelType type)
+{
+    ((Header *)bytes)->type = type;
+}
+
 void parcel_encode_fields(void *bytes, ParcelType type, const char *text, size_t length)
 {
     Header header = header_for(type, length);

@@ -61,6 +61,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parcel, parcel_clear)
 size_t parcel_piece_size(Piece piece);
 /* Writes all but the numbers, and returns the piece as it lies in the bytes. */
 Piece parcel_encode_piece(void *bytes, ParcelType type, Piece piece);
+void parcel_change_type(void *bytes, ParcelType type);
 /* Needs room for the header and the text. */
 void parcel_encode_fields(void *bytes, ParcelType type, const char *text, size_t length);
 

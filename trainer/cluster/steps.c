@@ -40,12 +40,12 @@ static void release_all(Shard *shard, Standing standing)
     }
 }
 
-static Envelope *values_for(const Shard *shard, Piece piece)
+/* Takes the gradient, and returns the block's new values. */
+static Envelope *update_block(Shard *shard, Envelope *gradient)
 {
-    Holding holding = store_holding(shard->store, piece);
-    piece.number_count = placement_numbers(holding.placement, piece);
-    Envelope *values = envelope_with_piece(PARCEL_VALUES, piece);
-    piece_read(values->parcel.piece, holding);
+    store_update_block(shard->store, gradient->parcel.piece);
+    Envelope *values = envelope_turn_around(gradient, PARCEL_VALUES);
+    piece_read(values->parcel.piece, store_holding(shard->store, values->parcel.piece));
     return values;
 }
 
@@ -73,10 +73,8 @@ static void close_batch(Shard *shard)
 
 static void update_next_block(Shard *shard)
 {
-    g_autoptr(Envelope) sum = g_steal_pointer(&shard->sums[shard->updated]);
+    g_autoptr(Envelope) values = update_block(shard, g_steal_pointer(&shard->sums[shard->updated]));
     shard->updated++;
-    store_update_block(shard->store, sum->parcel.piece);
-    g_autoptr(Envelope) values = values_for(shard, sum->parcel.piece);
     SEAT_FOREACH(seat, shard) {
         if (is_in_step(seat))
             shard_send(shard, seat, values);
@@ -134,9 +132,13 @@ static bool abandon(Shard *shard, Seat *seat)
 
 bool steps_get(Shard *shard, Seat *seat, Envelope **envelope, GError **error)
 {
-    if (!store_check(shard->store, (*envelope)->parcel.piece, false, error))
+    Piece piece = (*envelope)->parcel.piece;
+    if (!store_check(shard->store, piece, false, error))
         return false;
-    g_autoptr(Envelope) values = values_for(shard, (*envelope)->parcel.piece);
+    Holding holding = store_holding(shard->store, piece);
+    piece.number_count = placement_numbers(holding.placement, piece);
+    g_autoptr(Envelope) values = envelope_with_piece(PARCEL_VALUES, piece);
+    piece_read(values->parcel.piece, holding);
     shard_send(shard, seat, values);
     return true;
 }
@@ -166,8 +168,7 @@ static void add_to_block(Shard *shard, Seat *seat, Envelope **envelope)
     Envelope **sum = &shard->sums[seat->blocks++];
     if (shard->store->is_async) {
         open_batch(shard, seat->samples, seat->pass);
-        store_update_block(shard->store, piece);
-        g_autoptr(Envelope) values = values_for(shard, piece);
+        g_autoptr(Envelope) values = update_block(shard, g_steal_pointer(envelope));
         shard_send(shard, seat, values);
     } else if (*sum) {
         device_copy(shard->store->machine->device,

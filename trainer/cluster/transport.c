@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/library.h"
@@ -20,6 +21,14 @@ enum {
 
 struct ZeroMQ zmq;
 
+/* A server has a descriptor for each trainer and port, and a trainer has four for each shard. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 void *transport_open(int64_t sockets, GError **error)
 {
     const LibraryFunction functions[] = {ZMQ_FUNCTIONS(ZMQ_ENTRY){0}};
@@ -28,6 +37,7 @@ void *transport_open(int64_t sockets, GError **error)
     /* Left alone, malloc() would give the pages of each batch's parcels back, and fault them in again. */
     (void)mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
     (void)mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
+    allow_more_descriptors();
     void *context = zmq.ctx_new();
     if (!context) {
         error_set_errno(error, errno, "start ZeroMQ");
@@ -97,6 +107,17 @@ Envelope *envelope_with_piece(ParcelType type, Piece piece)
     Envelope *envelope = envelope_new(type, parcel_piece_size(piece));
     envelope->parcel.piece = parcel_encode_piece(zmq.msg_data(&envelope->message), type, piece);
     return envelope;
+}
+
+Envelope *envelope_turn_around(Envelope *received, ParcelType type)
+{
+    if (received->aligned_copy) {
+        g_autoptr(Envelope) spent = received;
+        return envelope_with_piece(type, spent->parcel.piece);
+    }
+    parcel_change_type(zmq.msg_data(&received->message), type);
+    received->parcel.type = type;
+    return received;
 }
 
 void envelope_free(Envelope *envelope)

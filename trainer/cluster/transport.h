@@ -51,6 +51,9 @@ const char *transport_plain_address(const char *address);
 Envelope *envelope_with_fields(ParcelType type, json_t *fields);
 /* The caller fills in `parcel.piece.numbers`. */
 Envelope *envelope_with_piece(ParcelType type, Piece piece);
+/* The same, for the piece of an envelope that was received. It takes that, whose memory is still in the
+ * cache. */
+Envelope *envelope_turn_around(Envelope *received, ParcelType type);
 void envelope_free(Envelope *envelope);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Envelope, envelope_free)
 /* The address of the machine that sent it. */
