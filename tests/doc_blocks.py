@@ -24,6 +24,7 @@ CHANGES_THE_MACHINE = NotRun("it changes a machine's accounts, packages or servi
 INSTALLS = NotRun("it makes or installs a package; test_install.py does that in a bare system")
 MEASURES = NotRun("it is a benchmark, which scripts/test --all runs with --quick")
 NEEDS_FASHION_MNIST = NotRun("it trains for minutes; tests/trainer runs the example")
+NEEDS_INSTALLED_TRAINER = NotRun("it needs the trainer on every host; tests/trainer installs it, and does this")
 
 TRAINED = "stoker run python3 train.py"
 SIGN_IN = (("Password of", f"{PASSWORD}\n"),)
@@ -137,6 +138,8 @@ BLOCKS = {
     "trainer#the-trainer": NEEDS_FASHION_MNIST,
     "trainer#testing-and-predicting": NEEDS_FASHION_MNIST,
     "trainer-benchmark#the-trainers-benchmark": MEASURES,
+    "trainer-cluster#the-trainer-on-several-machines": NEEDS_INSTALLED_TRAINER,
+    "trainer-cluster#by-hand": NEEDS_INSTALLED_TRAINER,
     "trainer-gpus#the-trainer-on-gpus": NotRun("it needs a GPU; tests/trainer runs that path on PoCL"),
     "trainer-python#the-trainer-from-python": BUILDS,
 }
