@@ -6,6 +6,11 @@ enum {
     PIECE_LIMIT = 1024 * 1024,
     /* Many clients read no answer until they have sent everything, so an unwanted body is borne this far. */
     DISCARD_LIMIT = 64 * 1024 * 1024,
+    /* What a body must bring to have its deadline begin anew. */
+    LEAST_PROGRESS = 4096,
+    /* Of the bodies that are kept whole, together. A small one is taken however much the others hold. */
+    GATHERED_LIMIT = 512 * 1024 * 1024,
+    SMALL_BODY_SIZE = 64 * 1024,
 };
 
 /* Reads the next token from at most `limit` bytes. */
@@ -16,8 +21,9 @@ static HttpToken next_token(HttpConnection *connection, size_t limit, Bytes *ret
     size_t offered = input.size;
     HttpToken token = http_reader_next(connection->reader, &input, ret_body);
     channel_consume(connection->channel, offered - input.size);
-    /* A head has one deadline for all of it; a body's begins anew with every byte. */
-    if (token == HTTP_HEAD_READ || (connection->wait == HTTP_WAIT_BODY && input.size < offered)) {
+    bool is_in_body = connection->wait == HTTP_WAIT_BODY;
+    connection->progress += is_in_body ? offered - input.size : 0;
+    if (token == HTTP_HEAD_READ || (is_in_body && connection->progress >= LEAST_PROGRESS)) {
         evtimer_del(connection->deadline);
         connection->wait = HTTP_WAIT_UNLIMITED;
     }
@@ -61,12 +67,25 @@ static void refuse_large_body(HttpRequest *request)
     http_respond_refusal(request, 413, ERROR_TOO_LARGE, message);
 }
 
+/* Counts what has come of a whole body. False if the server holds too much to wait for the rest. */
+static bool count_gathered(HttpRequest *request)
+{
+    HttpServer *server = request->connection->server;
+    server->gathered += request->body.size - request->gathered;
+    request->gathered = request->body.size;
+    return request->gathered <= SMALL_BODY_SIZE || server->gathered <= GATHERED_LIMIT;
+}
+
 static bool deliver_body(HttpConnection *connection)
 {
     HttpRequest *request = connection->request;
     bool whole = request->wants_whole_body;
     if (whole && (uint64_t)MAX(request->head->body_size, (int64_t)request->body.size) > request->body_limit) {
         refuse_large_body(request);
+        return true;
+    }
+    if (whole && !count_gathered(request)) {
+        http_respond_refusal(request, 503, ERROR_BUSY, "too many large requests are under way; try again");
         return true;
     }
     if (request->awaits_continue && !request->responding)
@@ -103,14 +122,15 @@ static bool step(HttpConnection *connection)
 
 static HttpWait current_wait(const HttpConnection *connection)
 {
+    if (connection->peer && !connection->request && channel_backlog(connection->channel) > 0)
+        return HTTP_WAIT_READER;
     if (connection->closing || (connection->request && !connection->request->on_body))
         return HTTP_WAIT_UNLIMITED;
     if (http_reader_is_in_body(connection->reader))
         return HTTP_WAIT_BODY;
     if (http_reader_is_in_head(connection->reader))
         return HTTP_WAIT_HEAD;
-    return connection->peer && channel_backlog(connection->channel) == 0 ? HTTP_WAIT_IDLE
-                                                                         : HTTP_WAIT_UNLIMITED;
+    return connection->peer ? HTTP_WAIT_IDLE : HTTP_WAIT_UNLIMITED;
 }
 
 static void set_timer(struct event *timer, int64_t milliseconds)
@@ -124,6 +144,7 @@ static void update_deadline(HttpConnection *connection)
     if (wait == connection->wait)
         return;
     connection->wait = wait;
+    connection->progress = wait == HTTP_WAIT_READER ? channel_backlog(connection->channel) : 0;
     const HttpServer *server = connection->server;
     int64_t limit = wait == HTTP_WAIT_HEAD ? server->head_milliseconds : server->body_milliseconds;
     if (wait == HTTP_WAIT_UNLIMITED)
@@ -193,11 +214,16 @@ static void on_woken(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNU
 static void on_deadline(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *data)
 {
     HttpConnection *connection = data;
-    if (connection->wait == HTTP_WAIT_IDLE)
+    bool awaits_reader = connection->wait == HTTP_WAIT_READER;
+    if (awaits_reader && channel_backlog(connection->channel) < connection->progress) {
+        connection->wait = HTTP_WAIT_UNLIMITED;
+        update_deadline(connection);
+    } else if (awaits_reader || connection->wait == HTTP_WAIT_IDLE) {
         http_connection_close(connection);
-    else
+    } else {
         http_connection_refuse(connection, 408, ERROR_FAILED,
                                "the rest of the request did not arrive in time");
+    }
 }
 
 static void on_eviction(evutil_socket_t none G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *connection)

@@ -21,6 +21,7 @@ struct HttpServer {
     GQueue strangers; /* those of them that nobody has vouched for, oldest first */
     int64_t head_milliseconds;
     int64_t body_milliseconds;
+    size_t gathered; /* of the whole bodies that are on their way */
 };
 
 typedef enum HttpWait {
@@ -28,6 +29,7 @@ typedef enum HttpWait {
     HTTP_WAIT_IDLE,
     HTTP_WAIT_HEAD,
     HTTP_WAIT_BODY,
+    HTTP_WAIT_READER, /* of a response that is complete */
 } HttpWait;
 
 typedef struct HttpConnection {
@@ -42,6 +44,7 @@ typedef struct HttpConnection {
     struct event *waker;
     struct event *deadline;
     HttpWait wait;    /* what the deadline is set for */
+    size_t progress;  /* since then, of a body; or what was unsent then, of a response */
     size_t discarded; /* of a body that has outlived its request */
     bool advancing;
     bool closing; /* once the output has left */
@@ -63,6 +66,7 @@ struct HttpRequest {
 
     Buffer body;
     size_t body_limit;
+    size_t gathered; /* its part of the server's */
     bool wants_whole_body;
     HttpBodyCallback on_body;
     void *body_data;

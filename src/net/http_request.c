@@ -38,6 +38,7 @@ HttpRequest *http_request_new(HttpConnection *connection, HttpHead *head)
 
 void http_request_finish(HttpRequest *request)
 {
+    request->connection->server->gathered -= request->gathered;
     request->connection->request = NULL;
     http_connection_wake(request->connection);
     lifetime_end(request->lifetime);

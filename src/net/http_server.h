@@ -36,9 +36,9 @@ HttpServer *http_server_listen(const HttpListening *listening, HttpHandler handl
                                GError **error);
 /* The port that it listens on, which was chosen for it if the address has 0. */
 int http_server_port(const HttpServer *server);
-/* How long a head may take in all (30 s at first), and how long a wanted body may stall (120 s). On TCP
- * these are also how long a stranger may stay, and how long a connection may be idle. A response has no
- * limit. */
+/* How long a head may take in all (30 s at first), and how long a body may take for each 4 KiB (120 s). On
+ * TCP these are also how long a stranger may stay, and how long a connection may be idle or leave a complete
+ * response unread. A response that is under way has no limit. */
 void http_server_set_time_limits(HttpServer *server, int64_t head_milliseconds, int64_t body_milliseconds);
 /* Closes the listener and every connection, after one try at sending what is waiting. */
 void http_server_free(HttpServer *server);
@@ -60,7 +60,8 @@ bool http_request_is_secure(const HttpRequest *request);
  * after 30 s, or sooner to make room for others. */
 void http_request_vouch(HttpRequest *request);
 
-/* Calls back once with the whole body. One over `limit` is answered with 413 instead. */
+/* Calls back once with the whole body. One over `limit` is answered with 413 instead, and a large one with
+ * 503 while such bodies take 512 MiB together. */
 void http_request_read_body(HttpRequest *request, size_t limit, HttpBodyCallback callback, void *data);
 /* Calls back once with the next piece of the body, of up to 1 MiB, valid during the call. Ask again for more.
  */

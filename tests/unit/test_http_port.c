@@ -10,12 +10,13 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "net/http_server.h"
+#include "net/http_connection.h"
 #include "net/tcp.h"
 
 enum {
     SHORT = 50, /* milliseconds */
     LONG = 3600 * 1000,
+    LARGE_SIZE = 32 * 1024 * 1024, /* more than the kernel holds for a connection */
     TEST_SECONDS_LIMIT = 120,
 };
 
@@ -31,6 +32,11 @@ static void handle(void *unused G_GNUC_UNUSED, HttpRequest *request)
         http_request_vouch(request);
     if (g_str_equal(path[1], "hold"))
         return;
+    if (g_str_equal(path[1], "large")) {
+        g_autofree uint8_t *body = g_malloc0(LARGE_SIZE);
+        http_respond(request, 200, NULL, (Bytes){body, LARGE_SIZE});
+        return;
+    }
     http_add_header(request, "Good", "1");
     http_add_header(request, "Bad", "1\r\nForged: 1");
     http_respond_begin_sized(request, 200, NULL, 4);
@@ -110,6 +116,18 @@ static void a_body_that_falls_short_ends_the_connection(void **state G_GNUC_UNUS
     assert_true(g_str_has_suffix(received->str, "\r\n\r\nab"));
 }
 
+static void a_response_that_is_not_read_is_dropped(void **state G_GNUC_UNUSED)
+{
+    http_server_set_time_limits(server, LONG, SHORT);
+    AUTO_CLOSE client = ask("/known/large");
+    for (requests = 0; requests == 0;)
+        turn_briefly();
+    while (server->connections.length > 0)
+        turn_briefly();
+    g_autoptr(GString) received = await_close(client);
+    assert_in_range(received->len, 1, LARGE_SIZE - 1);
+}
+
 int main(void)
 {
     (void)signal(SIGPIPE, SIG_IGN);
@@ -121,6 +139,7 @@ int main(void)
                                         stop_server),
         cmocka_unit_test_setup_teardown(a_body_that_falls_short_ends_the_connection, start_server,
                                         stop_server),
+        cmocka_unit_test_setup_teardown(a_response_that_is_not_read_is_dropped, start_server, stop_server),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -210,6 +210,19 @@ static void test_only_slow_heads_and_bodies_time_out(void **state G_GNUC_UNUSED)
     expect(idle, "HTTP/1.1 200*second", "second");
 }
 
+static void test_a_body_that_trickles_times_out(void **state G_GNUC_UNUSED)
+{
+    http_server_set_time_limits(fixture.server, 3600 * 1000, 100);
+    AUTO_CLOSE client = connect_saying("POST /ignored HTTP/1.1\r\nContent-Length: 1000\r\n\r\n");
+    expect(client, "HTTP/1.1 200*", "ignored");
+    int sent = 0;
+    for (; sent < 999 && send(client, "x", 1, MSG_NOSIGNAL) == 1; sent++) {
+        event_base_loopexit(loop_base(), &(struct timeval){.tv_usec = 5000});
+        event_base_dispatch(loop_base());
+    }
+    assert_in_range(sent, 0, 998);
+}
+
 static void test_a_hang_up_ends_the_lifetime(void **state G_GNUC_UNUSED)
 {
     int client = connect_saying("GET /hold HTTP/1.1\r\n\r\n");
@@ -318,6 +331,7 @@ int main(void)
         WITH_SERVER(test_refusals_are_api_errors),
         WITH_SERVER(test_continue_is_sent_only_for_a_wanted_body),
         WITH_SERVER(test_only_slow_heads_and_bodies_time_out),
+        WITH_SERVER(test_a_body_that_trickles_times_out),
         WITH_SERVER(test_a_hang_up_ends_the_lifetime),
         WITH_SERVER(test_a_handler_may_free_the_server),
         WITH_SERVER(test_accepting_pauses_without_descriptors),
