@@ -31,7 +31,7 @@ def test_a_chain_ends_with_the_first_link_that_does_not_succeed(stoker):
     slow = stoker.submit("-c", "0", "sleep 100")
     failing = stoker.submit("-c", "0", f"{until_file('go')}; exit 1")
     second = stoker.submit("--after", slow, "--after", failing, "touch ran")
-    third = stoker.submit("--after", second, "touch ran")
+    third = stoker.submit("--after", second, "--replicas", 2, "touch ran")
     orphan = stoker.submit("--after", slow, "touch ran")
     stoker.write("go")
     for job, words in ((second, "job 2, which failed"), (third, "job 3, which was stopped")):

@@ -222,6 +222,8 @@ static void conclude_gang(Job *job)
         blame(job, named);
     else if (find_by_cause(job, "framework-ended"))
         end_alike(job, "framework-ended", ENDING_FRAMEWORK_ENDED);
+    else if (find_by_cause(job, "dependency"))
+        end_alike(job, "dependency", ENDING_DEPENDENCY);
     else if (outcome == GANG_LATE)
         blame_absent(job, "start");
     else if (first && !gang_knows && shares_fate_of_job(job, first))
