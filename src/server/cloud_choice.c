@@ -62,7 +62,11 @@ static bool check_not_over(const Job *framework, GError **error)
 
 bool cloud_choice_check(const SubmitRequest *submission, GError **error)
 {
-    return !submission->cloud->parent || check_not_over(submission->cloud->framework, error);
+    const Cloud *cloud = submission->cloud;
+    if (cloud->parent)
+        return check_not_over(cloud->framework, error);
+    /* The job would be judged against a cloud that has nothing. */
+    return !cloud_trouble(cloud) || error_set(error, ERROR_BUSY, "%s; try again", cloud_trouble(cloud));
 }
 
 static bool check_same_cloud(const JobSpec *spec, const Job *framework, GError **error)

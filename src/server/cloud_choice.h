@@ -9,5 +9,6 @@
 void cloud_choice_make(Call *call, DoneCallback done);
 /* Makes a framework the submission's cloud, and keeps that in memory for as long as the call. */
 void cloud_choice_enter(Call *call, Cloud *allocation);
-/* Refuses a framework that has ended since it was chosen. */
+/* Refuses a framework that has ended since it was chosen, and for now a cloud whose link has just been lost.
+ */
 bool cloud_choice_check(const SubmitRequest *submission, GError **error);
