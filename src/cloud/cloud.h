@@ -100,7 +100,8 @@ typedef struct CloudType {
     /* Optional: a start that gets ready, but takes effect only once the returned call's input is ended. NULL
      * means that this task cannot be started so. */
     LinkCall *(*start_held)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
-    /* Stays silent as long as the runner lives. ERROR_BUSY means that the task has another site now. */
+    /* Stays silent as long as the runner lives. ERROR_BUSY means that the task has another site now, or is
+     * to be started again. */
     void (*observe)(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
     /* Makes the runner read its orders. */
     void (*signal)(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);

@@ -8,6 +8,8 @@ enum {
     DEFAULT_VANISH_WAIT = 90 * 1000,
     /* A reason may change at every listing, and each change is an event. */
     REPORTED_REASON_LIMIT = 20,
+    /* So that a Slurm which seems to forget every job is not sent one for ever. */
+    RESUBMISSION_EVENT_LIMIT = 100,
 };
 
 typedef struct Observer {
@@ -91,6 +93,37 @@ static void await_end_record(void *data, const char *output, const GError *error
                        observer);
 }
 
+static void submit_again_if_forgotten(void *data, bool was_forgotten, const GError *error)
+{
+    Observer *observer = data;
+    if (error) {
+        look_again(observer, NULL);
+    } else if (!was_forgotten || observer->placement->job->state != JOB_PENDING) {
+        conclude(observer);
+    } else {
+        g_autofree char *text =
+            g_strdup_printf("Slurm has lost job %s, as when its controller crashes; it is submitted again",
+                            observer->placement->job->scheduler_id);
+        placement_report(observer->placement, EVENT_WAITING,
+                         json_pack("{ss sn}", "text", text, "scheduler_id"));
+        g_autoptr(GError) renewal = g_error_new_literal(STOKER_ERROR, ERROR_BUSY, text);
+        observer->gone(observer->data, NULL, renewal);
+    }
+}
+
+/* The first task may submit the job again, under the same name, and the others wait to see. */
+static void follow_missing(Observer *observer)
+{
+    const Job *job = observer->placement->job;
+    bool may_return = !job_is_halting(job) && !job_state_is_final(job->tasks[0].state);
+    if (may_return && !speaks_for_job(observer->placement))
+        look_again(observer, NULL);
+    else if (may_return && job->scheduler_id && job->event_count < RESUBMISSION_EVENT_LIMIT)
+        slurm_check_amnesia(observer->placement, observer->lifetime, submit_again_if_forgotten, observer);
+    else
+        conclude(observer);
+}
+
 static char *advise(const Placement *placement, const SlurmJob *listed)
 {
     int64_t longest = time_limit_of_partition(placement->site->cloud, listed->partition);
@@ -152,8 +185,10 @@ static void look(void *data, const GError *error)
     }
     if (listed && !state_is_final(listed->state))
         follow_living(observer, listed);
-    else if (listed || !is_claimed(placement))
+    else if (listed)
         conclude(observer);
+    else if (!is_claimed(placement))
+        follow_missing(observer);
     else
         slurm_read_output(placement, observer->lifetime, await_end_record, observer);
 }

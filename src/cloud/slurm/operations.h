@@ -20,6 +20,10 @@ void slurm_adopt(const Placement *placement, const char *id, const char *partiti
 void slurm_observe(const Placement *placement, Lifetime *lifetime, ObserveCallback gone, void *data);
 char *slurm_explain_wait(const Placement *placement);
 
+/* amnesia.c: whether there is proof that Slurm has lost a job that it accepted and does not list. */
+typedef void (*AmnesiaCallback)(void *data, bool was_forgotten, const GError *error);
+void slurm_check_amnesia(const Placement *placement, Lifetime *lifetime, AmnesiaCallback done, void *data);
+
 /* orders.c */
 void slurm_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data);
 /* Cancels every job of the task's name, if there is any. */
