@@ -37,6 +37,17 @@ paths:
               schema: {type: object, properties: {}}
         default: {$ref: "#/components/responses/Error"}
 
+  /server/snapshot:
+    post:
+      operationId: copyDatabase
+      summary: Gives a consistent copy of the database. Only for the server's own account, on the unix socket
+      responses:
+        "200":
+          description: An SQLite file
+          content:
+            application/vnd.sqlite3: {}
+        default: {$ref: "#/components/responses/Error"}
+
   /clouds:
     get:
       operationId: listClouds

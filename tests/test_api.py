@@ -219,6 +219,7 @@ def test_the_server_does_all_that_the_document_says(api):
     tour_frameworks(api)
     tour_experiments(api)
     tour_insight(api)
+    assert api.request("POST", "/server/snapshot").body.startswith(b"SQLite format 3")
     assert api.post("/server/stop") == {}
 
     # test_ray.py has the one answer that takes a real Ray.

@@ -1,6 +1,5 @@
 """Logs are kept byte for byte, seen live, capped aloud, and survive slow readers, crashes and full disks."""
 
-import errno
 import os
 import random
 import signal
@@ -9,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import PATIENCE, wait_until
+from harness.hosts import SmallDisk
 from harness.scripts import read_pid, until_file
 
 pytestmark = pytest.mark.static_runner
@@ -170,26 +170,6 @@ def test_a_tail_that_resumes_loses_nothing_of_a_stream_that_was_silent(stoker):
 
 
 # A full disk
-
-
-class SmallDisk:
-    """Puts a Stoker home on a tmpfs that only that home's commands see."""
-
-    def __init__(self, stoker, host):
-        config = stoker.home / "config.yaml"
-        host.run("mount", "-t", "tmpfs", "-o", "size=32M,mode=700", "tmpfs", stoker.home)
-        host.path(config).write_text(config.read_text())
-        stoker.prefix = host.prefix(stoker.work)
-        self.filler = host.path(stoker.home / "filler")
-
-    def fill(self):
-        with self.filler.open("ab", buffering=0) as file, pytest.raises(OSError) as raised:
-            while True:
-                file.write(bytes(1 << 20))
-        assert raised.value.errno == errno.ENOSPC
-
-    def free(self):
-        self.filler.unlink()
 
 
 @pytest.fixture

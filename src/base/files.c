@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -29,6 +30,14 @@ bool descriptor_write_all(int descriptor, const void *data, size_t size)
         done += (size_t)MAX(count, 0);
     }
     return true;
+}
+
+bool descriptor_copy(int source, int target, off_t size)
+{
+    ssize_t count = 0;
+    while (size > 0 && (count = sendfile(target, source, NULL, (size_t)MIN(size, G_MAXINT))) > 0)
+        size -= count;
+    return count >= 0;
 }
 
 static bool read_to_end(const char *path, size_t limit, GString *contents, GError **error)

@@ -1,6 +1,8 @@
 /* Small file operations. They block, so the server calls them at start-up or off its event loop. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 
 /* A descriptor that is closed with its scope; -1 is none. */
@@ -9,6 +11,8 @@
 void descriptor_close(int *descriptor);
 /* Sets errno on failure. */
 bool descriptor_write_all(int descriptor, const void *data, size_t size);
+/* Copies `size` bytes of a file, or all that it has if that is less. Sets errno on failure. */
+bool descriptor_copy(int source, int target, off_t size);
 
 /* The whole of a file or pipe; more than `limit` bytes is ERROR_TOO_LARGE. */
 GString *file_read(const char *path, size_t limit, GError **error);

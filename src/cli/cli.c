@@ -43,15 +43,11 @@ static const Command *const cloud_commands[] = {
 };
 
 static const Command *const machine_commands[] = {
-    &doctor_command,        &login_command,
-    &logout_command,        &gc_command,
-    &server_status_command, &server_start_command,
-    &server_stop_command,   &server_restart_command,
-    &server_run_command,    &server_takeover_command,
-    &server_proxy_command,  &server_upload_command,
-    &server_notify_command, &server_pam_command,
-    &server_visit_command,  &server_cell_command,
-    &server_fetch_command,  NULL,
+    &doctor_command,        &login_command,           &logout_command,        &gc_command,
+    &server_status_command, &server_start_command,    &server_stop_command,   &server_restart_command,
+    &server_run_command,    &server_takeover_command, &server_backup_command, &server_restore_command,
+    &server_proxy_command,  &server_upload_command,   &server_notify_command, &server_pam_command,
+    &server_visit_command,  &server_cell_command,     &server_fetch_command,  NULL,
 };
 
 static const Command *const framework_commands[] = {

@@ -284,6 +284,11 @@ bool client_get_stream(Client *client, const char *target, Receiver receive, voi
     return request(client, "GET", target, NULL, error) && receive_body(client, receive, data, error);
 }
 
+bool client_post_for_stream(Client *client, const char *target, Receiver receive, void *data, GError **error)
+{
+    return request(client, "POST", target, NULL, error) && receive_body(client, receive, data, error);
+}
+
 bool client_send_piece(Client *client, Bytes piece, GError **error)
 {
     return http_client_send_piece(client->http, piece, error);

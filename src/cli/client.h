@@ -49,6 +49,7 @@ bool client_exchange(Client *client, Exchange exchange, void *data, GError **err
 /* Hands each piece of the answer's body to `receive` as it arrives. */
 typedef bool (*Receiver)(void *data, Bytes piece, GError **error);
 bool client_get_stream(Client *client, const char *target, Receiver receive, void *data, GError **error);
+bool client_post_for_stream(Client *client, const char *target, Receiver receive, void *data, GError **error);
 /* Posts whatever `send` gives to client_send_piece(). */
 json_t *client_post_stream(Client *client, const char *target, Exchange send, void *data, GError **error);
 bool client_send_piece(Client *client, Bytes piece, GError **error);

@@ -136,6 +136,8 @@ extern const Command server_stop_command;
 extern const Command server_restart_command;
 extern const Command server_run_command;
 extern const Command server_takeover_command;
+extern const Command server_backup_command;
+extern const Command server_restore_command;
 extern const Command server_proxy_command;
 extern const Command server_upload_command;
 extern const Command server_notify_command;

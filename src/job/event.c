@@ -393,6 +393,16 @@ static char *apply_notified(Job *job, const JobEvent *event)
                    : g_strdup("its end was notified");
 }
 
+static char *apply_restored(Job *job, const JobEvent *event)
+{
+    job->is_restored = true;
+    if (job->state != JOB_QUEUED)
+        return g_strdup("restored from a backup; what had not started then will not be started");
+    replace_text(&job->stop_reason, "it was queued in the backup that was restored, and may have run since");
+    request_stop(job, event->time);
+    return g_strdup(job->stop_reason);
+}
+
 static const struct {
     const char *name;
     ApplyFunction apply;
@@ -426,6 +436,7 @@ static const struct {
     [EVENT_SCORED] = {"scored", apply_scored},
     [EVENT_NOTIFICATION_DELAYED] = {"notification-delayed", apply_notification_delayed},
     [EVENT_NOTIFIED] = {"notified", apply_notified},
+    [EVENT_RESTORED] = {"restored", apply_restored},
 };
 
 const char *job_event_name(JobEventType type)
@@ -447,4 +458,11 @@ char *job_apply(Job *job, const JobEvent *event)
         task->record_offset = MAX(task->record_offset, json_get_number(event->data, "record_offset"));
     char *sentence = event_types[event->type].apply(job, event);
     return sentence ? sentence : g_strdup("");
+}
+
+json_t *job_event_to_json(const Job *job, const JobEvent *event, const char *sentence)
+{
+    return json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
+                     (json_int_t)event->time, "type", job_event_name(event->type), "state",
+                     job_state_name(job->state), "message", json_from_bytes(sentence), "data", event->data);
 }

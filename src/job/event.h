@@ -36,6 +36,7 @@ typedef enum JobEventType {
     EVENT_SCORED,               /* likewise, and score, once it has ended */
     EVENT_NOTIFICATION_DELAYED, /* the last line of server/chore.h */
     EVENT_NOTIFIED,             /* likewise */
+    EVENT_RESTORED,             /* from a backup */
     EVENT_TYPE_COUNT,
 } JobEventType;
 
@@ -52,6 +53,8 @@ Task *job_event_task(const Job *job, const JobEvent *event);
 
 /* Folds the event into the job, and returns a sentence about it for people, to be freed. */
 char *job_apply(Job *job, const JobEvent *event);
+/* The event that was last applied, with its sentence, as it is stored. */
+json_t *job_event_to_json(const Job *job, const JobEvent *event, const char *sentence);
 
 /* The event that a task's record amounts to, with new `data`; false for a kind that this version does not
  * know. Records are not trusted: text is cut and made printable. */

@@ -40,6 +40,7 @@ static const Field job_fields[] = {
     FIELD(Job, dispatched_at),
     FIELD(Job, is_preemptible),
     FIELD(Job, is_preempted),
+    FIELD(Job, is_restored),
     FIELD(Job, retries),
     FIELD(Job, retry_on),
     FIELD(Job, warning_time),

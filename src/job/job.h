@@ -199,6 +199,7 @@ typedef struct Job {
     bool timeout_changed;
     bool deleting;
     bool delete_outputs;
+    bool is_restored; /* from a backup: whatever it had yet to start may have run, and so never starts */
 
     Outcome outcome;
     int64_t culprit;  /* the rank whose failure ended a job of several tasks, or JOB_NO_RANK */

@@ -77,7 +77,7 @@ static bool costs_a_retry(const Job *job, Sequel sequel)
 
 static Sequel choose_sequel(const Job *job)
 {
-    if (job->stop_requested || !has_time_left(job) || job->attempt >= ATTEMPT_LIMIT)
+    if (job->stop_requested || job->is_restored || !has_time_left(job) || job->attempt >= ATTEMPT_LIMIT)
         return SEQUEL_NONE;
     /* Its tasks are not stopped at one instant, so one may have failed for the loss of another. */
     if (job->is_preempted && job->state == JOB_FAILED)

@@ -51,7 +51,8 @@ static bool is_hopeless(const Job *sweep)
 
 bool tally_wants_more(const Job *sweep)
 {
-    return sweep->trials_made < sweep->trial_count && !sweep->stop_requested && !is_hopeless(sweep);
+    return sweep->trials_made < sweep->trial_count && !sweep->stop_requested && !sweep->is_restored &&
+           !is_hopeless(sweep);
 }
 
 static void append_trial(GString *text, const Job *sweep, const json_t *report)
@@ -147,7 +148,9 @@ char *tally_conclude(Job *sweep, int64_t time)
 {
     update_message(sweep);
     bool has_success = sweep->trials_succeeded > 0;
-    if (sweep->stop_requested)
+    bool was_cut_short =
+        sweep->is_restored && sweep->trials_succeeded + sweep->trials_failed < sweep->trial_count;
+    if (sweep->stop_requested || was_cut_short)
         end_as(sweep, JOB_STOPPED, sweep->stop_reason ? "framework-ended" : "user");
     else if (sweep->trials_failed > (has_success ? sweep->tolerated : 0))
         fail(sweep);

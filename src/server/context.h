@@ -41,6 +41,7 @@ typedef struct Server {
     CurvesCache *curves; /* of server/curves.h; NULL until it is needed */
     char *socket_path;
     int64_t started_at;
+    bool is_backing_up;
     GHashTable *blob_uses; /* of server/blob_use.h, by owner */
 } Server;
 

@@ -398,7 +398,7 @@ static bool needs_launch(const Follower *follower)
     bool starts_with_first = follower->placement.cloud->type->start_gang && follower->task->rank > 0;
     /* After a restart of the node, a claim that was never synced may have vanished. */
     return !starts_with_first && follower->offset == 0 && !follower->job->scheduler_id &&
-           !follower->owner.orders->stop && !node_change(follower);
+           !follower->owner.orders->stop && !follower->job->is_restored && !node_change(follower);
 }
 
 static void start_or_watch(Follower *follower)

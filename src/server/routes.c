@@ -4,6 +4,7 @@
 static const Route routes[] = {
     {"GET", "/server", route_server, 0},
     {"POST", "/server/stop", route_server_stop, ROUTE_FOR_ADMINS},
+    {"POST", "/server/snapshot", route_snapshot, ROUTE_FOR_ADMINS},
     {"GET", "/metrics", route_prometheus, 0},
     {"GET", "/activity", route_activity, 0},
     {"GET", "/clouds", route_clouds, 0},

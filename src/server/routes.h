@@ -22,6 +22,7 @@ const Route *routes_find(const HttpRequest *request);
 
 void route_server(Call *call);
 void route_server_stop(Call *call);
+void route_snapshot(Call *call);
 void route_clouds(Call *call);
 void route_connect(Call *call);
 void route_collect(Call *call);

@@ -66,11 +66,7 @@ void saving_add(LiveJob *live, const JobEvent *event, const char *sentence, cons
     json_t *arguments = live->saving->arguments;
     if (documents)
         json_object_update(arguments, documents);
-    json_array_append_new(json_object_get(arguments, "events"),
-                          json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
-                                    (json_int_t)event->time, "type", job_event_name(event->type), "state",
-                                    job_state_name(job->state), "message", json_from_bytes(sentence), "data",
-                                    event->data));
+    json_array_append_new(json_object_get(arguments, "events"), job_event_to_json(job, event, sentence));
     note_change(live->saving, changed);
     live->unsaved++;
     press_store(live, event);

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "store/schema.h"
+#include "store/snapshot.h"
 #include "store/sqlite.h"
 
 #define JSON_COLUMN_SUFFIX "_json"
@@ -21,6 +22,7 @@ struct Database {
     GHashTable *statements; /* by the address of their text */
     char *path;
     char *ballast_path;
+    Snapshot *snapshot;
     bool syncs_commits;
     bool has_ballast;
     bool refused_new_work; /* the transaction failed for that, and not on a write */
@@ -104,6 +106,7 @@ void database_close(Database *database)
 {
     if (!database)
         return;
+    snapshot_free(database->snapshot);
     g_hash_table_unref(database->statements);
     sqlite.close(database->connection);
     g_free(database->path);
@@ -195,6 +198,11 @@ bool database_begin(Database *database, bool synced, GError **error)
         return false;
     database->syncs_commits = synced;
     return database_run(database, "BEGIN", NULL, error);
+}
+
+SnapshotSource database_snapshot_source(Database *database)
+{
+    return (SnapshotSource){database->connection, database->path, &database->snapshot};
 }
 
 bool database_make_room(Database *database)

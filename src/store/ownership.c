@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -145,15 +144,6 @@ void ownership_renounce(const Ownership *ownership)
     (void)unlink(ownership->owner_path);
 }
 
-static bool copy_contents(int source, int target)
-{
-    for (;;) {
-        ssize_t count = sendfile(target, source, NULL, 1 << 24);
-        if (count <= 0)
-            return count == 0 && fsync(target) == 0;
-    }
-}
-
 /* Puts a copy in the file's place, so that whoever still has it open writes to nothing. */
 static bool detach_file(const char *home, const char *name, GError **error)
 {
@@ -163,7 +153,8 @@ static bool detach_file(const char *home, const char *name, GError **error)
     if (source < 0)
         return errno == ENOENT || error_set_errno(error, errno, "open %s", path);
     AUTO_CLOSE copy = open(copy_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (copy >= 0 && copy_contents(source, copy) && rename(copy_path, path) == 0)
+    if (copy >= 0 && descriptor_copy(source, copy, G_MAXINT64) && fsync(copy) == 0 &&
+        rename(copy_path, path) == 0)
         return true;
     error_set_errno(error, errno, "copy %s", path);
     (void)unlink(copy_path);

@@ -8,6 +8,9 @@
 /* The functions in use, without their prefix "sqlite3_". */
 // clang-format off
 #define SQLITE_FUNCTIONS(EACH) \
+    EACH(backup_finish) \
+    EACH(backup_init) \
+    EACH(backup_step) \
     EACH(bind_int) \
     EACH(bind_int64) \
     EACH(bind_null) \
