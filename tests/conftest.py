@@ -46,7 +46,7 @@ NOT_BUILT_HERE = set() if platform.machine() == "x86_64" else {"frameworks", "ku
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked `extended`")
     parser.addoption(
-        "--long", action="store_true", help="also run the tests marked `long`, and lengthen the crash test"
+        "--long", action="store_true", help="also run the tests marked `long`, and lengthen the chaos run"
     )
 
 

@@ -169,6 +169,9 @@ class Lab:
     def restart_api_server(self):
         self._call("restart-api")
 
+    def restart_slurm_controller(self):
+        self._call("restart-slurmctld")
+
     def kill_kubelet(self):
         self._call("lose-node")
 

@@ -29,6 +29,10 @@ def is_alive(pid: int) -> bool:
     return bool(fields) and (fields[0] not in (b"Z", b"X") or int(fields[17]) > 1)
 
 
+def state_of(pid):
+    return b"".join(_status_fields(pid)[:1]).decode()
+
+
 def parent_of(pid):
     fields = _status_fields(pid)
     return int(fields[1]) if fields else None
@@ -42,10 +46,14 @@ def arguments_of(pid: int) -> list[str]:
     return [os.fsdecode(argument) for argument in _read(pid, "cmdline").split(b"\0")[:-1]]
 
 
-def mentioning(path):
-    """The processes that have this path in their arguments or their environment."""
+def mentions(pid, path):
+    """Whether the process has this path in its arguments or its environment."""
     text = os.fsencode(path)
-    return [pid for pid in _all() if text in _read(pid, "cmdline") or text in _read(pid, "environ")]
+    return text in _read(pid, "cmdline") or text in _read(pid, "environ")
+
+
+def mentioning(path):
+    return [pid for pid in _all() if mentions(pid, path)]
 
 
 def wait_until_gone(*pids):

@@ -87,20 +87,10 @@ await_api_server() {
     wait_for on node1 curl --fail --cacert $kubernetes_files/ca.crt https://node1:6443/readyz
 }
 
-# kill_component PROGRAM
-kill_component() {
-    local pid
-    for pid in $(ip netns pids "$name-node1"); do
-        [[ $(cat "/proc/$pid/comm" 2>/dev/null) == "$1" ]] || continue
-        kill -KILL "$pid"
-        wait_for test ! -e "/proc/$pid/exe"
-    done
-}
-
 # It then refuses to resume older watches.
 restart_api_server() {
     local patience=300
-    kill_component kube-apiserver
+    kill_daemon node1 kube-apiserver
     start_api_server
     await_api_server
 }

@@ -60,6 +60,16 @@ serve() {
     detach "$1-$2" "${enter[@]}" "${@:3}"
 }
 
+# kill_daemon HOST PROGRAM
+kill_daemon() {
+    local pid
+    for pid in $(ip netns pids "$name-$1"); do
+        [[ $(cat "/proc/$pid/comm" 2>/dev/null) == "$2" ]] || continue
+        kill -KILL "$pid" 2>/dev/null || continue
+        wait_for test ! -e "/proc/$pid/exe"
+    done
+}
+
 add_namespace() {
     echo "$1" >>"$lab/namespaces"
     ip netns add "$1"

@@ -24,6 +24,13 @@ all_nodes_are_idle() {
     [[ $(on login sinfo --noheader --partition=cpu --format='%D %t') == "3 idle" ]]
 }
 
+# It forgets what it had not yet saved, such as the jobs of its last few seconds.
+restart_slurm_controller() {
+    kill_daemon controller slurmctld
+    serve controller slurmctld slurmctld -D
+    wait_for on login squeue
+}
+
 start_slurm() {
     local host
     configure_slurm
