@@ -37,8 +37,8 @@ MAY_INCLUDE = {
     },
     "cli": {"base", "wire", "net", "spec", "package", "storage", "image"},
 }
-# `stoker server` starts the server through this header. All other commands use the API.
-ENTRY_POINTS = {"cli": {"server/server.h"}}
+# `stoker server` starts the server and copies its home through these. All other commands use the API.
+ENTRY_POINTS = {"cli": {"server/server.h", "server/backup/backup.h"}}
 
 # Every shared library slows every command.
 SHARED_LIBRARIES = {"libc", "libglib-2"}

@@ -72,7 +72,7 @@ def test_the_programs_are_replaced_under_a_server_its_runners_and_a_follower(sto
     assert Path(f"/proc/{stoker.server()['pid']}/exe").readlink() == stoker.binary
 
     assert stoker.wait(failing)["exit_code"] == 3
-    stoker.run("wait", gang, sweep)
+    stoker.run("wait", gang)
     assert stoker.logs(gang, "--task", 1).stdout == "1\n"
     assert stoker.run("exec", stopped, "--", "sh", "-c", "echo $STOKER_JOB_ID").stdout == f"{stopped}\n"
     stoker.wait_for_output(stopped, "ready")
@@ -86,6 +86,7 @@ def test_the_programs_are_replaced_under_a_server_its_runners_and_a_follower(sto
     assert stoker.wait(orphaned)["cause"] == "node-lost"
     assert not processes.is_alive(child)
     assert stoker.succeed(queued) == "waited\n"
+    stoker.run("wait", sweep)
 
 
 @pytest.mark.parametrize("archive", HOMES, ids=lambda path: path.name)

@@ -14,10 +14,6 @@ TASK_FOLDER = re.compile(r"jobs/(\d+)-\w+/attempt-(\d+)-")
 FULL_FOR = (1, 6)
 
 
-def list_pids():
-    return {int(name) for name in os.listdir("/proc") if name.isdigit()}
-
-
 class Faults:
     """Each fault is a method that says whether it found its victim."""
 
@@ -27,7 +23,8 @@ class Faults:
         self.killed_attempts = set()  # (job, attempt)
         self._disk = disk
         self._full_for = 0
-        self._older = list_pids() - set(stoker.processes())
+        self._foreign = set()
+        self._doubted = set()
 
     def strike(self, name, generator):
         if getattr(self, name)(generator):
@@ -104,13 +101,14 @@ class Faults:
         return found and (int(found[1]), int(found[2]))
 
     def _find(self, *arguments):
-        """As Stoker.processes(), which looks at too many processes to be called so often."""
-        present = list_pids()
-        self._older &= present
+        """As Stoker.processes(), but a process that was twice found to be another's is looked at no more."""
+        present = {int(name) for name in os.listdir("/proc") if name.isdigit()}
+        self._foreign &= present
+        ours = {pid for pid in present - self._foreign if self._is_ours(pid)}
+        self._foreign |= self._doubted & (present - ours)
+        self._doubted = present - ours
         return [
-            pid
-            for pid in sorted(present - self._older)
-            if tuple(processes.arguments_of(pid)[1 : 1 + len(arguments)]) == arguments and self._is_ours(pid)
+            pid for pid in sorted(ours) if tuple(processes.arguments_of(pid)[1:][: len(arguments)]) == arguments
         ]
 
     def _is_ours(self, pid):
