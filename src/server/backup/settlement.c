@@ -19,7 +19,7 @@ static bool settle_job(Database *database, const json_t *stored, Settlement *set
     g_autofree char *sentence = job_apply(job, &event);
     settlement->stopped += job_state_is_final(job->state);
     settlement->followed += !job_state_is_final(job->state);
-    g_autoptr(json_t) arguments = json_pack("{so so}", "job", job_to_json(job, NULL), "event",
+    g_autoptr(json_t) arguments = json_pack("{so s[o]}", "job", job_to_json(job, NULL), "events",
                                             job_event_to_json(job, &event, sentence));
     g_autoptr(json_t) saved = job_table_save(database, arguments, error);
     return saved != NULL;
@@ -31,7 +31,7 @@ bool settlement_make(Database *database, Settlement *settlement, GError **error)
         return false;
     g_autoptr(json_t) unfinished = database_query(database,
                                                   "SELECT json_array(id) AS ids_json FROM jobs"
-                                                  " WHERE state NOT IN ('succeeded', 'failed', 'stopped')",
+                                                  " WHERE " JOB_IS_UNFINISHED,
                                                   NULL, error);
     for (size_t index = 0; index < json_array_size(unfinished); index++) {
         g_autoptr(json_t) rows = job_table_pick(database, json_array_get(unfinished, index), error);
