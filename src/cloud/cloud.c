@@ -7,6 +7,7 @@
 #include "cloud/dataset_places.h"
 #include "cloud/lasting_folders.h"
 #include "cloud/user_cloud.h"
+#include "job/diagnosis.h"
 #include "spec/container_values.h"
 #include "spec/values.h"
 
@@ -30,6 +31,30 @@ void placement_report(const Placement *placement, JobEventType type, json_t *dat
 {
     placement->report(placement->data, &(JobEvent){type, g_get_real_time(), data});
     json_decref(data);
+}
+
+typedef struct Abandonment {
+    const Placement *placement;
+    DoneCallback done;
+    void *data;
+} Abandonment;
+
+static void finish_abandonment(void *data, Bytes reply, const GError *error)
+{
+    const Abandonment *abandonment = data;
+    if (message_number(reply, REPLY_ABANDONED))
+        placement_report(abandonment->placement, EVENT_ENDED, job_ending_new(ENDING_STOPPED, NULL));
+    else
+        abandonment->done(abandonment->data, error);
+}
+
+void placement_stop_unless_claimed(const Placement *placement, Lifetime *lifetime, DoneCallback done,
+                                   void *data)
+{
+    Abandonment *abandonment = lifetime_alloc(lifetime, sizeof(Abandonment));
+    *abandonment = (Abandonment){placement, done, data};
+    Buffer request = link_request(LINK_ABANDON, placement->task_folder);
+    link_ask(placement->site->link, lifetime, &request, finish_abandonment, abandonment);
 }
 
 static void free_site(void *site)

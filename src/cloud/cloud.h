@@ -29,6 +29,10 @@ typedef struct Placement {
 /* Tells the job something that only its cloud knows, and takes over `data`. An EVENT_ENDED is for a task
  * that will not run: it ends the lifetime of every operation, and `release` follows. */
 void placement_report(const Placement *placement, JobEventType type, json_t *data);
+/* Takes the claim of a task that has no runner yet, and reports it as stopped. Calls back only if it has one.
+ */
+void placement_stop_unless_claimed(const Placement *placement, Lifetime *lifetime, DoneCallback done,
+                                   void *data);
 
 /* With an error nothing is known. Without, no runner of the task is alive: `evidence` says what became of it,
  * or is NULL if none was ever seen. */

@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "store/job_table.h"
 
+enum {
+    USER_SEGMENT = 3, /* api, v1, users or disks, USER */
+};
+
 typedef struct Lookup {
     Call *call;
     RouteHandler then;
@@ -209,4 +213,18 @@ Site *call_site(Call *call, const Task *task)
     else
         call_refuse(call, ERROR_NOT_FOUND, "job %" PRId64 " has not started, so it has no files", job->id);
     return site;
+}
+
+const User *call_named_user(Call *call)
+{
+    const char *name = http_request_path(call->request)[USER_SEGMENT];
+    const User *user = users_find_named(call->server->users, name);
+    g_autofree char *shown = text_excerpt(name);
+    if (user != call->user && !call->user->is_admin)
+        call_refuse(call, ERROR_FORBIDDEN, "only an administrator may do that for another user");
+    else if (!user)
+        call_refuse(call, ERROR_NOT_FOUND, "there is no user %s; `stoker user list` shows them", shown);
+    else
+        return user;
+    return NULL;
 }

@@ -47,6 +47,9 @@ bool call_flag(const Call *call, const char *name);
 /* A whole number from 0 up; `value` is left alone if the parameter is absent. */
 bool call_number(const Call *call, const char *name, int64_t *value, GError **error);
 
+/* The user that the path names, or NULL after a refusal. Only an administrator learns who else exists. */
+const User *call_named_user(Call *call);
+
 /* Looks up a job by its id or name, fills in `job` and `spec`, and goes on. Answers errors itself. */
 void call_find_job(Call *call, const char *reference, RouteHandler then);
 /* The same for the call's job, to see it as it is now. */

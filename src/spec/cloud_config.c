@@ -191,7 +191,7 @@ static bool read_cloud(CloudConfig *cloud, const Node *node, Cursor *cursor, GEr
     return check_cloud(cloud, keys, error);
 }
 
-bool cloud_config_read(GPtrArray *clouds, const char *name, const Node *node, Cursor *cursor, GError **error)
+bool cloud_config_read(void *clouds, const char *name, const Node *node, Cursor *cursor, GError **error)
 {
     CloudConfig *cloud = g_new0(CloudConfig, 1);
     clear_fields(cloud);
@@ -215,14 +215,7 @@ static bool read_clouds(const Value *value, GError **error)
                          CLOUD_COUNT_LIMIT);
     GPtrArray *clouds = g_ptr_array_new_with_free_func(cloud_config_free);
     *(GPtrArray **)value->field = clouds;
-    for (size_t index = 0; index < map->keys->len; index++) {
-        const Node *name = map->keys->pdata[index];
-        size_t entered = cursor_enter(value->cursor, name);
-        if (!cloud_config_read(clouds, name->text, map->values->pdata[index], value->cursor, error))
-            return false;
-        cursor_leave(value->cursor, entered);
-    }
-    return true;
+    return map_read_members(value, cloud_config_read, clouds, error);
 }
 
 static void clear_clouds(void *field)

@@ -17,7 +17,7 @@ extern const Key local_cloud_keys[];
 extern const ValueType clouds_type;
 
 /* Adds a cloud to the array if its entry is sound. */
-bool cloud_config_read(GPtrArray *clouds, const char *name, const Node *node, Cursor *cursor, GError **error);
+bool cloud_config_read(void *clouds, const char *name, const Node *node, Cursor *cursor, GError **error);
 void cloud_config_free(void *cloud);
 
 /* What a task reserves on that cloud: what it asks for, else what goes with its GPUs, else the fallback or 0.

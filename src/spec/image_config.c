@@ -88,7 +88,7 @@ static bool read_registry(const Value *value, GError **error)
                      "http://registry:5000");
 }
 
-static bool read_public_image(json_t *images, const char *given, const Node *node, Cursor *cursor,
+static bool read_public_image(void *images, const char *given, const Node *node, Cursor *cursor,
                               GError **error)
 {
     g_autofree char *name = image_short_name(given, error);

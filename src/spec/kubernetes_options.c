@@ -59,11 +59,12 @@ static void clear_word(void *field)
 const ValueType object_name_type = {.read = read_object_name, .write = write_word, .clear = clear_word};
 const ValueType user_ids_type = {.read = read_user_ids, .write = write_word, .clear = clear_word};
 
-static bool read_entry(json_t *map, const Node *key, const Node *value, GError **error)
+static bool read_entry(void *map, const char *key, const Node *value, Cursor *cursor G_GNUC_UNUSED,
+                       GError **error)
 {
-    if (value->text && text_is_printable(key->text) && strlen(key->text) <= MAP_VALUE_LIMIT &&
+    if (value->text && text_is_printable(key) && strlen(key) <= MAP_VALUE_LIMIT &&
         text_is_printable(value->text) && strlen(value->text) <= MAP_VALUE_LIMIT)
-        return json_object_set_new(map, key->text, json_string(value->text)) == 0;
+        return json_object_set_new(map, key, json_string(value->text)) == 0;
     return error_set(error, ERROR_INVALID, "write `KEY: value`, each on one line of up to %d bytes",
                      MAP_VALUE_LIMIT);
 }
@@ -77,13 +78,7 @@ static bool read_map(const Value *value, GError **error)
         return error_set(error, ERROR_INVALID, "more than the limit of %d; remove some", MAP_SIZE_LIMIT);
     json_t *map = json_object();
     *(json_t **)value->field = map;
-    for (guint index = 0; index < node->keys->len; index++) {
-        size_t entered = cursor_enter(value->cursor, node->keys->pdata[index]);
-        if (!read_entry(map, node->keys->pdata[index], node->values->pdata[index], error))
-            return false;
-        cursor_leave(value->cursor, entered);
-    }
-    return true;
+    return map_read_members(value, read_entry, map, error);
 }
 
 static json_t *write_map(const void *field)

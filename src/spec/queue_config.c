@@ -34,7 +34,7 @@ static bool check_name(const char *name, GError **error)
 
 /* Presets */
 
-static bool read_preset(json_t *presets, const char *name, const Node *node, Cursor *cursor, GError **error)
+static bool read_preset(void *presets, const char *name, const Node *node, Cursor *cursor, GError **error)
 {
     if (json_object_size(presets) == PRESET_LIMIT)
         return error_set(error, ERROR_INVALID, "more than the limit of %d presets; remove some",

@@ -35,7 +35,7 @@ static void keep_zero_resources(json_t *keys, const json_t *earlier, const Node 
         json_object_set(keys, "resources", resources);
 }
 
-static bool read_role(json_t *roles, const char *name, const Node *node, Cursor *cursor, GError **error)
+static bool read_role(void *roles, const char *name, const Node *node, Cursor *cursor, GError **error)
 {
     if (!check_role_name(name, error))
         return false;
@@ -56,15 +56,16 @@ static bool read_roles(const Value *value, GError **error)
     return object_read_members(value, "lines of the form `worker: {replicas: 4}`", read_role, error);
 }
 
-static bool read_port(json_t *ports, const char *label, const Value *count, GError **error)
+static bool read_port(void *ports, const char *label, const Node *node, Cursor *cursor, GError **error)
 {
     size_t length = strspn(label, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-.");
     if (length == 0 || label[length] || length > ROLE_NAME_LIMIT)
         return error_set(error, ERROR_INVALID, "not a port's label; use up to %d letters, digits and _-.",
                          ROLE_NAME_LIMIT);
-    if (!count_type.read(count, error))
+    int64_t count = 0;
+    if (!count_type.read(&(Value){&(Key){.name = label}, node, &count, cursor}, error))
         return false;
-    json_object_set_new(ports, label, json_integer(*(int64_t *)count->field));
+    json_object_set_new(ports, label, json_integer(count));
     int64_t total = 0;
     const json_t *each;
     json_object_foreach(ports, label, each)
@@ -76,22 +77,7 @@ static bool read_port(json_t *ports, const char *label, const Value *count, GErr
 
 static bool read_ports(const Value *value, GError **error)
 {
-    const Node *map = value->node;
-    if (!node_expect(map, NODE_MAP, "labels with counts, as in {tensorboard: 1}", error))
-        return false;
-    json_t **ports = value->field;
-    if (!*ports)
-        *ports = json_object();
-    for (size_t index = 0; index < map->keys->len; index++) {
-        const Node *label = map->keys->pdata[index];
-        size_t entered = cursor_enter(value->cursor, label);
-        int64_t count = 0;
-        if (!read_port(*ports, label->text,
-                       &(Value){value->key, map->values->pdata[index], &count, value->cursor}, error))
-            return false;
-        cursor_leave(value->cursor, entered);
-    }
-    return true;
+    return object_read_members(value, "labels with counts, as in {tensorboard: 1}", read_port, error);
 }
 
 static bool read_launcher(const Value *value, GError **error)

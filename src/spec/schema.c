@@ -162,22 +162,27 @@ void schema_clear(const Key *keys, void *structure)
     }
 }
 
-bool object_read_members(const Value *value, const char *wanted, MemberReader *read_member, GError **error)
+bool map_read_members(const Value *value, MemberReader *read_member, void *target, GError **error)
 {
     const Node *map = value->node;
-    if (!node_expect(map, NODE_MAP, wanted, error))
-        return false;
-    json_t **object = value->field;
-    if (!*object)
-        *object = json_object();
     for (size_t index = 0; index < map->keys->len; index++) {
         const Node *name = map->keys->pdata[index];
         size_t entered = cursor_enter(value->cursor, name);
-        if (!read_member(*object, name->text, map->values->pdata[index], value->cursor, error))
+        if (!read_member(target, name->text, map->values->pdata[index], value->cursor, error))
             return false;
         cursor_leave(value->cursor, entered);
     }
     return true;
+}
+
+bool object_read_members(const Value *value, const char *wanted, MemberReader *read_member, GError **error)
+{
+    if (!node_expect(value->node, NODE_MAP, wanted, error))
+        return false;
+    json_t **object = value->field;
+    if (!*object)
+        *object = json_object();
+    return map_read_members(value, read_member, *object, error);
 }
 
 json_t *object_write(const void *field)

@@ -53,8 +53,11 @@ json_t *schema_write(const Key *keys, const void *structure);
 /* Unsets every field; this also prepares a structure of zeros. */
 void schema_clear(const Key *keys, void *structure);
 
-/* For a type whose field is a `json_t *` object, with a member for each key that the user chose. */
-typedef bool MemberReader(json_t *object, const char *name, const Node *node, Cursor *cursor, GError **error);
+/* For a map whose keys the user chooses: reads each member into `target`, with the cursor at that member. */
+typedef bool MemberReader(void *target, const char *name, const Node *node, Cursor *cursor, GError **error);
+bool map_read_members(const Value *value, MemberReader *read_member, void *target, GError **error);
+
+/* The same for a type whose field is a `json_t *` object, which is the target. */
 bool object_read_members(const Value *value, const char *wanted, MemberReader *read_member, GError **error);
 json_t *object_write(const void *field);
 void object_clear(void *field);

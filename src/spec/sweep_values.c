@@ -86,7 +86,7 @@ static json_t *read_choices(const Node *node, Cursor *cursor, GError **error)
     return json_array_size(choices) > 0 ? g_steal_pointer(&choices) : NULL;
 }
 
-static bool read_parameter(json_t *parameters, const char *name, const Node *node, Cursor *cursor,
+static bool read_parameter(void *parameters, const char *name, const Node *node, Cursor *cursor,
                            GError **error)
 {
     if (!is_variable_name(name))

@@ -254,8 +254,10 @@ bool variables_check_size(char *const *variables, GError **error)
                      VARIABLE_COUNT_LIMIT, VARIABLES_LIMIT / 1024);
 }
 
-static bool read_variable(const char *name, const Node *node, char ***variables, GError **error)
+static bool read_variable(void *field, const char *name, const Node *node, Cursor *cursor G_GNUC_UNUSED,
+                          GError **error)
 {
+    char ***variables = field;
     if (!is_variable_name(name))
         return error_set(error, ERROR_INVALID,
                          "not a variable's name; write `NAME: value`, with up to %d letters, digits and _, "
@@ -269,17 +271,9 @@ static bool read_variable(const char *name, const Node *node, char ***variables,
 
 static bool read_variables(const Value *value, GError **error)
 {
-    const Node *map = value->node;
-    if (!node_expect(map, NODE_MAP, "lines of the form `NAME: value`", error))
+    if (!node_expect(value->node, NODE_MAP, "lines of the form `NAME: value`", error))
         return false;
-    for (size_t index = 0; index < map->keys->len; index++) {
-        const Node *name = map->keys->pdata[index];
-        size_t entered = cursor_enter(value->cursor, name);
-        if (!read_variable(name->text, map->values->pdata[index], value->field, error))
-            return false;
-        cursor_leave(value->cursor, entered);
-    }
-    return true;
+    return map_read_members(value, read_variable, value->field, error);
 }
 
 static json_t *write_variables(const void *field)

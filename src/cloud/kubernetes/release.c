@@ -210,15 +210,6 @@ void kubernetes_release(const Placement *placement, Lifetime *lifetime, DoneCall
     site_prepare(placement->site, lifetime, begin_release, release_new(placement, lifetime, done, data));
 }
 
-static void stop_unless_claimed(void *data, Bytes reply, const GError *error)
-{
-    const Release *release = data;
-    if (message_number(reply, REPLY_ABANDONED))
-        placement_report(release->placement, EVENT_ENDED, job_ending_new(ENDING_STOPPED, NULL));
-    else
-        release->done(release->data, error);
-}
-
 /* A runner looks for its orders by itself. That leaves the task that has none yet. */
 void kubernetes_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
@@ -228,7 +219,5 @@ void kubernetes_signal(const Placement *placement, Lifetime *lifetime, DoneCallb
         done(data, NULL);
         return;
     }
-    Buffer request = link_request(LINK_ABANDON, placement->task_folder);
-    link_ask(placement->site->link, lifetime, &request, stop_unless_claimed,
-             release_new(placement, lifetime, done, data));
+    placement_stop_unless_claimed(placement, lifetime, done, data);
 }

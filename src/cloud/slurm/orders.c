@@ -40,15 +40,6 @@ void slurm_cancel(const Placement *placement, Lifetime *lifetime, DoneCallback d
                 errand_new(placement, lifetime, done, data));
 }
 
-static void stop_unless_claimed(void *data, Bytes reply, const GError *error)
-{
-    const Errand *errand = data;
-    if (message_number(reply, REPLY_ABANDONED))
-        placement_report(errand->placement, EVENT_ENDED, job_ending_new(ENDING_STOPPED, NULL));
-    else
-        errand->done(errand->data, error);
-}
-
 static void check_time_limit(void *data, const CommandResult *result, const GError *error)
 {
     const Errand *errand = data;
@@ -75,12 +66,11 @@ static void set_time_limit(void *data, int64_t minutes)
 void slurm_signal(const Placement *placement, Lifetime *lifetime, DoneCallback done, void *data)
 {
     const Job *job = placement->job;
-    Errand *errand = errand_new(placement, lifetime, done, data);
     if (job_is_halting(job)) {
-        Buffer request = link_request(LINK_ABANDON, placement->task_folder);
-        link_ask(placement->site->link, lifetime, &request, stop_unless_claimed, errand);
+        placement_stop_unless_claimed(placement, lifetime, done, data);
     } else if (job->timeout_changed && job->scheduler_id && placement->task->rank == 0) {
-        time_limit_choose(placement, job->group, lifetime, set_time_limit, errand);
+        time_limit_choose(placement, job->group, lifetime, set_time_limit,
+                          errand_new(placement, lifetime, done, data));
     } else {
         done(data, NULL);
     }

@@ -143,13 +143,10 @@ static bool try_usual_sockets(Search *search)
 
 static bool has_program(const Search *search, const char *engine)
 {
-    AUTO_FREE char *folders = text_format("%s", getenv("PATH") ? getenv("PATH") : "/usr/bin");
-    for (char *rest = folders; rest && allows(search->request, engine);) {
-        AUTO_FREE char *path = path_join(strsep(&rest, ":"), engine);
-        if (access(path, X_OK) == 0)
-            return true;
-    }
-    return false;
+    if (!allows(search->request, engine))
+        return false;
+    AUTO_FREE char *path = find_program(getenv("PATH") ? getenv("PATH") : "/usr/bin", engine);
+    return path != NULL;
 }
 
 /* It runs as this user, so it is rootless. Root has the system's socket for the asking. */

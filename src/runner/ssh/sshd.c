@@ -37,22 +37,10 @@ __asm__(".pushsection .rodata\n"
 extern const uint8_t preload_start[] __attribute__((visibility("hidden")));
 extern const uint8_t preload_end[] __attribute__((visibility("hidden")));
 
-static char *find_in(const char *folders, const char *name)
-{
-    for (const char *folder = folders, *end; folder; folder = *end ? end + 1 : NULL) {
-        end = strchrnul(folder, ':');
-        char *path = text_format("%.*s/%s", (int)(end - folder), folder, name);
-        if (*folder == '/' && access(path, X_OK) == 0)
-            return path;
-        free(path);
-    }
-    return NULL;
-}
-
 static char *find_sshd(void)
 {
-    char *own = find_in(getenv("PATH"), "sshd");
-    return own ? own : find_in(SSHD_FOLDERS, "sshd");
+    char *own = find_program(getenv("PATH"), "sshd");
+    return own ? own : find_program(SSHD_FOLDERS, "sshd");
 }
 
 /* One beside sshd, as conda has it, must not need quoting. */
@@ -61,7 +49,7 @@ static char *find_sftp_server(const char *sshd)
     AUTO_FREE char *folder = path_parent(sshd);
     AUTO_FREE char *folders =
         text_format(SFTP_FOLDERS ":%s/../libexec", strpbrk(folder, " \t\n\"'\\$#") ? "" : folder);
-    return find_in(folders, "sftp-server");
+    return find_program(folders, "sftp-server");
 }
 
 /* What follows is sshd's, so not a byte more is read. */

@@ -82,6 +82,18 @@ char *path_parent(const char *path)
     return slash ? text_format("%.*s", slash == path ? 1 : (int)(slash - path), path) : text_format(".");
 }
 
+char *find_program(const char *folders, const char *name)
+{
+    for (const char *folder = folders, *end; folder; folder = *end ? end + 1 : NULL) {
+        end = strchrnul(folder, ':');
+        char *path = text_format("%.*s/%s", (int)(end - folder), folder, name);
+        if (*folder == '/' && access(path, X_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
 bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure)
 {
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -100,6 +112,13 @@ bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failur
         total += (size_t)count;
     }
     return fail(failure, EFBIG, "%s holds more than %zu bytes", path, limit);
+}
+
+void read_short_file(const char *path, char *text, size_t size)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+    text[length > 0 ? length : 0] = '\0';
 }
 
 void read_file_tail(const char *path, size_t size, Buffer *tail)

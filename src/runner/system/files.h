@@ -23,9 +23,14 @@ int descriptor_take(int *descriptor);
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *path_join(const char *folder, const char *name) __attribute__((returns_nonnull));
 char *path_parent(const char *path) __attribute__((returns_nonnull));
+/* The path of a program in the first absolute one of these folders, as in PATH, that has it; or NULL. Takes
+ * NULL. */
+char *find_program(const char *folders, const char *name);
 
 /* Appends the whole file to `contents`; one of more than `limit` bytes fails with EFBIG. */
 bool read_file(const char *path, size_t limit, Buffer *contents, Failure *failure);
+/* What one read gives of its start, as text; "" on failure. */
+void read_short_file(const char *path, char *text, size_t size);
 /* Appends up to its last `size` bytes, or nothing if it cannot be read. */
 void read_file_tail(const char *path, size_t size, Buffer *tail);
 /* The number on the line "KEY NUMBER", as the kernel lists counters; 0 if there is none. */

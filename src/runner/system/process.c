@@ -36,14 +36,6 @@ typedef struct Census {
     ProcessList parents;
 } Census;
 
-/* For files that the kernel hands over in one read. Gives "" on failure. */
-static void read_short_file(const char *path, char *text, size_t size)
-{
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
-    text[length > 0 ? length : 0] = '\0';
-}
-
 const char *boot_id(void)
 {
     static char id[BOOT_ID_LENGTH + 1];

@@ -1,7 +1,6 @@
 #include "runner/task/execute.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,9 +30,7 @@ static bool is_file(const char *path)
 
 static void read_first_line(const char *path, char line[FIRST_LINE_SIZE])
 {
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, line, FIRST_LINE_SIZE - 1);
-    line[length > 0 ? length : 0] = '\0';
+    read_short_file(path, line, FIRST_LINE_SIZE);
     line[strcspn(line, "\n")] = '\0';
 }
 

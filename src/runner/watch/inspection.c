@@ -46,19 +46,6 @@ static bool is_python(pid_t pid)
     return strstr(program, "python");
 }
 
-/* Takes NULL. */
-static char *find_profiler(const char *folders)
-{
-    for (const char *end; folders; folders = *end ? end + 1 : NULL) {
-        end = strchrnul(folders, ':');
-        char *path = text_format("%.*s/" PROFILER, (int)(end - folders), folders);
-        if (*folders == '/' && access(path, X_OK) == 0)
-            return path;
-        free(path);
-    }
-    return NULL;
-}
-
 static bool dump(const char *profiler, pid_t target, const Command *job)
 {
     AUTO_FREE char *number = text_format("%d", (int)target);
@@ -81,9 +68,9 @@ static void inspect(pid_t pid, const Command *job)
     (void)dprintf(STDOUT_FILENO, "%s\n%s\n", buffer_text(&command), find_rank(&environment));
     if (!is_python(pid))
         return;
-    AUTO_FREE char *profiler = find_profiler(environment_find(&environment, "PATH="));
+    AUTO_FREE char *profiler = find_program(environment_find(&environment, "PATH="), PROFILER);
     if (!profiler)
-        profiler = find_profiler(command_variable(job, "PATH"));
+        profiler = find_program(command_variable(job, "PATH"), PROFILER);
     if (!profiler)
         (void)dprintf(STDOUT_FILENO, ERROR_MARK "install " PROFILER " where the job runs to see them\n");
     for (int tries = 0; profiler && tries < DUMP_TRIES && !dump(profiler, pid, job); tries++)

@@ -10,10 +10,6 @@
 #include "server/view.h"
 #include "store/account_table.h"
 
-enum {
-    USER_SEGMENT = 3, /* api, v1, users, USER */
-};
-
 static json_t *view_user(const Server *server, const User *user)
 {
     const char *otherwise = password_is_pams(server, user) ? "pam" : "none";
@@ -48,21 +44,6 @@ void route_users(Call *call)
     for (guint index = 0; index < users->len; index++)
         json_array_append_new(answer, view_user(call->server, users->pdata[index]));
     call_reply(call, 200, answer);
-}
-
-/* The user that the path names, or NULL after a refusal. Only an administrator learns who else exists. */
-static const User *find_user(Call *call)
-{
-    const char *name = http_request_path(call->request)[USER_SEGMENT];
-    const User *user = users_find_named(call->server->users, name);
-    g_autofree char *shown = text_excerpt(name);
-    if (user != call->user && !call->user->is_admin)
-        call_refuse(call, ERROR_FORBIDDEN, "only an administrator may do that for another user");
-    else if (!user)
-        call_refuse(call, ERROR_NOT_FOUND, "there is no user %s; `stoker user list` shows them", shown);
-    else
-        return user;
-    return NULL;
 }
 
 /* Gives NULL for a body without a password. Answers errors itself. */
@@ -152,7 +133,7 @@ static void update(Call *call, const User *user, json_t *admin, json_t *disabled
 
 void route_update_user(Call *call)
 {
-    const User *user = find_user(call);
+    const User *user = call_named_user(call);
     if (!user || !call_check_body(call, (const char *const[]){"badmin", "bdisabled", NULL}))
         return;
     json_t *admin = json_object_get(call->body, "admin");
@@ -192,7 +173,7 @@ static void change_own_password(Call *call, const User *user G_GNUC_UNUSED, cons
 /* A token alone must not be enough to take an account from its user. */
 void route_set_password(Call *call)
 {
-    const User *user = find_user(call);
+    const User *user = call_named_user(call);
     if (!user || !call_check_body(call, (const char *const[]){"spassword", "scurrent", NULL}))
         return;
     const char *current = json_get_text(call->body, "current");
@@ -225,7 +206,7 @@ static void reply_with_key(void *data, const char *key, const GError *error)
 
 void route_user_key(Call *call)
 {
-    const User *user = find_user(call);
+    const User *user = call_named_user(call);
     if (user && user->identity.owner == PERSONAL_OWNER)
         call_refuse(call, ERROR_CONFLICT,
                     "the server's own account uses its own ssh configuration; name another user");

@@ -6,26 +6,11 @@
 #include "server/routes.h"
 #include "store/disk_table.h"
 
-enum {
-    USER_SEGMENT = 3, /* api, v1, disks, USER */
-};
-
 /* The call's state is the user whom it is about. */
 static void reply_with_disk(void *data, const GError *error G_GNUC_UNUSED)
 {
     Call *call = data;
     call_reply(call, 200, quota_describe(call->server, call->state));
-}
-
-/* NULL after answering with an error. */
-static const User *find_named_user(Call *call)
-{
-    const char *name = http_request_path(call->request)[USER_SEGMENT];
-    const User *user = users_find_named(call->server->users, name);
-    g_autofree char *shown = text_excerpt(name);
-    if (!user)
-        call_refuse(call, ERROR_NOT_FOUND, "there is no user %s; `stoker user list` shows them", shown);
-    return user;
 }
 
 static void show(Call *call, const User *user)
@@ -44,7 +29,7 @@ void route_disk(Call *call)
 
 void route_disk_of_user(Call *call)
 {
-    const User *user = find_named_user(call);
+    const User *user = call_named_user(call);
     if (user)
         show(call, user);
 }
@@ -88,7 +73,7 @@ static void confirm_quota(void *call, json_t *result G_GNUC_UNUSED, const GError
 
 void route_disk_set_quota(Call *call)
 {
-    const User *user = find_named_user(call);
+    const User *user = call_named_user(call);
     int64_t quota = 0;
     g_autoptr(GError) error = NULL;
     if (!user)

@@ -40,7 +40,8 @@ static void clear_amount(void *field)
     count_type.clear(field);
 }
 
-static bool read_resource(json_t *resources, const char *name, const Node *node, GError **error)
+static bool read_resource(void *resources, const char *name, const Node *node, Cursor *cursor G_GNUC_UNUSED,
+                          GError **error)
 {
     if (!*name || !text_is_printable(name) || strlen(name) > WORD_LIMIT)
         return error_set(error, ERROR_INVALID, "not a resource's name; use up to %d printable bytes",
@@ -64,14 +65,7 @@ static bool read_resources(const Value *value, GError **error)
     if (map->keys->len > RESOURCE_COUNT_LIMIT)
         return error_set(error, ERROR_INVALID, "past the limit of %d resources", RESOURCE_COUNT_LIMIT);
     json_t *resources = *(json_t **)value->field = json_object();
-    for (size_t index = 0; index < map->keys->len; index++) {
-        const Node *name = map->keys->pdata[index];
-        size_t entered = cursor_enter(value->cursor, name);
-        if (!read_resource(resources, name->text, map->values->pdata[index], error))
-            return false;
-        cursor_leave(value->cursor, entered);
-    }
-    return true;
+    return map_read_members(value, read_resource, resources, error);
 }
 
 static const ValueType amount_type = {.read = read_amount, .write = write_amount, .clear = clear_amount};
