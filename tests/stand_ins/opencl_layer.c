@@ -3,6 +3,7 @@
  *   STAND_IN_VENDOR   the platform's vendor
  *   STAND_IN_SHOWN    digits: the devices that the driver shows, in their order; by default all
  *   STAND_IN_INTEL    if set, a platform "Intel Graphics" comes first, with device 0 as integrated graphics
+ *   STAND_IN_OLD      the device, other than 0, that has only OpenCL 1.1
  *   STAND_IN_MEMORY   bytes of each, of which a buffer may have a quarter
  *   STAND_IN_ROOM     bytes: a larger buffer finds no memory
  *
@@ -93,6 +94,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t r
     cl_bool is_integrated = getenv("STAND_IN_INTEL") && number == 0;
     if (what == CL_DEVICE_HOST_UNIFIED_MEMORY)
         return answer(&is_integrated, sizeof is_integrated, value, ret_size);
+    if (what == CL_DEVICE_VERSION && number > 0 && number == setting("STAND_IN_OLD"))
+        return answer("OpenCL 1.1 Mesa", sizeof "OpenCL 1.1 Mesa", value, ret_size);
     if (what == CL_DEVICE_NAME)
         return answer(name, sizeof name, value, ret_size);
     if (what == CL_DEVICE_UUID_KHR)

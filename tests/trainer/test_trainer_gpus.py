@@ -264,6 +264,7 @@ def test_which_cards_are_used(line, cards):
     assert used(uuid(1), vendor="NVIDIA Corporation") == "1"
     assert used(None, STAND_IN_INTEL="1", STAND_IN_SHOWN="21") == "2"
     assert used(None, STAND_IN_INTEL="1", STAND_IN_SHOWN="21", STOKER_OPENCL_PLATFORM="intel") == "0"
+    assert used(None, STAND_IN_INTEL="1", STAND_IN_SHOWN="21", STAND_IN_OLD="2") == "0"
     for mask in ("1,7,0", "1,1", "1,GPU-0", "1,-1,2"):
         assert (
             used(mask, TWO) == f"--trainer_count=2 from --gpu_id=0 needs 2 GPUs, and there is only 1"

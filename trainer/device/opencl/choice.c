@@ -17,6 +17,15 @@ enum {
     UUID_SIZE = 16,
 };
 
+/* Among platforms, from the least wanted. */
+typedef enum Preference {
+    PREFERENCE_NONE,
+    PREFERENCE_TOO_OLD, /* as Mesa's Clover, which often shows a card beside a better driver */
+    PREFERENCE_INTEGRATED,
+    PREFERENCE_DISCRETE,
+    PREFERENCE_NVIDIA, /* whose cards are those that Stoker hands out */
+} Preference;
+
 /* Drivers that hide cards by themselves, and the variables by which they do. */
 static const struct {
     const char *vendor;
@@ -120,19 +129,22 @@ static GPtrArray *visible_devices(cl_platform_id platform, cl_device_type type)
     return visible;
 }
 
-/* NVIDIA's cards come first, since they are those that Stoker hands out, and a processor's own graphics last.
- */
-static int preference(cl_platform_id platform, const GPtrArray *devices)
+static Preference preference(cl_platform_id platform, const GPtrArray *devices)
 {
-    g_autofree char *vendor = platform_text(platform, CL_PLATFORM_VENDOR);
-    cl_bool is_integrated = CL_FALSE;
     if (devices->len == 0)
-        return 0;
+        return PREFERENCE_NONE;
+    g_autofree char *vendor = platform_text(platform, CL_PLATFORM_VENDOR);
+    char version[MOST_TEXT] = "";
+    cl_bool is_integrated = CL_FALSE;
+    cl_device_id first = devices->pdata[0];
+    (void)api.clGetDeviceInfo(first, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    (void)api.clGetDeviceInfo(first, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_integrated, &is_integrated,
+                              NULL);
+    if (strverscmp(version, "OpenCL 1.2") < 0)
+        return PREFERENCE_TOO_OLD;
     if (has_word(vendor, "NVIDIA"))
-        return 3;
-    (void)api.clGetDeviceInfo(devices->pdata[0], CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_integrated,
-                              &is_integrated, NULL);
-    return is_integrated ? 1 : 2;
+        return PREFERENCE_NVIDIA;
+    return is_integrated ? PREFERENCE_INTEGRATED : PREFERENCE_DISCRETE;
 }
 
 static size_t count_devices(cl_platform_id platform, cl_device_type type)
@@ -191,11 +203,11 @@ bool choice_make(Choice *ret_choice, GError **error)
 
     const char *wanted = g_getenv(PLATFORM_VARIABLE);
     cl_platform_id best = NULL;
-    int best_preference = 0;
+    Preference best_preference = PREFERENCE_NONE;
     for (size_t index = 0; index < count; index++) {
         g_autofree char *name = platform_text(platforms[index], CL_PLATFORM_NAME);
         g_autoptr(GPtrArray) devices = visible_devices(platforms[index], type);
-        int own = preference(platforms[index], devices);
+        Preference own = preference(platforms[index], devices);
         if (own > best_preference && (!wanted || has_word(name, wanted))) {
             best = platforms[index];
             best_preference = own;
