@@ -151,7 +151,9 @@ def measure_sparse_traffic(bench: Bench, vocabularies: tuple[int, ...]) -> Itera
     """The peer is the same table without sparse_update."""
     first: list[float] = []
     for rows in vocabularies:
-        sparse, dense = (bench.exchange(rows, 4, kind).bytes_per_batch / 1024 for kind in (True, False))
+        # The sparse port may be a batch behind the one that logs, so it takes many.
+        sparse = bench.exchange(rows, 500, is_sparse=True).bytes_per_batch / 1024
+        dense = bench.exchange(rows, 4, is_sparse=False).bytes_per_batch / 1024
         figure = Figure(f"Sparse traffic a batch, {rows:,} words", "KiB", [sparse], [dense])
         yield figure.at_most_times(1.01, first, "the first") if first else figure
         first = first or figure.stoker

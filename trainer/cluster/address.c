@@ -36,9 +36,9 @@ static bool look_up(Address *address, GError **error)
     char numeric[NI_MAXHOST] = "";
     if (status == 0) {
         const struct addrinfo *best = found;
-        while (best && best->ai_family != AF_INET)
-            best = best->ai_next;
-        best = best ? best : found;
+        for (const struct addrinfo *each = found->ai_next; each && best->ai_family != AF_INET;
+             each = each->ai_next)
+            best = each->ai_family == AF_INET ? each : best;
         status =
             getnameinfo(best->ai_addr, best->ai_addrlen, numeric, sizeof numeric, NULL, 0, NI_NUMERICHOST);
         freeaddrinfo(found);

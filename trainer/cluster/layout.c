@@ -17,8 +17,8 @@ static int64_t block_size(int64_t size, int64_t shards)
     return MIN(block, size);
 }
 
-static bool place(const json_t *parameter, int64_t servers, Ports ports, Placement *ret_placement,
-                  GError **error)
+static bool place(const json_t *parameter, int64_t index, int64_t servers, Ports ports,
+                  Placement *ret_placement, GError **error)
 {
     int64_t rows = 0;
     int64_t columns = 0;
@@ -42,6 +42,7 @@ static bool place(const json_t *parameter, int64_t servers, Ports ports, Placeme
     }
     placement.width = placement.is_sparse ? columns : block_size(placement.size, placement.shards);
     placement.units = (placement.size + placement.width - 1) / placement.width;
+    placement.turn = index % placement.shards;
     *ret_placement = placement;
     return true;
 }
@@ -56,13 +57,12 @@ Layout *layout_new(const json_t *terms, Ports ports, GError **error)
     const char *name;
     const json_t *parameter;
     json_object_foreach(parameters, name, parameter) {
-        Placement *placement = &layout->placements[layout->count];
-        if (!place(parameter, servers, ports, placement, error)) {
+        size_t index = layout->count++;
+        if (!place(parameter, (int64_t)index, servers, ports, &layout->placements[index], error)) {
             g_autofree char *excerpt = text_excerpt(name);
             g_prefix_error(error, "parameter '%s': ", excerpt);
             return NULL;
         }
-        placement->turn = (int64_t)layout->count++ % placement->shards;
     }
     return g_steal_pointer(&layout);
 }

@@ -74,8 +74,8 @@ void server_log_refusal(Server *server, const char *address, const char *reason)
 /* Ends the run, unless that has failed already. Trainers are given this reason. */
 void server_fail(Server *server, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* A GThreadFunc. It closes the socket. */
-void *shard_run(void *shard);
+/* The function of a shard's thread. It closes the socket. */
+void *shard_run(void *data);
 void shard_clear(Shard *shard);
 void shard_vacate(Shard *shard, Seat *seat);
 /* Both settle one of the answers that the seat is owed. The second takes the fields, which may be NULL. */
