@@ -28,6 +28,11 @@ NEEDS_INSTALLED_TRAINER = NotRun("it needs the trainer on every host; tests/trai
 
 TRAINED = "stoker run python3 train.py"
 SIGN_IN = (("Password of", f"{PASSWORD}\n"),)
+SERVE_A_PAGE = """
+stoker submit -n train python3 -m http.server --bind 127.0.0.1 6006
+until curl --silent --output /dev/null 127.0.0.1:6006; do sleep 0.1; done
+running train
+"""
 LEAVE_THE_SHELL = ("job> ", "exit\n")
 AT_A_TERMINAL = """
 echo "PS1='job> '" >prompt
@@ -93,9 +98,7 @@ BLOCKS = {
     "moving#from-cloud-ml": Run(LONG),
     "moving#from-opus": Run(Setting(("slurm", "ray"), long=True)),
     "mpi#mpi": Run(LAPTOP),
-    "notebooks#notebooks-and-editors": Run(
-        JUPYTER, before="stoker submit -e LINGER=3600 python3 train.py; running train"
-    ),
+    "notebooks#notebooks-and-editors": Run(JUPYTER, before=SERVE_A_PAGE),
     "notebooks#ssh-and-vs-code": Run(
         JUPYTER,
         # OpenSSH does not go by $HOME.
@@ -113,6 +116,8 @@ BLOCKS = {
     "quick-start#run-it-on-a-cluster": Run(SLURM),
     "retries#retries": Run(LAPTOP),
     "secrets#secrets": Run(LAPTOP, before="WANDB_API_KEY=abcdef", typed=(("HF_TOKEN: ", "hf_example\n"),)),
+    "server#backups": Run(LAPTOP, before=TRAINED),
+    "server#restoring": Run(LAPTOP, before="export STOKER_HOME=$PWD/new-home"),
     "slurm#slurm": Run(SLURM),
     "storage#stored-keys": Run(
         STORE,

@@ -42,6 +42,7 @@ STAND_INS = {
     r"\bpython(?= )": "python3",
     r"python:3\.12|pytorch/pytorch:2\.5\.1": "localhost/python:test",
     r"/data/imagenet": "$PWD/photos",
+    r"/backups/": "$PWD/",
     r"pip install transformers": "mkdir /transformers",
     r"\bgpu2\b": "box2",
     r"ssh://alice@workstation": "ssh://login --home $REMOTE_HOME",
