@@ -3,16 +3,19 @@
 #include "runner/serve/controllers.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/system/process.h"
 #include "wire/manifest.h"
 
 #define USUAL_MOUNT "/sys/fs/cgroup"
 #define OWN_LEAF "serve"
+#define PROBE_PREFIX JOB_NAME_PREFIX "probe-"
 #define GENERAL_FIX "set local.cgroup to a cgroup that you may write to and that holds no processes"
 
 typedef struct ResourceTraits {
@@ -106,9 +109,23 @@ static bool child_can_join(Cgroup group, const char *parent, Failure *failure)
     return status == 0 || fail(failure, WEXITSTATUS(status), "cannot move a process into %s", parent);
 }
 
+/* Those of a process that was killed as it probed. */
+static void remove_old_probes(const char *parent)
+{
+    AUTO_FOLDER DIR *folder = folder_open(AT_FDCWD, parent);
+    for (struct dirent *entry; folder && (entry = folder_next(folder));) {
+        bool is_probe = strncmp(entry->d_name, PROBE_PREFIX, strlen(PROBE_PREFIX)) == 0;
+        pid_t prober = is_probe ? (pid_t)strtol(entry->d_name + strlen(PROBE_PREFIX), NULL, 10) : 0;
+        ProcessStatus status;
+        if (prober > 0 && !(process_read_status(prober, &status) && status.alive))
+            (void)unlinkat(dirfd(folder), entry->d_name, AT_REMOVEDIR);
+    }
+}
+
 static bool probe(const char *parent, Resource resource, Failure *failure)
 {
-    AUTO_FREE char *path = text_format("%s/" JOB_NAME_PREFIX "probe-%d", parent, (int)getpid());
+    remove_old_probes(parent);
+    AUTO_FREE char *path = text_format("%s/" PROBE_PREFIX "%d", parent, (int)getpid());
     Cgroup group;
     if (!cgroup_create(path, &group, failure))
         return fail(failure, failure->code, "cannot make a cgroup in %s", parent);
