@@ -247,3 +247,13 @@ def test_a_database_of_version_1_opens_whole(stoker):
     assert [job["id"] for job in stoker.api.get("/search/jobs?text=exit")["jobs"]] == [2]
     again = int(stoker.run("resubmit", "second").stdout)
     assert (again, stoker.wait(again)["exit_code"]) == (3, 3)
+
+
+def test_gc_removes_the_folder_of_a_job_that_was_never_stored(stoker):
+    stoker.run("run", "--", "true")
+    (own,) = stoker.home.glob("jobs/*")
+    (own / "attempt-1-task-0/records").unlink()
+    for path in ("1-stray/attempt-1-task-0/plan", "7-later/attempt-1-task-0/records", "8-deleted/output/model"):
+        stoker.write(stoker.home / "jobs" / path)
+    stoker.run("gc")
+    assert {path.name for path in stoker.home.glob("jobs/*")} == {own.name, "7-later", "8-deleted"}

@@ -4,6 +4,7 @@
 #include "loop/workers.h"
 #include "server/blob_use.h"
 #include "server/routes.h"
+#include "server/strays.h"
 #include "store/blobs.h"
 #include "store/job_table.h"
 
@@ -156,8 +157,13 @@ static void choose_sites(void *data)
     collect_next_site(collection);
 }
 
-static void probe_clouds(Collection *collection)
+static void probe_clouds(void *data, const GError *error)
 {
+    Collection *collection = data;
+    if (error) {
+        finish(collection, error);
+        return;
+    }
     const GPtrArray *clouds = server_clouds(collection->server, collection->owner);
     collection->unprobed = clouds->len;
     for (guint index = 0; index < clouds->len; index++)
@@ -183,10 +189,11 @@ static void count_packages(void *data, const GError *error)
     const Sweep *sweep = data;
     sweep->collection->packages = sweep->packages;
     sweep->collection->bytes = sweep->bytes;
-    if (error)
-        finish(sweep->collection, error);
+    Collection *collection = sweep->collection;
+    if (error || collection->owner != PERSONAL_OWNER)
+        probe_clouds(collection, error);
     else
-        probe_clouds(sweep->collection);
+        strays_remove(collection->server, collection->lifetime, probe_clouds, collection);
 }
 
 static void collect_packages(void *data, json_t *used, const GError *error)
