@@ -108,9 +108,10 @@ def test_ssh_hosts(stoker_on, seed, is_long):
 @pytest.mark.unsanitized
 def test_slurm(own_lab, stoker_on, seed, is_long):
     stoker = stoker_on("slurm-login")
-    # Slurm's own default, in place of the lab's five seconds.
-    with (own_lab.folder / "public/etc/slurm/slurm.conf").open("a") as configuration:
-        configuration.write("MinJobAge=300\n")
+    # After a crash, Slurm takes the jobs that had just ended to run still. They must not fill the nodes.
+    configuration = own_lab.folder / "public/etc/slurm/slurm.conf"
+    roomy = configuration.read_text().replace("Default=YES", "Default=YES OverSubscribe=FORCE:100")
+    configuration.write_text(roomy.replace("PerCPU=1000", "PerCPU=50").replace("MinJobAge=5", "MinJobAge=300"))
     own_lab.restart_slurm_controller()
     chaos = Chaos(stoker, seed, {"server": 4, "link": 4, "runner": 4, "slurmctld": 1}, REMOTE_PAUSE)
     for _ in range(10 if is_long else 1):

@@ -150,6 +150,19 @@ def test_an_accepted_job_is_found_and_runs_once(slurm, code):
     assert (stoker.work / "calls").read_text() == "\n"
 
 
+def test_a_job_that_slurm_has_lost_is_submitted_again(slurm):
+    """Its number is first one that is still to come, and then another job's. The chaos run has the real crash."""
+    stoker = slurm()
+    other = slurm_id(stoker, submit(stoker, "true", slurm=HELD))
+    first, second = stoker.work / "first", stoker.work / "second"
+    lose = f"mkdir {first} 2>&- && echo 9999999 && exit; mkdir {second} 2>&- && echo {other} && exit"
+    wrap(stoker, "sbatch", f'case "$*" in *stoker-2-*) {lose};; esac; exec $real "$@"')
+    job = submit(stoker, "echo $STOKER_ATTEMPT >>runs", replicas=2)
+    stoker.succeed(job)
+    assert (stoker.work / "runs").read_text() == "1\n1\n"
+    assert stoker.run("events", job).stdout.count("Slurm has lost job") == 2
+
+
 def test_a_stop_during_sbatch_leaves_nothing(slurm):
     stoker = slurm()
     wrap(stoker, "sbatch", f'cd {stoker.work}; touch begun; until [ -e go ]; do sleep 0.05; done; exec $real "$@"')

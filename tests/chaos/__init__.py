@@ -49,7 +49,7 @@ class Chaos:
         while goal - self.faults.counts and not any(user.done() for user in users):
             (name,) = generator.choices(list(self.weights), self.weights.values())
             # This keeps the pace of a slow machine. Faults that do not wait hit a server that is recovering.
-            if generator.random() < 0.75:
+            if generator.random() < 0.5:
                 self.load.await_progress(STALL)
             time.sleep(generator.expovariate(1 / self.pause))
             self.faults.strike(name, random.Random(generator.random()))

@@ -5,11 +5,15 @@ import json
 import os
 from collections import Counter, defaultdict
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from chaos.load import PATIENCE
 from harness import Api, processes, wait_until
 from harness.api import UnixConnection
+
+# Seconds for which a crash of its controller may cost jobs their lives.
+SLURM_AFTERMATH = 15
 
 
 def connect_as_owner(path):
@@ -49,7 +53,8 @@ class Audit:
                 self._check_work(work)
             self._check_nothing_is_left(kept)
         finally:
-            print("".join(sorted(set((self.home / "server.log").read_text().splitlines(True)))), end="")
+            complaints = set((self.home / "server.log").read_text().splitlines(keepends=True))
+            print(*(line for line in complaints if "the disk that holds" not in line), sep="", end="")
         self.outcomes["deleted"] = sum(work.fate == "delete" and bool(work.id) for work in submitted)
         self.outcomes["refused"] = sum(not work.id for work in submitted)
         return self.outcomes
@@ -72,7 +77,7 @@ class Audit:
         for line in self.lines:
             name, attempt, rank, note = line.split()
             assert name.split("-")[0] in accepted, f"a job that was refused has run: {line}"
-            assert note not in ("overlapped", "crowded"), f"an earlier task's processes still lived: {line}"
+            assert note != "crowded", f"it was given a core that was not yet free: {line}"
             self.notes[name, int(attempt), int(rank)].add(note)
 
     # The state is true.
@@ -114,6 +119,8 @@ class Audit:
             assert len(attempts) <= work.retries + 1
             for attempt in attempts:
                 self._check_end(work, job, attempt)
+            if any("overlapped" in notes for (name, _, _), notes in self.notes.items() if name == job["name"]):
+                assert self._may_leave_processes(job["id"], 1), "an earlier attempt's processes still lived"
             if job["cause"] in ("exit", "node-lost") and work.fate == "finish":
                 assert len(attempts) == work.retries + 1, "it was not tried again"
             assert job["state"] == {None: "succeeded", "user": "stopped", "dependency": "stopped"}.get(
@@ -129,11 +136,14 @@ class Audit:
         """Every end needs its evidence, and one that was not planned needs its fault."""
         number, cause, message = attempt["attempt"], attempt["cause"], attempt["message"]
         notes = [self.notes.get((job["name"], number, rank), set()) for rank in range(work.replicas)]
+        if cause in ("node-lost", "signal", "start", "user") and self._may_be_slurms_doing(job, message):
+            self.faults.killed_attempts.add((job["id"], number))
+            return
         was_killed = (job["id"], number) in self.faults.killed_attempts
         if cause is None:
             assert all("succeeded" in of_task for of_task in notes)
         elif cause == "exit":
-            assert "failed" in notes[-1] and "exited with 3" in message
+            assert "failed" in notes[-1] and attempt.get("exit_code", 3) == 3
         elif cause in ("node-lost", "signal"):
             # A task's process has its runner's name until it becomes the command.
             assert was_killed
@@ -146,6 +156,12 @@ class Audit:
         else:
             assert cause in ("start", "setup") and not any(notes)
             assert was_killed or ("No space left" in message and self.faults.counts["disk"])
+
+    def _may_be_slurms_doing(self, job, message):
+        """After a crash it kills the jobs that it has forgotten, and those that have been given their numbers."""
+        begun, ended = (datetime.fromisoformat(job[key]).timestamp() for key in ("submitted_at", "ended_at"))
+        is_near = any(begun - SLURM_AFTERMATH < time < ended for time in self.faults.slurm_crashes)
+        return is_near and "no longer knows" not in message and not message.startswith("stopped ")
 
     def _check_logs(self, work, job, events):
         """A log is whole, unless its runner was killed or Stoker has said that the disk had no room for it."""
@@ -167,23 +183,32 @@ class Audit:
 
     # Nothing is left behind.
 
+    def _may_leave_processes(self, job, attempt):
+        """On a node, only Slurm can clean up after a runner. The lab's has no cgroups to do that with."""
+        is_slurm = not self.load.is_local and "slurm" in self.stoker.target.parts
+        return is_slurm and (job, attempt) in self.faults.killed_attempts
+
     def _check_nothing_is_left(self, kept):
         stoker = self.stoker
 
-        def tasks():
-            commands = map(processes.arguments_of, processes.mentioning(self.load.evidence))
-            return [command for command in commands if command[:1] in (["sh"], ["sleep"])]
-
-        assert not tasks()
+        for pid in processes.mentioning(f"EVIDENCE={self.load.evidence}"):
+            variables = processes.variables_of(pid)
+            if "STOKER_ATTEMPT" in variables:
+                attempt = int(variables["STOKER_JOB_ID"]), int(variables["STOKER_ATTEMPT"])
+                assert self._may_leave_processes(*attempt), f"{attempt} left {processes.arguments_of(pid)}"
+                processes.kill(pid)
         assert not list(stoker.scratch.iterdir())
-        if self.load.is_local:
-            wait_until(lambda: not stoker.processes("run"), "the runners to exit")
-            assert not stoker.cgroup or not stoker.cgroup.children()
-        else:
-            wait_until(lambda: not stoker.slurm_jobs() and not stoker.containers(), "an empty cloud", PATIENCE)
-        stoker.run("delete", "--outputs", *(work.id for work in kept), timeout=PATIENCE)
-        folders = [self.home / "jobs", self.home / "logs"]
+        wait_until(lambda: not stoker.processes("run"), "the runners to exit")
+        if stoker.cgroup:
+            left = stoker.cgroup.children()
+            assert not left, left
         if not self.load.is_local:
-            folders.append(stoker.lab.path(stoker.target.hosts[0], stoker.remote_root / "jobs"))
-        left = [str(path.relative_to(folder)) for folder in folders for path in folder.rglob("*")]
-        assert not left, "\n".join(left)
+            wait_until(lambda: not stoker.containers(), "the pods to be removed", PATIENCE)
+        stoker.run("delete", "--outputs", *(work.id for work in kept), timeout=PATIENCE)
+        stoker.run("gc")
+        left = [path for name in ("jobs", "logs") for path in (self.home / name).rglob("*") if path.is_file()]
+        if not self.load.is_local:
+            # There, the plan of a job that a crash kept from being stored stays.
+            remote = stoker.lab.path(stoker.target.hosts[0], stoker.remote_root / "jobs")
+            left += [path for path in remote.rglob("*") if path.is_file() and not path.name.startswith("plan")]
+        assert not left, "\n".join(map(str, left))

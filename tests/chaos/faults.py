@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ class Faults:
         self.stoker = stoker
         self.counts = Counter()
         self.killed_attempts = set()  # (job, attempt)
+        self.slurm_crashes = []  # their times
         self._disk = disk
         self._full_for = 0
         self._foreign = set()
@@ -74,6 +76,7 @@ class Faults:
         return not was_full
 
     def slurmctld(self, _generator):
+        self.slurm_crashes.append(time.time())
         self.stoker.lab.restart_slurm_controller()
         return True
 

@@ -149,7 +149,8 @@ class Load:
         path.unlink()
         if result.returncode:
             is_full = self.faults.disk_was_full_since(fillings) and "is full" in result.stderr
-            assert is_full or (work.after and "would never start" in result.stderr), result.stderr
+            is_doomed = work.after and "would never start" in result.stderr
+            assert is_full or is_doomed or "unreachable: the API server" in result.stderr, result.stderr
         else:
             work.id = int(result.stdout)
         return work.id

@@ -46,6 +46,10 @@ def arguments_of(pid: int) -> list[str]:
     return [os.fsdecode(argument) for argument in _read(pid, "cmdline").split(b"\0")[:-1]]
 
 
+def variables_of(pid):
+    return dict(os.fsdecode(entry).partition("=")[::2] for entry in _read(pid, "environ").split(b"\0"))
+
+
 def mentions(pid, path):
     """Whether the process has this path in its arguments or its environment."""
     text = os.fsencode(path)
