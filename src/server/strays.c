@@ -19,16 +19,17 @@ typedef struct Search {
     json_t *suspects; /* ids, by the stored path of the folder */
 } Search;
 
-/* Whether the folder has a task's, and no task has been claimed. So nothing has ever run there. */
+/* Whether the folder has only those of attempts, and no task has been claimed. So nothing has ever run there.
+ */
 static bool is_unused(const char *folder)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     bool has_task = false;
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *records = g_build_filename(folder, name, TASK_RECORDS_FILE, NULL);
-        if (access(records, F_OK) == 0)
+        if (!g_str_has_prefix(name, "attempt-") || access(records, F_OK) == 0)
             return false;
-        has_task |= g_str_has_prefix(name, "attempt-");
+        has_task = true;
     }
     return has_task;
 }
