@@ -250,13 +250,19 @@ static void open_earliest_barrier(Hub *hub)
     }
 }
 
+static bool lies_ahead(const Hub *hub, int64_t barrier)
+{
+    return hub->door ? barrier == BARRIER_MEETING : barrier == BARRIER_STEP || barrier == BARRIER_START;
+}
+
 static void on_arrival(Hub *hub, Seat *seat, Bytes call)
 {
-    if (seat->barrier || hub->judge.verdict.outcome != GANG_UNDECIDED)
+    int64_t barrier = message_number(call, CALL_BARRIER);
+    if (seat->barrier || !lies_ahead(hub, barrier) || hub->judge.verdict.outcome != GANG_UNDECIDED)
         return;
     Bytes member = message_bytes(call, CALL_MEMBER);
     buffer_append(&seat->member, member.data, member.size);
-    seat->barrier = (Barrier)message_number(call, CALL_BARRIER);
+    seat->barrier = (Barrier)barrier;
     if (seat->barrier == BARRIER_START)
         begin_wait(hub);
     if (++hub->arrived_count == hub->judge.size)

@@ -175,21 +175,29 @@ static void on_stretch_over(void *context)
     begin_stretch(vigil);
 }
 
+/* Bounded, so that sums of them cannot overflow. */
+static int64_t read_sum(Bytes pulse, PulseField field)
+{
+    int64_t sum = message_number(pulse, field);
+    return sum < 0 ? 0 : sum < INT32_MAX ? sum : INT32_MAX;
+}
+
 static void hear_pulse(Vigil *vigil, int64_t rank, Bytes pulse)
 {
     Pace pace = {
         .pulses = 1,
-        .pulses_with_output = message_number(pulse, PULSE_OUTPUT) > 0,
-        .output = message_number(pulse, PULSE_OUTPUT),
-        .samples = message_number(pulse, PULSE_SAMPLES),
-        .processes = message_number(pulse, PULSE_PROCESSES),
-        .working = message_number(pulse, PULSE_WORKING),
-        .gpu_samples = message_number(pulse, PULSE_GPU_SAMPLES),
-        .gpu_use = message_number(pulse, PULSE_GPU_USE),
+        .pulses_with_output = read_sum(pulse, PULSE_OUTPUT) > 0,
+        .output = read_sum(pulse, PULSE_OUTPUT),
+        .samples = read_sum(pulse, PULSE_SAMPLES),
+        .processes = read_sum(pulse, PULSE_PROCESSES),
+        .working = read_sum(pulse, PULSE_WORKING),
+        .gpu_samples = read_sum(pulse, PULSE_GPU_SAMPLES),
+        .gpu_use = read_sum(pulse, PULSE_GPU_USE),
     };
     pace_add(&vigil->paces[rank], pace);
-    if (pace.output > 0)
-        note_life(vigil, monotonic_time() - message_number(pulse, PULSE_SILENCE));
+    int64_t silence = message_number(pulse, PULSE_SILENCE);
+    if (pace.output > 0 && silence >= 0)
+        note_life(vigil, monotonic_time() - silence);
 }
 
 static void add_wards(Vigil *vigil, int64_t role, int64_t count)
