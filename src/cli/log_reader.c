@@ -86,7 +86,7 @@ static void label_source(const LogReader *reader, LogSource *source)
 
 static bool parse_number(const char *text, int64_t *ret_number)
 {
-    return g_ascii_string_to_signed(text, 10, 0, G_MAXSSIZE, ret_number, NULL);
+    return g_ascii_string_to_signed(text, 10, 0, G_MAXSSIZE / 2, ret_number, NULL);
 }
 
 /* The name is "[RANK.[PROCESS.]]STREAM". NULL if it is not. */
