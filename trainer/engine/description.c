@@ -203,7 +203,10 @@ static void read_model(Reader *reader, Model *model)
     for (size_t index = 0; index < model->parameter_count; index++) {
         Parameter *parameter = &model->parameters[index];
         *parameter = read_parameter(json_array_get(parameters, index), index);
-        g_hash_table_insert(reader->parameters, (void *)parameter->name, parameter);
+        if (parameter->name)
+            g_hash_table_insert(reader->parameters, (void *)parameter->name, parameter);
+        else
+            note_unknown(reader, NULL);
     }
     model->layers = read_layers(reader, json_object_get(model->description, "layers"));
     model->inputs = find_layers(reader, model->layers, model->description, "inputs");

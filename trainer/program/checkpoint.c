@@ -114,6 +114,18 @@ static bool refuse(const char *path, const char *problem, GError **error)
     return error_set(error, ERROR_INVALID, "%s %s; remove it to start afresh", path, problem);
 }
 
+static bool has_sound_counts(const Header *header)
+{
+    const UpdaterCounts *counts = &header->counts;
+    const int64_t all[] = {header->pass, header->batch,     counts->batches, counts->samples,
+                           counts->pass, counts->caught_up, counts->window,  counts->previous_window};
+    for (size_t index = 0; index < G_N_ELEMENTS(all); index++) {
+        if (all[index] < 0 || all[index] > INT64_MAX / 4)
+            return false;
+    }
+    return true;
+}
+
 static bool restore(Session *session, Progress *progress, const Header *header, FILE *file)
 {
     g_autoptr(GArray) matrices = all_matrices(session);
@@ -127,7 +139,7 @@ static bool restore(Session *session, Progress *progress, const Header *header, 
     progress->pass = header->pass;
     progress->batch = header->batch;
     *updater_counts(session->updater) = header->counts;
-    return !ferror(file) && !feof(file) && header->pass >= 0 && header->batch >= 0;
+    return !ferror(file) && !feof(file) && has_sound_counts(header);
 }
 
 static bool is_retry(void)
