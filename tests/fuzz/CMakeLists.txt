@@ -37,5 +37,6 @@ add_fuzz_program(platform SOURCES stand_ins.c specs.c files.c reports.c streams.
                       g_thread_pool_push g_usleep libcurl_load)
 add_fuzz_program(runner SOURCES runner.c BESIDE stoker-runner WRAP door_new door_listen_on_network)
 if(TARGET stoker-train)
-    add_fuzz_program(trainer SOURCES trainer.c BESIDE stoker-train LIBRARIES engine ${PYTHON_LDFLAGS} platform)
+    add_fuzz_program(trainer SOURCES trainer.c BESIDE stoker-train LIBRARIES engine ${PYTHON_LDFLAGS} platform
+                     WRAP layout_new secret_is_proven transport_receive transport_send)
 endif()

@@ -26,7 +26,8 @@
     EACH(plan_values) EACH(gang_calls) EACH(task_output) EACH(log_index) EACH(arriving_files) \
     EACH(helper_request) \
     /* trainer.c */ \
-    EACH(parameter_file) EACH(checkpoint) EACH(model_description) EACH(trainer_flags)
+    EACH(parameter_file) EACH(checkpoint) EACH(model_description) EACH(trainer_flags) EACH(parcel) \
+    EACH(parameter_server)
 // clang-format on
 
 /* Weak, since each program has only its own. */

@@ -1,5 +1,7 @@
 /* What the trainer reads. */
 #include "base/files.h"
+#include "cluster/secret.h"
+#include "cluster/shard.h"
 #include "engine/description.h"
 #include "fuzz.h"
 #include "program/checkpoint.h"
@@ -11,6 +13,12 @@
     "{\"name\": \"e\", \"rows\": 2, \"columns\": 1, \"sparse_update\": true, \"l2_rate\": 0.1}]," \
     "\"optimizer\": {\"method\": \"adagrad\", \"schedule\": \"poly\", \"batch_size\": 2, "        \
     "\"learning_rate\": 0.1, \"average_window\": 0.5, \"max_average_window\": 10}}"
+
+enum {
+    TRAINER_COUNT = 2,
+    MODEL_SIZE_LIMIT = 1 << 14, /* numbers */
+    UNIT_LIMIT = 8,
+};
 
 static Session session_new(const Flags *flags)
 {
@@ -90,8 +98,123 @@ bool fuzz_trainer_flags(Bytes input)
 {
     g_auto(GStrv) words = g_strsplit((const char *)input.data, "\n", -1);
     Flags flags;
-    if (!flags_parse(words, &flags, NULL))
+    if (!flags_parse(PROGRAM_TRAINER, words, &flags, NULL))
         return false;
     ENSURE(flags.help || (flags.trainer_count >= 1 && flags.trainer_count <= MOST_THREADS));
     return true;
+}
+
+bool fuzz_parcel(Bytes input)
+{
+    g_auto(Parcel) parcel = {0};
+    if (!parcel_decode(input.data, input.size, &parcel, NULL))
+        return false;
+    if (parcel.fields)
+        return true;
+    ENSURE(parcel_piece_size(parcel.piece) == input.size);
+    g_autofree uint8_t *again = g_malloc(input.size);
+    Piece piece = parcel_encode_piece(again, parcel.type, parcel.piece);
+    memcpy(piece.numbers, parcel.piece.numbers, piece.number_count * sizeof(float));
+    ENSURE(bytes_equal((Bytes){again, input.size}, input));
+    return true;
+}
+
+static struct {
+    Server server;
+    Bytes rest;
+} conversation;
+
+__typeof__(transport_receive) __wrap_transport_receive;
+__typeof__(transport_send) __wrap_transport_send;
+__typeof__(secret_is_proven) __wrap_secret_is_proven;
+__typeof__(layout_new) __real_layout_new, __wrap_layout_new;
+
+static Envelope *spell_piece(ParcelType type, char *text)
+{
+    int64_t units[UNIT_LIMIT];
+    Piece piece = {.units = units};
+    piece.parameter = (uint32_t)g_ascii_strtoull(text, &text, 10);
+    piece.plane = (uint32_t)g_ascii_strtoull(text, &text, 10);
+    piece.number_count = (int64_t)(g_ascii_strtoull(text, &text, 10) % MODEL_SIZE_LIMIT);
+    while (*text == ' ' && piece.unit_count < UNIT_LIMIT)
+        units[piece.unit_count++] = g_ascii_strtoll(text + 1, &text, 10);
+    Envelope *envelope = envelope_with_piece(type, piece);
+    for (int64_t index = 0; index < piece.number_count; index++)
+        envelope->parcel.piece.numbers[index] = 1;
+    return envelope;
+}
+
+/* The run fails when the lines are used up. */
+Envelope *__wrap_transport_receive(void *socket G_GNUC_UNUSED, bool has_route G_GNUC_UNUSED)
+{
+    if (conversation.rest.size == 0)
+        server_fail(&conversation.server, "all is said");
+    Bytes line = bytes_take_line(&conversation.rest);
+    g_autofree char *text = g_strndup((const char *)line.data, line.size);
+    char *rest = text;
+    guint64 trainer = g_ascii_strtoull(rest, &rest, 10);
+    ParcelType type = (ParcelType)(g_ascii_strtoull(rest, &rest, 10) % PARCEL_TYPES);
+    Envelope *envelope =
+        type >= PARCEL_GET ? spell_piece(type, rest) : envelope_with_fields(type, json_loads(rest, 0, NULL));
+    envelope->route = g_bytes_new(&trainer, sizeof trainer);
+    g_autofree void *bytes = g_memdup2(zmq.msg_data(&envelope->message), envelope->size);
+    if (parcel_decode(bytes, envelope->size, &envelope->parcel, &envelope->problem))
+        envelope->aligned_copy = g_steal_pointer(&bytes);
+    return envelope;
+}
+
+bool __wrap_transport_send(void *socket G_GNUC_UNUSED, GBytes *route, Envelope *envelope)
+{
+    ENSURE(route && envelope->size <= PARCEL_LIMIT);
+    return !conversation.server.failure;
+}
+
+bool __wrap_secret_is_proven(const char *secret G_GNUC_UNUSED, const char *purpose G_GNUC_UNUSED,
+                             const char *challenge, const char *proof)
+{
+    return challenge && proof;
+}
+
+/* A server would take as much memory as the machine has. */
+Layout *__wrap_layout_new(const json_t *terms, Ports ports, GError **error)
+{
+    g_autofree Layout *layout = __real_layout_new(terms, ports, error);
+    for (size_t index = 0; layout && index < layout->count; index++) {
+        if (layout->placements[index].size > MODEL_SIZE_LIMIT) {
+            error_set(error, ERROR_TOO_LARGE, "it is too large to fuzz");
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&layout);
+}
+
+static void ignore_log(char level G_GNUC_UNUSED, const char *text G_GNUC_UNUSED)
+{
+}
+
+static bool is_never_so(void)
+{
+    return false;
+}
+
+/* What trainers say to one port of a server. A line has the sender, the type, and then the fields as JSON, or
+ * the parameter, the plane, how many numbers, and the units. It counts if the training starts. */
+bool fuzz_parameter_server(Bytes input)
+{
+    if (!zmq.ctx_new)
+        transport_close(transport_open(1, NULL));
+    Shard shard = {&conversation.server, .seats = g_new0(Seat, TRAINER_COUNT),
+                   .taken = g_hash_table_new(g_bytes_hash, g_bytes_equal)};
+    ServerOptions options = {.ports.dense = 1,
+                             .trainers = TRAINER_COUNT,
+                             .join_timeout = 600,
+                             .log_period = 1,
+                             .log = ignore_log,
+                             .is_interrupted = is_never_so};
+    conversation = (__typeof__(conversation)){{options, .shards = &shard, .shard_count = 1}, input};
+    shard_run(&shard);
+    shard_clear(&shard);
+    g_free(conversation.server.failure);
+    conversation.server = (Server){0};
+    return shard.has_started;
 }
