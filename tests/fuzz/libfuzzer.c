@@ -20,6 +20,7 @@
 
 enum {
     INPUT_SECONDS_LIMIT = 5,
+    REPEAT_LIMIT = 1100,
 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t limit);
@@ -169,6 +170,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit, unsigne
     size_t start = (size_t)(old.data - data);
     AUTO_BUFFER changed = {0};
     buffer_append(&changed, data, start);
+    /* With what follows it, and so often that it may pass a limit on a count. */
+    int repeats = rand_r(&seed) % 64 == 0 && start + old.size < size ? rand_r(&seed) % REPEAT_LIMIT : 0;
+    for (; repeats > 0 && changed.size + size + old.size < limit; repeats--)
+        buffer_append(&changed, old.data, old.size + 1);
     buffer_append(&changed, new.data, new.size);
     buffer_append(&changed, old.data + old.size, size - start - old.size);
     if (changed.size == 0 || changed.size > limit)

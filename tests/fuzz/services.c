@@ -14,7 +14,8 @@ static Stage *open_stage(const char *cloud, Bytes facts)
 {
     static Config *config;
     if (!config)
-        config = config_of("clouds: {slurm: {type: slurm}, k8s: {type: kubernetes, storage: claim}}");
+        config = config_of("clouds: {slurm: {type: slurm}, k8s: {type: kubernetes, storage: claim},"
+                           " rack: {type: ssh, hosts: [one, two, three]}}");
     ((CloudConfig *)config_find_cloud(config, "slurm"))->poll_interval = 0;
     return stage_new(config, cloud, facts);
 }
@@ -72,10 +73,10 @@ static void look_around(Stage *stage)
     finish_act(stage);
 }
 
-/* The reply to LINK_INSPECT. It counts if a job with GPUs fits. */
+/* Every host's reply to LINK_INSPECT. It counts if a job with GPUs fits. */
 bool fuzz_node_facts(Bytes input)
 {
-    g_autoptr(Stage) stage = open_stage("local", input);
+    g_autoptr(Stage) stage = open_stage("rack", input);
     if (cloud_trouble(stage->cloud))
         return false;
     look_around(stage);

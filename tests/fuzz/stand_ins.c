@@ -361,7 +361,8 @@ Stage *stage_new(Config *config, const char *cloud, Bytes facts)
     stage->type = *stage->cloud->type;
     stage->type.open_link = open_line;
     stage->cloud->type = &stage->type;
-    site_prepare(stage->cloud->sites->pdata[0], stage->lifetime, NULL, NULL);
+    for (guint index = 0; index < stage->cloud->sites->len; index++)
+        site_prepare(stage->cloud->sites->pdata[index], stage->lifetime, NULL, NULL);
     stage_run(stage);
     return stage;
 }

@@ -23,7 +23,8 @@ enum {
 static Session session_new(const Flags *flags)
 {
     Session session = {flags, .description = json_loads(DESCRIPTION, 0, NULL)};
-    session.machine = machine_new(session.description, (MachineOptions){&cpu_device, 1, 1, true}, NULL);
+    session.machine =
+        machine_new(session.description, (MachineOptions){&cpu_device, 1, .learns = true}, NULL);
     ENSURE(session.machine);
     session.updater = updater_new(session.machine, json_object_get(session.description, "optimizer"), NULL);
     ENSURE(session.updater);
