@@ -66,6 +66,13 @@ static void confine_writing(const char *const *folders)
     close(rules);
 }
 
+/* GLib's fatal warnings raise TRAP, for which libFuzzer would save no input. */
+static void take_trap(int number)
+{
+    (void)number;
+    abort();
+}
+
 static const char *find_flag(char **arguments, const char *start)
 {
     for (; *arguments; arguments++) {
@@ -95,6 +102,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments)
         exit(name ? EXIT_FAILURE : EXIT_SUCCESS);
     run.deadline = seconds ? strtol(seconds, NULL, 10) * CLOCKS_PER_SEC : 0;
     run.report = dup(STDERR_FILENO);
+    (void)signal(SIGTRAP, take_trap);
     harness_enter_folder();
     confine_writing(
         (const char *[]){fuzz_folder(), "/dev/null", find_flag(*arguments, "-artifact_prefix="), NULL});
