@@ -4,7 +4,6 @@ Times are taken in the page, up to the frame in which the result is there. Bytes
 """
 
 import json
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from figures import LOG_LINE, MIB, Figure, Scale, Setting, require
 from harness import browser
 from harness.browser import Console
+from harness.history import copy_job
 from queues import Stoker
 
 JOBS_PER_MIB = 100  # 102,400 at the full scale
@@ -40,25 +40,11 @@ FETCHED = """[...performance.getEntriesByType("navigation"), ...performance.getE
 
 
 def multiply_job(stoker: Stoker, count: int) -> None:
-    """Copies the row of a job that has really run, since running them all would take minutes."""
-    stoker.wait(stoker.submit("true"))
+    """Its own id is 1, so the last is `count`."""
+    job = stoker.submit("true")
+    stoker.wait(job)
     stoker.call("server", "stop")
-    with closing(sqlite3.connect(stoker.folder / "stoker.db")) as database, database:
-        name = "'run-' || number"
-        changed = {
-            "id": "number",
-            "name": name,
-            "words": f"{name} || char(10) || 'true'",
-            "request_key": "NULL",
-            "folded": f"json_replace(folded, '$.id', number, '$.name', {name})",
-        }
-        columns = [row[1] for row in database.execute("PRAGMA table_info(jobs)")]
-        database.execute(
-            "WITH RECURSIVE numbers(number) AS (VALUES (2) UNION SELECT number + 1 FROM numbers WHERE number < ?)"
-            f" INSERT INTO jobs SELECT {', '.join(changed.get(column, column) for column in columns)}"
-            " FROM numbers, jobs WHERE jobs.id = 1",
-            [count],
-        )
+    copy_job(stoker.folder, int(job), count - 1)
 
 
 def load(console: Console, address: str, condition: str) -> tuple[float, float]:
