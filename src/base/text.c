@@ -12,6 +12,8 @@ enum {
  * characters that reorder a line count as controls. */
 static size_t printable_length(const char *text)
 {
+    if (g_ascii_isprint(*text))
+        return 1;
     gunichar character = g_utf8_get_char_validated(text, -1);
     if (!g_unichar_validate(character) || g_unichar_iscntrl(character) ||
         (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069))
@@ -40,6 +42,8 @@ bool text_is_printable(const char *text)
 char *text_escape(const char *text)
 {
     static const char named[] = "\n\r\t";
+    if (text_is_printable(text))
+        return g_strdup(text);
     GString *escaped = g_string_new(NULL);
     while (*text) {
         size_t length = printable_length(text);

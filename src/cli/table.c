@@ -27,6 +27,8 @@ struct Table {
 
 static size_t character_width(const char *text)
 {
+    if (g_ascii_isprint(*text))
+        return 1;
     gunichar character = g_utf8_get_char(text);
     if (g_unichar_iszerowidth(character))
         return 0;
@@ -134,7 +136,8 @@ void table_print(Table *table, FILE *stream)
     for (size_t index = 0; index < count; index++)
         widths[cells[index].column] = MAX(widths[cells[index].column], cell_width(&cells[index]));
 
-    size_t room = table->fits_terminal ? terminal_width(stream) : 0;
+    size_t width = terminal_width(stream);
+    size_t room = table->fits_terminal ? width : 0;
     size_t used = 0;
     for (size_t index = 0; index < count; index++) {
         Cell *cell = &cells[index];
@@ -143,7 +146,7 @@ void table_print(Table *table, FILE *stream)
         bool is_last = index + 1 == count || cells[index + 1].column == 0;
         if (is_last && room >= used + NARROWEST_CUT)
             cell_cut(cell, room - used);
-        print_styled(stream, cell->style, cell->text);
+        print_styled(stream, width > 0 ? cell->style : STYLE_PLAIN, cell->text);
         size_t span = widths[cell->column] + COLUMN_GAP;
         if (is_last)
             fputc('\n', stream);

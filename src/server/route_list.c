@@ -60,15 +60,20 @@ static bool read_filters(Listing *listing, GError **error)
            call_number(listing->call, "limit", &listing->finished_left, error);
 }
 
+static json_t *view_row(Listing *listing, json_t *row)
+{
+    if (listing->is_brief)
+        return view_brief_row(listing->call->server, row);
+    g_autoptr(Job) job = job_from_json(json_object_get(row, "job"));
+    listing->finished_left -= job_state_is_final(job->state);
+    return view_job(listing->call->server, job);
+}
+
 static json_t *view_rows(Listing *listing, const json_t *rows)
 {
     json_t *views = json_array();
-    for (size_t index = 0; index < json_array_size(rows); index++) {
-        g_autoptr(Job) job = job_from_json(json_object_get(json_array_get(rows, index), "job"));
-        listing->finished_left -= job_state_is_final(job->state);
-        json_array_append_new(views,
-                              (listing->is_brief ? view_job_briefly : view_job)(listing->call->server, job));
-    }
+    for (size_t index = 0; index < json_array_size(rows); index++)
+        json_array_append_new(views, view_row(listing, json_array_get(rows, index)));
     return views;
 }
 

@@ -216,36 +216,26 @@ static const char *framework_status(const Server *server, const Job *job)
     return unreachable ? "UNKNOWN" : "UP";
 }
 
-static json_t *view_message(const Server *server, const Job *job)
+json_t *view_brief_row(const Server *server, json_t *row)
 {
-    g_autofree char *obstacle =
-        job_state_is_final(job->state) && !job->deleting ? NULL : jobs_explain_wait(server->jobs, job->id);
-    return json_from_bytes(obstacle ? obstacle : job->message);
-}
-
-json_t *view_job_briefly(const Server *server, const Job *job)
-{
-    Member members[] = {
-        {"id", json_integer(job->id)},
-        {"name", json_from_bytes(job->name)},
-        {"state", json_string(job_state_name(job->state))},
-        {"size", json_integer(job->size)},
-        {"trials", view_amount(job->trial_count, 1)},
-        {"command", json_from_bytes(job->command)},
-        {"message", view_message(server, job)},
-        {"category", json_from_bytes(job->outcome.category)},
-        {"finding", json_from_bytes(job->outcome.finding)},
-        {"submitted_at", view_time(job->submitted_at)},
-        {"started_at", view_time(job->started_at)},
-        {"ended_at", view_time(job->ended_at)},
-        {"upload", view_upload(server, job)},
-    };
-    size_t count = 0;
-    for (size_t index = 0; index < G_N_ELEMENTS(members); index++) {
-        if (!json_is_null(members[index].value))
-            members[count++] = members[index];
+    static const char *const times[] = {"submitted_at", "started_at", "ended_at"};
+    bool has_ended = json_get_number(row, "ended_at") > 0;
+    for (size_t index = 0; index < G_N_ELEMENTS(times); index++) {
+        int64_t time = json_get_number(row, times[index]);
+        if (time)
+            json_object_set_new_nocheck(row, times[index], view_time(time));
     }
-    return view_members(members, count);
+    const json_t *stored = json_object_get(row, "job");
+    g_autoptr(Job) job = stored ? job_from_json(stored) : NULL;
+    (void)json_object_del(row, "job");
+    if (job && job->outputs)
+        json_object_set_new(row, "upload", view_upload(server, job));
+    char *obstacle = !has_ended || (job && job->deleting)
+                         ? jobs_explain_wait(server->jobs, json_get_number(row, "id"))
+                         : NULL;
+    if (obstacle)
+        json_object_set_new(row, "message", take_text(obstacle));
+    return json_incref(row);
 }
 
 json_t *view_job(const Server *server, const Job *job)
@@ -254,6 +244,8 @@ json_t *view_job(const Server *server, const Job *job)
     const Cloud *cloud = server_find_cloud(server, job->owner, job->cloud, NULL);
     Resources total = total_of(job);
     bool has_paths = task->pool || (cloud && cloud->type->is_submitters_machine && !job_is_sweep(job));
+    g_autofree char *obstacle =
+        job_state_is_final(job->state) && !job->deleting ? NULL : jobs_explain_wait(server->jobs, job->id);
     const Member members[] = {
         {"id", json_integer(job->id)},
         {"name", json_from_bytes(job->name)},
@@ -280,7 +272,7 @@ json_t *view_job(const Server *server, const Job *job)
         {"notebook", json_boolean(job->is_notebook)},
         {"remote", json_boolean(cloud && cloud_is_remote(cloud))},
         {"files_are_fetched", json_boolean(cloud && cloud->type->task_site)},
-        {"message", view_message(server, job)},
+        {"message", json_from_bytes(obstacle ? obstacle : job->message)},
         {"command", json_from_bytes(job->command)},
         {"image", json_from_bytes(common_image(job))},
         {"priority", json_integer(job->priority)},

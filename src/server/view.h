@@ -5,9 +5,8 @@
 #include "server/context.h"
 
 json_t *view_job(const Server *server, const Job *job);
-/* What a row of a table shows, without the members that are null. It needs no more of the job than
- * store/job_listing.h gives. */
-json_t *view_job_briefly(const Server *server, const Job *job);
+/* Makes a brief row of store/job_listing.h into what the API shows, and returns a new reference to it. */
+json_t *view_brief_row(const Server *server, json_t *row);
 /* With its roles, its tasks and its stored spec, which is brought up to date with the job's name, timeout and
  * priority. */
 json_t *view_job_with_spec(const Server *server, const Job *job, json_t *spec);

@@ -141,17 +141,20 @@ static json_t *read_row(sqlite3_stmt *statement)
 {
     json_t *row = json_object();
     for (int column = 0; column < sqlite.column_count(statement); column++) {
+        int type = sqlite.column_type(statement, column);
+        if (type == SQLITE_NULL)
+            continue;
         const char *name = sqlite.column_name(statement, column);
-        if (sqlite.column_type(statement, column) == SQLITE_INTEGER) {
-            json_object_set_new(row, name, json_integer(sqlite.column_int64(statement, column)));
+        if (type == SQLITE_INTEGER) {
+            json_object_set_new_nocheck(row, name, json_integer(sqlite.column_int64(statement, column)));
             continue;
         }
         const char *text = (const char *)sqlite.column_text(statement, column);
-        if (text && g_str_has_suffix(name, JSON_COLUMN_SUFFIX)) {
+        if (g_str_has_suffix(name, JSON_COLUMN_SUFFIX)) {
             g_autofree char *key = g_strndup(name, strlen(name) - strlen(JSON_COLUMN_SUFFIX));
-            json_object_set_new(row, key, json_loads(text, JSON_DECODE_ANY, NULL));
-        } else if (text) {
-            json_object_set_new(row, name, json_string(text));
+            json_object_set_new_nocheck(row, key, json_loads(text, JSON_DECODE_ANY, NULL));
+        } else {
+            json_object_set_new_nocheck(row, name, json_string(text));
         }
     }
     return row;

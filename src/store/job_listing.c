@@ -130,17 +130,15 @@ static json_t *pick_briefly(Database *database, const json_t *page, GError **err
 {
     // clang-format off
     static const char query[] =
-        "SELECT jobs.id, name, state, iif(deleting, 'true', NULL) AS deleting_json" MEMBER("command") MEMBER("message")
-        MEMBER("submitted_at") MEMBER("started_at") MEMBER("ended_at") MEMBER("category") MEMBER("finding")
-        MEMBER("trial_count") MEMBER("outputs") MEMBER("upload_state") MEMBER("upload_message")
-        MEMBER("upload_files") MEMBER("upload_size") MEMBER("upload_total_size")
-        ", json_extract(folded, '$.roles') AS roles_json"
+        "SELECT jobs.id, name, state, iif(json_type(folded, '$.roles[1]') IS NULL,"
+        " json_extract(folded, '$.roles[0].replicas'),"
+        " (SELECT sum(json_extract(value, '$.replicas')) FROM json_each(folded, '$.roles'))) AS size,"
+        " json_extract(folded, '$.trial_count') AS trials" MEMBER("command") MEMBER("message")
+        MEMBER("category") MEMBER("finding") MEMBER("submitted_at") MEMBER("started_at") MEMBER("ended_at")
+        ", iif(deleting OR json_type(folded, '$.outputs') IS NOT NULL, folded, NULL) AS job_json"
         " FROM json_each(:ids) AS picked CROSS JOIN jobs ON jobs.id = picked.value";
     // clang-format on
-    json_t *rows = database_query(database, query, page, error);
-    for (size_t index = 0; index < json_array_size(rows); index++)
-        json_array_set_new(rows, index, json_pack("{sO}", "job", json_array_get(rows, index)));
-    return rows;
+    return database_query(database, query, page, error);
 }
 
 json_t *job_listing_page(Database *database, const json_t *arguments, GError **error)

@@ -43,10 +43,10 @@ static char *job_note(const json_t *job)
 static void add_row(Table *table, const json_t *job)
 {
     const char *state = json_get_text(job, "state");
-    table_take(table, STYLE_PLAIN, field_number(job, "id"));
+    table_add(table, STYLE_PLAIN, "%" PRId64, job_id(job));
     table_take(table, STYLE_PLAIN, json_get_bytes(job, "name"));
-    table_add(table, state_style(state), "%s", state);
-    table_take(table, STYLE_PLAIN, field_number(job, "size"));
+    table_take(table, state_style(state), g_strdup(state));
+    table_add(table, STYLE_PLAIN, "%" PRId64, json_get_number(job, "size"));
     table_take(table, STYLE_PLAIN, field_interval(job, "submitted_at", NULL));
     table_take(table, STYLE_PLAIN, field_interval(job, "started_at", "ended_at"));
     table_take(table, STYLE_PLAIN, json_get_bytes(job, "command"));
