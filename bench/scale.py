@@ -22,6 +22,8 @@ GROWTH = 10  # from the smaller size to the larger
 # A cost for each job should not grow at all. This allows for noise, deeper trees and colder caches.
 SAME_COST = 1.5
 PATIENCE = 120  # seconds
+# Waiting on a pipe, unlike `sleep`, takes no process.
+PRINTER = 'echo "$0"; : <"$1"; read -t "$3" <>"$2"; while :; do echo "$0"; read -t 1 <>"$2"; done'
 NO_SLOT = ["--cpu", "0"]
 ARGUMENTS = ["train.py", "--data", "/datasets/imagenet", "--lr", "0.1", "--epochs", "90"]
 
@@ -59,7 +61,7 @@ def steps(marks: tuple[float, ...], count: int) -> list[float]:
 
 def compare(title: str, unit: str, samples: list[list[float]], limit: float, base: str) -> Figure:
     """The samples are those of the larger case, and of its base."""
-    return Figure(title, unit, *samples).at_most_times(limit, samples[1], base)
+    return Figure(title, unit, samples[0], samples[1]).at_most_times(limit, samples[1], base)
 
 
 # A long history and a long queue
@@ -143,20 +145,22 @@ def long_history(make_stoker: Callable[[], Stoker], sizes: Sizes) -> Iterator[Fi
         yield compare("  running a queued job", "ms", [wall, tenth_wall], SAME_COST, "that with a tenth")
         yield compare("  the server's processor time in that", "ms", [used, tenth_used], SAME_COST, "that")
         memory = [[peak_mib(server_and_link(h.stoker))] for h in (full, tenth)]
-        yield Figure("  the server's peak memory, beside a tenth", "MiB", *memory).under(200)
+        yield Figure("  the server's peak memory, beside a tenth", "MiB", memory[0], memory[1]).under(200)
 
 
 # Many running jobs
 
 
 class Crowd:
-    """Jobs that each print a line a second, and have a `logs -f`. One more waits in the queue."""
+    """Jobs that each have a `logs -f`, and print a line a second once the gate is open. One more is queued."""
 
     def __init__(self, stoker: Stoker, count: int) -> None:
         self.stoker = stoker
         self.count = count
         self.followers: list[int] = []
         self.output = stoker.folder / "followed"
+        self.gate = make_fifo(stoker.folder / "gate")
+        self.silence = make_fifo(stoker.folder / "silence")
 
     def start(self) -> float:
         """Returns the server's processor time for each job."""
@@ -165,16 +169,20 @@ class Crowd:
         stoker.submit("true")
         pids = server_and_link(stoker)
         before = processor_time(pids)
-        # Waiting on a pipe spares each line a process.
-        script = 'echo "$0"; read <"$1"; while :; do echo "$0"; read -t 1 <>"$2"; done'
-        gate, silence = (make_fifo(stoker.folder / name) for name in ("gate", "silence"))
-        command = [find_program("bash"), "-c", script, LOG_LINE.strip(), gate, silence]
-        for _ in range(self.count):
+        for number in range(self.count):
+            phase = f"{number / self.count:.3f}"
+            command = [
+                find_program("bash"),
+                "-c",
+                PRINTER,
+                LOG_LINE.strip(),
+                str(self.gate),
+                str(self.silence),
+                phase,
+            ]
             self.follow(stoker.submit(*command, flags=NO_SLOT))
         await_condition(lambda: self.count_lines() == self.count, "starting the jobs")
-        used = processor_time(pids) - before
-        gate.open("w").close()
-        return used / self.count
+        return (processor_time(pids) - before) / self.count
 
     def follow(self, job: str) -> None:
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
@@ -206,8 +214,9 @@ class Crowd:
 
 def measure_crowd(make_stoker: Callable[[], Stoker], count: int, sizes: Sizes) -> dict[str, list[float]]:
     """The two sizes cannot take turns, since one's jobs would be a load on the other."""
-    with closing(make_stoker()) as stoker, closing(Crowd(stoker, count)) as crowd:
+    with closing(make_stoker()) as stoker, closing(Crowd(stoker, count)) as crowd, ExitStack() as stack:
         samples = {"start": [crowd.start()]}
+        stack.enter_context(crowd.gate.open("w"))
         samples["line"] = [crowd.cost_of_line() for _ in range(sizes.rounds)]
         samples["list"] = [time_call(stoker.call, "list") for _ in range(sizes.calls)]
         samples["whole"] = [time_call(stoker.call, "list", "-s", "running") for _ in range(4 * sizes.rounds)]
@@ -222,7 +231,7 @@ def many_running(make_stoker: Callable[[], Stoker], sizes: Sizes) -> Iterator[Fi
     tenth = measure_crowd(make_stoker, sizes.running // GROWTH, sizes)
     full = measure_crowd(make_stoker, sizes.running, sizes)
     listing = Figure(f"{sizes.running:,} running and followed: `list`", "ms", full["list"], tenth["list"])
-    listing.goal = "under 20 ms"
+    listing.goal = "nine in ten under 20 ms"
     listing.met = sorted(full["list"])[len(full["list"]) * 9 // 10] < 20
     yield listing
     for key, title, unit, limit in (

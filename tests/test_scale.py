@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from harness.history import copy_job
@@ -94,7 +94,7 @@ def test_a_long_queue_is_abridged_only_for_people_and_outlasts_a_restart(stoker)
     assert text == json.dumps(json.loads(text), indent=2) + "\n"
 
     assert stoker.server()["jobs"] == {"queued": len(queued), "active": 1}
-    usage = stoker.api.get("/usage")
+    usage = stoker.api.get("/activity")
     assert ([job["id"] for job in usage["jobs"]], usage["omitted"]) == ([blocker, *queued[:999]], 52)
     assert stoker.show(first)["estimated_start"]
     assert "has not ended yet" in stoker.fail("submit", "-n", f"run-{queued[7]}", "--", "true")
@@ -123,3 +123,17 @@ def test_a_file_that_is_submitted_again_and_again_gets_the_next_suffix(stoker):
     assert [job["name"] for job in stoker.jobs()[::-1][1:]] == ["again", *(f"again-{n}" for n in range(2, 12))]
     stoker.run("stop", jobs[1])
     assert stoker.show(stoker.submit_spec(name="again", run="true"))["name"] == "again-2"
+
+
+def test_more_follow_a_log_than_the_soft_limit_on_files_allows(stoker):
+    stoker.prefix = ["prlimit", "--nofile=64:1024"]
+    job = stoker.submit_spec(run=f"ulimit -n; {until_file('go')}; echo news; sleep 1000")
+    api = stoker.api
+    with ExitStack() as stack:
+        path = f"/jobs/{job}/logs?follow=true&stream=stdout"
+        followers = [stack.enter_context(api.stream("GET", path)) for _ in range(150)]
+        assert {follower.readline() for follower in followers} == {b"64\n"}
+        for follower in followers[::3]:
+            follower.close()
+        stoker.write("go")
+        assert {follower.readline() for follower in followers if not follower.closed} == {b"news\n"}

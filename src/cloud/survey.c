@@ -20,7 +20,7 @@ static void count(void *data)
         row.npus += site->capacity.npus;
         if (site_trouble(site))
             continue;
-        row.idle_nodes += queue_pool_is_idle(cloud->queue, site->name);
+        row.idle_nodes += queue_pool_task_count(cloud->queue, site->name) == 0;
         Resources room = queue_pool_free(cloud->queue, site->name);
         row.free_gpus += room.milligpus / WHOLE_DEVICE;
         row.free_npus += room.npus;

@@ -55,10 +55,10 @@ const GList *queue_drained(const Queue *queue)
     return queue->pools.drained;
 }
 
-bool queue_pool_is_idle(const Queue *queue, const char *name)
+int64_t queue_pool_task_count(const Queue *queue, const char *name)
 {
     size_t index = pools_find(&queue->pools, name);
-    return index == queue->pools.count || queue->pools.list[index].task_count == 0;
+    return index < queue->pools.count ? queue->pools.list[index].task_count : 0;
 }
 
 static const Room *find_open_room(const Queue *queue, const char *name)

@@ -43,8 +43,7 @@ const GList *queue_drained(const Queue *queue);
 
 bool queue_is_empty(const Queue *queue);
 bool queue_has_waiting(const Queue *queue);
-/* Whether no task is in it. */
-bool queue_pool_is_idle(const Queue *queue, const char *name);
+int64_t queue_pool_task_count(const Queue *queue, const char *name);
 /* Of its devices, only those count that no task has any part of. A drained pool has nothing. */
 Resources queue_pool_free(const Queue *queue, const char *name);
 DeviceSet queue_pool_free_devices(const Queue *queue, const char *name, DeviceKind kind);

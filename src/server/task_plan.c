@@ -51,6 +51,7 @@ static PlanInput gather_facts(const Server *server, const Cloud *cloud, const Jo
         .device_model = task->device_model,
         .seat = (DeviceSet)task->devices,
         .package = job->package,
+        .neighbours = cloud->type->runs_on_sites ? queue_pool_task_count(cloud->queue, site->name) - 1 : 0,
     };
 }
 

@@ -215,6 +215,7 @@ static void add_watching(const PlanInput *input, Buffer *plan)
     const JobSpec *spec = input->spec;
     message_add_text(plan, PLAN_PRIVATE_FOLDER, input->output);
     message_add_text(plan, PLAN_PRIVATE_FOLDER, input->package ? input->workdir : NULL);
+    add_number_if(input->neighbours > 0, plan, PLAN_NEIGHBOURS, input->neighbours);
     add_duration(plan, PLAN_HANG_TIMEOUT, PLAN_HANG_TEXT, spec->hang_timeout);
     add_duration(plan, PLAN_WARNING_SPAN, PLAN_WARNING_SPAN_TEXT,
                  spec->hang_timeout > 0 ? MIN(spec->hang_timeout, WARNING_SPAN) : WARNING_SPAN);

@@ -39,6 +39,7 @@ typedef struct PlanInput {
     const char *const *inherited; /* the submitter's "NAME=value" entries; NULL for the runner's own */
     int64_t umask;                /* or SPEC_UNSET */
     int64_t open_files;           /* or SPEC_UNSET */
+    int64_t neighbours;           /* see PLAN_NEIGHBOURS */
 
     const char *folder; /* the job's two, as in job/job.h */
     const char *files;

@@ -88,6 +88,8 @@ typedef enum PlanField {
     PLAN_WARN_SIGNAL = 285, /* its number */
     PLAN_WARN_NAME = 286,   /* text, as "USR1" */
     PLAN_WARN_BEFORE = 287, /* milliseconds before the timeout */
+    /* How many other tasks Stoker had seated on its host when it was placed, if that is known. */
+    PLAN_NEIGHBOURS = 288,
 
     PLAN_SECRET = 460, /* repeated text: a value that is kept out of the logs */
 

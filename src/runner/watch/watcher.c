@@ -12,6 +12,9 @@ enum {
     /* Samples take at most one part in this many of a core, and searches one in that many. */
     SAMPLE_DIVISOR = 400,
     SEARCH_DIVISOR = 1000,
+    /* On a host with more than so many tasks for each core, each gets less, but at most so many times. */
+    TASKS_OF_CORE = 4,
+    CROWDING_LIMIT = 16,
     /* Waiting for a file server counts for less than CPU time, but it is a load on that too. */
     WAIT_DISCOUNT = 20,
 
@@ -75,6 +78,13 @@ static int64_t sample(Watcher *watcher, const ProcessList *processes, bool is_la
     return usage.gpus.cost - usage.paid_cost;
 }
 
+static int64_t crowding(const Watcher *watcher)
+{
+    int64_t neighbours = watcher->is_hurried ? 0 : message_number(watcher->events.plan, PLAN_NEIGHBOURS);
+    int64_t cores = larger(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    return larger(smaller(neighbours / (cores * TASKS_OF_CORE), CROWDING_LIMIT), 1);
+}
+
 /* Returns the CPU time that it took. */
 static int64_t search(Watcher *watcher)
 {
@@ -86,7 +96,7 @@ static int64_t search(Watcher *watcher)
     int64_t cost = larger(spent, (monotonic_time() - began) / WAIT_DISCOUNT);
     int64_t by_age =
         watcher->is_hurried ? 0 : smaller(age(watcher) / SEARCH_AGE_DIVISOR, LONGEST_SEARCH_INTERVAL);
-    watcher->next_search = monotonic_time() + larger(cost * SEARCH_DIVISOR, by_age);
+    watcher->next_search = monotonic_time() + larger(cost * SEARCH_DIVISOR * crowding(watcher), by_age);
     return spent;
 }
 
@@ -116,7 +126,7 @@ static int64_t look(Watcher *watcher, bool is_last)
     }
     cost += own_cpu_time() - spent_before;
     report_events(watcher);
-    return larger(watcher->interval, cost * SAMPLE_DIVISOR);
+    return larger(watcher->interval, cost * SAMPLE_DIVISOR * crowding(watcher));
 }
 
 static void answer_nudge(void)
