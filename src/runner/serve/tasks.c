@@ -116,6 +116,9 @@ static Progress resume_launch(Channel *channel, Failure *failure)
     if (progress != PROGRESS_DONE || launch->complaint.size == 0)
         return progress;
     const char *text = buffer_text(&launch->complaint);
+    /* With no room for its claim it has done nothing, and the server starts another once there is. */
+    if (strstr(text, strerror(ENOSPC)) || strstr(text, strerror(EDQUOT)))
+        return fail(failure, ENOSPC, "cannot start the runner");
     int length = (int)launch->complaint.size;
     return fail(failure, 0, "%.*s", text[length - 1] == '\n' ? length - 1 : length, text);
 }
