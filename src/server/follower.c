@@ -9,6 +9,7 @@
 enum {
     FIRST_RETRY_DELAY = 50,
     LAST_RETRY_DELAY = 2000,
+    RELAUNCH_LIMIT = 2,
 };
 
 struct Follower {
@@ -33,9 +34,11 @@ struct Follower {
     char *evidence;
     char *obstacle;
     int64_t retry_delay;
+    int relaunches;
 };
 
 static void take_stock(void *data);
+static bool needs_launch(const Follower *follower);
 static void watch(Follower *follower);
 static void keep_log_copy(Follower *follower);
 
@@ -301,10 +304,18 @@ static void conclude_unclaimed(void *data, Bytes reply, const GError *error)
         end_without_record(follower, ENDING_LOST, node_change(follower));
 }
 
+/* A process that was killed before it could claim the task has done nothing, and another may try. */
+static bool deserves_relaunch(Follower *follower)
+{
+    bool is_process = follower->placement.cloud->type->start_held && !follower->task->role->image;
+    return is_process && !follower->start_failure && needs_launch(follower) &&
+           follower->relaunches++ < RELAUNCH_LIMIT;
+}
+
 static void note_gone(void *data, const char *evidence, const GError *error)
 {
     Follower *follower = data;
-    if (error_is(error, ERROR_BUSY)) {
+    if (error_is(error, ERROR_BUSY) || (!error && !evidence && deserves_relaunch(follower))) {
         take_stock(follower);
         return;
     }
