@@ -18,6 +18,8 @@ LOCAL_PAUSE = 0.04
 REMOTE_PAUSE = 0.3
 # KiB. The server remembers the keys of its newest 10,000 jobs, and SQLite has a cache of 512 KiB.
 MEMORY_SLACK = 1536
+# The heap keeps the size of its peak, which the first round may not reach.
+WARMING_ROUNDS = 3
 
 
 @pytest.fixture
@@ -33,33 +35,32 @@ def seed(is_long):
 class Footprint:
     """Of an idle server and its link, after each round."""
 
-    def __init__(self, stoker, is_long):
-        self.is_long = is_long
+    def __init__(self, stoker):
         self.stoker = stoker
-        self.first = None
+        self.descriptors = []
+        self.memory = []
 
     def _measure(self):
+        """False while the link is being replaced, or a connection is still being closed."""
         pids = [*self.stoker.servers(), *self.stoker.processes("serve")]
         try:
-            statuses = [Path(f"/proc/{pid}/status").read_text() for pid in pids]
-            descriptors = [len(os.listdir(f"/proc/{pid}/fd")) for pid in pids]
-            return descriptors, [int(re.search(r"RssAnon:\s*(\d+)|$", text)[1] or 0) for text in statuses]
+            statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
+            self.descriptors[-1] = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids)
         except OSError:
-            return [], []
-
-    def _settled(self):
-        self.last = descriptors, _ = self._measure()
-        return len(descriptors) == 2 and sum(descriptors) <= sum((self.first or self.last)[0])
+            return False
+        self.memory[-1] = sum(map(int, re.findall(r"RssAnon:\s*(\d+)", statuses)))
+        return len(pids) == 2 and self.descriptors[-1] <= self.descriptors[0]
 
     def check(self):
+        self.descriptors.append(0)
+        self.memory.append(0)
         try:
-            wait_until(self._settled, "the descriptors to be closed")
+            wait_until(self._measure, "the descriptors to be closed")
         finally:
-            print("descriptors {} and KiB {} of the server and its link".format(*self.last))
-        self.first = self.first or self.last
-        # A short round does not reach the usual peak. A sanitizer holds freed memory back, and finds leaks itself.
-        if self.is_long and "sanitize" not in BINARY.parts:
-            assert sum(self.last[1]) <= sum(self.first[1]) + MEMORY_SLACK
+            print(f"the server and its link, by round: descriptors {self.descriptors}, KiB {self.memory}")
+        # A sanitizer holds freed memory back, and finds leaks by itself.
+        if "sanitize" not in BINARY.parts:
+            assert self.memory[-1] <= max(self.memory[:WARMING_ROUNDS]) + MEMORY_SLACK
 
 
 def check_database(stoker, home):
@@ -75,9 +76,10 @@ def check_database(stoker, home):
 def test_server_kills(stoker, make_host, seed, is_long):
     disk = SmallDisk(stoker, make_host())
     chaos = Chaos(stoker, seed, {"server": 20, "link": 4, "runner": 4, "disk": 1}, LOCAL_PAUSE, disk)
-    footprint = Footprint(stoker, is_long)
+    footprint = Footprint(stoker)
     for _ in range(10 if is_long else 1):
         chaos.round(server=100 if is_long else 40, link=2, runner=2, disk=1)
+        stoker.run("server", "restart")
         footprint.check()
     check_database(stoker, disk.home)
 
@@ -86,7 +88,7 @@ def test_one_server_without_cgroups(make_stoker, seed, is_long):
     stoker = make_stoker(cgroups=False)
     server = stoker.server()["pid"]
     chaos = Chaos(stoker, seed, {"link": 1, "runner": 1}, LOCAL_PAUSE)
-    footprint = Footprint(stoker, is_long)
+    footprint = Footprint(stoker)
     for _ in range(10 if is_long else 2):
         chaos.round(link=30 if is_long else 5, runner=30 if is_long else 5)
         footprint.check()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -64,8 +65,12 @@ def test_the_programs_are_replaced_under_a_server_its_runners_and_a_follower(sto
     read_pid(stoker.work / "told")
     assert stoker.server()["pid"] == old_server
 
-    # It is the old follower that starts the new server.
+    # It is the old follower that starts the new server, which that of the earlier build could not.
+    follower.send_signal(signal.SIGSTOP)
     processes.kill(old_server)
+    if build == "earlier":
+        stoker.server()
+    follower.send_signal(signal.SIGCONT)
     stoker.write("go")
     assert follower.communicate(timeout=PATIENCE)[0] == "after\n"
     assert follower.returncode == 0
