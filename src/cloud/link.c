@@ -1,5 +1,7 @@
 #include "cloud/link.h"
 
+#include <errno.h>
+
 #include "cloud/frame_stream.h"
 
 struct Link {
@@ -107,7 +109,9 @@ static void receive_end(LinkCall *call, Bytes reply)
 {
     g_autoptr(GError) error = NULL;
     if (message_has(reply, REPLY_ERROR)) {
-        ErrorCode code = error_code_of_errno((int)message_number(reply, REPLY_ERRNO));
+        /* The child that did the work has died, which is as if the link had. */
+        int number = (int)message_number(reply, REPLY_ERRNO);
+        ErrorCode code = number == ENOLINK ? ERROR_UNREACHABLE : error_code_of_errno(number);
         error_set(&error, code, "%s", message_text(reply, REPLY_ERROR));
     }
     end_call(call, reply, error);

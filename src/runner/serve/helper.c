@@ -113,7 +113,7 @@ static Progress take_result(Channel *channel, Helper *helper, Failure *failure)
     Bytes result = buffer_bytes(&helper->result_so_far);
     Bytes reply = {0};
     if (!message_take(&result, RESULT_REPLY, &reply))
-        return fail(failure, 0, "a helper process died before it could answer");
+        return fail(failure, ENOLINK, "a helper process died before it could answer");
     buffer_append(&channel->reply, reply.data, reply.size);
     return PROGRESS_DONE;
 }
