@@ -146,10 +146,21 @@ static void lookup_free(void *data)
     g_free(lookup);
 }
 
+/* A change to a job may have shared its commit with a submit, for which alone there was no room. */
+static bool may_work_alone(const Lookup *lookup, const GError *error)
+{
+    const Job *job = lookup->call->job;
+    return error_is(error, ERROR_DISK_FULL) && job && job->id == g_ascii_strtoll(lookup->reference, NULL, 10);
+}
+
 static void take_job(void *data, json_t *found, const GError *error)
 {
     Lookup *lookup = data;
     Call *call = lookup->call;
+    if (may_work_alone(lookup, error)) {
+        call_refuse(call, ERROR_BUSY, "%s", error->message);
+        return;
+    }
     if (error) {
         call_fail(call, error);
         return;
