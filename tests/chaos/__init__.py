@@ -6,7 +6,7 @@ The seed fixes each user's jobs, and the faults with the pauses between them. Wh
 import random
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from chaos.audit import Audit
 from chaos.faults import Faults
@@ -41,7 +41,7 @@ class Chaos:
             finally:
                 self.load.end()
                 self.faults.heal()
-            accepted = [work for user in users for work in user.result()]
+            accepted = [work for user in as_completed(users) for work in user.result()]
         self.outcomes += Audit(self.stoker, self.load, self.faults).run(accepted)
         print(f"faults: {dict(self.faults.counts)}\njobs: {dict(self.outcomes)}")
 
