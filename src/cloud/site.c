@@ -120,8 +120,8 @@ static void take_facts(void *data, Bytes reply, const GError *error)
         link_fail(site->link, error->message);
         return;
     }
-    if (site->cloud->identity && !site->is_of_one_task && !site->host &&
-        *message_text(reply, NODE_HOME) != '/') {
+    bool needs_home = site->cloud->identity || !site->cloud->type->is_submitters_machine;
+    if (needs_home && !site->is_of_one_task && !site->host && *message_text(reply, NODE_HOME) != '/') {
         link_fail(site->link, "the account has no home folder there; ask an administrator to make one");
         return;
     }
