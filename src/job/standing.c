@@ -1,5 +1,7 @@
 #include "job/standing.h"
 
+#include "base/glob.h"
+
 #define ASK_FOR_LESS "submit it with less of -g, -c, -M or --replicas"
 
 /* For a job that has not ended. The first whose pattern fits the reason counts. */
@@ -50,7 +52,7 @@ const char *standing_advise(const Job *job, const char *reason)
         return "It is tried again by itself after a short pause. `stoker logs` shows the attempts so far.";
     for (size_t index = 0; reason && !job_state_is_final(job->state) && index < G_N_ELEMENTS(obstacles);
          index++) {
-        if (g_pattern_match_simple(obstacles[index].reason, reason))
+        if (glob_matches(obstacles[index].reason, reason))
             return obstacles[index].advice;
     }
     return state_advice[job->state];

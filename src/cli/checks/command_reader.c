@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/glob.h"
 #include "cli/checks/starters.h"
 #include "spec/sbatch_dialect.h"
 
@@ -47,13 +48,6 @@ static const char *const makers[] = {"test",    "[",  "[[",  "rm",    "touch", "
 static const char *const output_options[] = {"-o",       "*out*",      "*save*",   "*log*",
                                              "*dest*",   "*cache*",    "*result*", "*work*",
                                              "*export*", "*c*p*t*dir", NULL};
-
-static bool matches_any(const char *text, const char *const *patterns)
-{
-    while (*patterns && !g_pattern_match_simple(*patterns, text))
-        patterns++;
-    return *patterns != NULL;
-}
 
 static void clear_mention(void *data)
 {
@@ -111,7 +105,7 @@ static void mention_arguments(CommandReader *reader, const Word *words, size_t c
             word > words && *word[-1].text == '-' && !strchr(word[-1].text, '=') ? word[-1].text : "";
         g_autofree char *option =
             equals ? g_ascii_strdown(word->text, equals - word->text) : g_ascii_strdown(before, -1);
-        if (word->is_literal && (equals || *word->text != '-') && !matches_any(option, output_options))
+        if (word->is_literal && (equals || *word->text != '-') && !glob_matches_any(output_options, option))
             mention(reader, MENTION_ARGUMENT, equals ? equals + 1 : word->text, false);
     }
 }
@@ -177,11 +171,11 @@ static bool follow_harmless(CommandReader *reader, const SimpleCommand *command,
     } else if (g_str_equal(name, "mkdir")) {
         for (size_t index = 1; index < count; index++)
             g_ptr_array_add(reader->made, g_strdup(words[index].text));
-    } else if (is_source && matches_any(first, harmless_scripts)) {
+    } else if (is_source && glob_matches_any(harmless_scripts, first)) {
         if (words[1].is_literal)
             mention(reader, MENTION_SCRIPT, first, must_succeed(reader, command));
     } else {
-        return words[0].is_literal && !strchr(name, ' ') && matches_any(start, harmless_commands);
+        return words[0].is_literal && !strchr(name, ' ') && glob_matches_any(harmless_commands, start);
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "cli/checks/starters.h"
 
+#include "base/glob.h"
+
 /* Lists of options are separated by spaces, and have hyphens where the program also takes underscores. */
 typedef struct Starter {
     const char *names;
@@ -59,10 +61,7 @@ static bool is_listed(const char *list, const char *name)
 
 static bool is_moving(const char *option)
 {
-    const char *const *pattern = moving_options;
-    while (*pattern && !g_pattern_match_simple(*pattern, option))
-        pattern++;
-    return *pattern != NULL;
+    return glob_matches_any(moving_options, option);
 }
 
 static Start start_at(Target target, const Word *words, size_t count, size_t index)

@@ -1,5 +1,6 @@
 #include "cloud/kubernetes/pod.h"
 
+#include "base/glob.h"
 #include "base/text.h"
 #include "cloud/kubernetes/names.h"
 
@@ -53,13 +54,6 @@ static const char *const hopeless_events[] = {
     "FailedScheduling: *persistentvolumeclaim*not found*",
     NULL,
 };
-
-static bool matches_any(const char *text, const char *const *patterns)
-{
-    while (*patterns && !g_pattern_match_simple(*patterns, text))
-        patterns++;
-    return *patterns != NULL;
-}
 
 json_t *json_path(const json_t *object, ...)
 {
@@ -125,8 +119,8 @@ static void read_wait(Pod *pod, const json_t *status)
     /* The scheduler looks for victims on every node that the pod could have, were it empty. */
     pod->fits_no_node =
         message && strstr(message, "Preemption is not helpful") && !strstr(message, "victims");
-    pod->is_hopeless =
-        pod->wait && matches_any(pod->wait, hopeless_waits) && !matches_any(pod->wait, passing_waits);
+    pod->is_hopeless = pod->wait && glob_matches_any(hopeless_waits, pod->wait) &&
+                       !glob_matches_any(passing_waits, pod->wait);
 }
 
 static bool find_verdict(Pod *pod, const json_t *source)
@@ -232,5 +226,5 @@ const char *event_started_pod(const json_t *event)
 bool event_is_hopeless(const json_t *event)
 {
     g_autofree char *text = describe(event);
-    return matches_any(text, hopeless_events);
+    return glob_matches_any(hopeless_events, text);
 }

@@ -1,5 +1,7 @@
 #include "cloud/slurm/verdict.h"
 
+#include "base/glob.h"
+
 static const SlurmVerdict out_of_memory = {ENDING_OUT_OF_MEMORY, NULL};
 static const SlurmVerdict timed_out = {ENDING_TIMED_OUT, "it reached its time limit in Slurm"};
 static const SlurmVerdict past_deadline = {ENDING_TIMED_OUT, "it reached its deadline in Slurm"};
@@ -99,13 +101,6 @@ const SlurmVerdict *verdict_find(const char *state, const char *output)
     return written && (!stated || stated == &cancelled) ? written : stated;
 }
 
-static bool matches_any(const char *text, const char *const *patterns)
-{
-    while (*patterns && !g_pattern_match_simple(*patterns, text))
-        patterns++;
-    return *patterns != NULL;
-}
-
 bool reason_is_given(const char *reason)
 {
     return *reason && !g_str_equal(reason, "None");
@@ -113,12 +108,12 @@ bool reason_is_given(const char *reason)
 
 bool reason_is_hopeless(const char *reason)
 {
-    return matches_any(reason, hopeless_reasons);
+    return glob_matches_any(hopeless_reasons, reason);
 }
 
 bool complaint_is_passing(const char *complaint)
 {
-    return matches_any(complaint, passing_complaints);
+    return glob_matches_any(passing_complaints, complaint);
 }
 
 char *sbatch_find_id(const char *output)
