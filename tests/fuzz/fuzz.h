@@ -27,7 +27,7 @@
     EACH(helper_request) \
     /* trainer.c */ \
     EACH(parameter_file) EACH(checkpoint) EACH(model_description) EACH(trainer_flags) EACH(parcel) \
-    EACH(parameter_server)
+    EACH(parameter_server) EACH(training_steps)
 // clang-format on
 
 /* Weak, since each program has only its own. */

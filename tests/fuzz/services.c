@@ -127,7 +127,8 @@ bool fuzz_kubernetes(Bytes input)
     Cluster *cluster = kube_cluster_of(stage->cloud);
     cluster->namespace = g_strdup("ml");
     cluster->runner_map = g_strdup("runner");
-    return follow_gang(stage);
+    cluster_follow(cluster, stage->lifetime, take_outcome, NULL);
+    return follow_gang(stage) && cluster->has_pods;
 }
 
 /* A container's start, with a login and a pull, and its end. */

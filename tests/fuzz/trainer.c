@@ -14,6 +14,14 @@
     "\"optimizer\": {\"method\": \"adagrad\", \"schedule\": \"poly\", \"batch_size\": 2, "        \
     "\"learning_rate\": 0.1, \"average_window\": 0.5, \"max_average_window\": 10}}"
 
+#define JOINING                                                                                         \
+    "%d 1 {}\n%d 2 {\"proof\": \"p\", \"server\": 0, \"terms\": {\"servers\": 1, \"optimizer\": "       \
+    "{\"method\": \"adagrad\", \"schedule\": \"constant\", \"average_window\": 1, \"is_async\": %s}, "  \
+    "\"parameters\": {\"w\": {\"rows\": 1, \"columns\": 3}, "                                           \
+    "\"e\": {\"rows\": 4, \"columns\": 2, \"l2_rate\": 0.1, \"sparse_update\": true}}}}\n"              \
+    "%d 3 {\"counts\": {\"batches\": 0, \"samples\": 0, \"pass\": 0, \"caught_up\": 0, \"window\": 0, " \
+    "\"previous_window\": 0}}\n"
+
 enum {
     TRAINER_COUNT = 2,
     MODEL_SIZE_LIMIT = 1 << 14, /* numbers */
@@ -198,9 +206,7 @@ static bool is_never_so(void)
     return false;
 }
 
-/* What trainers say to one port of a server. A line has the sender, the type, and then the fields as JSON, or
- * the parameter, the plane, how many numbers, and the units. It counts if the training starts. */
-bool fuzz_parameter_server(Bytes input)
+static bool converse(Bytes input)
 {
     if (!zmq.ctx_new)
         transport_close(transport_open(1, NULL));
@@ -218,4 +224,21 @@ bool fuzz_parameter_server(Bytes input)
     g_free(conversation.server.failure);
     conversation.server = (Server){0};
     return shard.has_started;
+}
+
+/* What trainers say to one port of a server. A line has the sender, the type, and then the fields as JSON, or
+ * the parameter, the plane, how many numbers, and the units. It counts if the training starts. */
+bool fuzz_parameter_server(Bytes input)
+{
+    return converse(input);
+}
+
+/* The same after a sound start, for which few changed inputs would do. By its size it is asynchronous. */
+bool fuzz_training_steps(Bytes input)
+{
+    AUTO_BUFFER lines = {0};
+    for (int trainer = 0; trainer < TRAINER_COUNT; trainer++)
+        buffer_print(&lines, JOINING, trainer, trainer, input.size % 2 ? "true" : "false", trainer);
+    buffer_append(&lines, input.data, input.size);
+    return converse(buffer_bytes(&lines));
 }
