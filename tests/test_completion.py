@@ -17,7 +17,8 @@ SHELLS = {
 # Each is typed, and then its words are printed instead of run.
 LINES = {
     "stoker resub\t": ["resubmit"],
-    "stoker server rest\t": ["server", "restart"],
+    "stoker server take\t": ["server", "takeover"],
+    "stoker list -s sto\ting": ["list", "-s", "stopping"],
     "stoker jobs tri\t": ["jobs", "trials"],
     "stoker help fra\tdash\t": ["help", "framework", "dashboard"],
     "stoker submit --hang\t": ["submit", "--hang-timeout"],

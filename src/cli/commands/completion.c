@@ -1,10 +1,10 @@
 /* stoker completion. It prints a shell's script, which calls it again with --line for each Tab. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/embedded.h"
 #include "base/text.h"
 #include "cli/completion/offer.h"
-#include "cli/output.h"
 
 static const Option options[] = {
     {.names = "--line", .value = "TEXT"},
@@ -69,7 +69,8 @@ static void print_for_zsh(const char *word, const char *note)
 {
     for (; *word; word++)
         printf("%s%c", strchr(":\\", *word) ? "\\" : "", *word);
-    print_result("%s%s", *note ? ":" : "", note);
+    g_autofree char *shown = text_escape(note);
+    printf("%s%s\n", *note ? ":" : "", shown);
 }
 
 static void print_offer(Call *call, const char *shell, const char *text)
