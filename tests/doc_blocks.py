@@ -17,16 +17,20 @@ ADMIN = Setting(user="admin")
 LONG = Setting(long=True)
 JUPYTER = Setting(("jupyter",), long=True)
 STORE = Setting(("seaweedfs",), long=True)
+KUBERNETES = Setting(("kubernetes",), long=True)
+TRAINER = Setting(("trainer", "ssh"), long=True)
 FRAMEWORKS = Setting(("frameworks",), long=True)
 
 BUILDS = NotRun("it builds the checkout, as scripts/test does around these tests")
 CHANGES_THE_MACHINE = NotRun("it changes a machine's accounts, packages or services")
 INSTALLS = NotRun("it makes or installs a package; test_install.py does that in a bare system")
 MEASURES = NotRun("it is a benchmark, which scripts/test --all runs with --quick")
-NEEDS_FASHION_MNIST = NotRun("it trains for minutes; tests/trainer runs the example")
-NEEDS_INSTALLED_TRAINER = NotRun("it needs the trainer on every host; tests/trainer installs it, and does this")
 
 TRAINED = "stoker run python3 train.py"
+TAKE_THE_SMALL_NET = "sed -i /get_config_arg/s/tutorial/mlp/ examples/paddle_v1/fashion_mnist/trainer_config.py"
+# A build may lack the console.
+SERVE_A_CONSOLE = "mkdir console; echo page >console/index.html; export STOKER_CONSOLE_FOLDER=$PWD/console"
+ADMINISTER_THE_CLUSTER = "export KUBECONFIG=/run/lab/kubernetes/admin.yaml PATH=$PATH:/run/kubernetes/bin"
 SIGN_IN = (("Password of", f"{PASSWORD}\n"),)
 SERVE_A_PAGE = """
 stoker submit -n train python3 -m http.server --bind 127.0.0.1 6006
@@ -63,7 +67,7 @@ BLOCKS = {
     "clouds#a-server-on-another-machine": Run(
         SLURM, after="ssh login 'export STOKER_HOME='$REMOTE_HOME'; stoker wait train && stoker server stop'"
     ),
-    "console#the-web-console": NotRun("a build may lack the console; test_sessions.py runs `open`"),
+    "console#the-web-console": Run(LAPTOP, before=f"{SERVE_A_CONSOLE}; {TRAINED}"),
     "console#working-on-it": BUILDS,
     "containers#containers-and-images": Run(DOCKER),
     "containers#saving-an-image": Run(DOCKER, after="running workbench"),
@@ -87,8 +91,8 @@ BLOCKS = {
     "install#the-tarball": INSTALLS,
     "install#from-source": INSTALLS,
     "install#systemd": NotRun("it needs systemd; tests/vm runs the unit"),
-    "kubernetes#kubernetes": NotRun("it is for the cluster's administrator; the lab applies that file"),
-    "kubernetes#kubernetes 2": Run(Setting(("kubernetes",), long=True)),
+    "kubernetes#kubernetes": Run(KUBERNETES, before=ADMINISTER_THE_CLUSTER),
+    "kubernetes#kubernetes 2": Run(KUBERNETES),
     "launchers#launchers": Run(RACK),
     "launchers#your-own-torchrun": Run(FRAMEWORKS),
     "launchers#paddlepaddle": Run(FRAMEWORKS, before="cd examples/paddle"),
@@ -140,11 +144,11 @@ BLOCKS = {
         typed=(LEAVE_THE_SHELL, LEAVE_THE_SHELL, ("Ctrl-C ends this", "\x03")),
         after="stoker stop train",
     ),
-    "trainer#the-trainer": NEEDS_FASHION_MNIST,
-    "trainer#testing-and-predicting": NEEDS_FASHION_MNIST,
+    "trainer#the-trainer": Run(TRAINER, before=TAKE_THE_SMALL_NET),
+    "trainer#testing-and-predicting": Run(TRAINER, before="cd examples/paddle_v1/fashion_mnist"),
     "trainer-benchmark#the-trainers-benchmark": MEASURES,
-    "trainer-cluster#the-trainer-on-several-machines": NEEDS_INSTALLED_TRAINER,
-    "trainer-cluster#by-hand": NEEDS_INSTALLED_TRAINER,
+    "trainer-cluster#the-trainer-on-several-machines": Run(TRAINER),
+    "trainer-cluster#by-hand": NotRun("its lines are for seven machines; tests/trainer starts them on four"),
     "trainer-gpus#the-trainer-on-gpus": NotRun("it needs a GPU; tests/trainer runs that path on PoCL"),
     "trainer-python#the-trainer-from-python": BUILDS,
 }

@@ -230,6 +230,13 @@ class Lab:
         return self.run(host, "docker", "--host", f"unix://{SOCKETS[engine]}", *arguments, **options)
 
 
+def install_in(lab, name):
+    """Installs Stoker where all of the lab's hosts see it, and returns the folder of its programs there."""
+    prefix = lab.folder / "public" / name
+    subprocess.run(["cmake", "--install", BINARY.parent.parent, "--prefix", prefix], check=True, cwd="/")
+    return f"/run/lab/{name}/bin"
+
+
 class LabStoker(Stoker):
     """A home in a lab, configured for one target. `account` is who logs in to the remote hosts."""
 

@@ -9,9 +9,10 @@ import re
 import shutil
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.driver import ENDED, REPOSITORY
-from harness.lab import BEHIND_LOGIN, PATH, TARGETS
+from harness.lab import BEHIND_LOGIN, PATH, TARGETS, install_in
 from harness.notebook import MOUNTED, jupyter_flags
 from harness.storage import KEY, ObjectStore
 from harness.terminal import Terminal
@@ -59,8 +60,8 @@ RAY_SETUP = f"export PATH=/run/ray/bin:{PATH}; echo '{{}}' >~/ray_bootstrap_conf
 class Setting:
     """What a page takes for granted. Its blocks of one setting run in one home, in their order.
 
-    `needs` are parts of the lab and needs of `extended`. With "ssh" there is the cloud `rack`, with "slurm" `hpc`,
-    and with "kubernetes" `k8s`. `user` is who reads on a team's server: "alice", or "admin" for its own account.
+    `needs` are parts of the lab, needs of `extended`, and "trainer". With "ssh" there is the cloud `rack`, with
+    "slurm" `hpc`, and with "kubernetes" `k8s`. On a team's server, `user` is "alice" or "admin", its own account.
     """
 
     needs: tuple = ()
@@ -96,6 +97,8 @@ class Reader:
             self.stoker = stoker_on(engines[0] if engines else "local")
             self._name_clouds(setting.queues)
         self.stoker.env["PATH"] = f"/run/stoker:{'/run/frameworks/bin:' * ('frameworks' in self.needs)}{PATH}"
+        if "trainer" in self.needs:
+            self._install()
         self.stand_ins[r"stoker debug"] = " ".join(["stoker debug", *jupyter_flags(self.stoker)])
         if "seaweedfs" in self.needs:
             self._start_store()
@@ -142,6 +145,15 @@ class Reader:
         self.stoker.env |= dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE"), str(team.certificate))
         self.stoker.env["URL"] = team.url
         self.stand_ins[r"https://stoker\.example\.org:8443"] = team.url
+
+    def _install(self):
+        """The trainer needs more of the build than the programs' folder, and needs it on every host."""
+        stoker = self.stoker
+        stoker.binary = Path(install_in(stoker.lab, stoker.root.name), "stoker")
+        self.cleanups.callback(shutil.rmtree, stoker.lab.folder / "public" / stoker.root.name)
+        stoker.env["PATH"] = f"{stoker.binary.parent}:{PATH}"
+        clouds = stoker.config["clouds"].items()
+        stoker.configure(clouds={name: cloud | {"env": {"PATH": stoker.env["PATH"]}} for name, cloud in clouds})
 
     def _start_store(self):
         lab, host = self.stoker.lab, self.stoker.host

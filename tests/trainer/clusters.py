@@ -6,11 +6,10 @@ import json
 import re
 import socket
 import struct
-import subprocess
 
 import numpy
 
-from harness import BINARY, PATIENCE
+from harness import PATIENCE
 from harness.driver import SANITIZER_REPORT
 from harness.waiting import wait_until
 from training import CONFIG_HEAD, PROVIDER_HEAD
@@ -98,13 +97,6 @@ def assert_same(parameters, others):
     assert parameters.keys() == others.keys()
     for name, values in parameters.items():
         numpy.testing.assert_allclose(values, others[name], rtol=0, atol=1e-4, err_msg=name)
-
-
-def install_in(lab, name):
-    """Installs Stoker where all of the lab's hosts see it, and returns the folder of its programs there."""
-    prefix = lab.folder / "public" / name
-    subprocess.run(["cmake", "--install", BINARY.parent.parent, "--prefix", prefix], check=True, cwd="/")
-    return f"/run/lab/{name}/bin"
 
 
 class Node:

@@ -10,8 +10,9 @@ import numpy
 import pytest
 
 import pocl
-from clusters import CONFIG, PROVIDER, Node, assert_same, install_in
+from clusters import CONFIG, PROVIDER, Node, assert_same
 from harness import PATIENCE
+from harness.lab import install_in
 from training import figures
 
 

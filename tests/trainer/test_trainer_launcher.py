@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from clusters import assert_same, install_in
+from clusters import assert_same
 from harness import BINARY, PATIENCE, processes
-from harness.lab import PATH, targets
+from harness.lab import PATH, install_in, targets
 from harness.waiting import wait_until
 from training import EXAMPLES, figures
 
