@@ -78,6 +78,7 @@ BLOCKS = {
     "datasets#seeing-and-dropping": Run(LAPTOP),
     "experiments#sweeps": Run(LAPTOP),
     "experiments#one-job-after-another": Run(LAPTOP),
+    "faults#the-chaos-run": NotRun("it runs the tests, of which these are a part"),
     "files#your-home-and-its-files": Run(SLURM),
     "files#disk-quotas": Run(ADMIN),
     "frameworks#frameworks": Run(SLURM),
