@@ -5,11 +5,6 @@
 #include "server/live_job.h"
 #include "server/outlying.h"
 
-LiveJob *live_job_find(const Jobs *jobs, int64_t id)
-{
-    return g_hash_table_lookup(jobs->live, &id);
-}
-
 bool jobs_check_ready(const Jobs *jobs, GError **error)
 {
     return jobs->ready ||

@@ -24,7 +24,7 @@ struct Jobs {
     unsigned catching_up; /* recovered attempts whose news is still to come */
 };
 
-/* What a job's state calls for. */
+/* What a job's state calls for (server/duty.h). */
 typedef enum Duty {
     DUTY_NONE,
     DUTY_HOLD,
@@ -70,6 +70,19 @@ typedef struct LiveJob {
     GList *tenancy;            /* its place among that one's */
 } LiveJob;
 
+/* For a commit that has failed: frees every job, and reads them back. */
+void jobs_start_over(Jobs *jobs, const GError *error);
+/* For one of the attempts that are `catching_up`. */
+void jobs_note_caught_up(Jobs *jobs);
+
+/* Takes over the job, and puts it into `jobs->live`, which frees it on removal. */
+LiveJob *live_job_new(Jobs *jobs, Job *job, const char *cloud);
+void live_job_free(void *data);
+/* Ends its duty, and gives up its place in the queue. */
+void live_job_leave_cloud(LiveJob *live);
+/* Frees the LiveJob, but keeps the job's name and its place in the queue. */
+void live_job_make_dormant(LiveJob *live);
+
 /* NULL if the job is not in memory, or is dormant. */
 LiveJob *live_job_find(const Jobs *jobs, int64_t id);
 /* The same, but a dormant job is woken. It is dormant again, if it can be, once its next event is on disk. */
@@ -80,8 +93,6 @@ void live_job_restore(Jobs *jobs, Job *job);
 void live_job_post(LiveJob *live, const JobEvent *event);
 /* The same for one that happens now. Takes over `data`. */
 void live_job_report(LiveJob *live, JobEventType type, json_t *data);
-/* `caught_up` is NULL unless the attempt was begun by an earlier server. */
-void live_job_begin_attempt(LiveJob *live, Callback caught_up);
 /* Gives the job its place in its cloud's queue, or brings that up to date. */
 void scheduling_put(const LiveJob *live);
 

@@ -1,7 +1,7 @@
 /* Between the jobs and their clouds' queues. */
 #include "base/hash.h"
 #include "cloud/framework/allocation.h"
-#include "server/live_job.h"
+#include "server/duty.h"
 #include "server/queues/sharing.h"
 
 enum {
@@ -60,7 +60,7 @@ static void dispatch(LiveJob *live, const Seat *seats)
     live_job_report(live, EVENT_DISPATCHED,
                     json_pack("{sI so ss*}", "attempt", (json_int_t)live->job->attempt + 1, "tasks", tasks,
                               "secret", secret));
-    live_job_begin_attempt(live, NULL);
+    duty_begin_attempt(live, NULL);
 }
 
 void jobs_schedule(Jobs *jobs)
