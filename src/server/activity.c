@@ -150,32 +150,20 @@ static int compare_active_first(const void *first, const void *second)
     return order ? order : COMPARE(one->id, other->id);
 }
 
-static void free_job(void *job)
-{
-    job_free(job);
-}
-
 /* Copies of all that can be among the first. */
 static GPtrArray *read_dormant(const Call *call)
 {
     GPtrArray *jobs = backlog_list(call->server->jobs->backlog, call->owner, JOB_LIMIT);
     for (guint index = 0; index < jobs->len; index++)
         jobs->pdata[index] = dormant_job_read(jobs->pdata[index]);
-    g_ptr_array_set_free_func(jobs, free_job);
+    g_ptr_array_set_free_func(jobs, (GDestroyNotify)job_free);
     return jobs;
 }
 
 static GPtrArray *list_unfinished(const Call *call, GPtrArray *dormant)
 {
-    GPtrArray *found = g_ptr_array_new();
+    GPtrArray *found = jobs_list_awake(call->server->jobs, call->owner, JOB_QUEUED, JOB_STOPPING);
     g_ptr_array_extend(found, dormant, NULL, NULL);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, call->server->jobs->live);
-    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        Job *job = ((LiveJob *)live)->job;
-        if (job->owner == call->owner && !job_state_is_final(job->state))
-            g_ptr_array_add(found, job);
-    }
     g_ptr_array_sort(found, compare_active_first);
     return found;
 }

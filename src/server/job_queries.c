@@ -59,42 +59,49 @@ int64_t jobs_find_using_files(const Jobs *jobs, int64_t files_of, int64_t except
     return 0;
 }
 
-int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState last)
-{
-    int64_t count = first == JOB_QUEUED ? backlog_count(jobs->backlog, owner) : 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, jobs->live);
-    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        const Job *job = ((LiveJob *)live)->job;
-        count += (!owner || job->owner == owner) && job->state >= first && job->state <= last;
-    }
-    return count;
-}
-
-int64_t jobs_count_in_queue(const Jobs *jobs, const char *queue, JobState first, JobState last)
-{
-    int64_t count = first == JOB_QUEUED ? backlog_count_in_queue(jobs->backlog, queue) : 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, jobs->live);
-    for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
-        const Job *job = ((LiveJob *)live)->job;
-        count += g_strcmp0(job->queue, queue) == 0 && job->state >= first && job->state <= last &&
-                 !job_is_sweep(job) && !job->framework;
-    }
-    return count;
-}
-
-GPtrArray *jobs_list_active(const Jobs *jobs)
+GPtrArray *jobs_list_awake(const Jobs *jobs, int64_t owner, JobState first, JobState last)
 {
     GPtrArray *found = g_ptr_array_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, jobs->live);
     for (void *live = NULL; g_hash_table_iter_next(&iterator, NULL, &live);) {
         Job *job = ((LiveJob *)live)->job;
-        if (job_is_active(job) && !job->framework)
+        if ((!owner || job->owner == owner) && job->state >= first && job->state <= last)
             g_ptr_array_add(found, job);
     }
     return found;
+}
+
+/* The same for everybody, less those that take no room in a configured cloud themselves. */
+static GPtrArray *list_in_clouds(const Jobs *jobs, JobState first, JobState last)
+{
+    GPtrArray *found = jobs_list_awake(jobs, 0, first, last);
+    for (guint index = found->len; index-- > 0;) {
+        const Job *job = found->pdata[index];
+        if (job_is_sweep(job) || job->framework)
+            g_ptr_array_remove_index_fast(found, index);
+    }
+    return found;
+}
+
+GPtrArray *jobs_list_active(const Jobs *jobs)
+{
+    return list_in_clouds(jobs, JOB_PENDING, JOB_STOPPING);
+}
+
+int64_t jobs_count(const Jobs *jobs, int64_t owner, JobState first, JobState last)
+{
+    g_autoptr(GPtrArray) awake = jobs_list_awake(jobs, owner, first, last);
+    return awake->len + (first == JOB_QUEUED ? backlog_count(jobs->backlog, owner) : 0);
+}
+
+int64_t jobs_count_in_queue(const Jobs *jobs, const char *queue, JobState first, JobState last)
+{
+    int64_t count = first == JOB_QUEUED ? backlog_count_in_queue(jobs->backlog, queue) : 0;
+    g_autoptr(GPtrArray) awake = list_in_clouds(jobs, first, last);
+    for (guint index = 0; index < awake->len; index++)
+        count += g_strcmp0(((const Job *)awake->pdata[index])->queue, queue) == 0;
+    return count;
 }
 
 static gboolean is_unsettled(void *id G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)

@@ -70,6 +70,8 @@ typedef struct LiveJob {
     GList *tenancy;            /* its place among that one's */
 } LiveJob;
 
+/* Of Job, borrowed: the owner's in those states, but for the dormant ones. An owner of 0 is everybody. */
+GPtrArray *jobs_list_awake(const Jobs *jobs, int64_t owner, JobState first, JobState last);
 /* For a commit that has failed: frees every job, and reads them back. */
 void jobs_start_over(Jobs *jobs, const GError *error);
 /* For one of the attempts that are `catching_up`. */

@@ -43,11 +43,6 @@ static void read_whole_jobs(Recovery *recovery, json_t *ids)
         read_on(recovery);
 }
 
-static void free_model(void *job)
-{
-    job_free(job);
-}
-
 /* The job as far as its queue is concerned, until the next call. Each pattern is parsed once. */
 static Job *find_model(GHashTable *models, const json_t *row)
 {
@@ -86,7 +81,8 @@ static void take_page(void *data, json_t *rows, const GError *error)
         recovery->done(recovery->data, error);
         return;
     }
-    g_autoptr(GHashTable) models = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_model);
+    g_autoptr(GHashTable) models =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)job_free);
     g_autoptr(json_t) others = json_array();
     size_t index = 0;
     const json_t *row = NULL;

@@ -80,11 +80,6 @@ static void let_go(void *allocation)
     allocation_let_go(allocation);
 }
 
-static void free_job(void *job)
-{
-    job_free(job);
-}
-
 /* Both are decided before either is made, so the job is judged against a model of its framework. */
 static json_t *decide_own_framework(Call *call, int64_t id, GError **error)
 {
@@ -98,7 +93,7 @@ static json_t *decide_own_framework(Call *call, int64_t id, GError **error)
     }
     Job *model = job_new(id, call->owner);
     job_assign(model, fields);
-    lifetime_on_end(call->lifetime, free_job, model);
+    lifetime_on_end(call->lifetime, (GDestroyNotify)job_free, model);
     Cloud *allocation = allocation_new(own->cloud, model);
     lifetime_on_end(call->lifetime, let_go, allocation);
     cloud_choice_enter(call, allocation);
