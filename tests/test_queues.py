@@ -140,6 +140,20 @@ def test_a_preempted_job_saves_and_starts_again_without_a_retry(stoker, replicas
     assert stoker.show(steady)["state"] == "running"
 
 
+def test_no_job_makes_way_while_one_that_has_timed_out_is_leaving(stoker):
+    meek = stoker.submit("-c", 2, "--preemptible", *SLEEP)
+    stoker.wait_for_state(meek, "running")
+    late = stoker.submit("-c", 2, "--grace", "5m", f"trap '' TERM; echo ready; {until_file('saved')}")
+    stoker.wait_for_output(late, "ready")
+    stoker.run("update", late, "-t", "1s")
+    stoker.wait_for_state(late, "stopping")
+    urgent = stoker.submit("-c", 2, "--priority", 1, "true")
+    stoker.write("saved")
+    stoker.succeed(urgent)
+    spared = stoker.show(meek)
+    assert (spared["state"], spared["attempt"]) == ("running", 1)
+
+
 def test_drains_and_usage_outlast_restarts_and_deleted_jobs(stoker):
     add_cards(stoker)
     job = stoker.submit("-g", 2, *SLEEP)

@@ -127,6 +127,7 @@ void live_job_post(LiveJob *live, const JobEvent *event)
 {
     Job *job = live->job;
     bool owed_upload = job_owes_upload(job);
+    bool was_stopping = job->state == JOB_STOPPING;
     sharing_note_event(live->jobs->server->sharing, job, event);
     g_autofree char *sentence = job_apply(job, event);
     if (event->type == EVENT_SUBMITTED)
@@ -136,8 +137,9 @@ void live_job_post(LiveJob *live, const JobEvent *event)
         duty_end(live);
     /* An attempt's end passes judgement on all its tasks. */
     const Task *changed = job_is_active(job) ? job_event_task(job, event) : NULL;
-    /* A task's progress is nothing to the queue. */
-    if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices"))
+    /* A task's progress is nothing to the queue, unless it moves to other devices or is about to let go. */
+    if (!changed || event->type == EVENT_ENDED || json_object_get(event->data, "devices") ||
+        (job->state == JOB_STOPPING && !was_stopping))
         reflect(live);
     bool brings_documents = event->type == EVENT_SUBMITTED || event->type == EVENT_UPLOAD_REQUESTED;
     bool drops_upload = owed_upload && !job_owes_upload(job);
