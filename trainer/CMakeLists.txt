@@ -23,8 +23,8 @@ set(packages ${CMAKE_BINARY_DIR}/${python_folder})
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS device/*.c model/*.c layers/*.c engine/*.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS device/cpu/*.c)
 file(GLOB program_sources CONFIGURE_DEPENDS cluster/*.c data/*.c program/*.c)
-set(base_sources error files json library text)
-list(TRANSFORM base_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/base/\\0.c")
+set(base_sources base/error base/files base/json base/library base/text wire/buffer wire/descriptor)
+list(TRANSFORM base_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.c")
 
 # The GPU's kernels are compiled by its driver, from these texts in this order.
 file(GLOB kernel_texts CONFIGURE_DEPENDS device/opencl/kernels/*.cl)

@@ -8,6 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "wire/descriptor.h"
+
 enum {
     ZFS_MAGIC = 0x2fc12fc1,
 };
@@ -19,17 +21,6 @@ void descriptor_close(int *descriptor)
         (void)close(*descriptor);
     *descriptor = -1;
     errno = saved;
-}
-
-bool descriptor_write_all(int descriptor, const void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = write(descriptor, (const char *)data + done, size - done);
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += (size_t)MAX(count, 0);
-    }
-    return true;
 }
 
 bool descriptor_copy(int source, int target, off_t size)
@@ -71,7 +62,7 @@ bool file_replace(const char *path, const void *data, size_t size, GError **erro
     AUTO_CLOSE file = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0600);
     if (file < 0)
         return error_set_errno(error, errno, "write %s", path);
-    if (!descriptor_write_all(file, data, size) || fdatasync(file) < 0 || rename(temporary, path) < 0) {
+    if (!write_all(file, (Bytes){data, size}) || fdatasync(file) < 0 || rename(temporary, path) < 0) {
         error_set_errno(error, errno, "write %s", path);
         (void)unlink(temporary);
         return false;

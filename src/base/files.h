@@ -9,8 +9,6 @@
 #define AUTO_CLOSE __attribute__((cleanup(descriptor_close))) int
 
 void descriptor_close(int *descriptor);
-/* Sets errno on failure. */
-bool descriptor_write_all(int descriptor, const void *data, size_t size);
 /* Copies `size` bytes of a file, or all that it has if that is less. Sets errno on failure. */
 bool descriptor_copy(int source, int target, off_t size);
 

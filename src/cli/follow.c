@@ -5,17 +5,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "cli/jobs.h"
 #include "cli/log_printer.h"
 #include "cli/outputs.h"
 #include "cli/trial_table.h"
+#include "wire/descriptor.h"
 
 static char *farewell;
 
 static void detach(int signal_number)
 {
-    (void)descriptor_write_all(STDERR_FILENO, farewell, strlen(farewell));
+    (void)write_all(STDERR_FILENO, bytes_of_text(farewell));
     _exit(EXIT_SIGNAL_BASE + signal_number);
 }
 

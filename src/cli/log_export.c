@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "cli/jobs.h"
+#include "wire/descriptor.h"
 
 /* One file is open at a time, since a gang may have more streams than a process has descriptors. */
 typedef struct LogFiles {
@@ -51,8 +52,7 @@ static bool write_to_file(void *data, LogSource *source, Bytes bytes, GError **e
 {
     LogFiles *files = data;
     g_autofree char *name = file_name(files->job, source);
-    return ((files->source == source || open_file(files, source, name)) &&
-            descriptor_write_all(files->file, bytes.data, bytes.size)) ||
+    return ((files->source == source || open_file(files, source, name)) && write_all(files->file, bytes)) ||
            error_set_errno(error, errno, "write %s", name);
 }
 

@@ -8,8 +8,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/text.h"
+#include "wire/descriptor.h"
 
 enum {
     DEFAULT_TERMINAL_WIDTH = 80,
@@ -116,7 +116,7 @@ void print_json_line(const json_t *value)
 static void write_slow_note(int signal_number G_GNUC_UNUSED)
 {
     int saved = errno;
-    (void)descriptor_write_all(STDERR_FILENO, slow_note, strlen(slow_note));
+    (void)write_all(STDERR_FILENO, bytes_of_text(slow_note));
     errno = saved;
 }
 

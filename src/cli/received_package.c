@@ -11,6 +11,7 @@
 #include "package/archive_layout.h"
 #include "package/archive_reader.h"
 #include "package/destination.h"
+#include "wire/descriptor.h"
 
 enum {
     BLOCK_SIZE = 64 * 1024,
@@ -32,8 +33,7 @@ static bool read_upload(void *bytes, size_t size, GError **error)
 
 static bool write_piece(void *file, Bytes piece, GError **error)
 {
-    return descriptor_write_all(*(int *)file, piece.data, piece.size) ||
-           error_set_errno(error, errno, "write to %s", g_get_tmp_dir());
+    return write_all(*(int *)file, piece) || error_set_errno(error, errno, "write to %s", g_get_tmp_dir());
 }
 
 bool package_receive(FetchedPackage *fetched, const json_t *limits, GError **error)

@@ -10,7 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "wire/descriptor.h"
 
 /* The alternate screen, with no cursor, and with long lines cut instead of wrapped. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
@@ -35,12 +35,12 @@ static void enter(void)
     modes.c_cc[VTIME] = 0;
     if (has_keyboard)
         (void)tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-    (void)descriptor_write_all(STDOUT_FILENO, ENTER, strlen(ENTER));
+    (void)write_all(STDOUT_FILENO, bytes_of_text(ENTER));
 }
 
 static void leave(void)
 {
-    (void)descriptor_write_all(STDOUT_FILENO, LEAVE, strlen(LEAVE));
+    (void)write_all(STDOUT_FILENO, bytes_of_text(LEAVE));
     if (has_keyboard)
         (void)tcsetattr(STDIN_FILENO, TCSANOW, &original_modes);
 }

@@ -15,6 +15,7 @@
 #include "package/scan_cache.h"
 #include "storage/objects.h"
 #include "storage/writer.h"
+#include "wire/descriptor.h"
 #include "wire/manifest.h"
 
 #define FETCHED_NAME "package"
@@ -75,8 +76,7 @@ static bool write_piece(void *data, Bytes piece, GError **error)
     fetch->done_size += (int64_t)piece.size;
     progress_update(&fetch->progress, "Fetching", fetch->done_size, MAX(fetch->total_size, 1));
     return check_size(fetch, fetch->done_size, error) &&
-           (descriptor_write_all(fetch->file, piece.data, piece.size) ||
-            error_set_errno(error, errno, "write to %s", g_get_tmp_dir()));
+           (write_all(fetch->file, piece) || error_set_errno(error, errno, "write to %s", g_get_tmp_dir()));
 }
 
 /* A store keeps no modes, so every file may be run. */

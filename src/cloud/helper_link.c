@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "cloud/runner_file.h"
 #include "loop/workers.h"
+#include "wire/descriptor.h"
 #include "wire/helper.h"
 
 /* Counted, since a worker uses the last four members. */
@@ -74,7 +75,7 @@ static bool ask_helper(void *task, GError **error)
         buffer_append(&request, *word, strlen(*word) + 1);
     buffer_append(&request, "", 1);
     /* If the helper has refused already, the link will read why. */
-    (void)descriptor_write_all(opening->connection, request.data, request.size);
+    (void)write_all(opening->connection, buffer_bytes(&request));
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "image/errand.h"
 #include "wire/changes.h"
+#include "wire/descriptor.h"
 #include "wire/message.h"
 #include "wire/session.h"
 
@@ -107,7 +108,7 @@ static bool send_request(const ChangeReader *reader, GError **error)
     AUTO_BUFFER packets = {0};
     packet_append(&packets, PACKET_OPEN, buffer_bytes(&request));
     packet_append(&packets, PACKET_INPUT, (Bytes){0});
-    return descriptor_write_all(reader->session, packets.data, packets.size) ||
+    return write_all(reader->session, buffer_bytes(&packets)) ||
            error_set_errno(error, errno, "ask the job for its files");
 }
 

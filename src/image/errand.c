@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "package/libarchive.h"
 #include "storage/libcurl.h"
+#include "wire/descriptor.h"
 
 enum {
     REPORT_INTERVAL = 100 * 1000, /* microseconds */
@@ -36,7 +37,7 @@ static void write_line(json_t *value)
     g_autoptr(json_t) owned = value;
     g_autofree char *text = json_to_text(owned);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    (void)descriptor_write_all(STDOUT_FILENO, line, strlen(line));
+    (void)write_all(STDOUT_FILENO, bytes_of_text(line));
 }
 
 void errand_advance(int64_t bytes)

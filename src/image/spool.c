@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "wire/descriptor.h"
 
 enum {
     PIECE_SIZE = 128 * 1024,
@@ -61,7 +62,7 @@ bool spool_write(void *data, Bytes piece, GError **error)
     Spool *spool = data;
     spool->whole.size += (int64_t)piece.size;
     return spool_check_size(spool->whole.size, spool->limit, error) &&
-           (descriptor_write_all(spool->whole.file, piece.data, piece.size) || fail_to_write(error));
+           (write_all(spool->whole.file, piece) || fail_to_write(error));
 }
 
 bool region_read(Region region, Sink sink, void *data, GError **error)

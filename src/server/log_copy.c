@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/home.h"
 #include "loop/workers.h"
+#include "wire/descriptor.h"
 #include "wire/task.h"
 
 enum {
@@ -116,8 +117,7 @@ static bool write_chunk(LogCopy *copy, Bytes chunk, GError **error)
     Bytes content = message_bytes(chunk, CHUNK_CONTENT);
     g_autofree char *path = g_build_filename(copy->folder, copy->names[index], NULL);
     AUTO_CLOSE file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (file < 0 || lseek(file, copy->sizes[index], SEEK_SET) < 0 ||
-        !descriptor_write_all(file, content.data, content.size))
+    if (file < 0 || lseek(file, copy->sizes[index], SEEK_SET) < 0 || !write_all(file, content))
         return error_set_errno(error, errno, "copy the log to %s", path);
     copy->sizes[index] += (int64_t)content.size;
     return true;

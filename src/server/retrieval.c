@@ -9,6 +9,7 @@
 #include "loop/workers.h"
 #include "package/destination.h"
 #include "server/delivery.h"
+#include "wire/descriptor.h"
 #include "wire/manifest.h"
 #include "wire/record.h"
 #include "wire/task.h"
@@ -78,7 +79,7 @@ static bool write_batch(void *task, GError **error)
         return false;
     if (entry->kind == ENTRY_LINK)
         return true;
-    if (!descriptor_write_all(retrieval->file, retrieval->batch.data, retrieval->batch.size) ||
+    if (!write_all(retrieval->file, buffer_bytes(&retrieval->batch)) ||
         (retrieval->is_last_batch && fdatasync(retrieval->file) < 0))
         return error_set_errno(error, errno, "write %s", retrieval->destination->path);
     if (!retrieval->is_last_batch)

@@ -25,6 +25,7 @@
 #include "server/secrets/vault.h"
 #include "server/systemd.h"
 #include "server/users.h"
+#include "wire/descriptor.h"
 
 typedef struct Process {
     Server server;
@@ -248,7 +249,7 @@ bool server_run(int ready, GError **error)
     g_autoptr(GError) failure = NULL;
     bool started = start(&process, &failure);
     if (!started && ready >= 0)
-        (void)descriptor_write_all(ready, failure->message, strlen(failure->message));
+        (void)write_all(ready, bytes_of_text(failure->message));
     descriptor_close(&ready);
     if (started)
         serve();

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "wire/bundle.h"
+#include "wire/descriptor.h"
 
 enum {
     /* A few files are synced one by one; for more, syncing the whole file system once is quicker. */
@@ -106,8 +107,7 @@ bool intake_feed(Intake *intake, Bytes piece, GError **error)
             break;
         case BUNDLE_CONTENT:
             hasher_add(intake->hasher, content);
-            sound = descriptor_write_all(intake->file, content.data, content.size) ||
-                    fail_to_store(intake, error);
+            sound = write_all(intake->file, content) || fail_to_store(intake, error);
             break;
         case BUNDLE_BLOB_ENDS:
             sound = end_blob(intake, error);

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "net/http_connection.h"
 #include "net/tcp.h"
+#include "wire/descriptor.h"
 
 enum {
     SHORT = 50, /* milliseconds */
@@ -60,7 +61,7 @@ static int ask(const char *path)
 {
     int client = tcp_connect("127.0.0.1", http_server_port(server), NULL);
     g_autofree char *request = g_strdup_printf("GET %s HTTP/1.1\r\n\r\n", path);
-    assert_true(descriptor_write_all(client, request, strlen(request)));
+    assert_true(write_all(client, bytes_of_text(request)));
     return client;
 }
 

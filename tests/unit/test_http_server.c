@@ -15,6 +15,7 @@
 #include "base/files.h"
 #include "net/http_client.h"
 #include "net/http_server.h"
+#include "wire/descriptor.h"
 
 #define TURN_UNTIL(condition) \
     while (!(condition))      \
@@ -121,7 +122,7 @@ static int stop_server(void **state G_GNUC_UNUSED)
 
 static void say(int client, const char *text)
 {
-    assert_true(descriptor_write_all(client, text, strlen(text)));
+    assert_true(write_all(client, bytes_of_text(text)));
 }
 
 static int connect_saying(const char *text)

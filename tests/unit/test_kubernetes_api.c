@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "cloud/kubernetes/api.h"
+#include "wire/descriptor.h"
 
 #define OBJECT(name, version) "{'metadata':{'name':'" name "','resourceVersion':'" version "'}}"
 #define EVENT(type, object) "{'type':'" type "','object':" object "}\n"
@@ -43,7 +44,7 @@ static void answer(Scene *scene, const Turn *turn)
         g_string_append(scene->surprises, request);
     g_autofree char *text = g_strdup_printf("HTTP/1.1 %s\r\nContent-Length: %zu\r\n\r\n%s", turn->status,
                                             strlen(turn->body) + turn->is_cut_off, turn->body);
-    (void)descriptor_write_all(peer, g_strdelimit(text, "'", '"'), strlen(text));
+    (void)write_all(peer, bytes_of_text(g_strdelimit(text, "'", '"')));
 }
 
 static void *serve(void *data)
@@ -68,7 +69,7 @@ static void begin(Scene *scene, const Turn *turns)
                         " clusters: [{name: a, cluster: {server: 'http://127.0.0.1:%d/gateway/'}}]}",
                         ntohs(address.sin_port));
     AUTO_CLOSE file = g_file_open_tmp(NULL, &scene->kubeconfig, NULL);
-    assert_true(descriptor_write_all(file, text, strlen(text)));
+    assert_true(write_all(file, bytes_of_text(text)));
     (void)loop_base();
     scene->api = kube_api_new(scene->kubeconfig);
     scene->lifetime = lifetime_new();

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "wire/descriptor.h"
 
 static bool has_dots;
 
@@ -75,5 +76,5 @@ void log_metrics(const char *group, int64_t step, const Tally *tally)
                    g_array_index(figures, Figure, index).value);
     g_autofree char *text = json_to_text(point);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    (void)descriptor_write_all(file, line, strlen(line));
+    (void)write_all(file, bytes_of_text(line));
 }

@@ -12,6 +12,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/server_control.h"
+#include "wire/descriptor.h"
 
 static const Option backup_options[] = {
     {.names = "--no-logs", .help = "Leave out the jobs' logs and curves"},
@@ -33,8 +34,7 @@ static bool write_piece(void *data, Bytes piece, GError **error)
 {
     Download *download = data;
     download->totals.size += (int64_t)piece.size;
-    return descriptor_write_all(download->file, piece.data, piece.size) ||
-           error_set_errno(error, errno, "write to %s", download->folder);
+    return write_all(download->file, piece) || error_set_errno(error, errno, "write to %s", download->folder);
 }
 
 /* A server that has been restarted makes a new copy. */

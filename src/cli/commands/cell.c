@@ -14,6 +14,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "wire/cell.h"
+#include "wire/descriptor.h"
 
 #define CONFIGURATION "proftpd.conf"
 
@@ -66,7 +67,7 @@ static _Noreturn void guard(pid_t child, bool only_checks)
     (void)kill(child, SIGKILL);
     (void)waitpid(child, &status, 0);
     if (only_checks && status == 0)
-        (void)descriptor_write_all(SERVER, "+", 1);
+        (void)write_all(SERVER, bytes_of_text("+"));
     /* Nothing that runs at an ordinary exit would find its files here. */
     _exit(EXIT_SUCCESS);
 }

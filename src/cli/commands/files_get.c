@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "base/files.h"
 #include "cli/files/transfer.h"
 #include "cli/jobs.h"
 #include "package/destination.h"
+#include "wire/descriptor.h"
 #include "wire/manifest.h"
 #include "wire/partial.h"
 
@@ -27,7 +27,7 @@ static bool receive_piece(void *data, Bytes piece, GError **error)
     const Download *download = data;
     download->partial->size += (int64_t)piece.size;
     transfer_advance(download->transfer, (int64_t)piece.size, download->partial->size);
-    return descriptor_write_all(download->partial->file, piece.data, piece.size) ||
+    return write_all(download->partial->file, piece) ||
            error_set_errno(error, errno, "write %s", download->path);
 }
 

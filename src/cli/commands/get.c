@@ -9,6 +9,7 @@
 #include "cli/made_files.h"
 #include "cli/progress.h"
 #include "package/destination.h"
+#include "wire/descriptor.h"
 
 typedef struct Download {
     const json_t *job;
@@ -59,7 +60,7 @@ static bool receive_piece(void *data, Bytes piece, GError **error)
     download->received += (int64_t)piece.size;
     progress_update(&download->progress, "Getting", download->done_size + download->received,
                     MAX(download->total_size, 1));
-    return descriptor_write_all(download->file, piece.data, piece.size) ||
+    return write_all(download->file, piece) ||
            error_set_errno(error, errno, "write %s", download->destination->path);
 }
 

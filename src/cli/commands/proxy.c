@@ -3,11 +3,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/home.h"
 #include "cli/command.h"
 #include "cli/connect.h"
 #include "cli/output.h"
+#include "wire/descriptor.h"
 
 enum {
     PIECE_SIZE = 64 * 1024,
@@ -19,7 +19,7 @@ static void copy(int from, int to)
     ssize_t count = 0;
     do
         count = TEMP_FAILURE_RETRY(read(from, piece, sizeof piece));
-    while (count > 0 && descriptor_write_all(to, piece, (size_t)count));
+    while (count > 0 && write_all(to, (Bytes){(const uint8_t *)piece, (size_t)count}));
 }
 
 /* The end of the input means that the client is gone, and the server must hear of that. */

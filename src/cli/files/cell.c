@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "wire/cell.h"
+#include "wire/descriptor.h"
 #include "wire/fuse.h"
 
 /* Any folder would do, since what is mounted on it is seen by nobody else. */
@@ -27,7 +28,7 @@ static const char *const shared_paths[] = {
 static bool write_file(const char *path, int flags, const char *text, size_t size, GError **error)
 {
     AUTO_CLOSE file = open(path, O_WRONLY | O_CLOEXEC | flags, 0600);
-    return (file >= 0 && descriptor_write_all(file, text, size)) ||
+    return (file >= 0 && write_all(file, (Bytes){(const uint8_t *)text, size})) ||
            error_set_errno(error, errno, "write %s", path);
 }
 

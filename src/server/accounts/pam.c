@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "net/channel.h"
 #include "server/child.h"
+#include "wire/descriptor.h"
 
 enum {
     /* The process gives up sooner by itself, but a child of a module may hold its output open. */
@@ -58,7 +58,7 @@ void pam_ask(const char *service, const char *account, const char *password, Lif
         return;
     }
     /* A new socket takes so little at once. */
-    (void)descriptor_write_all(socket, password, strlen(password));
+    (void)write_all(socket, bytes_of_text(password));
     (void)shutdown(socket, SHUT_WR);
     question->channel = channel_new(socket, take_answer, question);
 }
