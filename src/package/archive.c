@@ -6,6 +6,7 @@
 #include "package/archive_reader.h"
 #include "package/quota.h"
 #include "package/source.h"
+#include "wire/compare.h"
 
 static const char remedy[] =
     "Make the archive without what the job does not need (a folder can use .stokerignore)";
@@ -119,7 +120,7 @@ static int compare_positions(const void *left_pointer, const void *right_pointer
 {
     int64_t left = (*(Item *const *)left_pointer)->position;
     int64_t right = (*(Item *const *)right_pointer)->position;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 static bool send_entries(const Listing *listing, GPtrArray *items, BundleWriter *writer, GError **error)

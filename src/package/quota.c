@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "wire/compare.h"
 
 enum {
     NAMED_LIMIT = 5,
@@ -36,7 +37,7 @@ static int compare_heaviest_first(const void *left_pointer, const void *right_po
 {
     const Weight *left = *(Weight *const *)left_pointer;
     const Weight *right = *(Weight *const *)right_pointer;
-    return (left->unexplained < right->unexplained) - (left->unexplained > right->unexplained);
+    return COMPARE(right->unexplained, left->unexplained);
 }
 
 static void add_weight(GTree *weights, const char *path, bool is_folder, double total, double unexplained)

@@ -4,9 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "wire/compare.h"
 #include "wire/device.h"
-
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 typedef struct Resources {
     int64_t millicores;

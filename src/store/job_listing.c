@@ -3,6 +3,7 @@
 #include "job/job.h"
 #include "store/job_counts.h"
 #include "store/job_table.h"
+#include "wire/compare.h"
 
 #define IDS_OF(query) "SELECT json_group_array(id) AS ids_json FROM (" query ")"
 #define LISTED "SELECT id FROM jobs INDEXED BY jobs_listed WHERE words IS NOT NULL"
@@ -102,7 +103,7 @@ static int compare_newest_first(const void *first, const void *second)
 {
     int64_t first_id = ((const Candidate *)first)->id;
     int64_t second_id = ((const Candidate *)second)->id;
-    return (first_id < second_id) - (first_id > second_id);
+    return COMPARE(second_id, first_id);
 }
 
 /* Returns {ids, next, has_older}. */

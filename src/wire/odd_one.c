@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "wire/compare.h"
+
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 #define HASH_FACTOR UINT64_C(0x100000001b3)
 #define BYTES_ARGUMENTS(bytes) (int)(bytes).size, (bytes).size > 0 ? (const char *)(bytes).data : ""
@@ -144,9 +146,8 @@ static int compare_members(const void *left_member, const void *right_member)
 {
     const Member *left = left_member;
     const Member *right = right_member;
-    if (left->key != right->key)
-        return left->key < right->key ? -1 : 1;
-    return (left->process > right->process) - (left->process < right->process);
+    int order = COMPARE(left->key, right->key);
+    return order ? order : COMPARE(left->process, right->process);
 }
 
 /* Moves `rest` past its first members with the same key. */

@@ -7,6 +7,7 @@
 
 #include "runner/datasets/meter.h"
 #include "runner/system/files.h"
+#include "wire/compare.h"
 
 /* By default a tenth of the disk stays free, or this much if that is less. */
 #define DEFAULT_KEEP_FREE (INT64_C(20) << 30)
@@ -33,7 +34,7 @@ static int compare_uses(const void *first, const void *second)
 {
     int64_t one = ((const SlotState *)first)->used_at;
     int64_t other = ((const SlotState *)second)->used_at;
-    return (one > other) - (one < other);
+    return COMPARE(one, other);
 }
 
 static int64_t size_now(const SlotState *state)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runner/task/snapshot.h"
+#include "wire/compare.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 #include "wire/session.h"
@@ -50,7 +51,7 @@ static int compare_variables(const void *left_item, const void *right_item)
     const char *left = *(char *const *)left_item;
     const char *right = *(char *const *)right_item;
     int order = compare_names(left, right);
-    return order != 0 ? order : (left > right) - (left < right);
+    return order != 0 ? order : COMPARE(left, right);
 }
 
 static void keep_last_of_each_name(char **variables, size_t count)

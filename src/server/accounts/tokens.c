@@ -1,6 +1,7 @@
 #include "server/accounts/tokens.h"
 
 #include "server/view.h"
+#include "wire/compare.h"
 
 enum {
     SECRET_DIGITS = 48,
@@ -87,7 +88,7 @@ static int compare_ages(const void *one, const void *other)
 {
     int64_t first = (*(Token *const *)one)->created_at;
     int64_t second = (*(Token *const *)other)->created_at;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 GPtrArray *tokens_list(const Tokens *tokens, int64_t owner)
