@@ -439,11 +439,6 @@ static const struct {
     [EVENT_RESTORED] = {"restored", apply_restored},
 };
 
-const char *job_event_name(JobEventType type)
-{
-    return event_types[type].name;
-}
-
 Task *job_event_task(const Job *job, const JobEvent *event)
 {
     const json_t *rank = json_object_get(event->data, "task");
@@ -463,6 +458,6 @@ char *job_apply(Job *job, const JobEvent *event)
 json_t *job_event_to_json(const Job *job, const JobEvent *event, const char *sentence)
 {
     return json_pack("{sI sI ss ss so sO}", "sequence", (json_int_t)job->event_count, "time",
-                     (json_int_t)event->time, "type", job_event_name(event->type), "state",
+                     (json_int_t)event->time, "type", event_types[event->type].name, "state",
                      job_state_name(job->state), "message", json_from_bytes(sentence), "data", event->data);
 }

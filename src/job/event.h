@@ -46,8 +46,6 @@ typedef struct JobEvent {
     json_t *data;
 } JobEvent;
 
-const char *job_event_name(JobEventType type);
-
 /* The one task that the event is about, or NULL. */
 Task *job_event_task(const Job *job, const JobEvent *event);
 

@@ -277,10 +277,9 @@ json_t *job_list_pools(const Job *job);
 json_t *job_to_json(const Job *job, const Task *changed);
 json_t *task_to_json(const Task *task);
 Job *job_from_json(const json_t *stored);
-/* Each sets the fields for which `values` has a member. The first `roles` to be assigned make the tasks, and
+/* Sets the fields for which `values` has a member. The first `roles` to be assigned make the tasks, and
  * each of `tasks` goes to the task with its `rank`. */
 void job_assign(Job *job, const json_t *values);
-void task_assign(Task *task, const json_t *values);
 
 /* Paths below the job's folders, to be freed. */
 char *job_task_folder(const Job *job, int64_t attempt, int64_t rank);

@@ -248,7 +248,7 @@ static void make_tasks(Job *job, const json_t *roles)
     }
 }
 
-void task_assign(Task *task, const json_t *values)
+static void task_assign(Task *task, const json_t *values)
 {
     fields_assign(task_fields, task, values);
     fields_assign(outcome_fields, &task->outcome, values);

@@ -48,7 +48,8 @@ static const Task *find_first_failure(const Job *job)
     return first;
 }
 
-static void replace_text(char **place, char *text)
+/* Takes over the text. */
+static void put_text(char **place, char *text)
 {
     g_free(*place);
     *place = text;
@@ -79,10 +80,10 @@ static int64_t mark_collateral(Job *job)
         if (task->rank == job->culprit) {
             task->is_collateral = false;
         } else if (task->is_collateral) {
-            replace_text(&task->message, g_strdup_printf("stopped because of %s", culprit));
+            put_text(&task->message, g_strdup_printf("stopped because of %s", culprit));
         } else if (follows_from_another(job, task)) {
             task->is_collateral = true;
-            replace_text(&task->message, g_strdup_printf("in the wake of %s, %s", culprit, task->message));
+            put_text(&task->message, g_strdup_printf("in the wake of %s, %s", culprit, task->message));
         }
         count += task->is_collateral;
     }
@@ -96,10 +97,10 @@ static void take_outcome(Job *job, const Task *task)
     job->state = task->state;
     job->outcome.exit_code = task->outcome.exit_code;
     job->outcome.signal = task->outcome.signal;
-    replace_text(&job->outcome.cause, g_strdup(task->outcome.cause));
+    put_text(&job->outcome.cause, g_strdup(task->outcome.cause));
     failure_copy(&job->outcome, &task->outcome);
-    replace_text(&job->message, g_strdup(task->message));
-    replace_text(&job->last_lines, g_strdup(task->last_lines));
+    put_text(&job->message, g_strdup(task->message));
+    put_text(&job->last_lines, g_strdup(task->last_lines));
 }
 
 /* Takes over the text. */
@@ -107,10 +108,10 @@ static void name_culprit(Job *job, const Task *task, char *text)
 {
     job->culprit = task->rank;
     int64_t collateral = mark_collateral(job);
-    replace_text(&job->message, text);
+    put_text(&job->message, text);
     if (collateral > 0)
-        replace_text(&job->message, g_strdup_printf("%s; %" PRId64 " other %s ended because of that", text,
-                                                    collateral, collateral == 1 ? "task" : "tasks"));
+        put_text(&job->message, g_strdup_printf("%s; %" PRId64 " other %s ended because of that", text,
+                                                collateral, collateral == 1 ? "task" : "tasks"));
 }
 
 static void blame(Job *job, const Task *task)
@@ -128,13 +129,13 @@ static void blame_absent(Job *job, const char *cause)
 {
     const Task *task = &job->tasks[job->gang_rank];
     job->state = JOB_FAILED;
-    replace_text(&job->outcome.cause, g_strdup(cause));
+    put_text(&job->outcome.cause, g_strdup(cause));
     failure_diagnose(job, task->role, NULL, &job->outcome);
     name_culprit(job, task,
                  job->gang_text ? g_strdup(job->gang_text)
                                 : task_say(job, task, "the others lost touch with it"));
     if (task->state == JOB_STOPPED)
-        replace_text(&job->tasks[task->rank].message, g_strdup(job->gang_text));
+        put_text(&job->tasks[task->rank].message, g_strdup(job->gang_text));
 }
 
 static void succeed(Job *job)
@@ -144,10 +145,10 @@ static void succeed(Job *job)
         failed += task->state == JOB_FAILED;
     job->state = JOB_SUCCEEDED;
     job->outcome.exit_code = 0;
-    replace_text(&job->message, failed ? g_strdup_printf("%" PRId64 " of its %" PRId64
-                                                         " tasks failed, which its ending rule allows",
-                                                         failed, job->size)
-                                       : NULL);
+    put_text(&job->message, failed ? g_strdup_printf("%" PRId64 " of its %" PRId64
+                                                     " tasks failed, which its ending rule allows",
+                                                     failed, job->size)
+                                   : NULL);
 }
 
 /* The first task that ended for this cause, or NULL. */
@@ -257,7 +258,7 @@ void verdict_conclude(Job *job)
         g_clear_pointer(&task->last_lines, g_free);
         if (task->is_collateral && job->culprit == JOB_NO_RANK) {
             task->is_collateral = false;
-            replace_text(&task->message, g_strdup("stopped with the rest of the job"));
+            put_text(&task->message, g_strdup("stopped with the rest of the job"));
         }
     }
 }

@@ -4,6 +4,7 @@
 #include "server/files/retention.h"
 #include "server/jobs.h"
 #include "server/launch.h"
+#include "server/queues/sharing.h"
 #include "server/task_choice.h"
 
 typedef struct Member {
@@ -107,7 +108,7 @@ static Resources total_of(const Job *job)
 {
     Resources total = {0};
     for (const Role *role = job->roles; role < job->roles + job->role_count; role++) {
-        Resources each = {role->millicores, role->memory, role->milligpus, role->npus};
+        Resources each = role_amount(role);
         total = resources_plus(total, resources_times(each, role->replicas));
     }
     return total;
