@@ -10,6 +10,7 @@
 #include "server/rehearsal.h"
 #include "server/reservation.h"
 #include "storage/libcurl.h"
+#include "wire/descriptor.h"
 #include "wire/record.h"
 
 #define AMPLE_FACTS "10\"node\" 11\"boot\" 12=4000000 13=1000000000000000 19\"/home/ada\" 20\"/runner\""
@@ -275,7 +276,7 @@ static void open_line(Site *site, Lifetime *lifetime G_GNUC_UNUSED, SiteOpened o
     const Stage *stage = site->cloud->data;
     int ends[2];
     ENSURE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) == 0);
-    ENSURE(descriptor_write_all(ends[1], LINK_GREETING "\n", sizeof LINK_GREETING));
+    ENSURE(write_all(ends[1], bytes_of_text(LINK_GREETING "\n")));
     g_array_append_vals(stage->lines, &(NodeLine){.socket = ends[1]}, 1);
     opened(site, ends[0], NULL);
 }
@@ -327,7 +328,7 @@ static bool answer_line(Stage *stage, NodeLine *line)
                            (Bytes){line->received.data + FRAME_HEADER_SIZE, header.size}, &frames);
         buffer_discard(&line->received, FRAME_HEADER_SIZE + header.size);
     }
-    (void)descriptor_write_all(line->socket, frames.data, frames.size);
+    (void)write_all(line->socket, buffer_bytes(&frames));
     return count > 0;
 }
 

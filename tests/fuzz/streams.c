@@ -7,6 +7,7 @@
 #include "server/console/guard.h"
 #include "server/pages/page.h"
 #include "stand_ins.h"
+#include "wire/descriptor.h"
 #include "wire/orders.h"
 #include "wire/record.h"
 
@@ -113,7 +114,7 @@ bool fuzz_http_server(Bytes input)
     http_connection_suspect(http_connection_new(server, ends[0]), g_strdup("192.0.2.1"));
     while (input.size > 0) {
         Bytes part = take_part(&input);
-        (void)descriptor_write_all(client, part.data, part.size);
+        (void)write_all(client, part);
         event_base_loop(loop_base(), EVLOOP_NONBLOCK);
     }
     http_server_free(server);
