@@ -113,7 +113,9 @@ add_executable(stoker-runner
     system/failure.c
     system/files.c
     system/loop.c
+    system/mounts.c
     system/process.c
+    system/sockets.c
     task/command.c
     task/container.c
     task/datasets.c

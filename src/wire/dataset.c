@@ -59,9 +59,8 @@ bool fetch_field_read(int descriptor, unsigned *ret_tag, Buffer *value)
         return false;
     size_t size = number_decode(header + TAG_SIZE, LENGTH_SIZE);
     value->size = 0;
-    if (size > FIELD_LIMIT || !read_exactly(descriptor, buffer_reserve(value, size), size))
+    if (size > FIELD_LIMIT || !append_exactly(descriptor, value, size))
         return false;
-    buffer_commit(value, size);
     *ret_tag = (unsigned)number_decode(header, TAG_SIZE);
     return true;
 }

@@ -11,6 +11,7 @@
 #include "runner/system/files.h"
 #include "wire/dataset.h"
 #include "wire/message.h"
+#include "wire/partial.h"
 
 enum {
     NANOSECONDS = 1000 * 1000 * 1000,
@@ -56,14 +57,9 @@ void listing_clear(Listing *listing)
     *listing = (Listing){0};
 }
 
-int64_t modified_time(const struct stat *status)
-{
-    return (int64_t)(((uint64_t)status->st_mtim.tv_sec * NANOSECONDS) + (uint64_t)status->st_mtim.tv_nsec);
-}
-
 bool entry_is_unchanged(const ManifestEntry *entry, const struct stat *status)
 {
-    return modified_time(status) == entry->modified &&
+    return file_modified(status) == entry->modified &&
            (entry->kind != ENTRY_FILE || status->st_size == entry->size);
 }
 
@@ -86,7 +82,7 @@ static void take_status(ManifestEntry *entry, const struct stat *status)
 {
     entry->mode = status->st_mode & 0777;
     entry->size = entry->kind == ENTRY_FILE ? status->st_size : 0;
-    entry->modified = modified_time(status);
+    entry->modified = file_modified(status);
 }
 
 /* 0 for a special file. */

@@ -35,7 +35,6 @@ int64_t listing_file_count(const Listing *listing);
 /* Whether every user may read all of it. */
 bool listing_is_public(const Listing *listing);
 
-int64_t modified_time(const struct stat *status);
 /* Whether the file that was listed has that status, in the source or, with times to the second, in a copy. */
 bool entry_is_unchanged(const ManifestEntry *entry, const struct stat *status);
 bool entry_is_copied(const ManifestEntry *entry, const struct stat *status);

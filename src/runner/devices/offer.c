@@ -4,18 +4,19 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "runner/devices/locks.h"
 #include "runner/system/files.h"
 #include "runner/system/loop.h"
+#include "runner/system/process.h"
 #include "wire/link.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 
 enum {
     FIRST_DESCRIPTOR = 64, /* clear of those that shell scripts choose */
-    NAME_LIMIT = 256,
 };
 
 void offer_init(Offer *offer, Bytes plan)
@@ -100,12 +101,8 @@ void offer_survey(Offer *offer)
 static DeviceUser identify(int64_t pid)
 {
     DeviceUser user = {.pid = pid};
-    AUTO_FREE char *path = text_format("/proc/%" PRId64 "/comm", pid);
-    AUTO_BUFFER name = {0};
-    (void)read_file(path, NAME_LIMIT, &name, NULL);
-    for (size_t index = 0; index < name.size && index + 1 < sizeof user.name && name.data[index] >= ' ';
-         index++)
-        user.name[index] = (char)name.data[index];
+    AUTO_BUFFER name = process_read_name((pid_t)pid);
+    (void)snprintf(user.name, sizeof user.name, "%s", buffer_text(&name));
     return user;
 }
 
@@ -208,9 +205,7 @@ char *offer_explain_wait(const Offer *offer)
 char *device_set_text(DeviceSet set)
 {
     AUTO_BUFFER text = {0};
-    DEVICE_SET_FOREACH(id, set) {
-        AUTO_FREE char *entry = text_format("%s%d", text.size > 0 ? "," : "", id);
-        buffer_append(&text, entry, strlen(entry));
-    }
+    DEVICE_SET_FOREACH(id, set)
+        buffer_print(&text, "%s%d", text.size > 0 ? "," : "", id);
     return text_format("%s", buffer_text(&text));
 }

@@ -373,9 +373,8 @@ bool serve_home_mount(Bytes request, Buffer *reply, Failure *failure)
     AUTO_BUFFER answered = {0};
     for (FuseRequest next; read_exactly(STDIN_FILENO, &next, sizeof next);) {
         size_t size = next.length - sizeof next;
-        if (size > FUSE_MESSAGE_LIMIT || !read_exactly(STDIN_FILENO, buffer_reserve(&body, size), size))
+        if (size > FUSE_MESSAGE_LIMIT || !append_exactly(STDIN_FILENO, &body, size))
             return fail(failure, EPROTO, "a request of FUSE came damaged");
-        buffer_commit(&body, size);
         answer(request, &next, buffer_bytes(&body), &answered);
         if (!helper_send(buffer_bytes(&answered), failure))
             return false;

@@ -22,7 +22,6 @@
 enum {
     /* Milliseconds between looks at whether the server still waits. */
     LISTENER_INTERVAL = 200,
-    EXIT_SIGNAL_BASE = 128,
 };
 
 /* The arrays go by the command's descriptors: input, output, errors. */
@@ -157,8 +156,7 @@ bool run_requested_command(Bytes request, Buffer *reply, Failure *failure)
     int status = 0;
     bool finished = wait_for_child(&child, message_number(request, REQUEST_TIME_LIMIT), &status, failure);
     if (finished) {
-        message_add_number(reply, REPLY_STATUS,
-                           WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status));
+        message_add_number(reply, REPLY_STATUS, process_exit_code(status));
         message_add_text(reply, REPLY_OUTPUT, buffer_text(&child.said[STDOUT_FILENO]));
         message_add_text(reply, REPLY_ERRORS, buffer_text(&child.said[STDERR_FILENO]));
     } else {

@@ -22,35 +22,12 @@ typedef struct ResourceTraits {
     const char *controller;
     bool (*limit)(Cgroup group, int64_t amount, Failure *failure);
     int64_t probe_amount;
-    /* Gives 0 or less for no limit. */
     int64_t (*read_limit)(Cgroup group);
 } ResourceTraits;
 
-static int64_t read_number(Cgroup group, const char *file)
-{
-    AUTO_FREE char *text = group_read(group.path, file);
-    return strtoll(text, NULL, 10);
-}
-
-static int64_t read_memory_limit(Cgroup group)
-{
-    return read_number(group, group.version == CGROUP_V1 ? "memory.limit_in_bytes" : "memory.max");
-}
-
-static int64_t read_cpu_limit(Cgroup group)
-{
-    AUTO_FREE char *text =
-        group_read(group.path, group.version == CGROUP_V1 ? "cpu.cfs_quota_us" : "cpu.max");
-    char *rest = NULL;
-    int64_t quota = strtoll(text, &rest, 10);
-    int64_t period =
-        group.version == CGROUP_V1 ? read_number(group, "cpu.cfs_period_us") : strtoll(rest, NULL, 10);
-    return quota > 0 && period > 0 ? quota * 1000 / period : 0;
-}
-
 static const ResourceTraits traits[RESOURCE_COUNT] = {
-    [RESOURCE_MEMORY] = {"memory", cgroup_limit_memory, 1024 * 1024 * 1024, read_memory_limit},
-    [RESOURCE_CPU] = {"cpu", cgroup_limit_cpu, 1, read_cpu_limit},
+    [RESOURCE_MEMORY] = {"memory", cgroup_limit_memory, 1024 * 1024 * 1024, cgroup_memory_limit},
+    [RESOURCE_CPU] = {"cpu", cgroup_limit_cpu, 1, cgroup_cpu_limit},
 };
 
 static bool group_lists(const char *group, const char *file, const char *controller)
@@ -93,7 +70,7 @@ static void enable_from_above(const Controller *controller, const char *path)
     if (strcmp(path, controller->hierarchy.mount) == 0 ||
         group_lists(path, "cgroup.controllers", controller->name))
         return;
-    AUTO_FREE char *above = text_format("%.*s", (int)(strrchr(path, '/') - path), path);
+    AUTO_FREE char *above = path_parent(path);
     enable_from_above(controller, above);
     (void)enable_for_children(above, controller->name, NULL);
 }
@@ -242,7 +219,7 @@ int64_t controllers_find_ceiling(const Controller controllers[RESOURCE_COUNT], R
     AUTO_FREE char *path = text_format("%s", controller->parent ? controller->parent : hierarchy->own);
     for (; *path && path_below(path, hierarchy->mount); *strrchr(path, '/') = '\0') {
         int64_t limit = traits[resource].read_limit((Cgroup){hierarchy->version, path});
-        if (limit > 0 && limit < ceiling)
+        if (limit < ceiling)
             ceiling = limit;
     }
     return ceiling;

@@ -9,6 +9,7 @@
 #include "runner/serve/operations.h"
 #include "runner/system/files.h"
 #include "wire/message.h"
+#include "wire/partial.h"
 
 static const StagingField shelf_kinds[] = {STAGING_OWN_SHELF, STAGING_COMMON_SHELF, STAGING_RELAY_SHELF};
 
@@ -32,7 +33,7 @@ static void list_shared(const char *path, Buffer *reply)
         entry_encode(reply, &(ManifestEntry){.kind = is_folder ? ENTRY_FOLDER : ENTRY_FILE,
                                              .path = found->d_name,
                                              .size = is_folder ? 0 : status.st_size,
-                                             .modified = modified_time(&status)});
+                                             .modified = file_modified(&status)});
         message_end(reply, field);
         count++;
     }

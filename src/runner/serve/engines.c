@@ -9,9 +9,9 @@
 #include "runner/serve/operations.h"
 #include "runner/serve/podman_service.h"
 #include "runner/serve/task_files.h"
-#include "runner/serve/tunnel.h"
 #include "runner/system/files.h"
 #include "runner/system/process.h"
+#include "runner/system/sockets.h"
 #include "wire/message.h"
 #include "wire/task.h"
 

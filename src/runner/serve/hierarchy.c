@@ -5,18 +5,11 @@
 #include <string.h>
 
 #include "runner/system/files.h"
+#include "runner/system/mounts.h"
 
 enum {
     TABLE_LIMIT = 64 * 1024 * 1024,
 };
-
-/* The parts of a line of mountinfo that matter here. */
-typedef struct Mount {
-    const char *root; /* the group that is mounted, which in a container may not be the top one */
-    const char *point;
-    const char *type;
-    const char *options;
-} Mount;
 
 char *group_read(const char *group, const char *file)
 {
@@ -71,41 +64,6 @@ char *hierarchy_own_group(const char *controller)
     return find_membership(controller, &version);
 }
 
-/* Turns each "\040" and the like back into its byte, in place. */
-static const char *unescape(char *text)
-{
-    char *end = text;
-    for (const char *next = text; *next; next++) {
-        if (*next == '\\' && strspn(next + 1, "01234567") >= 3) {
-            *end++ = (char)((next[1] - '0') * 64 + (next[2] - '0') * 8 + (next[3] - '0'));
-            next += 3;
-        } else {
-            *end++ = *next;
-        }
-    }
-    *end = '\0';
-    return text;
-}
-
-/* A line is "ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS". */
-static bool parse_mount(char *line, Mount *ret_mount)
-{
-    char *tail = strstr(line, " - ");
-    if (!tail)
-        return false;
-    tail += strlen(" - ");
-    const char *type = strsep(&tail, " ");
-    (void)strsep(&tail, " ");
-    for (int skipped = 0; skipped < 3; skipped++)
-        (void)strsep(&line, " ");
-    char *root = strsep(&line, " ");
-    char *point = strsep(&line, " ");
-    if (!tail || !point)
-        return false;
-    *ret_mount = (Mount){.root = unescape(root), .point = unescape(point), .type = type, .options = tail};
-    return true;
-}
-
 static bool mount_offers(const Mount *mount, CgroupVersion version, const char *controller)
 {
     if (version == CGROUP_V2)
@@ -118,10 +76,11 @@ Hierarchy hierarchy_find(const char *controller)
     CgroupVersion version;
     AUTO_FREE char *group = find_membership(controller, &version);
     AUTO_FREE char *table = group_read("/proc/self", "mountinfo");
-    for (char *rest = table, *line; group && (line = strsep(&rest, "\n"));) {
-        Mount mount;
-        if (!parse_mount(line, &mount) || !mount_offers(&mount, version, controller))
+    char *rest = table;
+    for (Mount mount; group && mount_take(&rest, &mount);) {
+        if (!mount_offers(&mount, version, controller))
             continue;
+        /* In a container, the group that is mounted may not be the top one. */
         const char *below = path_below(group, mount.root);
         /* A later mount may hide this one. */
         if (below && cgroup_at(mount.point).version == version)

@@ -57,7 +57,7 @@ static bool measure(Stream *stream, Failure *failure)
 
 static void add_to_folder(LogReader *reader, const char *path)
 {
-    char *folder = text_format("%.*s", (int)(strrchr(path, '/') - path), path);
+    char *folder = path_parent(path);
     size_t count = reader->folder_count;
     if (count > 0 && strcmp(reader->folders[count - 1].path, folder) == 0) {
         free(folder);

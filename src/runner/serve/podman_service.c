@@ -11,9 +11,9 @@
 
 #include "runner/serve/commands.h"
 #include "runner/serve/operations.h"
-#include "runner/serve/tunnel.h"
 #include "runner/system/files.h"
 #include "runner/system/loop.h"
+#include "runner/system/sockets.h"
 #include "wire/message.h"
 #include "wire/plan.h"
 

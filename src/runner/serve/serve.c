@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "runner/serve/channel.h"
 #include "runner/serve/node.h"
@@ -34,11 +33,7 @@ static void prepare_to_serve(void)
     (void)signal(SIGPIPE, SIG_IGN);
 
     /* Each observed task takes a descriptor. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &files);
-    }
+    descriptors_raise_limit();
 }
 
 static bool read_options(char **words, Options *options)

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,6 +17,7 @@
 #include "runner/serve/operations.h"
 #include "runner/system/door.h"
 #include "runner/system/files.h"
+#include "runner/system/sockets.h"
 #include "wire/message.h"
 #include "wire/record.h"
 #include "wire/session.h"
@@ -70,7 +69,7 @@ static bool enter_task(const char *folder, Task *task, Failure *failure)
 }
 
 /* From the task folder, which keeps the address short. */
-static int connect_to_socket(const Task *task, Failure *failure)
+static int connect_to_task_socket(const Task *task, Failure *failure)
 {
     const char *folder = message_optional_text(task->running, RUNNING_SOCKET_FOLDER);
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = SESSION_SOCKET_FILE};
@@ -86,18 +85,7 @@ static int connect_to_socket(const Task *task, Failure *failure)
     return -1;
 }
 
-static int connect_to_address(const struct addrinfo *address)
-{
-    AUTO_CLOSE int connection = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval patience = {.tv_sec = CONNECT_SECONDS};
-    (void)setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    (void)setsockopt(connection, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    (void)setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return connect(connection, address->ai_addr, address->ai_addrlen) == 0 ? descriptor_take(&connection)
-                                                                           : -1;
-}
-
-static int connect_to_port(const Task *task, Failure *failure)
+static int connect_to_task_port(const Task *task, Failure *failure)
 {
     const char *address_given = message_optional_text(task->running, RUNNING_ADDRESS);
     const char *host = address_given ? address_given : message_text(task->claim, CLAIM_HOST);
@@ -110,10 +98,9 @@ static int connect_to_port(const Task *task, Failure *failure)
     }
     int connection = -1;
     for (const struct addrinfo *address = addresses; address && connection < 0; address = address->ai_next)
-        connection = connect_to_address(address);
+        connection = connect_to_address(address->ai_addr, address->ai_addrlen, CONNECT_SECONDS);
     if (connection < 0)
-        (void)fail(failure, errno == EINPROGRESS ? ETIMEDOUT : errno, "cannot reach port %s of %s", port,
-                   host);
+        (void)fail(failure, errno, "cannot reach port %s of %s", port, host);
     freeaddrinfo(addresses);
     return connection;
 }
@@ -187,7 +174,7 @@ bool relay_session(Bytes request, Buffer *reply, Failure *failure)
     SessionRole role = (SessionRole)message_number(request, REQUEST_ROLE);
     bool has_port = message_has(task.running, RUNNING_PORT);
     AUTO_CLOSE int connection =
-        door_knock(has_port ? connect_to_port(&task, failure) : connect_to_socket(&task, failure),
+        door_knock(has_port ? connect_to_task_port(&task, failure) : connect_to_task_socket(&task, failure),
                    task.running, role, failure);
     if (connection < 0 && message_has(request, REQUEST_ARGUMENT))
         connection = take_detour(request, &task, role, failure);
@@ -200,7 +187,8 @@ int attach_main(const char *folder)
 {
     Failure failure;
     __attribute__((cleanup(task_clear))) Task task = {0};
-    AUTO_CLOSE int connection = enter_task(folder, &task, &failure) ? connect_to_socket(&task, &failure) : -1;
+    AUTO_CLOSE int connection =
+        enter_task(folder, &task, &failure) ? connect_to_task_socket(&task, &failure) : -1;
     if (connection < 0) {
         (void)fprintf(stderr, "%s\n", failure.text);
         return EXIT_FAILURE;

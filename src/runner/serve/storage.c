@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -38,8 +37,7 @@ bool write_requested_file(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)reply;
     const char *path = message_text(request, REQUEST_PATH);
-    AUTO_FREE char *copy = text_format("%s", path);
-    const char *folder = dirname(copy);
+    AUTO_FREE char *folder = path_parent(path);
     MESSAGE_FOREACH(other, request, REQUEST_FOLDER) {
         if (field_text(other) && !make_folders(field_text(other), PRIVATE_FOLDER_MODE, failure))
             return false;

@@ -13,6 +13,7 @@
 #include "runner/serve/operations.h"
 #include "runner/system/files.h"
 #include "wire/message.h"
+#include "wire/partial.h"
 #include "wire/record.h"
 
 typedef enum Finding {
@@ -63,7 +64,7 @@ static ManifestEntry describe(const char *path, const struct stat *status)
         .path = path,
         .mode = status->st_mode & 0777,
         .size = status->st_size,
-        .modified = (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000 * SECOND) + status->st_mtim.tv_nsec,
+        .modified = file_modified(status),
         .inode = (int64_t)status->st_ino,
     };
     if (S_ISREG(status->st_mode))

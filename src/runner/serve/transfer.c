@@ -13,11 +13,11 @@
 #include "runner/system/files.h"
 #include "runner/task/unpack.h"
 #include "wire/message.h"
+#include "wire/partial.h"
 #include "wire/record.h"
 
 enum {
     RECORD_HEADER_SIZE = 8,
-    NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
 };
 
 /* Where one entry is being put. It is made under another name first. */
@@ -107,8 +107,7 @@ static bool is_needless(const Arrival *arrival)
     struct stat status;
     if (fstatat(arrival->folder, name_of(arrival->entry), &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
-    uint64_t modified = (uint64_t)status.st_mtim.tv_sec * NANOSECONDS_PER_SECOND + status.st_mtim.tv_nsec;
-    return (int64_t)modified >= arrival->entry->modified;
+    return file_modified(&status) >= arrival->entry->modified;
 }
 
 static bool write_file(const Arrival *arrival, int source)
@@ -145,29 +144,17 @@ static bool receive_entry(const char *root, const ManifestEntry *entry, Failure 
     return is_there || fail(failure, errno, "cannot write %s/%s", root, entry->path);
 }
 
-/* False if the input ends first. */
-static bool read_more(Buffer *input, size_t size)
-{
-    for (ssize_t count; size > 0; size -= (size_t)count) {
-        count = read(STDIN_FILENO, buffer_reserve(input, size), size);
-        if (count <= 0)
-            return false;
-        buffer_commit(input, (size_t)count);
-    }
-    return true;
-}
-
 bool receive_changes(Bytes request, Buffer *reply, Failure *failure)
 {
     (void)reply;
     const char *root = message_text(request, REQUEST_PATH);
     for (bool sound = make_folders(root, PRIVATE_FOLDER_MODE, failure); sound;) {
         AUTO_BUFFER record = {0};
-        if (!read_more(&record, RECORD_HEADER_SIZE))
+        if (!append_exactly(STDIN_FILENO, &record, RECORD_HEADER_SIZE))
             return record.size == 0 || fail(failure, EINVAL, "the files came cut short");
         uint64_t size = number_decode(record.data, RECORD_HEADER_SIZE / 2);
         Bytes message = {0};
-        bool is_whole = size <= RECORD_SIZE_LIMIT && read_more(&record, size);
+        bool is_whole = size <= RECORD_SIZE_LIMIT && append_exactly(STDIN_FILENO, &record, size);
         Bytes rest = buffer_bytes(&record);
         if (!is_whole || !record_take(&rest, &message))
             return fail(failure, EINVAL, "the files came damaged");

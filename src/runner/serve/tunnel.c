@@ -1,33 +1,18 @@
 /* Joins a channel to a unix socket of the node. */
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "runner/serve/operations.h"
 #include "runner/serve/transport.h"
-#include "runner/serve/tunnel.h"
 #include "runner/system/files.h"
+#include "runner/system/sockets.h"
 #include "wire/message.h"
 
 typedef struct Tunnel {
     Source socket;
     Buffer unsent;
 } Tunnel;
-
-int connect_to_socket(const char *path, Failure *failure)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    AUTO_CLOSE int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool fits = strlen(path) < sizeof address.sun_path;
-    if (fits)
-        memcpy(address.sun_path, path, strlen(path));
-    if (fits && descriptor >= 0 && connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0)
-        return descriptor_take(&descriptor);
-    (void)fail(failure, fits ? errno : ENAMETOOLONG, "cannot connect to %s", path);
-    return -1;
-}
 
 static bool start_tunnel(Channel *channel, Failure *failure)
 {

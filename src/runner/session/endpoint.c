@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -14,6 +13,7 @@
 #include "runner/session/changes.h"
 #include "runner/session/page_socket.h"
 #include "runner/system/files.h"
+#include "runner/system/sockets.h"
 #include "runner/task/container.h"
 #include "runner/task/spawn.h"
 #include "wire/message.h"
@@ -29,18 +29,6 @@ static bool use_for_both_ways(Endpoint *endpoint, int descriptor)
     return endpoint->input >= 0 && fcntl(descriptor, F_SETFL, O_NONBLOCK) == 0;
 }
 
-static int connect_to(const void *address, socklen_t size)
-{
-    AUTO_CLOSE int connection =
-        socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connection < 0)
-        return -1;
-    struct timeval patience = {.tv_sec = CONNECT_SECONDS};
-    (void)setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    (void)setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return connect(connection, address, size) == 0 ? descriptor_take(&connection) : -1;
-}
-
 static bool open_tunnel(Endpoint *endpoint, uint16_t port, Failure *failure)
 {
     endpoint->is_tunnel = true;
@@ -48,10 +36,10 @@ static bool open_tunnel(Endpoint *endpoint, uint16_t port, Failure *failure)
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     struct sockaddr_in6 new = {
         .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-    int connection = connect_to(&old, sizeof old);
-    int code = errno == EINPROGRESS ? ETIMEDOUT : errno;
+    int connection = connect_to_address(&old, sizeof old, CONNECT_SECONDS);
+    int code = errno;
     if (connection < 0 && code == ECONNREFUSED)
-        connection = connect_to(&new, sizeof new);
+        connection = connect_to_address(&new, sizeof new, CONNECT_SECONDS);
     if (connection < 0 && code == ECONNREFUSED)
         return fail(failure, 0, "nothing listens on its port %d; have it listen on localhost or 0.0.0.0",
                     port);

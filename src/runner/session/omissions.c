@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runner/system/files.h"
+#include "runner/system/mounts.h"
 #include "runner/task/command.h"
 #include "wire/changes.h"
 #include "wire/message.h"
@@ -12,8 +13,6 @@
 
 enum {
     MOUNTS_SIZE_LIMIT = 16 * 1024 * 1024,
-    MOUNT_POINT_COLUMN = 4,
-    ESCAPE_LENGTH = 3,
     SEARCH_CHUNK = 256 * 1024,
 };
 
@@ -21,33 +20,16 @@ enum {
     for (const char *text = buffer_text(buffer); text < buffer_text(buffer) + (buffer)->size; \
          text += strlen(text) + 1)
 
-/* The kernel writes a space, a tab, a newline or a backslash as three octal digits. */
-static void add_mount_point(Buffer *paths, const char *point)
-{
-    for (const char *next = point + 1; *next; next++) {
-        char byte = *next;
-        if (byte == '\\' && strspn(next + 1, "01234567") >= ESCAPE_LENGTH) {
-            byte = (char)((next[1] - '0') << 6 | (next[2] - '0') << 3 | (next[3] - '0'));
-            next += ESCAPE_LENGTH;
-        }
-        buffer_append(paths, &byte, 1);
-    }
-    buffer_append(paths, "", 1);
-}
-
 /* A device's number does not tell: a folder may be mounted from the disk that the container is on. */
 static bool add_mount_points(Buffer *paths, Failure *failure)
 {
     AUTO_BUFFER mounts = {0};
     if (!read_file("/proc/self/mountinfo", MOUNTS_SIZE_LIMIT, &mounts, failure))
         return false;
-    for (char *rest = (char *)mounts.data; rest;) {
-        char *line = strsep(&rest, "\n");
-        const char *point = NULL;
-        for (int column = 0; column <= MOUNT_POINT_COLUMN; column++)
-            point = strsep(&line, " ");
-        if (point && point[0] == '/' && point[1])
-            add_mount_point(paths, point);
+    char *rest = (char *)mounts.data;
+    for (Mount mount; mount_take(&rest, &mount);) {
+        if (mount.point[0] == '/' && mount.point[1])
+            buffer_append(paths, mount.point + 1, strlen(mount.point));
     }
     return true;
 }

@@ -17,7 +17,6 @@
 
 enum {
     CONNECTION = 3,
-    SIGNAL_EXIT_BASE = 128,
     /* A command's last output is in its pipes when it exits. What others go on writing there is not waited
      * for.
      */
@@ -174,8 +173,7 @@ static bool reap(Session *session)
         session->endpoint.command = 0;
         relay_last_output(session, &session->endpoint.output, PACKET_OUTPUT);
         relay_last_output(session, &session->endpoint.errors, PACKET_ERRORS);
-        conclude_with_code(session,
-                           WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_EXIT_BASE + WTERMSIG(status));
+        conclude_with_code(session, process_exit_code(status));
     }
 }
 

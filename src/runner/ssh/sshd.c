@@ -53,19 +53,13 @@ static char *find_sftp_server(const char *sshd)
 }
 
 /* What follows is sshd's, so not a byte more is read. */
-static bool read_input(Buffer *buffer, size_t size)
-{
-    if (!read_exactly(STDIN_FILENO, buffer_reserve(buffer, size), size))
-        return false;
-    buffer_commit(buffer, size);
-    return true;
-}
-
 static bool read_keys(Buffer *keys, Failure *failure)
 {
     AUTO_BUFFER length = {0};
-    uint64_t size = read_input(&length, SSH_LENGTH_WIDTH) ? number_decode(length.data, SSH_LENGTH_WIDTH) : 0;
-    return (size > 0 && size <= SSH_KEYS_SIZE_LIMIT && read_input(keys, size)) ||
+    uint64_t size = append_exactly(STDIN_FILENO, &length, SSH_LENGTH_WIDTH)
+                        ? number_decode(length.data, SSH_LENGTH_WIDTH)
+                        : 0;
+    return (size > 0 && size <= SSH_KEYS_SIZE_LIMIT && append_exactly(STDIN_FILENO, keys, size)) ||
            fail(failure, 0, "no keys came for sshd; use `stoker ssh-config`");
 }
 

@@ -159,13 +159,19 @@ int64_t cgroup_memory_limit(Cgroup group)
     return bytes > 0 ? bytes : INT64_MAX;
 }
 
-bool cgroup_has_cpu_limit(Cgroup group)
+int64_t cgroup_cpu_limit(Cgroup group)
 {
-    AUTO_BUFFER quota = read_control(group, "cpu.cfs_quota_us", "cpu.max");
-    return strtoll(buffer_text(&quota), NULL, 10) > 0;
+    AUTO_BUFFER limit = read_control(group, "cpu.cfs_quota_us", "cpu.max");
+    char *rest = NULL;
+    int64_t quota = strtoll(buffer_text(&limit), &rest, 10);
+    /* In v2 the period follows the quota. */
+    AUTO_BUFFER apart =
+        group.version == CGROUP_V1 ? read_control(group, "cpu.cfs_period_us", NULL) : (Buffer){0};
+    int64_t period = strtoll(apart.size > 0 ? buffer_text(&apart) : rest, NULL, 10);
+    return quota > 0 && period > 0 ? quota * 1000 / period : INT64_MAX;
 }
 
-int64_t cgroup_count_memory_kills(Cgroup group)
+static int64_t count_memory_kills(Cgroup group)
 {
     AUTO_BUFFER events = read_control(group, "memory.oom_control", "memory.events");
     return find_counter(&events, "oom_kill");
@@ -182,7 +188,7 @@ CgroupUsage cgroup_read_usage(Cgroup group)
     return (CgroupUsage){
         .peak = strtoll(buffer_text(&peak), NULL, 10),
         .file_cache = cache - shared,
-        .memory_kills = cgroup_count_memory_kills(group),
+        .memory_kills = count_memory_kills(group),
     };
 }
 

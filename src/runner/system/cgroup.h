@@ -45,9 +45,9 @@ bool cgroup_write(Cgroup group, const char *file, const char *text, Failure *fai
 bool cgroup_limit_memory(Cgroup group, int64_t bytes, Failure *failure);
 bool cgroup_limit_cpu(Cgroup group, int64_t millicores, Failure *failure);
 
-/* INT64_MAX, or nearly, if it has none. */
+/* In bytes and in millicores; INT64_MAX, or nearly, if it has none. */
 int64_t cgroup_memory_limit(Cgroup group);
-bool cgroup_has_cpu_limit(Cgroup group);
+int64_t cgroup_cpu_limit(Cgroup group);
 
 /* Moves a process in. This can take milliseconds; the next two do not. */
 bool cgroup_add(Cgroup group, pid_t pid, Failure *failure);
@@ -59,7 +59,6 @@ pid_t cgroup_fork_into(Cgroup group);
 
 /* Each gives zeros for a group that is gone, or has no memory controller. */
 CgroupUsage cgroup_read_usage(Cgroup group);
-int64_t cgroup_count_memory_kills(Cgroup group);
 /* Bytes now, less file cache. */
 int64_t cgroup_memory_in_use(Cgroup group);
 /* Microseconds so far; 0 for a v1 group without cpuacct. */

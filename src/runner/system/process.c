@@ -17,6 +17,7 @@ enum {
     PROCESS_FILE_LIMIT = 1024 * 1024,
     BOOT_ID_LENGTH = 36,
     KIBIBYTE = 1024,
+    SIGNAL_EXIT_BASE = 128,
 };
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
@@ -162,6 +163,11 @@ void process_become_expendable(void)
 {
     AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     (void)write_all(score, bytes_of_text("1000"));
+}
+
+int process_exit_code(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : SIGNAL_EXIT_BASE + WTERMSIG(wait_status);
 }
 
 pid_t process_await_child(int64_t deadline)

@@ -50,6 +50,8 @@ int64_t process_proportional_memory(pid_t pid);
 int64_t process_reaped_writes(void);
 /* Has the kernel kill the caller and its later children first when memory runs out. */
 void process_become_expendable(void);
+/* What a shell makes of a status from wait(). */
+int process_exit_code(int wait_status);
 /* Reaps a child, or returns 0 if there is none or none ends by that monotonic time. CHLD must be blocked. */
 pid_t process_await_child(int64_t deadline);
 /* True if the process that started at `start_ticks` still has this pid, and is no zombie. */

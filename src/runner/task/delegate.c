@@ -11,16 +11,10 @@
 #include "runner/task/spawn.h"
 #include "wire/delegate.h"
 
-enum {
-    NAME_SIZE_LIMIT = 64,
-};
-
 static bool has_name(pid_t pid, const char *name)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/comm", (int)pid);
-    AUTO_FREE char *line = text_format("%s\n", name);
-    AUTO_BUFFER contents = {0};
-    return read_file(path, NAME_SIZE_LIMIT, &contents, NULL) && strcmp(buffer_text(&contents), line) == 0;
+    AUTO_BUFFER own = process_read_name(pid);
+    return strcmp(buffer_text(&own), name) == 0;
 }
 
 static bool run_shell_code(void *code, Failure *failure)

@@ -50,7 +50,7 @@ static void trust_enclosure(Limits *limits)
     Cgroup cpu = limits->enclosure[GROUP_CPU];
     if (memory.version && (limits->memory <= 0 || cgroup_memory_limit(memory) <= limits->memory))
         limits->memory_method = memory.version;
-    if (cpu.version && (limits->millicores <= 0 || cgroup_has_cpu_limit(cpu)))
+    if (cpu.version && (limits->millicores <= 0 || cgroup_cpu_limit(cpu) < INT64_MAX))
         limits->cpu_method = cpu.version;
 }
 
