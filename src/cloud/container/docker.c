@@ -239,18 +239,6 @@ static void limit_memory_once_running(void *data, Bytes records)
     }
 }
 
-static void ignore_end(void *call G_GNUC_UNUSED, Bytes reply G_GNUC_UNUSED, const GError *error G_GNUC_UNUSED)
-{
-}
-
-static void await_command(EngineCall *call)
-{
-    Buffer request = link_request(LINK_RECORDS, call->placement->task_folder);
-    message_add_number(&request, REQUEST_FOLLOW, 1);
-    link_call(call->placement->site->link, call->lifetime, &request,
-              &(LinkHandlers){.data = limit_memory_once_running, .end = ignore_end}, call);
-}
-
 /* Observing and signalling */
 
 static void report_exit(void *data, const DockerReply *reply, const GError *error)
@@ -274,7 +262,7 @@ static void observe_container(EngineCall *call)
         return;
     }
     if (call->placement->task->role->memory > 0)
-        await_command(call);
+        engine_follow_records(call, &(LinkHandlers){.data = limit_memory_once_running});
     await_exit(call, report_exit);
 }
 

@@ -46,12 +46,16 @@ static void take_end_of_records(void *call, Bytes reply G_GNUC_UNUSED, const GEr
     engine_finish(call, error);
 }
 
-void engine_finish_when_claimed(EngineCall *call)
+void engine_follow_records(EngineCall *call, const LinkHandlers *handlers)
 {
     Buffer request = link_request(LINK_RECORDS, call->placement->task_folder);
     message_add_number(&request, REQUEST_FOLLOW, 1);
-    link_call(call->placement->site->link, call->lifetime, &request,
-              &(LinkHandlers){.data = take_claim, .end = take_end_of_records}, call);
+    link_call(call->placement->site->link, call->lifetime, &request, handlers, call);
+}
+
+void engine_finish_when_claimed(EngineCall *call)
+{
+    engine_follow_records(call, &(LinkHandlers){.data = take_claim, .end = take_end_of_records});
 }
 
 const char *engine_keep(EngineCall *call, char *text)

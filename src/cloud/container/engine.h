@@ -40,6 +40,8 @@ void engine_fail(EngineCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Does one of the link's operations on the task folder, and finishes the call with that. */
 void engine_finish_by(EngineCall *call, LinkOperation operation);
+/* Follows the task's records; the handlers get the call. */
+void engine_follow_records(EngineCall *call, const LinkHandlers *handlers);
 /* Finishes the call once a runner has claimed the task. */
 void engine_finish_when_claimed(EngineCall *call);
 /* Takes over the text, and frees it with the call. */

@@ -158,7 +158,6 @@ static void set_quantity(json_t *amounts, const char *resource, int64_t number, 
     set_text(amounts, resource, number > 0 ? text : NULL);
 }
 
-/* What a task reserves is its request, and what it asked for in so many words is also its limit. */
 const char *cluster_device_resource(const Cluster *cluster, DeviceKind kind)
 {
     return either(cluster->config->device_resources[kind], usual_device_resources[kind]);
@@ -169,6 +168,7 @@ const char *cluster_model_label(const Cluster *cluster)
     return either(cluster->config->gpu_model_label, "nvidia.com/gpu.product");
 }
 
+/* What a task reserves is its request, and what it asked for in so many words is also its limit. */
 static void add_resources(json_t *pod, const Cluster *cluster, const Role *role, const JobSpec *spec)
 {
     json_t *requests = json_object();

@@ -5,7 +5,6 @@
 #include "cloud/site_command.h"
 
 enum {
-    STATUS_CANNOT_RUN = 126, /* and above: the command never spoke to Slurm, or was killed */
     STATUS_NOT_FOUND = 127,
 };
 
