@@ -163,6 +163,13 @@ def test_a_job_that_slurm_has_lost_is_submitted_again(slurm):
     assert stoker.run("events", job).stdout.count("Slurm has lost job") == 2
 
 
+def test_cloud_list_counts_the_npus_of_each_partition(slurm):
+    stoker = slurm()
+    lines = ["a|cpu|idle|0/8/0/8|(null)|(null)|", "b|ascend|mixed|2/6/0/8|npu:8|npu:3(IDX:0-2)|"]
+    wrap(stoker, "sinfo", f"cat {stoker.write('listing', chr(10).join(lines))}")
+    assert re.search(r"ascend.* 5/8$", stoker.run("cloud", "list").stdout, re.MULTILINE)
+
+
 def test_a_stop_during_sbatch_leaves_nothing(slurm):
     stoker = slurm()
     wrap(stoker, "sbatch", f'cd {stoker.work}; touch begun; until [ -e go ]; do sleep 0.05; done; exec $real "$@"')

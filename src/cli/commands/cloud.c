@@ -50,8 +50,10 @@ static bool has_npus(const json_t *clouds)
 {
     for (size_t index = 0; index < json_array_size(clouds); index++) {
         const json_t *groups = json_object_get(json_array_get(clouds, index), "groups");
-        if (json_get_number(json_array_get(groups, 0), "npus") > 0)
-            return true;
+        for (size_t place = 0; place < json_array_size(groups); place++) {
+            if (json_get_number(json_array_get(groups, place), "npus") > 0)
+                return true;
+        }
     }
     return false;
 }

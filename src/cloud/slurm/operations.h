@@ -38,8 +38,6 @@ void slurm_add_detour(const Placement *placement, Buffer *request);
 /* nodes.c */
 void slurm_list_nodes(Cloud *cloud, Lifetime *lifetime, NodesCallback done, void *data);
 char *slurm_node_of(Cloud *cloud, const Job *job, const Task *task);
-
-/* survey.c */
 void slurm_survey(Cloud *cloud, Lifetime *lifetime, SurveyCallback done, void *data);
 
 /* output.c: the end of the job's output file in Slurm; NULL if there is no such file, or with an error. */
