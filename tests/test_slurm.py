@@ -151,12 +151,18 @@ def test_an_accepted_job_is_found_and_runs_once(slurm, code):
 
 
 def test_a_job_that_slurm_has_lost_is_submitted_again(slurm):
-    """Its number is first one that is still to come, and then another job's. The chaos run has the real crash."""
+    """Its number is first one that is still to come, and then another job's. The chaos run has the real crash.
+
+    The controller is away for the first question of each kind, which must not fail the job.
+    """
     stoker = slurm()
     other = slurm_id(stoker, submit(stoker, "true", slurm=HELD))
     first, second = stoker.work / "first", stoker.work / "second"
     lose = f"mkdir {first} 2>&- && echo 9999999 && exit; mkdir {second} 2>&- && echo {other} && exit"
     wrap(stoker, "sbatch", f'case "$*" in *stoker-2-*) {lose};; esac; exec $real "$@"')
+    for command, question in (("scontrol", "config"), ("squeue", "--jobs")):
+        away = f"mkdir {stoker.work}/{command} 2>&- && echo Unable to contact slurm controller >&2 && exit 1"
+        wrap(stoker, command, f'case "$*" in *{question}*) {away};; esac; exec $real "$@"')
     job = submit(stoker, "echo $STOKER_ATTEMPT >>runs", replicas=2)
     stoker.succeed(job)
     assert (stoker.work / "runs").read_text() == "1\n1\n"

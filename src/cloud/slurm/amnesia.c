@@ -2,6 +2,7 @@
  * one that was cancelled long ago, but only its number is given out again: either that is still to come, or
  * another job has it. */
 #include "cloud/slurm/operations.h"
+#include "cloud/slurm/verdict.h"
 
 #define NEXT_ID_KEY "\nNEXT_JOB_ID"
 
@@ -18,23 +19,38 @@ static void ask(Inquiry *inquiry, const char *const *arguments, CommandCallback 
     cluster_run(inquiry->placement->site->cloud, inquiry->lifetime, &command, done, inquiry);
 }
 
+/* A controller that is away again proves nothing. If so, this ends the inquiry with an error. */
+static bool is_answered(const Inquiry *inquiry, const CommandResult *result, const GError *failure)
+{
+    g_autofree char *complaint = command_complaint(result, failure);
+    if (!failure && !(complaint && complaint_is_passing(complaint)))
+        return true;
+    g_autoptr(GError) error = g_error_new_literal(STOKER_ERROR, ERROR_UNREACHABLE, complaint);
+    inquiry->done(inquiry->data, false, error);
+    return false;
+}
+
 static void take_name(void *data, const CommandResult *result, const GError *error)
 {
     const Inquiry *inquiry = data;
+    if (!is_answered(inquiry, result, error))
+        return;
     g_autofree char *name = slurm_job_name(inquiry->placement->job);
-    bool is_anothers = !error && result->status == 0 && *result->output && !strstr(result->output, name);
-    inquiry->done(inquiry->data, is_anothers, error);
+    bool is_anothers = result->status == 0 && *result->output && !strstr(result->output, name);
+    inquiry->done(inquiry->data, is_anothers, NULL);
 }
 
 static void take_configuration(void *data, const CommandResult *result, const GError *error)
 {
     Inquiry *inquiry = data;
+    if (!is_answered(inquiry, result, error))
+        return;
     const char *id = inquiry->placement->job->scheduler_id;
-    const char *line = error ? NULL : strstr(result->output, NEXT_ID_KEY);
+    const char *line = strstr(result->output, NEXT_ID_KEY);
     const char *value = line ? strchr(line, '=') : NULL;
     int64_t next = value ? g_ascii_strtoll(value + 1, NULL, 10) : 0;
-    if (error || (next > 0 && next <= g_ascii_strtoll(id, NULL, 10)))
-        inquiry->done(inquiry->data, !error, error);
+    if (next > 0 && next <= g_ascii_strtoll(id, NULL, 10))
+        inquiry->done(inquiry->data, true, NULL);
     else
         ask(inquiry,
             (const char *[]){"squeue", "--noheader", "--states=all", "--format=%j", "--jobs", id, NULL},
