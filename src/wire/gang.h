@@ -9,10 +9,6 @@
 
 #include "wire/ending_rule.h"
 
-enum {
-    GANG_SIZE_LIMIT = 1024,
-};
-
 /* In a plan. */
 typedef enum GangField {
     GANG_RANK = 1,

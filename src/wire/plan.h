@@ -10,7 +10,6 @@
 enum {
     PLAN_FORMAT = 1,
     PLAN_PORT_LIMIT = 256,
-    PLAN_PROCESS_LIMIT = 256,
     PLAN_LEAST_SECRET = 4, /* bytes */
     PLAN_SIZE_LIMIT = 8 * 1024 * 1024,
 };
