@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/notebook/notebook.h"
 #include "spec/roles.h"
+#include "spec/scripts.h"
 #include "spec/values.h"
 
 enum {
@@ -27,16 +28,7 @@ char *job_spec_describe_command(const JobSpec *job)
     if (job->notebook == 1)
         return g_strdup("JupyterLab");
     g_autoptr(RoleList) roles = role_list_new(job);
-    const JobSpec *spec = leading_role(roles);
-    g_autofree char *command = NULL;
-    if (spec->module) {
-        g_autofree char *start = text_join_arguments(
-            (const char *[]){spec->python ? spec->python : "python3", "-m", spec->module, NULL});
-        g_autofree char *arguments = text_join_arguments((const char *const *)spec->args);
-        command = g_strjoin(" ", start, arguments, NULL);
-    } else {
-        command = spec->run ? g_strdup(spec->run) : text_join_arguments((const char *const *)spec->argv);
-    }
+    g_autofree char *command = command_text(leading_role(roles));
     return text_shorten(g_strstrip(command), DESCRIPTION_LENGTH_LIMIT);
 }
 

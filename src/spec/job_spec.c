@@ -300,7 +300,7 @@ bool job_spec_check_task(const JobSpec *spec, GError **error)
     if (!framework_keys_check(spec, error))
         return false;
     bool has_command = spec->run || spec->argv || spec->module || spec->type || spec->notebook == 1 ||
-                       launcher_find(spec->launcher)->supplies_command;
+                       launcher_find(spec->launcher)->role_command;
     if (!has_command && json_is_string(spec->framework))
         return error_set(error, ERROR_INVALID,
                          "the job has no command; -f names a framework, and a job file needs no flag");

@@ -35,6 +35,22 @@ static void add_role(RoleList *list, const char *name, const JobSpec *spec)
     list->processes += role->replicas * role->processes;
 }
 
+static void supply_command(const RoleList *list, const RoleSpec *role)
+{
+    const json_t *own_keys = json_object_get(list->job->roles, role->name);
+    if (!own_keys || json_object_get(own_keys, "run") || json_object_get(own_keys, "module"))
+        return;
+    char *code = list->launcher->role_command(list, role);
+    if (!code)
+        return;
+    JobSpec *flat = (JobSpec *)role->spec;
+    g_clear_pointer(&flat->argv, g_strfreev);
+    g_clear_pointer(&flat->module, g_free);
+    g_clear_pointer(&flat->args, g_strfreev);
+    g_free(flat->run);
+    flat->run = code;
+}
+
 RoleList *role_list_new(const JobSpec *job)
 {
     RoleList *list = g_malloc0(sizeof(RoleList) + MAX(json_object_size(job->roles), 1) * sizeof(RoleSpec));
@@ -48,6 +64,8 @@ RoleList *role_list_new(const JobSpec *job)
     const json_t *keys;
     json_object_foreach(job->roles, name, keys)
         add_role(list, name, job_spec_with_role(job, keys));
+    for (size_t index = 0; list->launcher->role_command && index < list->count; index++)
+        supply_command(list, &list->roles[index]);
     return list;
 }
 

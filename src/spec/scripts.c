@@ -34,6 +34,14 @@ char **command_arguments(const JobSpec *spec)
     return g_strv_builder_end(arguments);
 }
 
+char *command_text(const JobSpec *spec)
+{
+    if (spec->run)
+        return g_strdup(spec->run);
+    g_auto(GStrv) arguments = command_arguments(spec);
+    return text_join_arguments((const char *const *)arguments);
+}
+
 static void append_word(GString *script, const char *before, const char *word, const char *after)
 {
     g_autofree char *quoted = text_quote(word);

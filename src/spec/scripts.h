@@ -13,6 +13,8 @@ typedef enum PythonWork {
 PythonWork python_work(const PlanInput *input);
 /* The job's argv, or NULL if its command is shell code. */
 char **command_arguments(const JobSpec *spec);
+/* The command as one would type it to a shell; empty if there is none. */
+char *command_text(const JobSpec *spec);
 
 /* Runs the installer that lies in `folder`. */
 char *installer_script(const PlanInput *input, const char *folder);

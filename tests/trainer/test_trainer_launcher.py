@@ -107,3 +107,15 @@ def test_the_flags_that_it_fills_in_and_the_jobs_that_it_refuses(stoker, tmp_pat
         ({"pserver": {"replicas": 129}, "trainer": {}}, "at most 128 servers and 1024 trainers"),
     ]:
         assert error in rehearse(roles, status=2).stderr
+
+
+def test_the_servers_command_is_their_own_wherever_a_role_s_is_used(stoker):
+    spec = {"launcher": "pserver", "run": [str(BINARY), "train", "--help"], "roles": {"pserver": {}, "trainer": {}}}
+    serve = f"exec {BINARY} pserver"
+    job = stoker.submit_spec(**spec)
+    assert [role["command"] for role in stoker.show(job)["roles"]] == [serve, f"{BINARY} train --help"]
+    stoker.wait(job)
+
+    words = ["jobs", "submit", "-f", stoker.write("job.json", json.dumps(spec)), "-fc", "echo done"]
+    answer = json.loads(stoker.run(*words, "--dry-run", "--json", program="cloudml").stdout)
+    assert answer["spec"]["roles"]["pserver"]["run"].startswith(f"({serve}\n)")

@@ -1,13 +1,11 @@
 #include "spec/dialects/finish.h"
 
-#include "base/text.h"
 #include "spec/roles.h"
 #include "spec/scripts.h"
 
 static json_t *command_with_finish(const JobSpec *spec, const char *finish)
 {
-    g_auto(GStrv) argv = command_arguments(spec);
-    g_autofree char *command = argv ? text_join_arguments((const char *const *)argv) : g_strdup(spec->run);
+    g_autofree char *command = command_text(spec);
     g_autofree char *code = g_strdup_printf("(%s\n)\nstatus=$?\n(%s\n)\nexit $status", command, finish);
     return json_pack("{so sn}", "run", json_from_bytes(code), "args");
 }

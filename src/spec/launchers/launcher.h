@@ -18,10 +18,12 @@ struct Launcher {
     const char *name;
     bool process_per_device;  /* the default for `processes`, which otherwise is 1 */
     const char *service_role; /* a role of this name is a service unless it says otherwise */
-    bool supplies_command;    /* to some roles; `check` sees to it that the others have one */
     /* The kinds of failure that `retries` also covers by default, with commas. */
     const char *further_retries;
 
+    /* Shell code for a role that has no command of its own and is not to have the job's, or NULL. The roles
+     * are not yet checked, and `check` sees to it that the others have a command. The caller frees it. */
+    char *(*role_command)(const RoleList *roles, const RoleSpec *role);
     bool (*check)(const RoleList *roles, GError **error);
     /* How many copies of the command that task starts, if not the role's `processes`. */
     int64_t (*started)(const RoleSpec *role, int64_t rank);

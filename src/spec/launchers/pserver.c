@@ -3,7 +3,6 @@
  * server has one port from the runner, and tells the trainers of any others itself. */
 #include "spec/launchers/world.h"
 
-#include "base/text.h"
 #include "spec/plan_values.h"
 #include "spec/scripts.h"
 
@@ -33,7 +32,7 @@ static bool check(const RoleList *roles, GError **error)
         return error_set(error, ERROR_INVALID,
                          "roles.pserver: the servers are a service; leave out `service`");
     ROLE_FOREACH(role, roles) {
-        if (role != servers && !role->spec->run && !role->spec->argv && !role->spec->module)
+        if (!role->spec->run && !role->spec->argv && !role->spec->module)
             return error_set(error, ERROR_INVALID,
                              "roles.%s has no command; set `run`, as to `stoker train --config=FILE`",
                              role->name);
@@ -46,25 +45,22 @@ static bool check(const RoleList *roles, GError **error)
 }
 
 /* The pattern's group, where it first occurs in the command of trainer 0. To be freed, or NULL. */
-static char *find_in_training(const LaunchTask *task, const char *pattern)
+static char *find_in_training(const RoleList *roles, const char *pattern)
 {
-    const JobSpec *spec = role_list_at_rank(task->roles, world_of(task).leader)->spec;
-    g_auto(GStrv) arguments = command_arguments(spec);
-    g_autofree char *text =
-        arguments ? text_join_arguments((const char *const *)arguments) : g_strdup(spec->run);
+    int64_t leader = world_of(&(LaunchTask){.roles = roles}).leader;
+    g_autofree char *text = command_text(role_list_at_rank(roles, leader)->spec);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
 /* The job's command is the trainers'. Servers without one of their own run the program that this names. */
-static char *serve_by_default(const LaunchTask *task)
+static char *serve_by_default(const RoleList *roles, const RoleSpec *role)
 {
-    const json_t *own_keys = json_object_get(task->roles->job->roles, task->role->name);
-    if (!is_server(task->role) || json_object_get(own_keys, "run") || json_object_get(own_keys, "module"))
+    if (!is_server(role))
         return NULL;
     g_autofree char *program =
-        find_in_training(task, "(?:^|\\s)(~?/[\\w./+-]*/(?:stoker|paddle))\\s+train\\b");
+        find_in_training(roles, "(?:^|\\s)(~?/[\\w./+-]*/(?:stoker|paddle))\\s+train\\b");
     return g_strdup_printf("exec %s pserver", program ? program : "stoker");
 }
 
@@ -81,7 +77,7 @@ static void add_shared_flags(const LaunchTask *task, Buffer *plan)
     };
     for (size_t index = 0; index < G_N_ELEMENTS(names); index++) {
         g_autofree char *pattern = g_strdup_printf("^[^#\\n]*-%s[= ]+(\\d+)", names[index]);
-        g_autofree char *value = find_in_training(task, pattern);
+        g_autofree char *value = find_in_training(task->roles, pattern);
         g_autofree char *capitals = g_ascii_strup(names[index], -1);
         g_autofree char *variable = g_strconcat(FLAG(""), capitals, NULL);
         if (value)
@@ -136,10 +132,9 @@ static void add_to_process(const LaunchTask *task, int64_t process, Buffer *plan
 const Launcher pserver_launcher = {
     .name = "pserver",
     .service_role = SERVER_ROLE,
-    .supplies_command = true,
     .further_retries = "signal,network",
+    .role_command = serve_by_default,
     .check = check,
-    .command = serve_by_default,
     .ports = count_ports,
     .add_to_task = add_to_task,
     .add_to_process = add_to_process,
