@@ -201,7 +201,7 @@ def test_the_one_line_form_ends_run_logs_and_wait(stoker):
 
 
 def test_a_log_cannot_act_on_the_terminal(stoker):
-    job = python(stoker, "raise ValueError('\\x1b]0;title\\x07 {place} %s')")
+    job = python(stoker, "raise ValueError('\\x1b[38:5:9m\\x1b]0;title\\x07 {place} %s')")
     assert why(stoker, job)["finding"] == "ValueError: \\x1b]0;title\\x07 {place} %s"
     assert "\x1b" not in stoker.run("why", job).stdout
 

@@ -112,16 +112,12 @@ static bool apply_value(JobSpec *spec, const char *key, json_t *value, const cha
     const char *dot = strchr(key, '.');
     g_autoptr(json_t) document = dot ? json_pack("{s%:{so}}", key, (size_t)(dot - key), dot + 1, value)
                                      : json_pack("{so}", key, value);
-    g_autoptr(GError) failure = NULL;
-    return job_spec_read_json(spec, document, source, &failure) ||
-           error_set(error, ERROR_USAGE, "%s", failure->message);
+    return job_spec_read_json(spec, document, source, error) || error_as_usage(error);
 }
 
 static bool apply_role_count(JobSpec *spec, const char *role, const Flag *flag, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    return job_spec_read_role_count(spec, role, flag->value, flag->name, &failure) ||
-           error_set(error, ERROR_USAGE, "%s", failure->message);
+    return job_spec_read_role_count(spec, role, flag->value, flag->name, error) || error_as_usage(error);
 }
 
 static json_t *variable_value(const Flag *flag, GError **error)

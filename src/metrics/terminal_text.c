@@ -3,10 +3,11 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/escape_sequence.h"
+
 #define EACH_BYTE(byte) (0x0101010101010101U * (uint64_t)(byte))
 
 enum {
-    ESCAPE = 0x1b,
     BYTE_ORDER_MARK = 0xfeff,
     FULL_WIDTH_SHIFT = 0xfee0,
 };
@@ -27,15 +28,6 @@ static size_t count_plain(Bytes line)
             return count;
     }
     return count > 0 && is_plain_word(line.data + line.size - sizeof(uint64_t)) ? line.size : count;
-}
-
-static const uint8_t *skip_escape_sequence(const uint8_t *at, const uint8_t *end)
-{
-    if (++at == end || *at++ != '[')
-        return at;
-    while (at < end && *at >= ' ' && *at < '@')
-        at++;
-    return at < end ? at + 1 : at;
 }
 
 /* 0 unless one of three bytes starts here. */
@@ -63,7 +55,7 @@ void terminal_text_clean(Bytes line, char *text)
     for (const uint8_t *at = line.data + plain; at < end;) {
         gunichar wide = *at < 0x80 ? 0 : read_wide_character(at, end);
         if (*at == ESCAPE) {
-            at = skip_escape_sequence(at, end);
+            at += escape_sequence_size((Bytes){at, (size_t)(end - at)});
         } else if (wide == BYTE_ORDER_MARK) {
             at += 3;
         } else if (wide && replace_wide_character(wide)) {

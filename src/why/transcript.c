@@ -1,5 +1,6 @@
 #include "why/transcript.h"
 
+#include "base/escape_sequence.h"
 #include "base/text.h"
 
 enum {
@@ -55,13 +56,14 @@ void transcript_add(Transcript *transcript, size_t stream, Bytes bytes)
     g_array_append_val(transcript->pieces, piece);
 }
 
-/* The length of a sequence that sets a colour, or that a progress bar redraws itself with; else 0. */
+/* 0 if the text begins with none. Other sequences stay, and a quotation shows them escaped. */
 static size_t decoration_length(const char *text)
 {
-    if (text[0] != '\033' || text[1] != '[')
+    if (*text != ESCAPE)
         return 0;
-    size_t length = 2 + strspn(text + 2, G_CSET_DIGITS ";?");
-    return text[length] && strchr("mKAGhl", text[length]) ? length + 1 : 0;
+    Bytes sequence = bytes_of_text(text);
+    sequence.size = escape_sequence_size(sequence);
+    return escape_sequence_decorates(sequence) ? sequence.size : 0;
 }
 
 static char *undecorate(const char *text)

@@ -14,11 +14,10 @@
 
 static char *make_target(const char *noun, const char *name, GError **error)
 {
-    g_autoptr(GError) fault = NULL;
     if (!name)
         error_set(error, ERROR_USAGE, "name the %s", noun);
-    else if (!vault_name_check(name, &fault))
-        error_set(error, ERROR_USAGE, "%s", fault->message);
+    else if (!vault_name_check(name, error))
+        error_as_usage(error);
     else
         return g_strdup_printf("/%ss/%s", noun, name);
     return NULL;

@@ -15,13 +15,12 @@ static char *choose_address(const Call *call, const json_t *job, GError **error)
     const char *given = arguments_word(&call->arguments, 1);
     g_autofree char *address =
         given ? g_strdup(given) : json_get_bytes(json_object_get(job, "upload"), "address");
-    g_autoptr(GError) fault = NULL;
     g_auto(Address) parsed = {0};
     if (!address)
         error_set(error, ERROR_USAGE,
                   "job %" PRId64 " has no `outputs`; add an address, as in s3://BUCKET/PATH", job_id(job));
-    else if (!address_parse(address, &parsed, &fault))
-        error_set(error, ERROR_USAGE, "%s", fault->message);
+    else if (!address_parse(address, &parsed, error))
+        error_as_usage(error);
     return parsed.bucket ? g_steal_pointer(&address) : NULL;
 }
 
