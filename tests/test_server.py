@@ -64,6 +64,18 @@ def test_the_default_home_is_private(stoker):
     assert stat.S_IMODE((user / ".local/state/stoker").stat().st_mode) == 0o700
 
 
+def test_a_unit_that_serves_another_home_does_not_keep_this_one_from_a_server(stoker):
+    """A script stands in for a systemd whose HOME is not the command's."""
+    user = Path(stoker.env["HOME"])
+    (user / ".config/stoker").mkdir(parents=True)
+    (stoker.home / "config.yaml").rename(user / ".config/stoker/config.yaml")
+    del stoker.env["STOKER_HOME"]
+    stoker.write("config/systemd/user/default.target.wants/stoker.service")
+    systemctl = stoker.write("bin/systemctl", '#!/bin/sh\necho "$@" >asked\n', mode=0o755)
+    stoker.run("list", env={"XDG_CONFIG_HOME": str(stoker.work / "config"), "PATH": f"{systemctl.parent}:/usr/bin"})
+    assert (stoker.work / "asked").read_text() == "--user start stoker.service\n"
+
+
 def test_a_home_too_deep_for_a_socket(make_stoker):
     stoker = make_stoker(home_name="/".join(["a folder with 训练 in its name"] * 8))
     assert stoker.succeed(stoker.submit("--", "echo", "deep")) == "deep\n"

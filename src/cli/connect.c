@@ -105,14 +105,6 @@ static bool await_server(int ready, const char *log_path, GError **error)
     return length == 0 || error_set(error, ERROR_FAILED, "the server cannot start: %s", g_strchomp(message));
 }
 
-static int connect_to_new_server(const char *socket_path, pid_t *ret_server, const char *log, GError **error)
-{
-    int connection = connect_if_running(socket_path, ret_server, NULL);
-    if (connection < 0)
-        error_set(error, ERROR_UNREACHABLE, "the server ended as it started; see %s", log);
-    return connection;
-}
-
 static int start_and_connect(const char *socket_path, pid_t *ret_server, GError **error)
 {
     int ends[2];
@@ -126,7 +118,10 @@ static int start_and_connect(const char *socket_path, pid_t *ret_server, GError 
     descriptor_close(&ends[1]);
     if (!spawned || !await_server(ready, log_path, error))
         return -1;
-    return connect_to_new_server(socket_path, ret_server, log_path, error);
+    int connection = connect_if_running(socket_path, ret_server, NULL);
+    if (connection < 0)
+        error_set(error, ERROR_UNREACHABLE, "the server ended as it started; see %s", log_path);
+    return connection;
 }
 
 int connect_or_start(const char *socket_path, pid_t *ret_server, GError **error)
@@ -141,8 +136,11 @@ int connect_or_start(const char *socket_path, pid_t *ret_server, GError **error)
     (void)TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
     g_autoptr(GError) failure = NULL;
     connection = connect_if_running(socket_path, ret_server, &failure);
-    if (error_is(failure, ERROR_NOT_FOUND) && user_unit_start())
-        return connect_to_new_server(socket_path, ret_server, "`journalctl --user -u stoker`", error);
+    /* The unit's server is not ours if this command has another HOME than systemd. */
+    if (error_is(failure, ERROR_NOT_FOUND) && user_unit_start()) {
+        g_clear_error(&failure);
+        connection = connect_if_running(socket_path, ret_server, &failure);
+    }
     if (error_is(failure, ERROR_NOT_FOUND))
         return start_and_connect(socket_path, ret_server, error);
     if (failure)
