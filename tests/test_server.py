@@ -72,7 +72,9 @@ def test_a_unit_that_serves_another_home_does_not_keep_this_one_from_a_server(st
     del stoker.env["STOKER_HOME"]
     stoker.write("config/systemd/user/default.target.wants/stoker.service")
     systemctl = stoker.write("bin/systemctl", '#!/bin/sh\necho "$@" >asked\n', mode=0o755)
-    stoker.run("list", env={"XDG_CONFIG_HOME": str(stoker.work / "config"), "PATH": f"{systemctl.parent}:/usr/bin"})
+    stoker.run(
+        "list", env={"XDG_CONFIG_HOME": str(stoker.work / "config"), "PATH": f"{systemctl.parent}:/usr/bin"}
+    )
     assert (stoker.work / "asked").read_text() == "--user start stoker.service\n"
 
 

@@ -110,7 +110,11 @@ def test_the_flags_that_it_fills_in_and_the_jobs_that_it_refuses(stoker, tmp_pat
 
 
 def test_the_servers_command_is_their_own_wherever_a_role_s_is_used(stoker):
-    spec = {"launcher": "pserver", "run": [str(BINARY), "train", "--help"], "roles": {"pserver": {}, "trainer": {}}}
+    spec = {
+        "launcher": "pserver",
+        "run": [str(BINARY), "train", "--help"],
+        "roles": {"pserver": {}, "trainer": {}},
+    }
     serve = f"exec {BINARY} pserver"
     job = stoker.submit_spec(**spec)
     assert [role["command"] for role in stoker.show(job)["roles"]] == [serve, f"{BINARY} train --help"]
