@@ -115,7 +115,7 @@ static void submit_again_if_forgotten(void *data, bool was_forgotten, const GErr
 static void follow_missing(Observer *observer)
 {
     const Job *job = observer->placement->job;
-    bool may_return = !job_is_halting(job) && !job_state_is_final(job->tasks[0].state);
+    bool may_return = !job_is_halting(job) && !job->is_restored && !job_state_is_final(job->tasks[0].state);
     if (may_return && !speaks_for_job(observer->placement))
         look_again(observer, NULL);
     else if (may_return && job->scheduler_id && job->event_count < RESUBMISSION_EVENT_LIMIT)
