@@ -86,6 +86,14 @@ def test_random_trials_are_within_bounds_and_the_same_for_one_seed(stoker):
     assert sorted(int(values["i"]) for values in few) == list(range(1, 22)) != [int(values["i"]) for values in few]
 
 
+def test_the_most_parameters_each_have_a_column(stoker):
+    names = [f"p{index}" for index in range(64)]
+    sweep = stoker.submit_spec(run="true", sweep={"parameters": {name: [7] for name in names}})
+    stoker.succeed(sweep)
+    header, row = (line.split() for line in stoker.run("trials", sweep).stdout.splitlines()[-2:])
+    assert (header[2:66], row[2:66]) == (names, ["7"] * 64)
+
+
 def test_trials_are_made_as_there_is_room_and_go_with_their_sweep(stoker):
     script = 'echo "$i" >$STOKER_OUTPUT/i; until [ -e "go-$i" ]; do sleep 0.05; done'
     sweep = stoker.submit("-c", "0", "--sweep", "i=1..10000", "--parallel", "3", script)

@@ -7,7 +7,6 @@
 #define ELLIPSIS "..."
 
 enum {
-    COLUMN_LIMIT = 16,
     COLUMN_GAP = 2,
     NARROWEST_CUT = 20, /* below this, a row that wraps tells more than one that is cut */
 };
@@ -15,14 +14,15 @@ enum {
 typedef struct Cell {
     char *text;
     Style style;
+    bool is_hidden;
     size_t column;
 } Cell;
 
 struct Table {
     GArray *cells; /* row after row */
     size_t next_column;
+    size_t column_count;
     bool fits_terminal;
-    bool hides[COLUMN_LIMIT];
 };
 
 static size_t character_width(const char *text)
@@ -77,9 +77,9 @@ void table_free(Table *table)
 
 void table_take(Table *table, Style style, char *text)
 {
-    g_assert(table->next_column < COLUMN_LIMIT);
     Cell cell = {.text = text_escape(text ? text : "-"), .style = style, .column = table->next_column++};
     g_array_append_val(table->cells, cell);
+    table->column_count = MAX(table->column_count, table->next_column);
     g_free(text);
 }
 
@@ -120,7 +120,10 @@ void table_cut_cell(Table *table, size_t width)
 
 void table_hide_column(Table *table, size_t column)
 {
-    table->hides[column] = true;
+    for (size_t index = 0; index < table->cells->len; index++) {
+        Cell *cell = &g_array_index(table->cells, Cell, index);
+        cell->is_hidden |= cell->column == column;
+    }
 }
 
 void table_fit_terminal(Table *table)
@@ -132,7 +135,7 @@ void table_print(Table *table, FILE *stream)
 {
     Cell *cells = (Cell *)table->cells->data;
     size_t count = table->cells->len;
-    size_t widths[COLUMN_LIMIT] = {0};
+    g_autofree size_t *widths = g_new0(size_t, table->column_count);
     for (size_t index = 0; index < count; index++)
         widths[cells[index].column] = MAX(widths[cells[index].column], cell_width(&cells[index]));
 
@@ -141,7 +144,7 @@ void table_print(Table *table, FILE *stream)
     size_t used = 0;
     for (size_t index = 0; index < count; index++) {
         Cell *cell = &cells[index];
-        if (table->hides[cell->column])
+        if (cell->is_hidden)
             continue;
         bool is_last = index + 1 == count || cells[index + 1].column == 0;
         if (is_last && room >= used + NARROWEST_CUT)

@@ -21,7 +21,7 @@ void table_take_field(Table *table, const char *name, char *value);
 
 /* Cuts the cell that was added last to this many columns. */
 void table_cut_cell(Table *table, size_t width);
-/* Leaves out a column, counted from 0, that is last in no row. */
+/* Leaves a column out of the rows so far. It is counted from 0, and is last in no row. */
 void table_hide_column(Table *table, size_t column);
 /* Cuts each row's last cell so that the row fits a terminal, if the table is printed to one. */
 void table_fit_terminal(Table *table);
