@@ -149,3 +149,5 @@ def test_a_dry_run_shows_each_role_and_is_a_job_file(stoker):
 def test_a_command_that_no_role_would_run_is_refused(stoker):
     job = stoker.write("job.yaml", "roles:\n  a: {run: 'true'}\n  b: {module: b}\n")
     assert "every role has a command of its own" in stoker.fail("submit", job, "--", "false", status=2)
+    job = stoker.write("job.yaml", "launcher: pserver\nroles:\n  pserver: {}\n  trainer: {run: 'true'}\n")
+    assert "every role has a command of its own" in stoker.fail("submit", job, "--", "false", status=2)

@@ -6,6 +6,7 @@
 
 #include "spec/container_values.h"
 #include "spec/dialects/dialect.h"
+#include "spec/roles.h"
 
 #define SHELL_CHARACTERS " \t\n|&;<>()$`\\\"'*?"
 
@@ -250,13 +251,12 @@ static json_t *command_words(const Arguments *arguments, size_t skipped_words)
 
 static bool every_role_has_a_command(const JobSpec *spec)
 {
-    const char *name;
-    const json_t *keys;
-    json_object_foreach(spec->roles, name, keys) {
-        if (!json_object_get(keys, "run") && !json_object_get(keys, "module"))
+    g_autoptr(RoleList) roles = role_list_new(spec);
+    ROLE_FOREACH(role, roles) {
+        if (!role->has_own_command)
             return false;
     }
-    return spec->roles != NULL;
+    return true;
 }
 
 bool job_flags_apply_commands(JobSpec *spec, const Arguments *arguments, size_t skipped_words, GError **error)

@@ -35,10 +35,10 @@ static void add_role(RoleList *list, const char *name, const JobSpec *spec)
     list->processes += role->replicas * role->processes;
 }
 
-static void supply_command(const RoleList *list, const RoleSpec *role)
+static void settle_command(const RoleList *list, RoleSpec *role, const json_t *own_keys)
 {
-    const json_t *own_keys = json_object_get(list->job->roles, role->name);
-    if (!own_keys || json_object_get(own_keys, "run") || json_object_get(own_keys, "module"))
+    role->has_own_command = json_object_get(own_keys, "run") || json_object_get(own_keys, "module");
+    if (role->has_own_command || !list->launcher->role_command)
         return;
     char *code = list->launcher->role_command(list, role);
     if (!code)
@@ -49,6 +49,7 @@ static void supply_command(const RoleList *list, const RoleSpec *role)
     g_clear_pointer(&flat->args, g_strfreev);
     g_free(flat->run);
     flat->run = code;
+    role->has_own_command = true;
 }
 
 RoleList *role_list_new(const JobSpec *job)
@@ -64,8 +65,9 @@ RoleList *role_list_new(const JobSpec *job)
     const json_t *keys;
     json_object_foreach(job->roles, name, keys)
         add_role(list, name, job_spec_with_role(job, keys));
-    for (size_t index = 0; list->launcher->role_command && index < list->count; index++)
-        supply_command(list, &list->roles[index]);
+    RoleSpec *role = list->roles;
+    json_object_foreach(job->roles, name, keys)
+        settle_command(list, role++, keys);
     return list;
 }
 

@@ -17,6 +17,7 @@ typedef struct RoleSpec {
     int64_t devices;       /* that each task sees */
     int64_t processes;     /* in each task, by Stoker's hand or the command's; see role_list_started() */
     int64_t first_process; /* how many processes the roles before it have */
+    bool has_own_command;  /* from its keys or from the launcher, and not the job's */
     bool service;          /* it is stopped once the other roles have ended */
     int64_t min_failed;    /* this many failed tasks fail the job; 0 for no such number */
     int64_t min_succeeded; /* this many that succeeded make the job succeed; 0 for no such number */
