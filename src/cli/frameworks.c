@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/job_pages.h"
 #include "cli/output.h"
 
 const Option framework_filter_options[] = {
@@ -102,22 +103,32 @@ static bool check_statuses(const Arguments *arguments, const char *statuses, GEr
     return true;
 }
 
+typedef struct Choice {
+    const Arguments *arguments;
+    StatusOf status_of;
+    json_t *jobs;
+} Choice;
+
+static void add_page(void *data, json_t *page)
+{
+    const Choice *choice = data;
+    size_t index;
+    json_t *job;
+    json_array_foreach(json_object_get(page, "jobs"), index, job) {
+        const char *status = choice->status_of(job);
+        if (!status || !flag_admits(choice->arguments, "--status", status))
+            continue;
+        json_object_set_new(job, "status", json_string(status));
+        json_array_append(choice->jobs, job);
+    }
+}
+
 json_t *jobs_with_status(Call *call, const char *query, StatusOf status_of, const char *statuses,
                          GError **error)
 {
-    if (!check_statuses(&call->arguments, statuses, error))
-        return NULL;
-    g_autofree char *target = g_strconcat("/jobs?all=true", query, NULL);
-    g_autoptr(json_t) all = client_call(call->client, "GET", target, NULL, error);
-    json_t *chosen = all ? json_array() : NULL;
-    size_t index;
-    json_t *job;
-    json_array_foreach(all, index, job) {
-        const char *status = status_of(job);
-        if (!status || !flag_admits(&call->arguments, "--status", status))
-            continue;
-        json_object_set_new(job, "status", json_string(status));
-        json_array_append(chosen, job);
-    }
-    return chosen;
+    g_autoptr(json_t) jobs = json_array();
+    Choice choice = {&call->arguments, status_of, jobs};
+    bool is_whole = check_statuses(&call->arguments, statuses, error) &&
+                    job_pages_visit(call->client, query, JOB_PAGES_ALL, add_page, &choice, error);
+    return is_whole ? g_steal_pointer(&jobs) : NULL;
 }
