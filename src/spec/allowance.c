@@ -46,13 +46,8 @@ static bool read_patterns(const Value *value, GError **error)
     return true;
 }
 
-static void clear_list(void *field)
-{
-    arguments_type.clear(field);
-}
-
-static const ValueType mount_rules_type = {.read = read_mount_rules, .clear = clear_list};
-static const ValueType patterns_type = {.read = read_patterns, .clear = clear_list};
+static const ValueType mount_rules_type = {.read = read_mount_rules, .clear = strings_field_clear};
+static const ValueType patterns_type = {.read = read_patterns, .clear = strings_field_clear};
 
 const Key allowance_keys[] = {
     {"host_jobs", &flag_type, FIELD(host_jobs)},

@@ -218,12 +218,7 @@ static bool read_clouds(const Value *value, GError **error)
     return map_read_members(value, cloud_config_read, clouds, error);
 }
 
-static void clear_clouds(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
-const ValueType clouds_type = {.read = read_clouds, .clear = clear_clouds};
+const ValueType clouds_type = {.read = read_clouds, .clear = array_field_clear};
 
 static int64_t for_its_gpus(const JobSpec *spec, int64_t each)
 {

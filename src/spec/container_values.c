@@ -45,18 +45,8 @@ static bool read_engine(const Value *value, GError **error)
                       value->node->text));
 }
 
-static json_t *write_word(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_word(void *field)
-{
-    word_type.clear(field);
-}
-
-const ValueType image_type = {.read = read_image, .write = write_word, .clear = clear_word};
-const ValueType engine_type = {.read = read_engine, .write = write_word, .clear = clear_word};
+const ValueType image_type = {.read = read_image, .write = text_field_write, .clear = text_field_clear};
+const ValueType engine_type = {.read = read_engine, .write = text_field_write, .clear = text_field_clear};
 
 Mount *mount_new(const char *source, const char *target, bool read_only)
 {
@@ -157,13 +147,8 @@ static json_t *write_mounts(const void *field)
     return list;
 }
 
-static void clear_mounts(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
 const ValueType mounts_type = {
-    .read = read_mounts, .write = write_mounts, .clear = clear_mounts, .merges = true};
+    .read = read_mounts, .write = write_mounts, .clear = array_field_clear, .merges = true};
 
 bool mounts_cover(const GPtrArray *mounts, const char *path)
 {

@@ -43,11 +43,6 @@ static json_t *write_signal(const void *field)
     return number > 0 ? json_string(sigabbrev_np((int)number)) : NULL;
 }
 
-static void clear_signal(void *field)
-{
-    count_type.clear(field);
-}
-
 static bool check_kind(const char *name, GError **error)
 {
     if (g_str_equal(name, "any") || g_strv_contains(failure_causes, name) ||
@@ -132,16 +127,6 @@ static bool read_jobs(const Value *value, GError **error)
     return true;
 }
 
-static json_t *write_list(const void *field)
-{
-    return arguments_type.write(field);
-}
-
-static void clear_list(void *field)
-{
-    arguments_type.clear(field);
-}
-
 static bool read_webhook(const Value *value, GError **error)
 {
     if (!word_type.read(value, error))
@@ -152,22 +137,14 @@ static bool read_webhook(const Value *value, GError **error)
            error_set(error, ERROR_INVALID, "not a web address; begin with https:// or http://");
 }
 
-static json_t *write_text(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_text(void *field)
-{
-    word_type.clear(field);
-}
-
-const ValueType signal_type = {.read = read_signal, .write = write_signal, .clear = clear_signal};
-const ValueType failure_kinds_type = {.read = read_kinds, .write = write_list, .clear = clear_list};
-const ValueType jobs_type = {.read = read_jobs, .write = write_list, .clear = clear_list};
+const ValueType signal_type = {.read = read_signal, .write = write_signal, .clear = number_field_clear};
+const ValueType failure_kinds_type = {
+    .read = read_kinds, .write = strings_field_write, .clear = strings_field_clear};
+const ValueType jobs_type = {.read = read_jobs, .write = strings_field_write, .clear = strings_field_clear};
 static const ValueType final_states_type = {
-    .read = read_final_states, .write = write_list, .clear = clear_list};
-static const ValueType webhook_type = {.read = read_webhook, .write = write_text, .clear = clear_text};
+    .read = read_final_states, .write = strings_field_write, .clear = strings_field_clear};
+static const ValueType webhook_type = {
+    .read = read_webhook, .write = text_field_write, .clear = text_field_clear};
 
 const Key notify_keys[] = {
     {"webhook", &webhook_type, .offset = offsetof(NotifySpec, webhook), .limit = PATH_LIMIT},

@@ -30,11 +30,6 @@ static bool read_node_folder(const Value *value, GError **error)
             error_set(error, ERROR_INVALID, "give the absolute path of a folder on each node's own disk"));
 }
 
-static void clear_text(void *field)
-{
-    word_type.clear(field);
-}
-
 /* What it means depends on the other keys, so settle() checks it. */
 static bool read_bytes(const Value *value, GError **error)
 {
@@ -44,8 +39,8 @@ static bool read_bytes(const Value *value, GError **error)
     return true;
 }
 
-static const ValueType bytes_type = {.read = read_bytes, .clear = clear_text};
-static const ValueType node_folder_type = {.read = read_node_folder, .clear = clear_text};
+static const ValueType bytes_type = {.read = read_bytes, .clear = text_field_clear};
+static const ValueType node_folder_type = {.read = read_node_folder, .clear = text_field_clear};
 
 static const Key draft_keys[] = {
     {"name", &bytes_type, .offset = offsetof(Draft, name)},
@@ -292,10 +287,5 @@ static json_t *write_datasets(const void *field)
     return list;
 }
 
-static void clear_datasets(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
 const ValueType datasets_type = {
-    .read = read_datasets, .write = write_datasets, .clear = clear_datasets, .merges = true};
+    .read = read_datasets, .write = write_datasets, .clear = array_field_clear, .merges = true};

@@ -155,14 +155,9 @@ static bool read_list(const Value *value, GError **error)
     return true;
 }
 
-static void clear_list(void *field)
-{
-    g_clear_pointer((char ***)field, g_strfreev);
-}
-
 const ValueType gpu_request_type = {.read = read_gpu_request, .write = write_request, .clear = clear_request};
 const ValueType npu_request_type = {.read = read_npu_request, .write = write_request, .clear = clear_request};
-const ValueType device_list_type = {.read = read_list, .clear = clear_list};
+const ValueType device_list_type = {.read = read_list, .clear = strings_field_clear};
 
 int device_request_count(const DeviceRequest *request)
 {

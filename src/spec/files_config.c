@@ -16,17 +16,8 @@ static bool read_address(const Value *value, GError **error)
     return word_type.read(value, error);
 }
 
-static json_t *write_address(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_address(void *field)
-{
-    word_type.clear(field);
-}
-
-static const ValueType ipv4_type = {.read = read_address, .write = write_address, .clear = clear_address};
+static const ValueType ipv4_type = {
+    .read = read_address, .write = text_field_write, .clear = text_field_clear};
 
 const Key files_keys[] = {
     {"ftp", &listen_type, .offset = offsetof(FilesConfig, ftp)},

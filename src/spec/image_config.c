@@ -116,12 +116,7 @@ static bool read_public_images(const Value *value, GError **error)
                                read_public_image, error);
 }
 
-static void clear_word(void *field)
-{
-    word_type.clear(field);
-}
-
-static const ValueType registry_type = {.read = read_registry, .clear = clear_word};
+static const ValueType registry_type = {.read = read_registry, .clear = text_field_clear};
 static const ValueType public_images_type = {.read = read_public_images, .clear = object_clear};
 
 const Key image_config_keys[] = {

@@ -46,18 +46,9 @@ static bool read_user_ids(const Value *value, GError **error)
     return (rest && !*rest) || error_set(error, ERROR_INVALID, "give numbers, as in 1000 or 1000:100");
 }
 
-static json_t *write_word(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_word(void *field)
-{
-    word_type.clear(field);
-}
-
-const ValueType object_name_type = {.read = read_object_name, .write = write_word, .clear = clear_word};
-const ValueType user_ids_type = {.read = read_user_ids, .write = write_word, .clear = clear_word};
+const ValueType object_name_type = {
+    .read = read_object_name, .write = text_field_write, .clear = text_field_clear};
+const ValueType user_ids_type = {.read = read_user_ids, .write = text_field_write, .clear = text_field_clear};
 
 static bool read_entry(void *map, const char *key, const Node *value, Cursor *cursor G_GNUC_UNUSED,
                        GError **error)
@@ -81,17 +72,7 @@ static bool read_map(const Value *value, GError **error)
     return map_read_members(value, read_entry, map, error);
 }
 
-static json_t *write_map(const void *field)
-{
-    return json_deep_copy(*(json_t *const *)field);
-}
-
-static void clear_map(void *field)
-{
-    g_clear_pointer((json_t **)field, json_decref);
-}
-
-static const ValueType map_type = {.read = read_map, .write = write_map, .clear = clear_map};
+static const ValueType map_type = {.read = read_map, .write = object_write, .clear = object_clear};
 
 json_t *toleration_parse(const char *text)
 {
@@ -120,18 +101,8 @@ static bool read_tolerations(const Value *value, GError **error)
     return true;
 }
 
-static json_t *write_list(const void *field)
-{
-    return arguments_type.write(field);
-}
-
-static void clear_list(void *field)
-{
-    arguments_type.clear(field);
-}
-
 static const ValueType tolerations_type = {
-    .read = read_tolerations, .write = write_list, .clear = clear_list};
+    .read = read_tolerations, .write = strings_field_write, .clear = strings_field_clear};
 
 const Key kubernetes_option_keys[] = {
     {"node_selector", &map_type, FIELD(node_selector)},

@@ -4,11 +4,6 @@
 #include "spec/job_spec.h"
 #include "spec/values.h"
 
-static void clear_number(void *field)
-{
-    *(int64_t *)field = SPEC_UNSET;
-}
-
 static json_t *write_formatted(const void *field, char *(*format)(int64_t number))
 {
     int64_t number = *(const int64_t *)field;
@@ -156,11 +151,11 @@ static json_t *write_flag(const void *field)
     return flag == SPEC_UNSET ? NULL : json_boolean(flag);
 }
 
-const ValueType size_type = {.read = read_size, .write = write_size, .clear = clear_number};
-const ValueType duration_type = {.read = read_duration, .write = write_duration, .clear = clear_number};
-const ValueType timeout_type = {.read = read_timeout, .write = write_timeout, .clear = clear_number};
-const ValueType cores_type = {.read = read_cores, .write = write_cores, .clear = clear_number};
-const ValueType count_type = {.read = read_count, .write = write_count, .clear = clear_number};
-const ValueType tally_type = {.read = read_tally, .write = write_count, .clear = clear_number};
+const ValueType size_type = {.read = read_size, .write = write_size, .clear = number_field_clear};
+const ValueType duration_type = {.read = read_duration, .write = write_duration, .clear = number_field_clear};
+const ValueType timeout_type = {.read = read_timeout, .write = write_timeout, .clear = number_field_clear};
+const ValueType cores_type = {.read = read_cores, .write = write_cores, .clear = number_field_clear};
+const ValueType count_type = {.read = read_count, .write = write_count, .clear = number_field_clear};
+const ValueType tally_type = {.read = read_tally, .write = write_count, .clear = number_field_clear};
 const ValueType priority_type = {.read = read_priority, .write = write_priority, .clear = clear_priority};
-const ValueType flag_type = {.read = read_flag, .write = write_flag, .clear = clear_number};
+const ValueType flag_type = {.read = read_flag, .write = write_flag, .clear = number_field_clear};

@@ -29,18 +29,8 @@ static bool read_endpoints(const Value *value, GError **error)
     return true;
 }
 
-static json_t *write_endpoints(const void *field)
-{
-    return arguments_type.write(field);
-}
-
-static void clear_endpoints(void *field)
-{
-    arguments_type.clear(field);
-}
-
 static const ValueType endpoints_type = {
-    .read = read_endpoints, .write = write_endpoints, .clear = clear_endpoints};
+    .read = read_endpoints, .write = strings_field_write, .clear = strings_field_clear};
 
 const Key storage_config_keys[] = {
     {"endpoint", &endpoint_type, .offset = offsetof(StorageConfig, endpoint)},

@@ -17,16 +17,6 @@ static bool read_domain(const Value *value, GError **error)
            error_set(error, ERROR_INVALID, "write it as pages.example.org, or with a port after a colon");
 }
 
-static json_t *write_domain(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_domain(void *field)
-{
-    word_type.clear(field);
-}
-
 static bool read_ports(const Value *value, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit(value->node->kind == NODE_TEXT ? value->node->text : "", "-", 2);
@@ -51,7 +41,8 @@ static void clear_ports(void *field)
     *(PortRange *)field = (PortRange){0};
 }
 
-static const ValueType domain_type = {.read = read_domain, .write = write_domain, .clear = clear_domain};
+static const ValueType domain_type = {
+    .read = read_domain, .write = text_field_write, .clear = text_field_clear};
 const ValueType port_range_type = {.read = read_ports, .write = write_ports, .clear = clear_ports};
 
 const Key pages_keys[] = {

@@ -124,11 +124,6 @@ static bool read_section(const Section *section, const Value *value, GError **er
     return true;
 }
 
-static void clear_section(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
 static const void *find_named(const GPtrArray *items, const char *name)
 {
     for (guint index = 0; items && name && index < items->len; index++) {
@@ -195,7 +190,7 @@ static bool read_queues(const Value *value, GError **error)
     return read_section(&section, value, error);
 }
 
-const ValueType queues_type = {.read = read_queues, .clear = clear_section};
+const ValueType queues_type = {.read = read_queues, .clear = array_field_clear};
 
 const QueueConfig *scheduling_config_queue(const SchedulingConfig *config, const char *name)
 {
@@ -241,7 +236,7 @@ static bool read_users(const Value *value, GError **error)
     return read_section(&section, value, error);
 }
 
-static const ValueType users_type = {.read = read_users, .clear = clear_section};
+static const ValueType users_type = {.read = read_users, .clear = array_field_clear};
 
 static int64_t either(int64_t number, int64_t fallback)
 {
@@ -275,7 +270,7 @@ const Key scheduling_keys[] = {
 void scheduling_config_clear(SchedulingConfig *config)
 {
     schema_clear(scheduling_keys, config);
-    clear_section(&config->queues);
+    array_field_clear(&config->queues);
     g_clear_pointer(&config->default_queue, g_free);
 }
 

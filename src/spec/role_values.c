@@ -99,16 +99,6 @@ static bool read_launcher(const Value *value, GError **error)
     return error_set(error, ERROR_INVALID, "there is no launcher '%s'; use one of %s", shown, known);
 }
 
-static json_t *write_launcher(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_launcher(void *field)
-{
-    word_type.clear(field);
-}
-
 static bool read_threshold(const Value *value, GError **error)
 {
     if (value->node->kind != NODE_TEXT || g_ascii_strcasecmp(value->node->text, "none") != 0)
@@ -122,14 +112,10 @@ static json_t *write_threshold(const void *field)
     return *(const int64_t *)field == 0 ? json_string("none") : count_type.write(field);
 }
 
-static void clear_threshold(void *field)
-{
-    count_type.clear(field);
-}
-
 const ValueType roles_type = {
     .read = read_roles, .write = object_write, .clear = object_clear, .merges = true};
 const ValueType ports_type = {
     .read = read_ports, .write = object_write, .clear = object_clear, .merges = true};
-const ValueType launcher_type = {.read = read_launcher, .write = write_launcher, .clear = clear_launcher};
-const ValueType threshold_type = {.read = read_threshold, .write = write_threshold, .clear = clear_threshold};
+const ValueType launcher_type = {.read = read_launcher, .write = text_field_write, .clear = text_field_clear};
+const ValueType threshold_type = {
+    .read = read_threshold, .write = write_threshold, .clear = number_field_clear};

@@ -65,11 +65,6 @@ static bool read_template(const Value *value, GError **error)
            error_set(error, ERROR_INVALID, "more than the limit of %d bytes; shorten it", TEXT_LIMIT);
 }
 
-static void clear_text(void *field)
-{
-    g_clear_pointer((char **)field, g_free);
-}
-
 static bool read_signal(const Value *value, GError **error)
 {
     if (!node_expect(value->node, NODE_TEXT, "a signal's name", error))
@@ -86,15 +81,10 @@ static bool read_signal(const Value *value, GError **error)
     return error_set(error, ERROR_INVALID, "'%s' is no signal; use a name such as SEGV or BUS", shown);
 }
 
-static void clear_signal(void *field)
-{
-    *(int64_t *)field = SPEC_UNSET;
-}
-
 static const ValueType pattern_type = {.read = read_pattern, .clear = clear_pattern};
-static const ValueType category_type = {.read = read_category, .clear = clear_text};
-static const ValueType template_type = {.read = read_template, .clear = clear_text};
-static const ValueType fatal_signal_type = {.read = read_signal, .clear = clear_signal};
+static const ValueType category_type = {.read = read_category, .clear = text_field_clear};
+static const ValueType template_type = {.read = read_template, .clear = text_field_clear};
+static const ValueType fatal_signal_type = {.read = read_signal, .clear = number_field_clear};
 
 /* Rules */
 
@@ -200,13 +190,8 @@ static bool read_patterns(const Value *value, GError **error)
     return read_list(value, add_pattern, pattern_free, error);
 }
 
-static void clear_list(void *field)
-{
-    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
-}
-
-static const ValueType rules_type = {.read = read_rules, .clear = clear_list};
-static const ValueType patterns_type = {.read = read_patterns, .clear = clear_list};
+static const ValueType rules_type = {.read = read_rules, .clear = array_field_clear};
+static const ValueType patterns_type = {.read = read_patterns, .clear = array_field_clear};
 
 /* Books */
 
@@ -261,4 +246,4 @@ static bool read_section(const Value *value, GError **error)
     return add_file(books, file, error);
 }
 
-const ValueType rule_books_type = {.read = read_section, .clear = clear_list};
+const ValueType rule_books_type = {.read = read_section, .clear = array_field_clear};

@@ -74,17 +74,8 @@ static bool read_options(const Value *value, GError **error)
     return true;
 }
 
-static json_t *write_options(const void *field)
-{
-    return arguments_type.write(field);
-}
-
-static void clear_options(void *field)
-{
-    arguments_type.clear(field);
-}
-
-static const ValueType options_type = {.read = read_options, .write = write_options, .clear = clear_options};
+static const ValueType options_type = {
+    .read = read_options, .write = strings_field_write, .clear = strings_field_clear};
 
 const Key slurm_option_keys[] = {
     {"partition", &word_type, FIELD(partition)},

@@ -43,18 +43,8 @@ static bool read_listen(const Value *value, GError **error)
     return word_type.read(value, error);
 }
 
-static json_t *write_word(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_word(void *field)
-{
-    word_type.clear(field);
-}
-
-const ValueType listen_type = {.read = read_listen, .write = write_word, .clear = clear_word};
-const ValueType origin_type = {.read = read_origin, .write = write_word, .clear = clear_word};
+const ValueType listen_type = {.read = read_listen, .write = text_field_write, .clear = text_field_clear};
+const ValueType origin_type = {.read = read_origin, .write = text_field_write, .clear = text_field_clear};
 
 const Key tls_keys[] = {
     {"certificate", &path_type, .offset = offsetof(TlsFiles, certificate)},

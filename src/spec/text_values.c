@@ -32,17 +32,6 @@ static bool store_text(void *field, char *text)
     return true;
 }
 
-static json_t *write_text(const void *field)
-{
-    const char *text = *(char *const *)field;
-    return text ? json_from_bytes(text) : NULL;
-}
-
-static void clear_text(void *field)
-{
-    g_clear_pointer((char **)field, g_free);
-}
-
 static bool read_word(const Value *value, GError **error)
 {
     return expect_text(value->node, "a name", MAX(value->key->limit, WORD_LIMIT), error) &&
@@ -170,17 +159,20 @@ static bool read_program(const Value *value, GError **error)
     return is_path ? read_cloud_path(value, error) : read_word(value, error);
 }
 
-const ValueType word_type = {.read = read_word, .write = write_text, .clear = clear_text};
-const ValueType name_type = {.read = read_name, .write = write_text, .clear = clear_text};
-const ValueType shell_code_type = {.read = read_shell_code, .write = write_text, .clear = clear_text};
-const ValueType path_type = {.read = read_path, .write = write_text, .clear = clear_text};
-const ValueType package_type = {.read = read_package, .write = write_text, .clear = clear_text};
-const ValueType address_type = {.read = read_address, .write = write_text, .clear = clear_text};
-const ValueType bucket_type = {.read = read_bucket, .write = write_text, .clear = clear_text};
-const ValueType endpoint_type = {.read = read_endpoint, .write = write_text, .clear = clear_text};
-const ValueType remote_path_type = {.read = read_remote_path, .write = write_text, .clear = clear_text};
-const ValueType cloud_path_type = {.read = read_cloud_path, .write = write_text, .clear = clear_text};
-const ValueType program_type = {.read = read_program, .write = write_text, .clear = clear_text};
+const ValueType word_type = {.read = read_word, .write = text_field_write, .clear = text_field_clear};
+const ValueType name_type = {.read = read_name, .write = text_field_write, .clear = text_field_clear};
+const ValueType shell_code_type = {
+    .read = read_shell_code, .write = text_field_write, .clear = text_field_clear};
+const ValueType path_type = {.read = read_path, .write = text_field_write, .clear = text_field_clear};
+const ValueType package_type = {.read = read_package, .write = text_field_write, .clear = text_field_clear};
+const ValueType address_type = {.read = read_address, .write = text_field_write, .clear = text_field_clear};
+const ValueType bucket_type = {.read = read_bucket, .write = text_field_write, .clear = text_field_clear};
+const ValueType endpoint_type = {.read = read_endpoint, .write = text_field_write, .clear = text_field_clear};
+const ValueType remote_path_type = {
+    .read = read_remote_path, .write = text_field_write, .clear = text_field_clear};
+const ValueType cloud_path_type = {
+    .read = read_cloud_path, .write = text_field_write, .clear = text_field_clear};
+const ValueType program_type = {.read = read_program, .write = text_field_write, .clear = text_field_clear};
 
 static char **arguments_from_list(const Value *value, GError **error)
 {
@@ -220,20 +212,6 @@ static bool read_arguments(const Value *value, GError **error)
     if (arguments[0])
         *(char ***)value->field = g_steal_pointer(&arguments);
     return true;
-}
-
-static json_t *write_arguments(const void *field)
-{
-    char *const *arguments = *(char **const *)field;
-    json_t *array = arguments ? json_array() : NULL;
-    for (; arguments && *arguments; arguments++)
-        json_array_append_new(array, json_from_bytes(*arguments));
-    return array;
-}
-
-static void clear_list(void *field)
-{
-    g_clear_pointer((char ***)field, g_strfreev);
 }
 
 /* Shells drop other names, so a job would see them only as long as it had no `setup`. */
@@ -287,6 +265,7 @@ static json_t *write_variables(const void *field)
     return object;
 }
 
-const ValueType arguments_type = {.read = read_arguments, .write = write_arguments, .clear = clear_list};
+const ValueType arguments_type = {
+    .read = read_arguments, .write = strings_field_write, .clear = strings_field_clear};
 const ValueType variables_type = {
-    .read = read_variables, .write = write_variables, .clear = clear_list, .merges = true};
+    .read = read_variables, .write = write_variables, .clear = strings_field_clear, .merges = true};

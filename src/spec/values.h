@@ -46,6 +46,15 @@ extern const ValueType tally_type;    /* from 0 to the key's limit */
 extern const ValueType priority_type; /* 0 when unset */
 extern const ValueType flag_type;
 
+/* For the `write` and `clear` of further types, by their field: a `char *`, a `char **`, an `int64_t` and a
+ * `GPtrArray *`. */
+json_t *text_field_write(const void *field);
+void text_field_clear(void *field);
+json_t *strings_field_write(const void *field);
+void strings_field_clear(void *field);
+void number_field_clear(void *field);
+void array_field_clear(void *field);
+
 /* The members of a SlurmOptions. */
 extern const Key slurm_option_keys[];
 

@@ -10,16 +10,6 @@ enum {
     UPLOAD_COUNT_LIMIT = 16,
 };
 
-static json_t *write_json(const void *field)
-{
-    return json_deep_copy(*(json_t *const *)field);
-}
-
-static void clear_json(void *field)
-{
-    g_clear_pointer((json_t **)field, json_decref);
-}
-
 /* Ray */
 
 static bool read_amount(const Value *value, GError **error)
@@ -33,11 +23,6 @@ static bool read_amount(const Value *value, GError **error)
 static json_t *write_amount(const void *field)
 {
     return *(const int64_t *)field == 0 ? json_integer(0) : count_type.write(field);
-}
-
-static void clear_amount(void *field)
-{
-    count_type.clear(field);
 }
 
 static bool read_resource(void *resources, const char *name, const Node *node, Cursor *cursor G_GNUC_UNUSED,
@@ -68,8 +53,10 @@ static bool read_resources(const Value *value, GError **error)
     return map_read_members(value, read_resource, resources, error);
 }
 
-static const ValueType amount_type = {.read = read_amount, .write = write_amount, .clear = clear_amount};
-static const ValueType resources_type = {.read = read_resources, .write = write_json, .clear = clear_json};
+static const ValueType amount_type = {
+    .read = read_amount, .write = write_amount, .clear = number_field_clear};
+static const ValueType resources_type = {
+    .read = read_resources, .write = object_write, .clear = object_clear};
 
 const Key ray_option_keys[] = {
     {"cpus", &amount_type, .offset = offsetof(RayOptions, cpus)},
@@ -92,16 +79,6 @@ static bool read_type(const Value *value, GError **error)
     }
     g_autofree char *shown = text_excerpt(value->node->text);
     return error_set(error, ERROR_INVALID, "there is no type of framework '%s'; use ray or mpi", shown);
-}
-
-static json_t *write_type(const void *field)
-{
-    return word_type.write(field);
-}
-
-static void clear_type(void *field)
-{
-    word_type.clear(field);
 }
 
 static bool read_choice(const Value *value, GError **error)
@@ -173,11 +150,6 @@ static json_t *write_upload(const void *field)
     return pairs;
 }
 
-static void clear_upload(void *field)
-{
-    g_clear_pointer((char ***)field, g_strfreev);
-}
-
 char *upload_path_in_package(char *const *upload, size_t index)
 {
     g_autofree char *name = g_path_get_basename(upload[2 * index + 1]);
@@ -185,6 +157,7 @@ char *upload_path_in_package(char *const *upload, size_t index)
     return g_strdup_printf(UPLOAD_FOLDER "/%zu/%s", index, is_plain ? name : "folder");
 }
 
-const ValueType framework_type_type = {.read = read_type, .write = write_type, .clear = clear_type};
-const ValueType framework_choice_type = {.read = read_choice, .write = write_json, .clear = clear_json};
-const ValueType upload_type = {.read = read_upload, .write = write_upload, .clear = clear_upload};
+const ValueType framework_type_type = {
+    .read = read_type, .write = text_field_write, .clear = text_field_clear};
+const ValueType framework_choice_type = {.read = read_choice, .write = object_write, .clear = object_clear};
+const ValueType upload_type = {.read = read_upload, .write = write_upload, .clear = strings_field_clear};

@@ -1,0 +1,35 @@
+/* Writing and unsetting the kinds of field that many types of value have. */
+#include "spec/job_spec.h"
+#include "spec/values.h"
+
+json_t *text_field_write(const void *field)
+{
+    const char *text = *(char *const *)field;
+    return text ? json_from_bytes(text) : NULL;
+}
+
+void text_field_clear(void *field)
+{
+    g_clear_pointer((char **)field, g_free);
+}
+
+json_t *strings_field_write(const void *field)
+{
+    char *const *strings = *(char **const *)field;
+    return strings ? json_from_strings(strings) : NULL;
+}
+
+void strings_field_clear(void *field)
+{
+    g_clear_pointer((char ***)field, g_strfreev);
+}
+
+void number_field_clear(void *field)
+{
+    *(int64_t *)field = SPEC_UNSET;
+}
+
+void array_field_clear(void *field)
+{
+    g_clear_pointer((GPtrArray **)field, g_ptr_array_unref);
+}
