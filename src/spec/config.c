@@ -98,11 +98,6 @@ static bool read_document(ConfigFile *file, const Document *document, GError **e
     return true;
 }
 
-static int64_t number_or(int64_t number, int64_t fallback)
-{
-    return number == SPEC_UNSET ? fallback : number;
-}
-
 static char *text_or(char *text, const char *fallback)
 {
     return text ? text : g_strdup(fallback);

@@ -125,10 +125,8 @@ static bool add_mount(const Value *value, const Node *node, GError **error)
 
 static bool read_mounts(const Value *value, GError **error)
 {
-    if (value->node->kind != NODE_LIST)
-        return add_mount(value, value->node, error);
-    for (guint index = 0; index < value->node->values->len; index++) {
-        if (!add_mount(value, value->node->values->pdata[index], error))
+    for (size_t index = 0; index < node_item_count(value->node); index++) {
+        if (!add_mount(value, node_item_at(value->node, index), error))
             return false;
     }
     return true;

@@ -80,22 +80,11 @@ static bool add_words(GStrvBuilder *words, const Node *node, WordCheck *check, G
     return true;
 }
 
-/* A single text is a list of one. */
-static size_t count_items(const Node *node)
-{
-    return node->kind == NODE_LIST ? node->values->len : 1;
-}
-
-static const Node *item_at(const Node *node, size_t index)
-{
-    return node->kind == NODE_LIST ? node->values->pdata[index] : node;
-}
-
 static bool read_words(const Value *value, WordCheck *check, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    for (size_t index = 0; index < count_items(value->node); index++) {
-        if (!add_words(words, item_at(value->node, index), check, error))
+    for (size_t index = 0; index < node_item_count(value->node); index++) {
+        if (!add_words(words, node_item_at(value->node, index), check, error))
             return false;
     }
     *(char ***)value->field = g_strv_builder_end(words);
@@ -114,11 +103,11 @@ static bool read_final_states(const Value *value, GError **error)
 
 static bool read_jobs(const Value *value, GError **error)
 {
-    if (count_items(value->node) > EARLIER_JOB_LIMIT)
+    if (node_item_count(value->node) > EARLIER_JOB_LIMIT)
         return error_set(error, ERROR_INVALID, "past the limit of %d jobs", EARLIER_JOB_LIMIT);
     g_autoptr(GStrvBuilder) jobs = g_strv_builder_new();
-    for (size_t index = 0; index < count_items(value->node); index++) {
-        const Node *job = item_at(value->node, index);
+    for (size_t index = 0; index < node_item_count(value->node); index++) {
+        const Node *job = node_item_at(value->node, index);
         if (!node_expect(job, NODE_TEXT, "a job's id or name", error))
             return false;
         g_strv_builder_add(jobs, job->text);

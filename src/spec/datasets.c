@@ -255,10 +255,8 @@ static bool add_dataset(const Value *value, const Node *node, GError **error)
 
 static bool read_datasets(const Value *value, GError **error)
 {
-    if (value->node->kind != NODE_LIST)
-        return add_dataset(value, value->node, error);
-    for (guint index = 0; index < value->node->values->len; index++) {
-        if (!add_dataset(value, value->node->values->pdata[index], error))
+    for (size_t index = 0; index < node_item_count(value->node); index++) {
+        if (!add_dataset(value, node_item_at(value->node, index), error))
             return false;
     }
     return true;

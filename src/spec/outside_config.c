@@ -9,18 +9,16 @@ enum {
     ENDPOINT_COUNT_LIMIT = 100,
 };
 
-/* A single text is a list of one. */
 static bool read_endpoints(const Value *value, GError **error)
 {
-    bool is_list = value->node->kind == NODE_LIST;
-    size_t count = is_list ? value->node->values->len : 1;
+    size_t count = node_item_count(value->node);
     if (count > ENDPOINT_COUNT_LIMIT)
         return error_set(error, ERROR_INVALID, "past the limit of %d addresses", ENDPOINT_COUNT_LIMIT);
     char **endpoints = g_new0(char *, count + 1);
     *(char ***)value->field = endpoints;
     for (size_t index = 0; index < count; index++) {
         Value item = *value;
-        item.node = is_list ? value->node->values->pdata[index] : value->node;
+        item.node = node_item_at(value->node, index);
         item.field = (void *)&endpoints[index];
         value->cursor->line = item.node->line;
         if (!endpoint_type.read(&item, error))

@@ -238,11 +238,6 @@ static bool read_users(const Value *value, GError **error)
 
 static const ValueType users_type = {.read = read_users, .clear = array_field_clear};
 
-static int64_t either(int64_t number, int64_t fallback)
-{
-    return number == SPEC_UNSET ? fallback : number;
-}
-
 UserTerms scheduling_config_user(const SchedulingConfig *config, const char *name)
 {
     const UserTerms *own = find_named(config->users, name);
@@ -250,10 +245,10 @@ UserTerms scheduling_config_user(const SchedulingConfig *config, const char *nam
     if (!own)
         return (UserTerms){.weight = 1, .quota = usual};
     return (UserTerms){
-        .weight = either(own->weight, 1),
-        .quota = {either(own->quota.gpus, usual.gpus), either(own->quota.npus, usual.npus),
-                  either(own->quota.millicores, usual.millicores), either(own->quota.memory, usual.memory),
-                  either(own->quota.jobs, usual.jobs)},
+        .weight = number_or(own->weight, 1),
+        .quota = {number_or(own->quota.gpus, usual.gpus), number_or(own->quota.npus, usual.npus),
+                  number_or(own->quota.millicores, usual.millicores),
+                  number_or(own->quota.memory, usual.memory), number_or(own->quota.jobs, usual.jobs)},
     };
 }
 

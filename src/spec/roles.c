@@ -6,30 +6,26 @@
 #include "spec/frameworks/framework_type.h"
 #include "spec/launchers/launcher.h"
 #include "spec/notebook/notebook.h"
-
-static int64_t or_default(int64_t number, int64_t fallback)
-{
-    return number == SPEC_UNSET ? fallback : number;
-}
+#include "spec/values.h"
 
 static void add_role(RoleList *list, const char *name, const JobSpec *spec)
 {
     const Launcher *launcher = list->launcher;
-    bool service = or_default(spec->service, g_strcmp0(name, launcher->service_role) == 0);
+    bool service = number_or(spec->service, g_strcmp0(name, launcher->service_role) == 0);
     int64_t devices = device_request_count(job_spec_devices(spec));
     int64_t processes = launcher->process_per_device && !service ? MAX(devices, 1) : 1;
     RoleSpec *role = &list->roles[list->count++];
     *role = (RoleSpec){
         .name = name,
         .spec = spec,
-        .replicas = or_default(spec->replicas, 1),
+        .replicas = number_or(spec->replicas, 1),
         .first_rank = list->size,
         .devices = devices,
-        .processes = or_default(spec->processes, processes),
+        .processes = number_or(spec->processes, processes),
         .first_process = list->processes,
         .service = service,
-        .min_failed = or_default(spec->min_failed, 1),
-        .min_succeeded = or_default(spec->min_succeeded, 0),
+        .min_failed = number_or(spec->min_failed, 1),
+        .min_succeeded = number_or(spec->min_succeeded, 0),
     };
     list->size += role->replicas;
     list->processes += role->replicas * role->processes;

@@ -162,17 +162,15 @@ static bool add_pattern(GPtrArray *patterns, const Node *node, Cursor *cursor G_
     return pattern != NULL;
 }
 
-/* A single entry needs no list around it. */
 static bool read_list(const Value *value, bool (*add)(GPtrArray *, const Node *, Cursor *, GError **),
                       GDestroyNotify free_entry, GError **error)
 {
-    const Node *list = value->node;
-    size_t count = list->kind == NODE_LIST ? list->values->len : 1;
+    size_t count = node_item_count(value->node);
     if (count > LIST_LIMIT)
         return error_set(error, ERROR_INVALID, "more than the limit of %d entries; remove some", LIST_LIMIT);
     GPtrArray *entries = *(GPtrArray **)value->field = g_ptr_array_new_with_free_func(free_entry);
     for (size_t index = 0; index < count; index++) {
-        const Node *entry = list->kind == NODE_LIST ? list->values->pdata[index] : list;
+        const Node *entry = node_item_at(value->node, index);
         value->cursor->line = entry->line;
         if (!add(entries, entry, value->cursor, error))
             return false;

@@ -57,10 +57,8 @@ static bool read_secrets(const Value *value, GError **error)
     json_t **secrets = value->field;
     if (!*secrets)
         *secrets = json_object();
-    if (value->node->kind != NODE_LIST)
-        return add_item(*secrets, value->node, value->cursor, error);
-    for (guint index = 0; index < value->node->values->len; index++) {
-        if (!add_item(*secrets, value->node->values->pdata[index], value->cursor, error))
+    for (size_t index = 0; index < node_item_count(value->node); index++) {
+        if (!add_item(*secrets, node_item_at(value->node, index), value->cursor, error))
             return false;
     }
     return true;

@@ -1,6 +1,21 @@
-/* Writing and unsetting the kinds of field that many types of value have. */
+/* What many types of value share in reading, writing and unsetting their fields. */
 #include "spec/job_spec.h"
 #include "spec/values.h"
+
+size_t node_item_count(const Node *node)
+{
+    return node->kind == NODE_LIST ? node->values->len : 1;
+}
+
+const Node *node_item_at(const Node *node, size_t index)
+{
+    return node->kind == NODE_LIST ? node->values->pdata[index] : node;
+}
+
+int64_t number_or(int64_t number, int64_t fallback)
+{
+    return number == SPEC_UNSET ? fallback : number;
+}
 
 json_t *text_field_write(const void *field)
 {

@@ -58,6 +58,12 @@ void array_field_clear(void *field);
 /* The members of a SlurmOptions. */
 extern const Key slurm_option_keys[];
 
+/* A node that is no list counts as a list of one. */
+size_t node_item_count(const Node *node);
+const Node *node_item_at(const Node *node, size_t index);
+/* For a field that may be SPEC_UNSET. */
+int64_t number_or(int64_t number, int64_t fallback);
+
 bool is_variable_name(const char *name);
 bool variables_check_size(char *const *variables, GError **error);
 /* A number in plain digits: programs that write JSON may spell 0.5 as 5e-1, and 2 as 2.0. */
