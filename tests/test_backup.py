@@ -144,6 +144,11 @@ def test_what_is_no_backup_is_refused_and_changes_nothing(stoker, make_stoker):
 
 
 @pytest.mark.extended("root")
+def test_a_backup_is_not_put_into_the_home_through_a_link(stoker):
+    (stoker.work / "link").symlink_to(stoker.home)
+    assert "is in the home" in stoker.fail("server", "backup", "link/new/backup")
+
+
 def test_a_backup_does_not_fill_the_homes_disk(stoker, make_host):
     disk = SmallDisk(stoker, make_host())
     stoker.server()

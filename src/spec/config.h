@@ -12,6 +12,10 @@
 #include "spec/queue_config.h"
 #include "spec/team_config.h"
 
+enum {
+    DEFAULT_VANISH_WAIT = 90 * 1000,
+};
+
 typedef struct CloudConfig {
     char *name;
     char *type;

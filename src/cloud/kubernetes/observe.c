@@ -6,7 +6,6 @@
 #include "wire/pod.h"
 
 enum {
-    DEFAULT_VANISH_WAIT = 90 * 1000,
     /* Time for an autoscaler to add a node. */
     DEFAULT_UNSCHEDULABLE_WAIT = 15 * 60 * 1000,
     FIRST_INQUIRY_DELAY = 2000,

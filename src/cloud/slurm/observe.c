@@ -5,7 +5,6 @@
 #include "cloud/slurm/verdict.h"
 
 enum {
-    DEFAULT_VANISH_WAIT = 90 * 1000,
     /* A reason may change at every listing, and each change is an event. */
     REPORTED_REASON_LIMIT = 20,
     /* So that a Slurm which seems to forget every job is not sent one for ever. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -68,10 +69,21 @@ static bool copy_parts(const char *from, const char *to, bool with_logs, CopyTot
 
 /* Making one */
 
+/* The folder need not exist yet, and links may lead into the home. */
+static bool lies_in_home(const char *folder)
+{
+    g_autofree char *real = realpath(folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (!real)
+        return !g_str_equal(parent, folder) && lies_in_home(parent);
+    g_autofree char *home = realpath(home_folder(), NULL);
+    return home && path_is_within(real, home);
+}
+
 int backup_begin(const char *folder, GError **error)
 {
     g_autoptr(GDir) present = g_dir_open(folder, 0, NULL);
-    if (path_is_within(folder, home_folder())) {
+    if (lies_in_home(folder)) {
         error_set(error, ERROR_INVALID, "%s is in the home that it is to outlast; name another folder",
                   folder);
         return -1;
