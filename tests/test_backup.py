@@ -125,6 +125,8 @@ def test_what_is_no_backup_is_refused_and_changes_nothing(stoker, make_stoker):
     stoker.run("server", "backup", "good")
     assert "not empty" in stoker.fail("server", "backup", "good")
     assert "another folder" in stoker.fail("server", "backup", stoker.home / "inside")
+    (stoker.work / "link").symlink_to(stoker.home)
+    assert "another folder" in stoker.fail("server", "backup", "link/new/inside")
     whole = (stoker.work / "good/database").read_bytes()
     other = make_stoker()
     for name, content, words in [
@@ -144,11 +146,6 @@ def test_what_is_no_backup_is_refused_and_changes_nothing(stoker, make_stoker):
 
 
 @pytest.mark.extended("root")
-def test_a_backup_is_not_put_into_the_home_through_a_link(stoker):
-    (stoker.work / "link").symlink_to(stoker.home)
-    assert "is in the home" in stoker.fail("server", "backup", "link/new/backup")
-
-
 def test_a_backup_does_not_fill_the_homes_disk(stoker, make_host):
     disk = SmallDisk(stoker, make_host())
     stoker.server()
