@@ -19,6 +19,9 @@
 enum {
     LONGEST_PAUSE = 500, /* milliseconds */
     FREEZE_ROUND_LIMIT = 100,
+    /* A process shows no environment while it is in exec(), so one search that finds nothing proves little.
+     */
+    QUIET_ROUNDS = 6,
 };
 
 bool task_is_released(Bytes request)
@@ -73,9 +76,13 @@ static Progress sweep(const Claim *claim, const char *token, Failure *failure)
 
 static bool end_processes(const Claim *claim, const char *token, Failure *failure)
 {
+    Bytes record = buffer_bytes(&claim->record);
+    bool has_only_token = record.size > 0 && !claim->from_other_boot && !message_has(record, CLAIM_CGROUP);
+    int quiet = 0;
     for (int pause = 1;; pause = 2 * pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE) {
         Progress progress = sweep(claim, token, failure);
-        if (progress != PROGRESS_WAITING)
+        quiet = progress == PROGRESS_DONE ? quiet + 1 : 0;
+        if (progress == PROGRESS_FAILED || quiet == (has_only_token ? QUIET_ROUNDS : 1))
             return progress == PROGRESS_DONE;
         if (!helper_sleep(pause, failure))
             return false;
