@@ -88,6 +88,19 @@ def test_a_job_waits_for_its_framework_and_fails_with_its_setup(stoker):
     assert stoker.succeed(job) == "in\n"
 
 
+def test_a_job_that_was_sent_early_fails_if_it_can_never_fit(stoker):
+    framework = stoker.launch("--type", "mpi", "-c", 1, "--setup", until_file("go"))
+    misfit = stoker.submit("-f", framework, "-g", "A100:2", "true")
+    fitting = stoker.submit("-f", framework, "echo in")
+    stoker.write("sweep.yaml", "run: echo $n\nsweep: {parameters: {n: [1, 2]}, parallel: 1}\n")
+    sweep = stoker.submit("sweep.yaml", "-f", framework, "-g", "A100:2")
+    stoker.write("go")
+    assert ending(stoker, misfit) == ("failed", "start")
+    assert "needs 2 A100 GPUs, and there is none" in stoker.show(misfit)["message"]
+    assert stoker.succeed(fitting) == "in\n"
+    assert ending(stoker, sweep) == ("failed", "start")
+
+
 def test_a_stopped_framework_gives_its_jobs_one_term_and_ends_them(stoker):
     framework = launch(stoker, "--replicas", 2, "-c", 1)
     counting = "trap 'echo term; n=1' TERM; echo ready; until [ $n ]; do sleep 0.05; done; sleep 0.2"

@@ -66,6 +66,7 @@ typedef struct LiveJob {
     /* A framework stays here until its tenants have ended. */
     Cloud *allocation;
     GQueue tenants;
+    int64_t last_measured;     /* tenants up to this id are known to fit into it */
     struct LiveJob *framework; /* of a tenant, until it has ended */
     GList *tenancy;            /* its place among that one's */
 } LiveJob;
@@ -105,5 +106,7 @@ void tenancy_begin(LiveJob *live, LiveJob *framework);
 LiveJob *tenancy_end(LiveJob *tenant);
 /* Acts on a framework's state, all of which must be on disk. Safe to repeat. */
 void tenancy_advance(LiveJob *framework);
+/* What a framework has is known only once it is up. Then this fails the jobs that could never start there. */
+void tenancy_refuse_misfits(LiveJob *framework);
 /* An AttemptOwner's `is_site_needed`, for any LiveJob. */
 bool tenancy_needs_site(void *data, const Task *task);

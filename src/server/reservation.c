@@ -101,7 +101,7 @@ static const Site *find_absent_site(const Cloud *cloud)
     return NULL;
 }
 
-static bool check_fit(const Cloud *cloud, const Job *job, GError **error)
+bool reservation_check_fit(const Cloud *cloud, const Job *job, GError **error)
 {
     g_auto(Need) need = cloud_need(cloud, job);
     g_autofree char *misfit = awaits_a_site(cloud, job) ? NULL : queue_explain_misfit(cloud->queue, need);
@@ -152,8 +152,8 @@ bool reservation_add_roles(const Cloud *cloud, const QueueConfig *queue, const R
         if (!check_pools(cloud, job, error))
             return false;
         if (millicores == 0 || job->size == 1)
-            return check_fit(cloud, job, error);
-        if (check_fit(cloud, job, NULL))
+            return reservation_check_fit(cloud, job, error);
+        if (reservation_check_fit(cloud, job, NULL))
             return true;
     }
 }

@@ -7,3 +7,5 @@
  */
 bool reservation_add_roles(const Cloud *cloud, const QueueConfig *queue, const RoleList *roles,
                            json_t *fields, GError **error);
+/* Refuses a job that could not start even if nothing else ran, as far as that is known yet. */
+bool reservation_check_fit(const Cloud *cloud, const Job *job, GError **error);

@@ -2,7 +2,9 @@
 
 #include "base/json.h"
 #include "cloud/framework/allocation.h"
+#include "job/diagnosis.h"
 #include "server/live_job.h"
+#include "server/reservation.h"
 
 void tenancy_begin(LiveJob *live, LiveJob *framework)
 {
@@ -46,6 +48,34 @@ void tenancy_advance(LiveJob *framework)
     } else if (job->is_paired && framework->tenants.length == 0 && job->state < JOB_STOPPING) {
         live_job_report(framework, EVENT_STOP_REQUESTED, json_object());
     }
+}
+
+/* The pool of a node that cannot be reached is empty meanwhile. */
+static bool is_fully_known(const Cloud *allocation)
+{
+    for (guint index = 0; index < allocation->sites->len; index++) {
+        if (!((const Site *)allocation->sites->pdata[index])->ready)
+            return false;
+    }
+    return true;
+}
+
+/* New tenants are at the end. A sweep waits in no queue, and its trials fail one by one. */
+void tenancy_refuse_misfits(LiveJob *framework)
+{
+    if (!is_fully_known(framework->allocation))
+        return;
+    for (const GList *item = framework->tenants.tail; item; item = item->prev) {
+        LiveJob *tenant = item->data;
+        const Job *job = tenant->job;
+        g_autoptr(GError) error = NULL;
+        if (job->id <= framework->last_measured)
+            break;
+        if (job->state == JOB_QUEUED && !job_is_sweep(job) &&
+            !reservation_check_fit(framework->allocation, job, &error))
+            live_job_report(tenant, EVENT_GIVEN_UP, job_ending_new(ENDING_START_FAILED, error->message));
+    }
+    framework->last_measured = framework->jobs->last_id;
 }
 
 bool tenancy_needs_site(void *data, const Task *task)

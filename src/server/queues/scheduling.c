@@ -75,9 +75,11 @@ void jobs_schedule(Jobs *jobs)
         queue_schedule(cloud->queue, now, &listener);
     }
     for (const GList *item = jobs->frameworks.head; item; item = item->next) {
-        const Cloud *cloud = ((const LiveJob *)item->data)->allocation;
-        if (allocation_is_ready(cloud))
-            queue_schedule(cloud->queue, now, &listener);
+        LiveJob *framework = item->data;
+        if (!allocation_is_ready(framework->allocation))
+            continue;
+        tenancy_refuse_misfits(framework);
+        queue_schedule(framework->allocation->queue, now, &listener);
     }
     for (guint index = 0; index < rulings->len; index++) {
         const Ruling *ruling = &g_array_index(rulings, Ruling, index);
