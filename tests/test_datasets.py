@@ -172,6 +172,13 @@ def test_one_task_stages_for_all_off_the_clock_and_another_resumes_when_it_is_ki
     assert [(copy["state"], copy["files"]) for copy in cached(stoker)] == [("ready", 21)]
 
 
+def test_a_drop_finds_a_default_cloud_that_names_a_partition(stoker):
+    stoker.configure(default_cloud="local:gpu")
+    stoker.run("server", "restart")
+    answer = CheckedApi(stoker.server()["socket"]).request("DELETE", "/datasets/absent")
+    assert "no such dataset is cached there" in answer.json()["error"]["message"]
+
+
 def test_the_least_recently_used_go_first_and_none_that_is_in_use(stoker, gdata):
     write_files(gdata, {f"{name}/data": "x" * 10_000 for name in "abcd"} | {"huge/data": "x" * 25_000})
     limit_cache(stoker, limit="32K")

@@ -246,8 +246,9 @@ static Site *find_site(const Call *call, GError **error)
 {
     const char *name = http_request_query(call->request, "cloud", 0);
     const char *node = http_request_query(call->request, "node", 0);
-    const Cloud *cloud = server_find_cloud(call->server, call->owner,
-                                           name ? name : call->server->config->default_cloud, error);
+    const char *with_group = call->server->config->default_cloud;
+    g_autofree char *usual = g_strndup(with_group, strcspn(with_group, ":"));
+    const Cloud *cloud = server_find_cloud(call->server, call->owner, name ? name : usual, error);
     if (!cloud)
         return NULL;
     bool has_no_choice = !cloud->type->runs_on_sites || (!node && cloud->sites->len == 1);
