@@ -1,7 +1,6 @@
 #include "net/dial.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 
 #include "base/files.h"
@@ -17,7 +16,7 @@ enum {
 /* Counted. All who dial one place at one time share it, so a resolver that hangs holds only one worker. */
 typedef struct Lookup {
     char *host;
-    char *port;
+    int port;
     struct addrinfo *addresses;
     Lifetime *lifetime;
     Waiters waiters;
@@ -40,17 +39,14 @@ static void try_next_address(Dialling *dialling);
 static bool look_up(void *task, GError **error)
 {
     Lookup *lookup = task;
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int code = getaddrinfo(lookup->host, lookup->port, &hints, &lookup->addresses);
-    return code == 0 || error_set(error, ERROR_UNREACHABLE, "cannot find the host %s: %s", lookup->host,
-                                  gai_strerror(code));
+    lookup->addresses = tcp_look_up(lookup->host, lookup->port, error);
+    return lookup->addresses != NULL;
 }
 
 static void clear_lookup(void *data)
 {
     Lookup *lookup = data;
     g_free(lookup->host);
-    g_free(lookup->port);
     g_clear_pointer(&lookup->addresses, freeaddrinfo);
 }
 
@@ -69,14 +65,13 @@ static void finish_lookup(void *data, const GError *error)
 
 static Lookup *acquire_lookup(const char *host, int port)
 {
-    g_autofree char *service = g_strdup_printf("%d", port);
     for (const GList *item = pending_lookups; item; item = item->next) {
         Lookup *pending = item->data;
-        if (g_str_equal(pending->host, host) && g_str_equal(pending->port, service))
+        if (g_str_equal(pending->host, host) && pending->port == port)
             return g_rc_box_acquire(pending);
     }
     Lookup *lookup = g_rc_box_new(Lookup);
-    *lookup = (Lookup){.host = g_strdup(host), .port = g_strdup(service), .lifetime = lifetime_new()};
+    *lookup = (Lookup){.host = g_strdup(host), .port = port, .lifetime = lifetime_new()};
     pending_lookups = g_list_prepend(pending_lookups, lookup);
     workers_run(lookup->lifetime, look_up, g_rc_box_acquire(lookup), release_lookup, finish_lookup, lookup);
     return lookup;

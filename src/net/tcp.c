@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 
 #include "base/files.h"
@@ -39,7 +38,7 @@ void tcp_tune(int socket)
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, PROBE_COUNT);
 }
 
-static Addresses *look_up(const char *host, int port, GError **error)
+Addresses *tcp_look_up(const char *host, int port, GError **error)
 {
     g_autofree char *service = g_strdup_printf("%d", port);
     Addresses hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
@@ -59,7 +58,7 @@ static Addresses *look_up_address(const char *address, GError **error)
         error_set(error, ERROR_INVALID, "write the address %s as HOST:PORT", address);
         return NULL;
     }
-    return look_up(host, port, error);
+    return tcp_look_up(host, port, error);
 }
 
 int tcp_listen(const char *address, GError **error)
@@ -85,7 +84,7 @@ static void limit_sending(int socket, time_t seconds)
 
 int tcp_connect(const char *host, int port, GError **error)
 {
-    g_autoptr(Addresses) found = look_up(host, port, error);
+    g_autoptr(Addresses) found = tcp_look_up(host, port, error);
     int failure = 0;
     for (const Addresses *address = found; address; address = address->ai_next) {
         AUTO_CLOSE connection = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);

@@ -1,8 +1,12 @@
 /* TCP sockets and their addresses. */
 #pragma once
 
+#include <netdb.h>
+
 #include "base/error.h"
 
+/* To be freed with freeaddrinfo(). Blocks, and its error is ERROR_UNREACHABLE. */
+struct addrinfo *tcp_look_up(const char *host, int port, GError **error);
 /* Both return a socket or -1, and block. The first takes HOST:PORT, with an IPv6 address in brackets. The
  * second's error is ERROR_UNREACHABLE. */
 int tcp_listen(const char *address, GError **error);
