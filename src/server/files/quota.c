@@ -84,7 +84,7 @@ static void take_parts(Disk *disk, json_t *parts, int64_t time)
 static void take_rows(void *server, json_t *rows, const GError *error)
 {
     if (error)
-        g_printerr("cannot read the disk quotas: %s\n", error->message);
+        g_printerr("stoker: cannot read the disk quotas: %s\n", error->message);
     size_t index = 0;
     json_t *row = NULL;
     json_array_foreach(rows, index, row) {
