@@ -220,7 +220,11 @@ def test_an_administrator_manages_users_and_acts_for_them(served, laptop):
     assert "administrator" in laptop.run("user", "list", env=bob).stdout.splitlines()[-1]
     laptop.run("user", "demote", "bob")
     seen = [(entry["user"], entry["for"], entry["action"]) for entry in laptop.json("audit", env=bob)]
-    assert seen == [("alice", "bob", "GET /whoami"), ("alice", "bob", "POST /tokens"), ("bob", None, "GET /jobs")]
+    assert seen == [
+        ("alice", "bob", "GET /whoami"),
+        ("alice", "bob", "POST /tokens"),
+        ("bob", None, "GET /list/jobs"),
+    ]
     assert "alice for bob" in laptop.run("audit", "--user", "bob").stdout
 
     laptop.run("user", "disable", "bob")

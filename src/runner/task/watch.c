@@ -16,7 +16,7 @@ enum {
     SHORTEST_INTERVAL = 20 * MILLISECOND,
     LAST_LOOK_PATIENCE = 5 * SECOND,
     BRIEF_SEARCH_STEPS = 400,
-    SMALLEST_EVENT_FILE = 32, /* bytes, of one that holds a scalar */
+    SMALLEST_EVENT_FILE = 16, /* bytes: the frame around one event */
 };
 
 int64_t watch_interval(Bytes plan, int64_t longest)
