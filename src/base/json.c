@@ -59,6 +59,11 @@ bool json_get_flag(const json_t *object, const char *key)
     return json_is_true(value);
 }
 
+void json_release(void *value)
+{
+    json_decref(value);
+}
+
 char *json_to_text(const json_t *value)
 {
     return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));

@@ -20,6 +20,9 @@ char *json_get_bytes(const json_t *object, const char *key);
 int64_t json_get_number(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
 
+/* json_decref(), as a callback. */
+void json_release(void *value);
+
 /* Compact text, to be freed with g_free(). */
 char *json_to_text(const json_t *value);
 

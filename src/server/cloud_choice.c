@@ -7,6 +7,7 @@
 #include "cloud/framework/allocation.h"
 #include "server/jobs.h"
 #include "server/queues/queue_choice.h"
+#include "spec/cloud_config.h"
 #include "store/job_table.h"
 
 typedef struct Search {
@@ -71,7 +72,7 @@ bool cloud_choice_check(const SubmitRequest *submission, GError **error)
 
 static bool check_same_cloud(const JobSpec *spec, const Job *framework, GError **error)
 {
-    g_autofree char *named = spec->cloud ? g_strndup(spec->cloud, strcspn(spec->cloud, ":")) : NULL;
+    g_autofree char *named = spec->cloud ? cloud_name_without_group(spec->cloud) : NULL;
     return !named || g_str_equal(named, framework->cloud) ||
            error_set(error, ERROR_INVALID,
                      "framework %" PRId64 " is on %s, and so are its jobs; leave out `cloud`", framework->id,

@@ -83,16 +83,11 @@ static void look_up_suspects(void *data, const GError *error G_GNUC_UNUSED)
                remove_the_rest, search);
 }
 
-static void release_suspects(void *suspects)
-{
-    json_decref(suspects);
-}
-
 void strays_remove(Server *server, Lifetime *lifetime, DoneCallback done, void *data)
 {
     Search *search = lifetime_alloc(lifetime, sizeof(Search));
     *search = (Search){server, lifetime, done, data, json_object()};
-    lifetime_on_end(lifetime, release_suspects, search->suspects);
-    workers_run(lifetime, find_suspects, json_incref(search->suspects), release_suspects, look_up_suspects,
+    lifetime_on_end(lifetime, json_release, search->suspects);
+    workers_run(lifetime, find_suspects, json_incref(search->suspects), json_release, look_up_suspects,
                 search);
 }

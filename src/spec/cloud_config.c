@@ -108,6 +108,11 @@ static void clear_fields(CloudConfig *cloud)
         schema_clear(cloud_kinds[index].keys, cloud);
 }
 
+char *cloud_name_without_group(const char *choice)
+{
+    return g_strndup(choice, strcspn(choice, ":"));
+}
+
 void cloud_config_free(void *cloud)
 {
     clear_fields(cloud);

@@ -19,6 +19,8 @@ extern const ValueType clouds_type;
 /* Adds a cloud to the array if its entry is sound. */
 bool cloud_config_read(void *clouds, const char *name, const Node *node, Cursor *cursor, GError **error);
 void cloud_config_free(void *cloud);
+/* Of NAME[:PARTITION or NAMESPACE]; to be freed. */
+char *cloud_name_without_group(const char *choice);
 
 /* What a task reserves on that cloud: what it asks for, else what goes with its GPUs, else the fallback or 0.
  */

@@ -80,7 +80,7 @@ const CloudConfig *config_find_cloud(const Config *config, const char *name)
 
 static bool check_default_cloud(const Config *config, const Document *document, GError **error)
 {
-    g_autofree char *name = g_strndup(config->default_cloud, strcspn(config->default_cloud, ":"));
+    g_autofree char *name = cloud_name_without_group(config->default_cloud);
     return config_find_cloud(config, name) ||
            document_fail(document, node_member(document->root, "default_cloud")->line, error,
                          "default_cloud: there is no cloud '%s'; use " LOCAL_CLOUD " or one of `clouds`",

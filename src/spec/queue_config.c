@@ -199,7 +199,7 @@ const QueueConfig *scheduling_config_queue(const SchedulingConfig *config, const
 
 char *queue_config_cloud_name(const QueueConfig *queue)
 {
-    return g_strndup(queue->cloud, strcspn(queue->cloud, ":"));
+    return cloud_name_without_group(queue->cloud);
 }
 
 const char *queue_config_group(const QueueConfig *queue)

@@ -19,7 +19,6 @@ typedef struct Target {
 } Target;
 
 #define NO_MATRIX ((Matrix){0})
-#define NO_TARGET ((Target){0})
 
 static inline Target into(Matrix matrix)
 {

@@ -39,11 +39,6 @@ typedef struct Value {
     const void *notes;
 } Value;
 
-static inline int64_t value_samples(const Value *value)
-{
-    return value->sequences.starts ? value->sequences.count : value->rows;
-}
-
 /* Gives the matrices back. */
 void value_clear(Device *device, Value *value);
 /* For a kernel that writes all of the gradient, and must then be run. Missing if no gradient is needed. */

@@ -84,16 +84,11 @@ static void reply_with_revoked(Call *call, const User *user G_GNUC_UNUSED)
     call_reply(call, 200, json_incref(call->state));
 }
 
-static void release_json(void *value)
-{
-    json_decref(value);
-}
-
 static void revoke_token(Call *call, const Token *token)
 {
     audit_note(call, "token %s: %s", token->id, token->name);
     call->state = token_view(token);
-    lifetime_on_end(call->lifetime, release_json, call->state);
+    lifetime_on_end(call->lifetime, json_release, call->state);
     accounts_change(call, account_table_remove_token,
                     json_pack("{sI ss}", "owner", (json_int_t)token->owner, "id", token->id),
                     reply_with_revoked);

@@ -6,6 +6,7 @@
 #include "cloud/lasting_folders.h"
 #include "cloud/probe.h"
 #include "server/routes.h"
+#include "spec/cloud_config.h"
 #include "wire/dataset.h"
 #include "wire/manifest.h"
 
@@ -81,15 +82,10 @@ static int compare_keys(const void *first, const void *second, void *unused G_GN
     return strcmp(first, second);
 }
 
-static void free_json(void *value)
-{
-    json_decref(value);
-}
-
 static void answer(Call *call)
 {
     const Inquiry *inquiry = call->state;
-    g_autoptr(GTree) sorted = g_tree_new_full(compare_keys, NULL, g_free, free_json);
+    g_autoptr(GTree) sorted = g_tree_new_full(compare_keys, NULL, g_free, json_release);
     json_t *shared = json_array();
     json_t *cached = json_array();
     json_t *skipped = json_array();
@@ -247,7 +243,7 @@ static Site *find_site(const Call *call, GError **error)
     const char *name = http_request_query(call->request, "cloud", 0);
     const char *node = http_request_query(call->request, "node", 0);
     const char *with_group = call->server->config->default_cloud;
-    g_autofree char *usual = g_strndup(with_group, strcspn(with_group, ":"));
+    g_autofree char *usual = cloud_name_without_group(with_group);
     const Cloud *cloud = server_find_cloud(call->server, call->owner, name ? name : usual, error);
     if (!cloud)
         return NULL;

@@ -20,7 +20,7 @@ typedef struct Census {
     int64_t owner;
     const json_t *earlier;
     Lifetime *lifetime;
-    CensusCallback done;
+    DiskCensusCallback done;
     void *data;
     json_t *parts;
     unsigned awaited;
@@ -191,7 +191,7 @@ static void census_clear(void *census)
 }
 
 void census_begin(Server *server, int64_t owner, CensusReach reach, const json_t *earlier, Lifetime *lifetime,
-                  CensusCallback done, void *data)
+                  DiskCensusCallback done, void *data)
 {
     Census *census = lifetime_alloc(lifetime, sizeof(Census));
     *census = (Census){server, owner, earlier, lifetime, done, data, .parts = json_array()};

@@ -13,8 +13,8 @@ typedef enum CensusReach {
 /* A part is {kind, cloud, host, size, id, trouble}. Its kind is home, jobs, packages or logs; the last two
  * are on the server, and have no cloud and no host. Parts with one id are one folder, and only the first is
  * listed. One that was not asked, or has `trouble`, keeps its earlier size. */
-typedef void (*CensusCallback)(void *data, json_t *parts);
+typedef void (*DiskCensusCallback)(void *data, json_t *parts);
 
 /* Calls back from the loop. `earlier` must outlast the lifetime. */
 void census_begin(Server *server, int64_t owner, CensusReach reach, const json_t *earlier, Lifetime *lifetime,
-                  CensusCallback done, void *data);
+                  DiskCensusCallback done, void *data);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "spec/cloud_config.h"
 #include "spec/values.h"
 #include "wire/manifest.h"
 
@@ -36,7 +37,7 @@ Site *home_find_site(const Server *server, int64_t owner, const char *cloud_name
                      LastingFolder folder, GError **error)
 {
     const char *with_group = cloud_name ? cloud_name : server->config->default_cloud;
-    g_autofree char *name = g_strndup(with_group, strcspn(with_group, ":"));
+    g_autofree char *name = cloud_name_without_group(with_group);
     const Cloud *cloud = server_find_cloud(server, owner, name, error);
     if (!cloud)
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/home.h"
 #include "base/json.h"
+#include "spec/cloud_config.h"
 #include "spec/config.h"
 #include "spec/dialects/opus.h"
 
@@ -148,7 +149,7 @@ bool opus_apply_framework(Translation *translation, const Node *map, GError **er
     if (!config)
         return false;
     const char *choice = translation->cloud ? translation->cloud : config->default_cloud;
-    g_autofree char *name = g_strndup(choice, strcspn(choice, ":"));
+    g_autofree char *name = cloud_name_without_group(choice);
     Translation on_cloud = *translation;
     on_cloud.cloud_config = config_find_cloud(config, name);
     fill_in((Node *)map, &on_cloud);
