@@ -10,7 +10,7 @@ from harness import BINARY, REPOSITORY
 
 pytestmark = pytest.mark.unsanitized
 
-# What each folder may include, besides itself, base, and what those may.
+# What each folder may include, besides itself, base, wire, and what those may.
 MAY_INCLUDE = {
     "device": [],
     "model": ["device"],
@@ -24,7 +24,7 @@ MAY_INCLUDE = {
 
 
 def allowed_in(folder):
-    return {"base", folder}.union(*map(allowed_in, MAY_INCLUDE[folder]))
+    return {"base", "wire", folder}.union(*map(allowed_in, MAY_INCLUDE[folder]))
 
 
 def test_includes_point_one_way():
