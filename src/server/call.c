@@ -1,11 +1,13 @@
 #include "server/call.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "base/text.h"
 #include "store/job_table.h"
 
 enum {
+    LARGE_ANSWER_SIZE = 64 * 1024,
     USER_SEGMENT = 3, /* api, v1, users or disks, USER */
 };
 
@@ -16,11 +18,20 @@ typedef struct Lookup {
     LifetimeHook *hook;
 } Lookup;
 
+/* What a large answer was made of takes many times its size, and malloc() would keep all of that. */
+static void give_memory_back(void *unused G_GNUC_UNUSED)
+{
+    (void)malloc_trim(0);
+}
+
 void call_reply(Call *call, int status, json_t *value)
 {
     g_autofree char *text = json_to_text(value);
     json_decref(value);
-    http_respond(call->request, status, "application/json", bytes_of_text(text));
+    Bytes answer = bytes_of_text(text);
+    if (answer.size >= LARGE_ANSWER_SIZE)
+        lifetime_after(call->server->lifetime, 0, give_memory_back, NULL);
+    http_respond(call->request, status, "application/json", answer);
 }
 
 static int status_of(ErrorCode code)
