@@ -139,7 +139,7 @@ bool client_present(Client *client, json_t *terms, Receiver receiver, GError **e
     return true;
 }
 
-static json_t *describe_failure(const GError *failure)
+json_t *describe_failure(const GError *failure)
 {
     bool is_passed_on = g_str_has_prefix(failure->message, PEER_FAILURE);
     const char *reason = failure->message + (is_passed_on ? strlen(PEER_FAILURE) : 0);

@@ -229,6 +229,17 @@ static bool pause_for(Client *client, int64_t milliseconds)
     return !client->is_closing;
 }
 
+/* A trainer that is busy may never come to say why it ends, and would then be blamed itself. */
+static void pass_failure_on(Client *client)
+{
+    g_autoptr(Envelope) envelope = envelope_with_fields(PARCEL_FAILURE, describe_failure(client->failure));
+    for (guint shard = 0; shard < client->links->len; shard++) {
+        const Link *link = client_link(client, shard);
+        if (link->monitor && !link->is_lost)
+            (void)transport_send(link->socket, NULL, envelope);
+    }
+}
+
 static void *watch(void *data)
 {
     Client *client = data;
@@ -237,6 +248,8 @@ static void *watch(void *data)
         for (guint shard = 0; shard < client->links->len; shard++)
             check_for_loss(client, shard);
     }
+    if (!client->is_closing)
+        pass_failure_on(client);
     if (pause_for(client, (int64_t)BUSY_SECONDS * 1000))
         client->options.give_up(client->failure);
     return NULL;

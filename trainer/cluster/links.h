@@ -43,3 +43,5 @@ bool links_add(Client *client, const Address *server, int64_t port, GError **err
 void links_watch(Client *client);
 void links_stop_watching(Client *client);
 void links_free(Client *client);
+/* The fields of a PARCEL_FAILURE. */
+json_t *describe_failure(const GError *failure);

@@ -117,6 +117,18 @@ static bool is_present(const Seat *seat)
     return seat->standing != SEAT_FREE && seat->standing != SEAT_LEFT;
 }
 
+/* A trainer that has gone may have said why, behind other messages. */
+static void hear_last_words(Shard *shard)
+{
+    while (!shard->server->failure) {
+        g_autoptr(Envelope) envelope = transport_receive(shard->socket, true);
+        if (!envelope)
+            return;
+        if (envelope->parcel.type == PARCEL_FAILURE)
+            take(shard, &envelope);
+    }
+}
+
 /* Returns whether any trainer is still there. */
 static bool send_to_all(Shard *shard, Envelope *envelope)
 {
@@ -128,9 +140,11 @@ static bool send_to_all(Shard *shard, Envelope *envelope)
             is_heard = true;
             continue;
         }
-        if (seat->standing != SEAT_RESERVED)
+        if (seat->standing != SEAT_RESERVED) {
+            hear_last_words(shard);
             server_fail(shard->server, "%s has died, or was silent for %" PRId64 " s", seat->name,
                         shard->server->options.peer_timeout);
+        }
         shard_vacate(shard, seat);
     }
     return is_heard;
