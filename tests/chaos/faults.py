@@ -122,7 +122,7 @@ class Faults:
         for pid in pids:
             # The descriptor makes sure that the process which is signalled is the one that was looked at.
             with suppress(ProcessLookupError), open(os.pidfd_open(pid)) as process:
-                if self._is_ours(pid):
+                if self._is_ours(pid) and not processes.is_leak_checker(pid):
                     signal.pidfd_send_signal(process.fileno(), signal.SIGKILL)
                     killed = True
         return killed

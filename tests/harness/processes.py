@@ -29,6 +29,12 @@ def is_alive(pid: int) -> bool:
     return bool(fields) and (fields[0] not in (b"Z", b"X") or int(fields[17]) > 1)
 
 
+def is_leak_checker(pid):
+    """LeakSanitizer's helper looks like its parent, which waits for ever if it is killed."""
+    exit_signal = _status_fields(pid)[35:36]
+    return exit_signal == [b"0"]
+
+
 def state_of(pid):
     return b"".join(_status_fields(pid)[:1]).decode()
 
